@@ -1,0 +1,1 @@
+"""The command line: parse, call, print. Commands import what they use, to keep start-up fast."""

@@ -1,0 +1,1 @@
+"""What people write: evaluations, metrics and environments."""

@@ -1,0 +1,88 @@
+"""What the models of all definition files share."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, GetJsonSchemaHandler
+from pydantic_core import CoreSchema, PydanticCustomError
+
+FORMAT = 1
+
+
+class Model(BaseModel):
+    # defer_build: a command pays only for the models that it uses.
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Plain(str):
+    """An unquoted scalar that YAML would take for a number or a boolean, kept as it was typed."""
+
+    __slots__ = ()
+
+    def typed(self) -> bool | int | float | str:
+        if self.lower() in ("true", "false"):
+            return self.lower() == "true"
+        if re.match(r"[-+]?0\d", self):
+            return str(self)  # a code such as 00731
+        return int(self) if self.lstrip("+-").isdigit() else float(self)
+
+
+def typed_tree(tree: Any) -> Any:
+    """Give unquoted numbers and booleans their JSON types, for trees that go to other programs."""
+    if isinstance(tree, dict):
+        return {str(key): typed_tree(value) for key, value in tree.items()}
+    if isinstance(tree, list):
+        return [typed_tree(item) for item in tree]
+    return tree.typed() if isinstance(tree, Plain) else tree
+
+
+def invalid(message: str, fix: str | None = None, *, key: str | None = None) -> PydanticCustomError:
+    """A validator's complaint. `key` points at one key of the mapping that is being validated."""
+    return PydanticCustomError("invalid", "{message}", {"message": message, "fix": fix, "key": key})
+
+
+class AlsoWritten:
+    """Tells editors of the other spellings that a field's validator takes."""
+
+    def __init__(self, *schemas: dict[str, Any]) -> None:
+        self.schemas = schemas
+
+    def __get_pydantic_json_schema__(self, core: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        return {"anyOf": [handler(core), *self.schemas]}
+
+
+def matching(pattern: str, what: str, fix: str) -> Callable[[str], str]:
+    compiled = re.compile(pattern)
+
+    def check(text: str) -> str:
+        if not compiled.fullmatch(text):
+            raise invalid(f"{text!r} is not {what}", fix)
+        return text
+
+    return check
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise invalid("it is empty", "Fill it in, or remove the key.")
+    return text
+
+
+def _known_format(number: int) -> int:
+    if number > FORMAT:
+        raise invalid(f"format {number} is newer than this evalrepo, which reads {FORMAT}", "Upgrade evalrepo.")
+    return number
+
+
+def as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+SCALAR = {"type": ["string", "number", "boolean"]}
+
+Text = Annotated[str, AfterValidator(_not_blank)]
+Scalar = Annotated[Text, AlsoWritten(SCALAR)]
+Texts = Annotated[tuple[Scalar, ...], BeforeValidator(as_list), AlsoWritten(SCALAR)]
+JsonTree = Annotated[Any, BeforeValidator(typed_tree)]
+Format = Annotated[int, Field(ge=1), AfterValidator(_known_format)]

@@ -1,0 +1,37 @@
+"""Where definition files live, and what they may be called."""
+
+import re
+
+from evalrepo.errors import EvalrepoError
+
+EVALUATIONS = "evaluations"
+METRICS = "metrics"
+ENVIRONMENTS = "environments"
+FOLDERS = (EVALUATIONS, METRICS, ENVIRONMENTS)
+SUFFIXES = (".yaml", ".yml")
+PRODUCTION = "production"
+
+ID_PATTERN = r"[^\W_][\w.-]{0,199}"
+ID_RULE = "Use a letter or digit, then letters, digits and . _ - (200 at most)."
+QUESTION_ID_PATTERN = r"[^\W_][\w.:-]{0,199}"
+QUESTION_ID_RULE = "Use a letter or digit, then letters, digits and . _ : - (200 at most)."
+
+
+def check_id(name: str, what: str) -> str:
+    """Refuse a name that could leave its folder or pass for a flag."""
+    if not re.fullmatch(ID_PATTERN, name):
+        raise EvalrepoError(f"{name!r} cannot be the name of {what}", fix=ID_RULE)
+    return name
+
+
+def did_you_mean(word: str, choices: list[str] | tuple[str, ...] | set[str], plural: str) -> str:
+    """Name the nearest choice, or else list them."""
+    from difflib import get_close_matches
+
+    by_folded = {choice.casefold(): choice for choice in sorted(choices)}
+    if nearest := get_close_matches(word.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    listed = list(by_folded.values())
+    if not listed:
+        return f"There are no {plural}."
+    return f"The {plural} are: {', '.join(listed[:25])}" + (", and more." if len(listed) > 25 else ".")

@@ -1,0 +1,1 @@
+"""The one doorway to git. It takes and returns plain values."""

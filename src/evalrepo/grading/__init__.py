@@ -1,0 +1,1 @@
+"""From a definition and evidence to verdicts and the gate. Pure."""

@@ -1,0 +1,110 @@
+"""What collecting brings back. It is stored as it is and never edited."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from evalrepo.values.table import Table
+
+Status = Literal["ok", "error", "timeout"]
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    id: str | None = None
+    document: str | None = None
+    text: str | None = None
+    score: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """A chunk's id, or a document and a quote."""
+
+    id: str | None = None
+    document: str | None = None
+    quote: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    arguments: Any = None
+    confirmed: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """An agent's reply, whatever its kind. None means not supplied, which is not the same as empty."""
+
+    answer: str = ""
+    value: str | None = None
+    value_is_number: bool = False  # it came as a JSON number, so the answer's locale does not apply
+    sql: str | None = None
+    table: Table | None = None
+    url: str | None = None
+    conversation_id: str | None = None
+    version: str | None = None
+    refused: bool | None = None
+    confidence: float | None = None
+    chunks: tuple[Chunk, ...] | None = None
+    citations: tuple[Citation, ...] | None = None
+    tool_calls: tuple[ToolCall, ...] | None = None
+    streams_used: tuple[str, ...] | None = None
+    finish_reason: str | None = None
+    usage: Usage | None = None
+    extra: Any = None
+    first_token_seconds: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class QueryResult:
+    """Rows, or why there are none.
+
+    `rejected` blames the query: the guard or the database refused it. `error` blames the warehouse.
+    """
+
+    sql: str
+    parameters: dict[str, str | None] = field(default_factory=dict)
+    status: Literal["ok", "rejected", "error", "timeout"] = "ok"
+    table: Table | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """The result of a trusted query. Questions that ask the same query share its `key`."""
+
+    key: str
+    result: QueryResult
+    read_at: str
+    late: bool = False  # read after the answers, so the data may have moved since
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """One message to the agent and its reply."""
+
+    prompt: str
+    response: Response
+    seconds: float
+    tries: int = 1
+    sql_result: QueryResult | None = None  # the agent's own SQL, under `run_sql`
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One conversation about one question: the question, and perhaps the follow-up."""
+
+    evaluation: str
+    id: str
+    number: int = 1
+    status: Status = "ok"
+    error: str | None = None
+    exchanges: tuple[Exchange, ...] = ()

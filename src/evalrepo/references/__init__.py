@@ -1,0 +1,1 @@
+"""Where trusted answers come from: warehouses and metrics."""

@@ -1,0 +1,1 @@
+"""Plan, collect, store and regrade runs."""

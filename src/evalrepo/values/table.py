@@ -1,0 +1,66 @@
+"""Rows from a warehouse or an agent, in a form that survives JSON with every digit."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Literal
+
+from evalrepo import limits
+
+CellKind = Literal["integer", "decimal", "float", "date", "timestamp", "boolean", "text"]
+Cell = str | None
+
+# A subclass stands before its parent: bool is an int, and datetime a date.
+_KINDS: tuple[tuple[type, CellKind], ...] = (
+    (bool, "boolean"),
+    (int, "integer"),
+    (Decimal, "decimal"),
+    (float, "float"),
+    (datetime, "timestamp"),
+    (date, "date"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Cells are text or NULL; `kinds` says what each column held."""
+
+    columns: tuple[str, ...]
+    rows: tuple[tuple[Cell, ...], ...]
+    kinds: tuple[CellKind, ...] = ()
+
+    @classmethod
+    def of(cls, columns: Iterable[str], rows: Sequence[Sequence[object]]) -> "Table":
+        """Take the cells as a driver or a JSON parser gave them. Each row has one for each column."""
+        names = tuple(columns)
+        kinds = tuple(_column_kind({type(row[index]) for row in rows}) for index in range(len(names)))
+        return cls(names, tuple(tuple(map(cell_text, row)) for row in rows), kinds)
+
+
+def cell_text(cell: object) -> Cell:
+    if cell is None or isinstance(cell, str):
+        return cell
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, float | Decimal):
+        number = Decimal(str(cell))
+        # Written in full, 1e999999999 would fill the memory.
+        return str(number) if abs(number.adjusted()) > limits.NUMBER_DIGITS else format(number, "f")
+    if isinstance(cell, date):
+        return cell.isoformat()
+    if isinstance(cell, bytes | memoryview):
+        return cell.hex()
+    return str(cell)
+
+
+def _column_kind(types: set[type]) -> CellKind:
+    kinds = {
+        next((kind for base, kind in _KINDS if issubclass(each, base)), "text")
+        for each in types - {type(None)}
+    }
+    if len(kinds) == 1:
+        return kinds.pop()
+    if kinds and kinds <= {"integer", "decimal", "float"}:
+        return "float" if "float" in kinds else "decimal"
+    return "text"
