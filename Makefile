@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/.installed
+	$(BIN)/evalrepo run
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n auto
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# `make bench DATA=folder` also measures grading on the labelled data sets in that folder.
+bench: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.throughput
+ifdef DATA
+	$(BIN)/python -m benchmarks.answers "$(DATA)"
+	$(BIN)/python -m benchmarks.acme "$(DATA)"
+endif
+
+# Each stamp is written last, so set-up that fails half way is tried again.
+$(VENV)/.created:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+		echo "evalrepo needs Python 3.11 or later, and '$(PYTHON)' is older or missing." >&2; \
+		echo "Install one, or name it: make $(MAKECMDGOALS) PYTHON=python3.13" >&2; exit 1; }
+	@$(PYTHON) -m venv $(VENV) || { \
+		echo "Could not create $(VENV). On Debian and Ubuntu, install the package python3-venv." >&2; exit 1; }
+	@touch $@
+
+# Always by path: the name evalrepo on PyPI belongs to another project.
+$(VENV)/.installed: pyproject.toml | $(VENV)/.created
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(VENV)/.created
+	$(INSTALL) '.[dev]'
+	@touch $@ $(VENV)/.installed

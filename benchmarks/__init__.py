@@ -1,0 +1,1 @@
+"""Measurements of evalrepo as whole processes. Run one with `python -m benchmarks.NAME`."""

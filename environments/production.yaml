@@ -1,0 +1,9 @@
+# Which agent is asked, and where the trusted queries run. Paths are relative to the repository's root.
+branch: main
+
+agent:
+  kind: python
+  function: demo/analyst.py:answer
+
+warehouse:
+  files: demo/data/*.csv   # each file is a table: orders.csv is `orders`
