@@ -1,8 +1,9 @@
 """What every kind of agent is asked, and how it fails."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Protocol
 
+from evalrepo import limits
 from evalrepo.grading.evidence import Response
 
 
@@ -18,13 +19,31 @@ class Request:
 
     evaluation: str
     id: str
-    question: str  # the newest user message: on a follow-up, the follow-up's words
+    question: str  # the original question, also on a follow-up, whose words are the last of `messages`
     messages: tuple[Message, ...]
     conversation_id: str | None = None
     environment: str | None = None
     layer: str = "e2e"
     context: Any = None
     streams: Any = None
+
+    def tree(self) -> dict[str, Any]:
+        """The request as agents get it.
+
+        On a follow-up, `question` holds the question and then the follow-up's words, so that an agent
+        which reads nothing else has both.
+        """
+        tree = {field.name: getattr(self, field.name) for field in fields(self)}
+        tree["messages"] = [{"role": each.role, "content": each.content} for each in self.messages]
+        if self.follow_up:
+            tree["question"] = f"{self.question}\n\n{self.follow_up}"
+        return tree
+
+    @property
+    def follow_up(self) -> str | None:
+        """The follow-up's words, if this is one."""
+        replied = any(each.role == "assistant" for each in self.messages)
+        return self.messages[-1].content if replied and self.messages[-1].content != self.question else None
 
 
 class AgentFailure(Exception):
@@ -41,6 +60,18 @@ class AgentFailure(Exception):
         self.timeout = timeout
         self.retry = retry
         self.wait = wait  # seconds that the service asked for
+
+
+def timed_out(seconds: float) -> AgentFailure:
+    return AgentFailure(f"no complete answer within {seconds:g} seconds", timeout=True)
+
+
+def too_large(what: str = "the reply") -> AgentFailure:
+    return AgentFailure(f"{what} is larger than the limit of {limits.ANSWER_BYTES // limits.MEGABYTE} MB")
+
+
+def stopped() -> AgentFailure:
+    return AgentFailure("stopped before the agent answered")
 
 
 class Agent(Protocol):

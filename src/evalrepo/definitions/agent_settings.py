@@ -1,12 +1,23 @@
 """The `agent:` block of an environment, with one model for each kind of agent."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from evalrepo.definitions.model import JsonTree, Model, Scalar, Text, invalid, matching, typed_tree
 
 FOLLOW_UP = "Please give your final answer as one single value, with nothing else."
+
+REQUEST_FIELDS = (
+    *("evaluation", "id", "question", "messages", "conversation_id"),
+    *("environment", "layer", "context", "streams"),
+)
+RESPONSE_FIELDS = (
+    *("answer", "value", "sql", "table", "url", "conversation_id", "version", "refused", "confidence"),
+    *("chunks", "citations", "tool_calls", "streams_used", "finish_reason", "usage", "extra"),
+)
 
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
@@ -18,6 +29,94 @@ def _follow_up(value: Any) -> Any:
     if not isinstance(value, bool | str) or value == "":
         raise invalid("`follow_up` takes true, false or the words to use")
     return value
+
+
+def _nearest(name: str, known: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(name, list(known), n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(known)}."
+
+
+def _url(url: str) -> str:
+    if "${" in url:
+        return url
+    # No message repeats the address: once expanded, it may hold a password.
+    fix = "Write it as https://host/path."
+    try:
+        parts = urlsplit(url.strip())
+        host, _ = parts.hostname, parts.port
+    except ValueError:
+        raise invalid("the address has a malformed host or port", fix) from None
+    if parts.scheme not in ("http", "https") or not host:
+        raise invalid("the address must start with http:// or https:// and a host", fix)
+    return url.strip()
+
+
+def _response(paths: dict[str, str]) -> dict[str, str]:
+    for name, path in paths.items():
+        if name not in RESPONSE_FIELDS:
+            raise invalid(f"a response has no field `{name}`", _nearest(name, RESPONSE_FIELDS), key=name)
+        if "${" not in path:
+            _check_jmespath(name, path)
+    return paths
+
+
+def _check_jmespath(name: str, path: str) -> None:
+    import jmespath
+    from jmespath.exceptions import JMESPathError, JMESPathTypeError
+
+    try:
+        # Unknown functions and wrong numbers of arguments show only in a search.
+        jmespath.search(path, {})
+    except (JMESPathTypeError, TypeError):
+        return
+    except (JMESPathError, RecursionError) as error:
+        cause = str(error).splitlines()[0].removesuffix(":").removesuffix(", for expression")
+        fix = 'Write a path such as choices[0].message.content, with odd keys quoted: data."final-answer".'
+        raise invalid(f"{path!r} is not valid JMESPath: {cause}", fix, key=name) from None
+
+
+def is_template(text: str) -> bool:
+    return "{{" in text or "{%" in text
+
+
+def template_names(tree: Any) -> set[str]:
+    """The request fields that a `body:` uses. Raises ValueError for a template that cannot work."""
+    if isinstance(tree, dict | list):
+        return set().union(*map(template_names, tree.values() if isinstance(tree, dict) else tree))
+    if not isinstance(tree, str) or not is_template(tree):
+        return set()
+
+    import jinja2
+    import jinja2.meta
+
+    try:
+        names = jinja2.meta.find_undeclared_variables(jinja2.Environment().parse(tree))
+    except jinja2.TemplateSyntaxError as error:
+        if "${" in tree:
+            return set()
+        raise invalid(f"a template is malformed: {error.message}", 'Write "{{ question }}".') from None
+    if unknown := sorted(names.difference(REQUEST_FIELDS)):
+        raise invalid(f"a request has no field `{unknown[0]}`", _nearest(unknown[0], REQUEST_FIELDS))
+    return names
+
+
+def _body(tree: Any) -> Any:
+    if tree is None:
+        return None
+    if not template_names(tree) & {"question", "messages", "id"} and "${" not in str(tree):
+        raise invalid("the body never sends the question", 'Put "{{ question }}" or "{{ messages }}" in it.')
+    return tree
+
+
+def _argv(command: Any) -> Any:
+    if isinstance(command, str):
+        raise invalid(
+            "`command` takes a list, since no shell splits it",
+            "Write one item for each argument: [python, agent.py, --fast].",
+        )
+    return command
 
 
 class AgentSettings(Model):
@@ -38,17 +137,26 @@ class HttpAgent(AgentSettings):
     """Any HTTP API that answers with JSON, plain text or server-sent events."""
 
     kind: Literal["http"] = "http"
-    url: Text = Field(description="Where the request is POSTed.")
+    url: Annotated[Text, AfterValidator(_url)] = Field(description="Where the request is POSTed.")
     headers: dict[str, Scalar] = Field({}, description="Variables used here are treated as secrets.")
-    body: JsonTree = Field(None, description="A template over a JSON tree. Default: the request itself.")
-    response: dict[str, Text] = Field({}, description="A JMESPath for each field of the response.")
+    body: Annotated[JsonTree, AfterValidator(_body)] = Field(
+        None, description="A template over a JSON tree. Default: the request itself."
+    )
+    response: Annotated[dict[str, Text], AfterValidator(_response)] = Field(
+        {}, description="A JMESPath for each field of the response."
+    )
+    stream_end: Text | None = Field(
+        None, description="The name, `type` or data of the event without which a stream is incomplete."
+    )
 
 
 class CommandAgent(AgentSettings):
     """A program that reads the request on stdin and writes the response on stdout."""
 
     kind: Literal["command"]
-    command: tuple[Scalar, ...] = Field(min_length=1, description="The program and its arguments; no shell.")
+    command: Annotated[tuple[Scalar, ...], BeforeValidator(_argv)] = Field(
+        min_length=1, description="The program and its arguments; no shell."
+    )
 
 
 class PythonAgent(AgentSettings):

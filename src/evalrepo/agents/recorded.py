@@ -1,0 +1,97 @@
+"""An agent whose answers were made elsewhere, and are read from a JSON Lines file."""
+
+import json
+from pathlib import Path
+
+from evalrepo import limits
+from evalrepo.agents.fields import label
+from evalrepo.agents.protocol import Agent, AgentFailure, Request, too_large
+from evalrepo.agents.response import from_tree
+from evalrepo.agents.trees import parse_json
+from evalrepo.definitions.agent_settings import RecordedAgent
+from evalrepo.errors import EvalrepoError, Location
+from evalrepo.grading.evidence import Response
+
+Key = tuple[str | None, str]  # evaluation, id
+
+_FORM = 'Write one object on each line, such as {"id": "january-orders", "answer": "412"}.'
+
+
+class Recorded:
+    def __init__(self, path: str, lines: dict[Key, tuple[int, str]]) -> None:
+        self._path, self._lines = path, lines
+
+    def ask(self, request: Request) -> Response:
+        found = self._lines.get((request.evaluation, request.id)) or self._lines.get((None, request.id))
+        if found is None:
+            raise AgentFailure(f"{self._path} has no answer for {request.evaluation}/{request.id}")
+        number, line = found
+        try:
+            return from_tree(parse_json(line))
+        except AgentFailure as failure:
+            raise AgentFailure(f"{self._path}:{number}: {failure}") from None
+
+    def probe(self) -> str:
+        return f"{self._path} holds answers to {len(self._lines):,} questions"
+
+    def close(self) -> None:
+        pass
+
+
+def open_agent(settings: RecordedAgent, root: Path) -> Agent:
+    lines: dict[Key, tuple[int, str]] = {}
+    # Split as bytes: text would also split at U+2028, which JSON may hold.
+    for number, raw in enumerate(_read(root, settings.path).splitlines(), 1):
+        where = Location(settings.path, number)
+        try:
+            line = raw.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise EvalrepoError("the line is not UTF-8", where=where, fix="Save the file as UTF-8.") from None
+        if not line.strip():
+            continue
+        if len(raw) > limits.ANSWER_BYTES:
+            raise EvalrepoError(str(too_large("the line")), where=where)
+        key = _key(line, where)
+        if key in lines:
+            raise EvalrepoError(
+                f"the answer to {key[1]} on line {number} repeats the one on line {lines[key][0]}",
+                where=where,
+                fix="Remove one, or give each its own `evaluation`.",
+            )
+        lines[key] = number, line
+    if not lines:
+        raise EvalrepoError("the file holds no answers", where=Location(settings.path), fix=_FORM)
+    return Recorded(settings.path, lines)
+
+
+def _read(root: Path, path: str) -> bytes:
+    try:
+        with (root / path).open("rb") as file:
+            if (root / path).stat().st_size <= limits.RECORDED_BYTES:
+                data = file.read(limits.RECORDED_BYTES + 1)  # a pipe or a device states no size
+                if len(data) <= limits.RECORDED_BYTES:
+                    return data
+    except OSError as error:
+        raise EvalrepoError(
+            f"the recorded answers cannot be read: {error.strerror}",
+            where=Location(path),
+            fix="Give `path` from the repository's root.",
+        ) from None
+    message = f"the file is larger than the limit of {limits.RECORDED_BYTES // limits.MEGABYTE} MB"
+    raise EvalrepoError(message, where=Location(path))
+
+
+def _key(line: str, where: Location) -> Key:
+    try:
+        tree = parse_json(line)
+    except json.JSONDecodeError as error:
+        place = where._replace(column=error.colno)
+        raise EvalrepoError(f"the line is not valid JSON: {error.msg}", where=place, fix=_FORM) from None
+    except AgentFailure as failure:
+        raise EvalrepoError(str(failure), where=where) from None
+    if not isinstance(tree, dict) or not (name := (label(tree.get("id")) or "").strip()):
+        raise EvalrepoError("the line is not an object with an `id`", where=where, fix=_FORM)
+    evaluation = tree.get("evaluation")
+    if isinstance(evaluation, dict | list | bool):
+        raise EvalrepoError("`evaluation` is not an evaluation's id", where=where, fix="Write it as text.")
+    return (label(evaluation) or "").strip() or None, name

@@ -1,0 +1,43 @@
+"""Asking again after a failure that may pass."""
+
+import random
+import threading
+import time
+
+from evalrepo import limits
+from evalrepo.agents.protocol import Agent, AgentFailure, Request
+from evalrepo.grading.evidence import Response
+
+FIRST_WAIT = 0.5
+LONGEST_WAIT = 8.0
+
+
+def ask_with_retries(
+    agent: Agent, request: Request, retries: int, stop: threading.Event
+) -> tuple[Response | AgentFailure, int, float]:
+    """Return the outcome, the number of tries made, and the seconds that the last one took."""
+    tries = 0
+    while True:
+        tries += 1
+        started = time.monotonic()
+        try:
+            return agent.ask(request), tries, time.monotonic() - started
+        except AgentFailure as error:
+            failure, seconds = error, time.monotonic() - started
+        if failure.timeout or not failure.retry or tries > retries:
+            return failure, tries, seconds
+        if failure.wait is not None and failure.wait > limits.RETRY_AFTER_SECONDS:
+            message = (
+                f"the agent asked for a wait of {failure.wait:.0f} seconds, "
+                f"past the limit of {limits.RETRY_AFTER_SECONDS}: {failure}"
+            )
+            return AgentFailure(message, wait=failure.wait), tries, seconds
+        if stop.wait(_pause(tries, failure.wait)):
+            return failure, tries, seconds
+
+
+def _pause(tries: int, asked: float | None) -> float:
+    # Jitter keeps questions that were refused together from coming back together.
+    if asked is not None:
+        return asked + random.uniform(0, min(asked / 4, 1))
+    return min(FIRST_WAIT * 2.0 ** (tries - 1), LONGEST_WAIT) * random.uniform(0.75, 1)

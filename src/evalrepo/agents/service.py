@@ -1,0 +1,181 @@
+"""Calls to one HTTP service, within a time limit and a size limit. Whatever goes wrong is an AgentFailure."""
+
+import re
+import time
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+
+import httpx
+
+from evalrepo import limits
+from evalrepo.agents.connections import Connection, Connections
+from evalrepo.agents.protocol import AgentFailure, stopped, timed_out, too_large
+from evalrepo.agents.response import decode
+from evalrepo.errors import EvalrepoError
+
+_REDIRECTS = 5
+_HEADERS = {
+    "Accept": "application/json, text/event-stream, text/plain, */*",
+    "Accept-Encoding": "gzip",
+    "Content-Type": "application/json",
+    "User-Agent": "evalrepo",
+}
+
+
+class Reply:
+    """A reply whose body is still to be read."""
+
+    def __init__(self, response: httpx.Response) -> None:
+        self._response = response
+        self.status = response.status_code
+        self.headers = response.headers
+        self.media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+    def chunks(self) -> Iterator[bytes]:
+        # httpx would inflate each chunk whole, however large it grows.
+        coding = self.headers.get("content-encoding", "").lower()
+        inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if coding in ("gzip", "deflate") else None
+        room = limits.ANSWER_BYTES
+        for raw in self._response.iter_raw():
+            chunk = inflater.decompress(raw, room + 1) if inflater else raw
+            room -= len(chunk)
+            if room < 0:
+                raise too_large()
+            if inflater and inflater.unused_data:
+                raise zlib.error("more follows its end")
+            yield chunk
+        if inflater and not inflater.eof:
+            raise zlib.error("it is cut short")
+
+    def text(self) -> str:
+        return decode(b"".join(self.chunks()), self._response.charset_encoding)
+
+    def check(self) -> None:
+        """Raise unless the status is a success."""
+        if self._response.is_success:
+            return
+        message = f"HTTP {self.status} {self._response.reason_phrase}".strip()
+        if self._response.has_redirect_location:
+            message += f". The redirect is not followed; if it is right, use {self.headers['location']}"
+        # The status decides, also when its explanation cannot be read.
+        with suppress(AgentFailure, httpx.TransportError, zlib.error):
+            if body := b"".join(self.chunks()).decode(errors="replace").strip():
+                message += f": {body}"
+        retry = self.status in (408, 429) or self.status >= 500
+        raise AgentFailure(message, retry=retry, wait=retry_after(self.headers))
+
+
+class Service:
+    """Many threads may call at once. Cookies are never sent back, and headers go to this origin alone."""
+
+    def __init__(self, url: str, headers: Mapping[str, str], timeout: float) -> None:
+        self.url = _address(url)
+        self.host = self.url.netloc.decode()
+        self._headers = httpx.Headers(_HEADERS)
+        self._headers.update(dict(_header(name, value) for name, value in headers.items()))
+        self._timeout = timeout
+        try:
+            self._connections = Connections(secure=self.url.scheme == "https")
+        except OSError as error:
+            fix = "Check SSL_CERT_FILE and SSL_CERT_DIR."
+            raise EvalrepoError(f"the trusted certificates cannot be loaded: {error}", fix=fix) from None
+
+    @contextmanager
+    def call(
+        self, method: str, body: bytes | None = None, *, path: str = "", started: float | None = None
+    ) -> Iterator[Reply]:
+        """Read the reply inside the block. Calls that share `started` (monotonic) share one time limit."""
+        deadline = (started or time.monotonic()) + self._timeout
+        url = self.url.copy_with(raw_path=path.encode()) if path else self.url
+        try:
+            connection = self._connections.take(deadline)
+        except (ValueError, ImportError, httpx.InvalidURL) as error:
+            raise AgentFailure(f"the proxy settings cannot be used ({type(error).__name__})") from None
+        try:
+            with closing(self._send(connection, method, url, body, deadline)) as response:
+                yield Reply(response)
+        except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
+            self._check_not_cut(deadline)
+            lost = isinstance(error, httpx.NetworkError | httpx.RemoteProtocolError | httpx.ProxyError)
+            verb = (
+                "could not connect to" if isinstance(error, httpx.ConnectError) else "lost the connection to"
+            )
+            retry = (lost or isinstance(error, httpx.TimeoutException)) and "CERTIFICATE" not in str(error)
+            raise AgentFailure(f"{verb} {self.host}: {error}", retry=retry) from None
+        except zlib.error as error:
+            self._check_not_cut(deadline)
+            raise AgentFailure(f"the compressed reply is broken: {error}") from None
+        except AgentFailure:
+            self._check_not_cut(deadline)
+            raise
+        else:
+            # A body that runs until the connection closes looks complete when it was cut.
+            self._check_not_cut(deadline)
+        finally:
+            self._connections.release(connection)
+
+    def close(self) -> None:
+        self._connections.close()
+
+    def _check_not_cut(self, deadline: float) -> None:
+        if self._connections.closed.is_set():
+            raise stopped()
+        if time.monotonic() >= deadline:
+            raise timed_out(self._timeout)
+
+    def _send(
+        self, connection: Connection, method: str, url: httpx.URL, body: bytes | None, deadline: float
+    ) -> httpx.Response:
+        for _ in range(_REDIRECTS):
+            left = max(deadline - time.monotonic(), 0.001)
+            extensions = {
+                "timeout": dict.fromkeys(("connect", "read", "write", "pool"), left),
+                "trace": connection.trace,
+            }
+            # Built apart from the client, which would add its cookies.
+            request = httpx.Request(method, url, headers=self._headers, content=body, extensions=extensions)
+            response = connection.client.send(request, stream=True)
+            # Other redirects would turn the question into a GET with no body.
+            if response.status_code not in (307, 308) or response.next_request is None:
+                return response
+            target = response.next_request.url
+            if (target.scheme, target.netloc) != (url.scheme, url.netloc):
+                return response
+            response.close()
+            url = url.copy_with(raw_path=target.raw_path)
+        raise AgentFailure(f"{self.host} redirected {_REDIRECTS} times in a row")
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a service asks a client to wait."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text := headers.get(name, "").strip()):
+            return float(text) * unit
+    try:
+        when = parsedate_to_datetime(headers.get("retry-after", ""))
+    except (ValueError, OverflowError):
+        return None
+    return max(when.replace(tzinfo=when.tzinfo or UTC).timestamp() - time.time(), 0)
+
+
+def _address(text: str) -> httpx.URL:
+    # The message leaves the address out, since it may hold a password.
+    with suppress(httpx.InvalidURL, UnicodeError):
+        url = httpx.URL(text.strip())
+        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16:
+            return url
+    raise EvalrepoError("`url` is not an http or https address", fix="Write it as https://host/path.")
+
+
+def _header(name: str, value: str) -> tuple[str, str]:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+        raise EvalrepoError(f"{name!r} is not a header name", fix="Use letters, digits and hyphens.")
+    if not re.fullmatch(r"[\t -~]*", value.strip()):
+        raise EvalrepoError(
+            f"the header {name} holds a line break, a control character or a character outside ASCII",
+            fix="Check its value, and any variable in it.",
+        )
+    return name, value.strip()

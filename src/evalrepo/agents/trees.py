@@ -1,0 +1,63 @@
+"""JSON from an agent: read with every digit, and made safe to store."""
+
+import json
+import math
+from decimal import Decimal
+from typing import Any
+
+from evalrepo import limits
+from evalrepo.agents.protocol import AgentFailure
+
+_TOO_DEEP = f"the reply is nested deeper than the limit of {limits.NESTING} levels"
+
+
+def _integer(digits: str) -> int | Decimal:
+    # Python refuses to read or print an int of thousands of digits.
+    return int(digits) if len(digits) <= limits.NUMBER_DIGITS else Decimal(digits)
+
+
+_DECODER = json.JSONDecoder(parse_float=Decimal, parse_int=_integer, parse_constant=lambda _: None)
+
+
+def parse_json(text: str) -> Any:
+    """Fractions become Decimals, and NaN and Infinity null. Raises JSONDecodeError for what is not JSON."""
+    try:
+        tree = _DECODER.decode(text)
+    except RecursionError:
+        raise AgentFailure(_TOO_DEEP) from None
+    except ArithmeticError:
+        raise AgentFailure("the reply holds a number with an exponent too large to read") from None
+    if text.count("[") + text.count("{") > limits.NESTING:
+        _check_nesting(tree)
+    return tree
+
+
+def _check_nesting(tree: Any) -> None:
+    level = [tree] if isinstance(tree, dict | list) else []
+    for _ in range(limits.NESTING):
+        children = (node.values() if isinstance(node, dict) else node for node in level)
+        level = [child for each in children for child in each if isinstance(child, dict | list)]
+    if level:
+        raise AgentFailure(_TOO_DEEP)
+
+
+def whole_characters(text: str) -> str:
+    """Replace lone surrogates, which JSON can spell and UTF-8 cannot, with U+FFFD."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def plain(tree: Any) -> Any:
+    """The tree in JSON's own types. A number that a float would change becomes its digits, as text."""
+    if isinstance(tree, str):
+        return whole_characters(tree)
+    if isinstance(tree, dict):
+        return {whole_characters(key): plain(value) for key, value in tree.items()}
+    if isinstance(tree, list):
+        return [plain(item) for item in tree]
+    if isinstance(tree, Decimal):
+        return float(tree) if Decimal(repr(float(tree))) == tree else str(tree)
+    return None if isinstance(tree, float) and not math.isfinite(tree) else tree
+
+
+def json_text(tree: Any) -> str:
+    return json.dumps(plain(tree), ensure_ascii=False)
