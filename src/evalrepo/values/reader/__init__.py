@@ -1,0 +1,71 @@
+"""Find the value that an answer commits to, without seeing the expected one.
+
+    markup            Markdown, LaTeX and code become plain prose
+    numbers, dates    every mention of a value in that prose
+    clauses           the words that belong to each mention
+    roles             what each one does there: answer, comparison, working, name...
+    choose            the one that answers the question, if one stands out
+
+`question` says what is asked for, `cues` holds the English wording, and `refusal` the ways to decline.
+"""
+
+import re
+
+from evalrepo.values.exact import bounded
+from evalrepo.values.locales import notation
+from evalrepo.values.reader.choose import choose
+from evalrepo.values.reader.clauses import clauses
+from evalrepo.values.reader.dates import find_dates
+from evalrepo.values.reader.markup import to_prose
+from evalrepo.values.reader.numbers import find_numbers
+from evalrepo.values.reader.question import understand
+from evalrepo.values.reader.refusal import declines, refusals
+from evalrepo.values.reader.roles import candidates
+from evalrepo.values.types import Asked, Number, Reading
+
+__all__ = ["declines", "read_answer", "read_field"]
+
+_WRAPPERS = {"*": "*", "_": "_", "`": "`", '"': '"', "'": "'", "“": "”", "‘": "’", "«": "»", "„": "“"}
+_MACHINE_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
+
+
+def read_answer(text: str, asked: Asked) -> Reading:
+    """Read prose. The span indexes `text` as it was given."""
+    if asked.type == "text":
+        return Reading("refusal") if declines(text) else _bare_reply(text)
+    question = understand(asked)
+    prose = to_prose(text)
+    if asked.type == "date":
+        found = find_dates(prose.text, question.notation, question.year)
+    else:
+        found = find_numbers(prose.text, question.notation, question.text)
+    mentions = [mention for mention in found if prose.is_original(mention.start)]
+    return choose(candidates(clauses(prose, mentions), question), refusals(prose.text), question, prose)
+
+
+def read_field(text: str, asked: Asked, *, is_number: bool) -> Reading:
+    """Read a response's `value`, or a table's only cell. `is_number` says that it came as a number."""
+    if asked.type == "text":
+        return Reading("value", text.strip(), (0, len(text))) if text.strip() else Reading("none")
+    # Drivers send decimals as text such as `12.50`; only `1.250` could also be a locale's thousands.
+    could_be_grouped = notation(asked.locale).decimal == "," and text[-4:-3] == "."
+    if not is_number and (could_be_grouped or not _MACHINE_NUMBER.fullmatch(text)):
+        return read_answer(text, asked)
+    amount = bounded(text)
+    if amount is None or asked.type == "date":
+        return Reading("none")
+    return Reading("value", Number(amount), (0, len(text)))
+
+
+def _bare_reply(text: str) -> Reading:
+    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
+    while start < end - 1:
+        last = end - 2 if text[end - 1] == "." else end - 1
+        if last == start or _WRAPPERS.get(text[start]) != text[last]:
+            break
+        start, end = start + 1, last
+        while start < end and text[start].isspace():
+            start += 1
+        while start < end and text[end - 1].isspace():
+            end -= 1
+    return Reading("value", text[start:end], (start, end)) if start < end else Reading("none")

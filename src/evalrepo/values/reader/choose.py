@@ -1,0 +1,119 @@
+"""Choose the candidate that answers the question, if one stands out."""
+
+from evalrepo.values.reader import cues
+from evalrepo.values.reader.agreement import agree, digits
+from evalrepo.values.reader.markup import Prose
+from evalrepo.values.reader.question import Question
+from evalrepo.values.reader.roles import Candidate, Role
+from evalrepo.values.reader.wording import gist, tokens
+from evalrepo.values.types import Number, Reading
+from evalrepo.values.units import SCALE_PLACES, same_currency
+
+_ROLE_POINTS: dict[Role, int] = {"aside": -5, "statement": 0, "conclusion": 2, "answer": 8}
+_ON_SUBJECT = 5
+_NEAR_SUBJECT = 2
+_WRONG_KIND = -8
+_UNLIKELY_KIND = -3
+_RIVALS_SHOWN = 5
+
+
+def choose(found: list[Candidate], refusals: list[str], question: Question, prose: Prose) -> Reading:
+    standing = _after_corrections([each for each in found if _may_answer(each, question)], question)
+    if not standing:
+        return Reading("refusal" if refusals else "none")
+    leaders = standing if len(standing) == 1 else _leaders(standing, question)
+    best = max(reversed(leaders), key=_precision)
+    if refusals and not _outweighs(best, refusals, question):
+        return Reading("refusal")
+    places = SCALE_PLACES[question.asked.scale]
+    if best.value is None or any(
+        each.hedged or (each is not best and not agree(each.value, best.value, places)) for each in leaders
+    ):
+        rivals = (rival.clause.text[:80] for each in leaders for rival in (each, each.partner) if rival)
+        return Reading("ambiguous", rivals=tuple(dict.fromkeys(rivals))[:_RIVALS_SHOWN])
+    return Reading("value", best.value, prose.span(best.clause.mention.start, best.clause.mention.end))
+
+
+def _may_answer(candidate: Candidate, question: Question) -> bool:
+    if candidate.role == "aside":
+        return _kind_points(candidate, question) > _WRONG_KIND
+    return candidate.role != "background"
+
+
+def _after_corrections(standing: list[Candidate], question: Question) -> list[Candidate]:
+    for index in range(len(standing) - 1, 0, -1):
+        if standing[index].corrects and _kind_points(standing[index], question) >= 0:
+            return standing[index:]
+    return standing
+
+
+def _leaders(standing: list[Candidate], question: Question) -> list[Candidate]:
+    """Those with the most points. More than one is a tie."""
+    fitting = [each for each in standing if _kind_points(each, question) > _WRONG_KIND] or standing
+    most = max(question.relevance(each.about.subject) for each in fitting)
+    points = [
+        _ROLE_POINTS[each.role]
+        + _kind_points(each, question)
+        + _subject_points(each, question, most, opens=each is fitting[0])
+        + _form_points(each, question)
+        for each in fitting
+    ]
+    top = max(points)
+    return [each for each, scored in zip(fitting, points, strict=True) if scored == top]
+
+
+def _kind_points(candidate: Candidate, question: Question) -> int:
+    """Whether it is the kind of number that was asked for."""
+    number, kind, unit = candidate.value, question.kind, question.asked.unit
+    if not isinstance(number, Number):
+        return 0
+    if kind == "year":
+        return 0 if len(candidate.clause.text) == 4 and candidate.clause.text.isdigit() else _WRONG_KIND
+    if number.percent:
+        return {"percent": 0, "ratio": 0, "any": _UNLIKELY_KIND}.get(kind, _WRONG_KIND)
+    if number.currency:
+        if kind in ("count", "percent") or question.asked.type == "ratio":
+            return _WRONG_KIND
+        return _UNLIKELY_KIND if kind == "ratio" or (unit and not same_currency(number.currency, unit)) else 0
+    if kind == "percent":
+        return _UNLIKELY_KIND * 2
+    counts_things = bool(candidate.clause.after) and candidate.clause.after[0] not in cues.PLAIN
+    return _UNLIKELY_KIND if kind in ("currency", "ratio") and counts_things and not number.scaled else 0
+
+
+def _subject_points(candidate: Candidate, question: Question, most: int, *, opens: bool) -> int:
+    """Whether its words are about what was asked, and about nothing else."""
+    subject = candidate.about.subject
+    only = subject <= question.subject and candidate.about.periods <= question.periods
+    if not subject:
+        # `It was 420` means the question's subject when it opens the answer or closes the working.
+        return (_ON_SUBJECT if opens or candidate.role != "statement" else _NEAR_SUBJECT) + only
+    relevance = question.relevance(subject)
+    return (0 if not relevance else _ON_SUBJECT if relevance == most else _NEAR_SUBJECT) + only
+
+
+def _form_points(candidate: Candidate, question: Question) -> int:
+    clause = candidate.clause
+    part = candidate.next_cue == "part" or not cues.SHARES.isdisjoint(clause.before[:4])
+    return (
+        clause.stressed
+        + ("total" in clause.before and "total" in question.words | {"total"} and not question.names)
+        + (not cues.CONCLUDES.isdisjoint(clause.before))
+        + ("rounded" in clause.before and "round" in question.text)
+        - part
+        - (candidate.hedged and candidate.partner is None)
+    )
+
+
+def _precision(candidate: Candidate) -> int:
+    return digits(candidate.value) if isinstance(candidate.value, Number) else 0
+
+
+def _outweighs(best: Candidate, refusals: list[str], question: Question) -> bool:
+    """A value survives a refusal only if it is at least as close to the question as what was refused."""
+    if best.role == "aside" or best.clause.mention.in_words or _kind_points(best, question) < 0:
+        return False
+    if not best.about.subject or best.role == "answer":
+        return True
+    refused = max(question.relevance(gist(tokens(each), question.notation).subject) for each in refusals)
+    return question.relevance(best.about.subject) >= max(refused, 1)

@@ -1,0 +1,113 @@
+"""The English wording that shows what a number is doing in its sentence."""
+
+from typing import Literal
+
+Cue = Literal[
+    "states", "answers", "results", "reaches", "compares", "denies", "bounds", "spreads", "names", "dates",
+    "operates", "rises", "falls", "loses", "varies", "rate", "lasts", "part",
+]  # fmt: skip
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _table(phrases: dict[Cue, str]) -> dict[str, Cue]:
+    """A `_` joins the words of a phrase."""
+    return {phrase.replace("_", " "): cue for cue, each in phrases.items() for phrase in each.split()}
+
+
+def _forms(verbs: str, endings: str) -> str:
+    return " ".join(f"{verb} " + " ".join(f"{verb}_{end}" for end in endings.split()) for verb in verbs.split())
+
+
+_UP = "up rose risen grew grown increased increasing rising growing climbed jumped gained improved"
+_DOWN = (
+    "down fell fallen dropped declined decreased shrank shrunk slipped dipped contracted falling "
+    "declining decreasing dropping reduced plunged slid"
+)
+_RISE = "increase rise gain growth jump improvement uplift"
+_FALL = "decrease decline drop fall reduction contraction dip"
+_LOSS = "loss deficit shortfall"
+
+# What directly precedes a number. The longest phrase decides.
+BEFORE = _table({
+    "states": "is are was were be been : had has have at of totaled totalled totals reached hit equals "
+              "came_to comes_to amounted_to amounts_to up_to_be made_up makes_up",
+    "answers": "answer_is answer_: answer_is_: answer_was answer_would_be",
+    "results": "= ≈ → gives giving leaves leaving yields yielding get gives_us total_of",
+    "reaches": "to",
+    "compares": "from than vs vs_. versus against compared_to compared_with compared_to_the against_the "
+                "target_of budget_of forecast_of goal_of previously above_the below_the than_the from_the "
+                "ahead_of short_of",
+    "denies": "not isn't wasn't weren't not_the instead_of rather_than ± +_/_- never",
+    "bounds": "over under above below more_than less_than fewer_than greater_than at_least at_most up_to "
+              "exceeded exceeds exceeding > < ≥ ≤",
+    "spreads": "across out_of among amongst based_on including excluding includes excludes after with "
+               "per every these those all_of",
+    "names": "# no_. id id_: page pages p_. step note section item figure line version v chapter row column "
+             "order invoice ticket customer account store sku product week day quarter tier level phase "
+             "error code status http top bottom first last past next previous trailing limit form slide",
+    "dates": "in for during since until through by of the fiscal year fy calendar on".replace(" of", ""),
+    "operates": "+ × * / ÷ ^ - − – x plus less times divided_by multiplied_by divide_by multiply_by "
+                "multiplying_by dividing_by",
+    "rises": _forms(_UP, "by") + " " + _forms(_RISE, "of was is :"),
+    "falls": _forms(_DOWN, "by") + " " + _forms(_FALL, "of was is :"),
+    "loses": "lost " + _forms(_LOSS, "of was is :"),
+    "varies": "changed_by change_of difference_of",
+})  # fmt: skip
+
+# What directly follows one.
+AFTER = _table({
+    "rises": f"{_RISE} higher more above up ahead",
+    "falls": f"{_FALL} lower less fewer below down behind",
+    "loses": f"{_LOSS} net_loss operating_loss in_the_red",
+    "operates": "+ × * / ÷ ^ plus minus divided_by multiplied_by",
+    "bounds": "or_more or_less or_fewer or_higher or_lower",
+    "compares": "target budget forecast goal",
+    "rate": "per each apiece a_day a_week a_month a_year on_average /_day /_month /_order",
+    "part": "of_which of_them of_those of_these of_that",
+    "lasts": "second seconds minute minutes hour hours day days week weeks month months year years "
+             "quarters decimal decimals ms",
+})  # fmt: skip
+
+# Skipped on the way back from a number to its cue.
+FILLERS = words(
+    "about approximately approx roughly around nearly almost exactly precisely only just some ~ a an "
+    "estimated actually still now currently then \" ' [ “ $ slightly sharply another"
+)
+SOFTENERS = words("just slightly little bit")  # `just over 400` is an estimate, not a bound
+MINUS = words("negative minus")
+
+CONCLUDES = words("so therefore thus hence overall altogether conclusion summary finally final")
+CORRECTS = words("correction corrected actually oops wait revised meant mistake recalculating rechecking")
+SUPPOSES = words("if suppose example hypothetically instance")
+OFFERS = words("or alternatively maybe perhaps possibly might could")
+RANGES = words("between range ranges ranged ranging somewhere anywhere")
+CONTRASTS = words("compared vs versus than from over since unlike against after")
+EARLIER = words("previous prior earlier ago preceding previously last next")
+SHARES = words("those these them which including includes")
+
+# Words in a question.
+UP = words(f"{_UP} {_RISE} grow more higher profit income")
+DOWN = words(f"{_DOWN} {_FALL} {_LOSS} shrink lose lost losses fewer less lower below churn churned")
+CHANGE = words(
+    f"{_UP} {_DOWN} {_RISE} {_FALL} grow shrink change changed difference delta variance cagr "
+    "yoy mom qoq than compare compared movement"
+) - words("up down")
+PROPORTION = words("rate share percent percentage percents margin growth ratio proportion fraction cagr %")
+DURATION = words("long time duration age old tenure latency period cycle outstanding runway")
+
+# Words that say nothing about the subject.
+PLAIN = (
+    FILLERS | CONCLUDES | CORRECTS | MINUS | words(
+        "the of in on at to for by from with as and or but is are was were be been being it its it's that "
+        "that's this there we our us you your i my they their s do does did have has had what what's which "
+        "who when how many much please tell me give show value amount number figure result answer total "
+        "count sum totaled totalled totals came comes come stood stands reached hit equals gives giving "
+        "leaves leaving get got makes made make amounted amounts closed ended ending during all based "
+        "according data provided would will can should right correct sorry yes sure here found shows "
+        "recorded reported rounded usd eur gbp dollars millions billions thousands fy fiscal year end "
+        "calculated we've i've up down out"
+    )
+)  # fmt: skip

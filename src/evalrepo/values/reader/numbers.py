@@ -1,0 +1,119 @@
+"""Find the numbers in prose, each with its sign, currency, scale and percent."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cache
+
+from evalrepo.values.exact import bounded, shift
+from evalrepo.values.locales import Notation
+from evalrepo.values.reader.dates import date_pattern
+from evalrepo.values.reader.mention import LETTER, Mention, any_of
+from evalrepo.values.reader.spelled import SPELLED, spelled_amount
+from evalrepo.values.types import Number
+from evalrepo.values.units import CODES, SIGNS
+
+_CURRENCY_NAMES = {
+    "dollar": "$", "us dollar": "USD", "u.s. dollar": "USD", "us-dollar": "USD", "canadian dollar": "CAD",
+    "australian dollar": "AUD", "euro": "EUR", "pound": "GBP", "british pound": "GBP", "yen": "JPY",
+    "yuan": "CNY", "rupee": "INR", "swiss franc": "CHF", "franken": "CHF", "kr": "kr", "円": "JPY", "元": "¥",
+    "usd": "USD", "eur": "EUR", "gbp": "GBP", "cent": "$",
+}  # fmt: skip
+_MINUS = "-−–‑﹣－"
+_GAPS = " \u00a0\u202f\u2009'’٬"
+_MEASURES = "x|ms|s|sec|min|mins|h|hr|hrs|d|kg|g|km|mi|lb|lbs|[KMGT]B|[kMG]Wh|pts|pcs"
+_LOOK_BEHIND = 10
+
+_MONEY = any_of([*SIGNS, *CODES])
+# What stands before the digits, matched against the few characters there.
+_PREFIX = re.compile(
+    rf"(?P<open>\()?(?:(?<![{LETTER}\d%)-])(?P<sign>[{_MINUS}+]))?"
+    rf"(?:(?:(?<![{LETTER}])|(?=[$€£]))(?P<code>[A-Z]{{3}}\s?(?=\$))?(?P<money>{_MONEY})\s?"
+    rf"(?P<inner_sign>[{_MINUS}(]\s?)?)?\Z"
+)
+_GLUED = re.compile(rf"[{LETTER}_\d]|[-‑][{LETTER}]{{2}}|-[A-Z]\b|[:/]\d")
+_JOINED = re.compile(rf"(?:[{LETTER}_]|[A-Z]{{2}}-|\b[A-Z]-|\d[:/])\Z")
+_MEASURE = re.compile(rf"(?:{_MEASURES})\b")
+_GROUPED = re.compile(r"\d*|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}")
+_TO_ENGLISH = {
+    ".": str.maketrans(dict.fromkeys(_GAPS, ",") | {"٫": ".", "−": "-"}),
+    ",": str.maketrans(dict.fromkeys(_GAPS + ".", ",") | {",": ".", "−": "-"}),
+}
+
+
+@cache
+def _number_pattern(notation: Notation) -> re.Pattern[str]:
+    return re.compile(
+        rf"""(?:
+          (?P<month>(?:19|20)\d\d[-/](?:\d\d|Q\d)(?![.,]?\d))
+        | (?P<digits>(?:\d{{1,3}}(?:[{_GAPS}]\d{{3}}(?!\d))++|\d++|(?<![\w.)%])\.\d++)(?:[.,٫]\d++)*+)
+          (?P<exponent>[eE][-+−]?\d++)?(?:\s?[×x]\s?10\^(?P<power>-?\d{{1,3}}))?
+        | \b(?=(?i:[ztofsenah]))(?P<words>(?i:{SPELLED}))
+        )(?P<close>\))?
+        (?:\s?(?P<percent>(?i:{any_of(notation.percent)}))(?![{LETTER}])
+        | \s?(?P<basis>bps?|basis\ points?)\b
+        | (?:\s?(?P<scale>(?i:{any_of(notation.scales)}))(?![{LETTER}&]|-[a-z])(?:\.(?=\ [$€£]|\ E[Uu]))?)?
+          (?:\s?(?:d['’e]\ ?|\((?=[A-Z]{{3}}\)))?
+             (?:(?P<money>{_MONEY})(?!\d)|(?P<name>(?i:{any_of(_CURRENCY_NAMES)}))s?)(?![{LETTER}])
+             (?:(?<=\([A-Z]{{3}})\))?)?
+        )""",
+        re.VERBOSE,
+    )
+
+
+def find_numbers(text: str, notation: Notation, question: str) -> Iterator[Mention]:
+    """Digits that are part of a date, a time or a name such as `Q1` are no numbers."""
+    text = date_pattern(notation).sub(lambda day: "\0" * len(day[0]), text)
+    previous_end = 0
+    for found in _number_pattern(notation).finditer(text):
+        if not found["month"] and (mention := _mention(found, previous_end, notation, question)):
+            previous_end = mention.end
+            yield mention
+
+
+def _mention(found: re.Match[str], previous_end: int, notation: Notation, question: str) -> Mention | None:
+    text, (start, end) = found.string, found.span()
+    prefix = _PREFIX.search(text, max(previous_end, start - _LOOK_BEHIND), start)
+    assert prefix, "every part of the pattern is optional"
+    if not prefix[0] and _JOINED.search(text, max(0, start - 3), start):
+        return None
+    if _GLUED.match(text, end) and not _MEASURE.match(text, end):
+        return None
+    inner = (prefix["inner_sign"] or "").strip()
+    if found["close"] and not prefix["open"] and inner != "(":
+        end = found.start("close")
+    closed = bool(found["close"]) or text[end : end + 1] == ")"
+    bracketed = bool(prefix["open"]) and closed
+    start = prefix.start() + bool(prefix["open"] and not closed)
+    if (bracketed or inner == "(") and closed and not found["close"]:
+        end += 1
+
+    amount, scaled = spelled_amount(found["words"]) if found["words"] else (_amount(found, notation), False)
+    if amount is None:
+        return Mention(start, end, None)
+    if (prefix["sign"] or "+") != "+" or (inner and (inner != "(" or closed)):
+        amount = amount.copy_negate()
+    if found["scale"]:
+        amount, scaled = shift(amount, notation.scales.get(_plain_word(found["scale"]), 0)), True
+    name = _plain_word(found["name"] or "")
+    # A question that asks for cents or basis points has its trusted value in them.
+    basis_points = bool(found["basis"]) and "basis point" not in question and "bps" not in question
+    if basis_points or (name == "cent" and " cents" not in question):
+        amount = shift(amount, -2)
+    marks = (prefix["code"], prefix["money"], found["money"], _CURRENCY_NAMES.get(name))
+    currencies = [SIGNS.get(mark, mark.strip()) for mark in marks if mark]
+    currency = next((each for each in currencies if each in CODES), currencies[-1] if currencies else None)
+    number = Number(amount, bool(found["percent"]) or basis_points, currency, scaled)
+    return Mention(start, end, number, bracketed, bool(found["words"]))
+
+
+def _amount(found: re.Match[str], notation: Notation) -> Decimal | None:
+    whole, _, fraction = found["digits"].translate(_TO_ENGLISH[notation.decimal]).partition(".")
+    if not _GROUPED.fullmatch(whole):
+        return None
+    exponent = f"e{found['power']}" if found["power"] else (found["exponent"] or "").replace("−", "-")
+    return bounded(f"{whole.replace(',', '')}.{fraction}{exponent}")
+
+
+def _plain_word(word: str) -> str:
+    return " ".join(word.lower().split())
