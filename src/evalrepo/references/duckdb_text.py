@@ -1,0 +1,16 @@
+"""Names and text on their way into DuckDB's SQL, and its errors on their way out."""
+
+import re
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def error_message(error: Exception) -> str:
+    """DuckDB's words, without its echo of the SQL or its advice on options that users cannot set."""
+    return re.split(r"\n+(?:LINE \d+:|Possible (?:fixes|Solution))", str(error))[0].strip()

@@ -1,0 +1,78 @@
+import pytest
+
+
+@pytest.fixture
+def load(connect, tmp_path):
+    def loaded(text):
+        (tmp_path / "t.csv").write_bytes(text.encode())
+        return connect(tmp_path, files="t.csv")
+
+    return loaded
+
+
+def test_a_spreadsheets_cell_arrives_whole(load):
+    table = load('\ufeffcity,n\r\n"Zürich, ""Nord""\r\nWest",1\r\n').query("from t").table
+    assert (table.columns, table.rows) == (("city", "n"), (('Zürich, "Nord"\r\nWest', "1"),))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b\nx,1250.50",
+        "a;b\nx;1.250,50\n",
+        "a\tb\nx\t1,250.50\n",
+        "sep=;\na;b\nx;1250,50\n",
+        '\n,,\n a ,b,\nx,"$1,250.50",\n,,\n\n',
+    ],
+)
+def test_layouts(load, text):
+    table = load(text).query("from t").table
+    assert (table.columns, table.rows) == (("a", "b"), (("x", "1250.50"),))
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "expected"),
+    [
+        (["00731", "10115"], "text", ["00731", "10115"]),
+        (["+4930123456"], "text", ["+4930123456"]),
+        (["12E3", "45E1"], "text", ["12E3", "45E1"]),
+        (["1234567890123456.78", "1"], "decimal", ["1234567890123456.78", "1.00"]),
+        (["(12.50)", "−3", "+4"], "decimal", ["-12.50", "-3.00", "4.00"]),
+        (["1 250,50 €", "3,00 €"], "decimal", ["1250.50", "3.00"]),
+        (["$1", "€1"], "text", ["$1", "€1"]),
+        (["1e-05", "2"], "float", ["0.00001", "2.0"]),
+        (["1", "N/A", ""], "integer", ["1", None, None]),
+        (["NA", "EU"], "text", ["NA", "EU"]),
+        (["TRUE", "false"], "boolean", ["true", "false"]),
+        (["01.02.2026"], "date", ["2026-02-01"]),
+        (["1/2/26", "1/31/26"], "date", ["2026-01-02", "2026-01-31"]),
+        (["1/2/2026 9:30", "31/1/2026"], "timestamp", ["2026-02-01T09:30:00", "2026-01-31T00:00:00"]),
+        (["2026-01-01", "2026-01-01 09:30"], "timestamp", ["2026-01-01T00:00:00", "2026-01-01T09:30:00"]),
+        (["2026-01-01T01:00:00+02:00"], "timestamp", ["2025-12-31T23:00:00+00:00"]),
+    ],
+)
+def test_a_column_has_the_type_of_all_its_cells(load, cells, kind, expected):
+    table = load("k;v\n" + "".join(f"x;{cell}\n" for cell in cells)).query("select v from t").table
+    assert (table.kinds, [cell for (cell,) in table.rows]) == ((kind,), expected)
+
+
+def test_a_late_fraction_is_not_rounded(load):
+    warehouse = load("v\n" + "1\n" * 50_000 + "0.4\n")
+    assert warehouse.query("select sum(v) from t").table.rows == (("50000.4",),)
+
+
+def test_late_text_stops_a_sum_and_is_shown(load):
+    result = load("v\n" + "1\n" * 50_000 + "soon\n").query("select sum(v) from t")
+    assert "t.csv: the column v is text because it holds 'soon'" in result.error
+
+
+def test_one_column_tells_the_decimal_mark_of_another(load):
+    assert load("a;b\n1.250;2,5\n").query("from t").table.rows == (("1250", "2.5"),)
+
+
+@pytest.mark.parametrize("cell", ["01/02/2026", "1.250"])
+def test_an_ambiguous_column_stops_only_the_queries_that_use_it(load, cell):
+    warehouse = load(f"k;v\nx;{cell}\n")
+    result = warehouse.query("select max(v) from t")
+    assert (result.status, f"t.csv: in the column v, {cell!r}" in result.error) == ("rejected", True)
+    assert warehouse.query("select k, v_text from t").table.rows == (("x", cell),)
