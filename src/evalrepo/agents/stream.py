@@ -34,8 +34,7 @@ def from_events(events: Iterable[Event], paths: Paths, end: str | None, started:
         if not marker and (isinstance(tree, dict) or event.name in _TEXT_EVENTS):
             found |= find_fields(tree, paths)
         piece = _piece(found.pop("answer", ""))
-        # A closing event often repeats the whole answer.
-        if piece and not (last and piece.strip() == "".join(pieces).strip()):
+        if piece and not (last and _repeats(piece, pieces)):
             pieces.append(piece)
             first_token = first_token or time.monotonic() - started
         if last:
@@ -44,11 +43,19 @@ def from_events(events: Iterable[Event], paths: Paths, end: str | None, started:
     else:
         if end:
             raise cut_off(f"before its closing event, {end}")
+    # With no closing event, only words count as a repeat: 1, 1, 11 may be the pieces of 1111.
+    if len(pieces) > 2 and " " in pieces[-1].strip() and _repeats(pieces[-1], pieces[:-1]):
+        pieces.pop()
     response = read_fields(found | {"answer": "".join(pieces)})
     if not says_something(response):
         began = f"{HOW_TO_MAP}. It began: {example}" if example else "It had no events with data"
         raise AgentFailure(f"the stream has no answer. {began}")
     return replace(response, first_token_seconds=first_token)
+
+
+def _repeats(piece: str, earlier: list[str]) -> bool:
+    """Many streams end by sending the whole answer again."""
+    return piece.strip() == "".join(earlier).strip()
 
 
 def _tree(event: Event) -> Any:

@@ -1,12 +1,12 @@
 """The `agent:` block of an environment, with one model for each kind of agent."""
 
-from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from evalrepo.definitions.model import JsonTree, Model, Scalar, Text, invalid, matching, typed_tree
+from evalrepo.definitions.names import did_you_mean
 
 FOLLOW_UP = "Please give your final answer as one single value, with nothing else."
 
@@ -31,13 +31,6 @@ def _follow_up(value: Any) -> Any:
     return value
 
 
-def _nearest(name: str, known: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
-    close = get_close_matches(name, list(known), n=1)
-    return f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(known)}."
-
-
 def _url(url: str) -> str:
     if "${" in url:
         return url
@@ -56,7 +49,9 @@ def _url(url: str) -> str:
 def _response(paths: dict[str, str]) -> dict[str, str]:
     for name, path in paths.items():
         if name not in RESPONSE_FIELDS:
-            raise invalid(f"a response has no field `{name}`", _nearest(name, RESPONSE_FIELDS), key=name)
+            raise invalid(
+                f"a response has no field `{name}`", did_you_mean(name, RESPONSE_FIELDS, "fields"), key=name
+            )
         if "${" not in path:
             _check_jmespath(name, path)
     return paths
@@ -98,7 +93,9 @@ def template_names(tree: Any) -> set[str]:
             return set()
         raise invalid(f"a template is malformed: {error.message}", 'Write "{{ question }}".') from None
     if unknown := sorted(names.difference(REQUEST_FIELDS)):
-        raise invalid(f"a request has no field `{unknown[0]}`", _nearest(unknown[0], REQUEST_FIELDS))
+        raise invalid(
+            f"a request has no field `{unknown[0]}`", did_you_mean(unknown[0], REQUEST_FIELDS, "fields")
+        )
     return names
 
 

@@ -1,0 +1,47 @@
+import os
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+
+from evalrepo.agents.kinds import open_agent
+from evalrepo.agents.protocol import AgentFailure, Message, Request
+from evalrepo.definitions.agent_settings import AGENT_KINDS
+
+
+def opened(kind, root=Path(), **settings):
+    return closing(open_agent(AGENT_KINDS[kind].model_validate({"kind": kind, **settings}), root))
+
+
+def request(question="How many?", id="q", **more):
+    return Request("sales", id, question, (Message("user", question),), **more)
+
+
+def follow_up(**more):
+    messages = (Message("user", "How many?"), Message("assistant", "3 or 4"), Message("user", "One value."))
+    return Request("sales", "q", "How many?", messages, **more)
+
+
+def failure(agent, asked=None):
+    with pytest.raises(AgentFailure) as caught:
+        agent.ask(asked or request())
+    return caught.value
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def has_ended(pid):
+    try:
+        os.kill(int(pid), 0)
+    except ProcessLookupError:
+        return True
+    # In a container, nothing may ever reap an orphan.
+    with suppress(OSError):
+        return ") Z " in Path(f"/proc/{pid}/stat").read_text()
+    return False

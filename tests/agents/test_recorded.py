@@ -1,0 +1,44 @@
+import pytest
+
+from evalrepo.errors import EvalrepoError
+from tests.agents.support import failure, opened, request
+
+
+def recorded(root, data):
+    if data is not None:
+        (root / "a.jsonl").write_bytes(data)
+    return opened("recorded", root, path="a.jsonl")
+
+
+def test_answers_are_found_by_evaluation_and_id(tmp_path):
+    lines = [
+        '\ufeff{"id": 1.10, "answer": "a\u2028b"}',
+        " ",
+        '{"id": "q", "answer": "any"}',
+        '{"id": "q", "evaluation": "sales", "answer": "ours"}',
+        '{"id": "r", "evaluation": "other", "answer": "theirs"}',
+        '{"id": "s", "output": "4"}',
+    ]
+    with recorded(tmp_path, "\r\n".join(lines).encode()) as agent:
+        assert agent.ask(request(id="1.10")).answer == "a\u2028b"
+        assert agent.ask(request()).answer == "ours"
+        assert "no answer for sales/r" in str(failure(agent, request(id="r")))
+        assert "a.jsonl:6: the reply has no answer" in str(failure(agent, request(id="s")))
+
+
+@pytest.mark.parametrize(
+    ("data", "said"),
+    [
+        (None, "a.jsonl: the recorded answers cannot be read"),
+        (b"\n", "a.jsonl: the file holds no answers"),
+        (b'{"id": 1}\n\n{"id": "1"}', "line 3 repeats the one on line 1"),
+        (b'{"id": 1}\n{"id": 2', "a.jsonl:2:9: the line is not valid JSON"),
+        (b'[{"id": 1}]', "a.jsonl:1: the line is not an object"),
+        (b'{"answer": "4"}', "with an `id`"),
+        (b'{"id": "caf\xe9"}', "a.jsonl:1: the line is not UTF-8"),
+        (b"[" * 60 + b"]" * 60, "a.jsonl:1: the reply is nested"),
+    ],
+)
+def test_a_malformed_file_is_refused(tmp_path, data, said):
+    with pytest.raises(EvalrepoError, match=said):
+        recorded(tmp_path, data)
