@@ -1,6 +1,7 @@
 """The one error type: where, why, and the way out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 
@@ -40,3 +41,32 @@ class EvalrepoError(Exception):
         self.problem = Problem(message, where, fix)
         self.problems = tuple(problems)
         super().__init__("\n".join(str(problem) for problem in (self.problem, *problems)))
+
+
+def in_order(problems: Iterable[Problem]) -> list[Problem]:
+    """Each problem once, by file and line."""
+
+    def place(problem: Problem) -> tuple[str, int, int]:
+        path, line, column = problem.where or Location("")
+        return path, line or 0, column or 0
+
+    return sorted(dict.fromkeys(problems), key=place)
+
+
+def raise_errors(problems: Iterable[Problem]) -> None:
+    errors = in_order(problem for problem in problems if problem.severity == "error")
+    if len(errors) == 1:
+        raise EvalrepoError(errors[0].message, where=errors[0].where, fix=errors[0].fix)
+    if errors:
+        raise EvalrepoError(f"there are {len(errors)} problems", problems=errors)
+
+
+@contextmanager
+def located(where: Location) -> Iterator[None]:
+    """Give a place to an error that has none."""
+    try:
+        yield
+    except EvalrepoError as error:
+        if error.problem.where:
+            raise
+        raise EvalrepoError(error.problem.message, where=where, fix=error.problem.fix, problems=error.problems) from None

@@ -2,17 +2,31 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, GetJsonSchemaHandler
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, GetJsonSchemaHandler, model_validator
 from pydantic_core import CoreSchema, PydanticCustomError
 
 FORMAT = 1
 
 
+class Unknown(NamedTuple):
+    valid_keys: tuple[str, ...]
+    value: Any
+
+
 class Model(BaseModel):
     # defer_build: a command pays only for the models that it uses.
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _offer_keys(cls, data: Any) -> Any:
+        """pydantic's error for an unknown key quotes the value, so let the value carry the valid keys."""
+        fields = cls.__pydantic_fields__
+        if isinstance(data, dict) and not data.keys() <= fields.keys():
+            return {key: value if key in fields else Unknown(tuple(fields), value) for key, value in data.items()}
+        return data
 
 
 class Plain(str):

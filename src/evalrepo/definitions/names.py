@@ -10,6 +10,8 @@ ENVIRONMENTS = "environments"
 FOLDERS = (EVALUATIONS, METRICS, ENVIRONMENTS)
 SUFFIXES = (".yaml", ".yml")
 PRODUCTION = "production"
+ENVIRONMENT_BRANCHES = "env/"
+DEFAULT_BRANCH = "main"
 
 ID_PATTERN = r"[^\W_][\w.-]{0,199}"
 ID_RULE = "Use a letter or digit, then letters, digits and . _ - (200 at most)."

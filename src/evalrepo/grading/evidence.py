@@ -76,6 +76,11 @@ class QueryResult:
     table: Table | None = None
     error: str | None = None
 
+    @property
+    def settled(self) -> bool:
+        """Whether running it again would tell nothing new."""
+        return self.status in ("ok", "rejected")
+
 
 @dataclass(frozen=True, slots=True)
 class Reference:
@@ -108,3 +113,8 @@ class Attempt:
     status: Status = "ok"
     error: str | None = None
     exchanges: tuple[Exchange, ...] = ()
+
+    @property
+    def complete(self) -> bool:
+        """Whether there is nothing left to collect for it."""
+        return self.status == "ok" and all(each.sql_result.settled for each in self.exchanges[-1:] if each.sql_result)

@@ -1,0 +1,59 @@
+"""A question together with all that its file and its metric add to it."""
+
+import hashlib
+import json
+
+from evalrepo.definitions.evaluation import OFFICIAL, Question
+from evalrepo.definitions.expect import Expect
+from evalrepo.definitions.metric import Metric
+from evalrepo.definitions.model import Model
+from evalrepo.definitions.rates import WrittenTolerance
+
+Key = tuple[str, str]  # an evaluation's id and a question's
+
+
+class Case(Model):
+    """Enough to ask and grade one question. A run stores these, so it needs no other file."""
+
+    evaluation: str
+    question: Question
+    tolerance: WrittenTolerance
+    locale: str = "en"
+    metric: Metric | None = None
+    path: str | None = None
+    line: int | None = None
+
+    @property
+    def key(self) -> Key:
+        return self.evaluation, self.question.id
+
+    @property
+    def name(self) -> str:
+        return "/".join(self.key)
+
+    @property
+    def official(self) -> bool:
+        return self.question.status in OFFICIAL
+
+    @property
+    def expect(self) -> Expect:
+        return self.question.expect or Expect()
+
+    @property
+    def query_key(self) -> str | None:
+        """Equal for questions that ask the warehouse the same thing. Stored runs depend on this recipe."""
+        expect = self.expect
+        if expect.sql is not None:
+            query: object = expect.sql.strip().rstrip(";")
+        elif expect.metric and self.metric:
+            query = [
+                expect.metric.model_dump(mode="json", exclude_defaults=True, exclude={"name"}),
+                self.metric.model_dump(mode="json", exclude_defaults=True, exclude={"description"}),
+            ]
+        else:
+            return None
+        return hashlib.sha256(json.dumps(query, sort_keys=True).encode()).hexdigest()[:24]
+
+    def asks_the_same_as(self, other: "Case") -> bool:
+        """Whether an answer to one is an answer to the other."""
+        return self.question.question.strip() == other.question.question.strip()

@@ -1,0 +1,96 @@
+"""A question's `expect:` block: what a right answer is."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema, model_validator
+
+from evalrepo.definitions.metric import MetricQuery
+from evalrepo.definitions.model import SCALAR, Model, Text, Texts, invalid, matching
+from evalrepo.definitions.rates import WrittenTolerance
+from evalrepo.values.table import Cell, Table
+from evalrepo.values.trusted import UnreadableValue, trusted_from_text
+from evalrepo.values.types import Scale, ValueType
+
+Rows = list[list[Cell]] | list[dict[str, Cell]]
+
+
+def _value(value: Any) -> str | Rows:
+    if isinstance(value, str) and value.strip():
+        return str(value)
+    if not isinstance(value, list):
+        raise invalid("it must be a number, a date, text or a list of rows")
+    rows = [row if isinstance(row, list | dict) else [row] for row in value]
+    if len({frozenset(row) if isinstance(row, dict) else len(row) for row in rows}) > 1 or not all(rows):
+        raise invalid("the rows do not all have the same columns", "Write null for an empty cell.")
+    if rows and isinstance(rows[0], dict):
+        return [{str(name): _cell(row[name]) for name in rows[0]} for row in value]
+    return [[_cell(cell) for cell in row] for row in rows]
+
+
+def _cell(cell: Any) -> Cell:
+    if isinstance(cell, list | dict):
+        raise invalid("a cell holds one value, not a list or a mapping")
+    return None if cell is None else str(cell)
+
+
+TypedValue = Annotated[Any, PlainValidator(_value), WithJsonSchema({"anyOf": [SCALAR, {"type": "array"}]})]
+Unit = Annotated[
+    str,
+    AfterValidator(matching("[A-Za-z]{3}", "a currency code", "Write one such as USD or EUR.")),
+    AfterValidator(str.upper),
+]
+
+
+class Expect(Model):
+    """What a right answer is. All of it can be regraded."""
+
+    value: TypedValue | None = Field(None, description="The trusted answer, taken as typed.")
+    sql: Text | None = Field(None, description="A query that gives the trusted answer.")
+    metric: MetricQuery | None = Field(None, description="A metric that gives the trusted answer.")
+    type: ValueType | None = Field(None, description="Inferred from the value or the column, but for `table`.")
+    unit: Unit | None = Field(None, description="A currency code. An answer in another currency fails.")
+    scale: Scale | None = Field(None, description="The trusted value is in this scale.")
+    tolerance: WrittenTolerance | None = Field(
+        None, description="`3%`, `0` for exact, or `{relative: 0.1%, absolute: 0.005}`, where either suffices."
+    )
+    keys: Texts | None = Field(None, description="Tables: the columns that are compared exactly.")
+    ordered: bool = Field(False, description="Tables: whether the order of the rows counts.")
+
+    @property
+    def has_trusted_answer(self) -> bool:
+        return self.value is not None or self.sql is not None or self.metric is not None
+
+    @property
+    def checks_something(self) -> bool:
+        return self.has_trusted_answer
+
+    @property
+    def typed_rows(self) -> Table:
+        """`value` as a table. Rows written as lists have no column names."""
+        if self.value and isinstance(self.value[0], dict):
+            return Table(tuple(self.value[0]), tuple(tuple(row.values()) for row in self.value))
+        return Table(("",) * len(self.value[0]) if self.value else (), tuple(map(tuple, self.value or ())))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        given = [key for key in ("value", "sql", "metric") if getattr(self, key) is not None]
+        if len(given) > 1:
+            raise invalid(f"`{given[0]}` and `{given[1]}` are two trusted answers", "Keep one.", key=given[1])
+        if self.type == "table":
+            if isinstance(self.value, str):
+                raise invalid("`type: table` needs a list of rows", "Write `value: [[tea, 3]]`.", key="value")
+            return self
+        for key, tabular in (
+            ("value", isinstance(self.value, list)),
+            ("metric", self.metric and self.metric.by),
+            ("keys", self.keys is not None),
+            ("ordered", self.ordered),
+        ):
+            if tabular:
+                raise invalid(f"this `{key}` describes a table", "Add `type: table`.", key=key)
+        if self.value is not None:
+            try:
+                trusted_from_text(self.value, self.type, self.unit, self.scale)
+            except UnreadableValue as error:
+                raise invalid(str(error), error.fix, key="value") from None
+        return self

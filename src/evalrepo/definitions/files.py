@@ -1,0 +1,80 @@
+"""A tree of files to read definitions from: a folder here, or a commit in `git/`."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from evalrepo import limits
+from evalrepo.definitions.names import EVALUATIONS
+from evalrepo.errors import EvalrepoError, Location
+
+
+class Files(Protocol):
+    """Paths are relative to the evaluation repository's root, with forward slashes."""
+
+    @property
+    def label(self) -> str:
+        """What stands before a path in a message: nothing, or `revision:`."""
+
+    def read(self, path: str) -> bytes | None:
+        """A file's bytes, or None where there is no such file."""
+
+    def names(self, folder: str) -> list[str]:
+        """What a folder holds, sorted. A subfolder's name ends in a slash."""
+
+
+@dataclass(frozen=True)
+class FolderFiles:
+    root: Path
+    label: str = ""
+
+    def read(self, path: str) -> bytes | None:
+        return read_file(self.root / path, path) if (self.root / path).exists() else None
+
+    def names(self, folder: str) -> list[str]:
+        if not (self.root / folder).is_dir():
+            return []
+        return sorted(entry.name + "/" * entry.is_dir() for entry in (self.root / folder).iterdir())
+
+
+def read_file(path: Path, shown: str, limit: int = limits.FILE_BYTES) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise EvalrepoError(f"cannot be read: {error.strerror}", where=Location(shown)) from None
+    check_size(len(data), shown, limit)
+    return data
+
+
+def check_size(size: int, shown: str, limit: int = limits.FILE_BYTES) -> None:
+    if size > limit:
+        raise EvalrepoError(
+            f"the file is larger than the limit of {limit // limits.MEGABYTE} MB",
+            where=Location(shown),
+            fix="Split it into several files.",
+        )
+
+
+def decode(data: bytes, shown: str) -> str:
+    """YAML and JSON name their encoding in the same way, by the first bytes."""
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise EvalrepoError(
+            "the file is not UTF-8 text", where=Location(shown, line), fix="Save it with the encoding UTF-8."
+        ) from None
+
+
+def find_root(start: Path) -> Path:
+    """The nearest folder upward that holds `evaluations/`."""
+    start = start.resolve()
+    for folder in (start, *start.parents):
+        if (folder / EVALUATIONS).is_dir():
+            return folder
+    raise EvalrepoError(
+        f"there is no {EVALUATIONS}/ folder in {start} or above it",
+        fix="Start one with `evalrepo init`, or name its place with `-C DIR`.",
+    )

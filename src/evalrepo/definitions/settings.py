@@ -1,0 +1,114 @@
+"""An environment's settings: its files merged, with variables expanded only where they are used."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from evalrepo.definitions import variables
+from evalrepo.definitions.agent_settings import AgentSettings
+from evalrepo.definitions.checking import check
+from evalrepo.definitions.document import Document, KeyPath
+from evalrepo.definitions.environment import Environment
+from evalrepo.definitions.names import ENVIRONMENTS, PRODUCTION
+from evalrepo.definitions.secrets import Secrets
+from evalrepo.definitions.warehouse_settings import WarehouseSettings
+from evalrepo.errors import EvalrepoError, Location, Problem
+
+_TARGET_KEYS = ("agent", "judge", "warehouse")
+
+
+@dataclass(frozen=True)
+class Settings:
+    tree: dict[str, Any]  # unexpanded
+    documents: tuple[Document, ...] = ()  # the one that wins comes first
+
+    def overlaid(self, document: Document) -> "Settings":
+        """Mappings merge, null removes a key, and another kind of agent or warehouse starts afresh."""
+        over, tree = document.root.data or {}, dict(self.tree)
+        for key in _TARGET_KEYS:
+            old, new = tree.get(key), over.get(key)
+            if isinstance(old, dict) and isinstance(new, dict):
+                other_kind = new.get("kind", old.get("kind", "http")) != old.get("kind", "http")
+                if other_kind or (key == "warehouse" and (new.keys() - old.keys()) & {"url", "files"}):
+                    del tree[key]
+        merged = _merge(tree, over)
+        if "secrets" in tree and "secrets" in over:
+            merged["secrets"] = [name for _, name in variables.strings([tree["secrets"], over["secrets"]])]
+        return Settings(merged, (document, *self.documents))
+
+    def aimed_at(self, target: "Settings") -> "Settings":
+        """These settings, with the target's agent, judge and warehouse."""
+        tree = {key: value for key, value in self.tree.items() if key not in _TARGET_KEYS}
+        tree |= {key: value for key, value in target.tree.items() if key in _TARGET_KEYS}
+        tree["secrets"] = [name for each in (self, target) for _, name in variables.strings(each.tree.get("secrets"))]
+        return Settings(tree, (*target.documents, *self.documents))
+
+    def problems(self) -> list[Problem]:
+        """All that can be found without any variable's value."""
+        found = check(Environment, self.tree, self.documents, excuse=_holds_variable)[1]
+        fix = "Write ${NAME} or ${NAME:-default}; $${ gives a literal ${."
+        return found + [
+            Problem("this `${` starts no variable", self._locate(path), fix)
+            for path, text in variables.strings(self.tree)
+            if variables.is_malformed(text)
+        ]
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        return Secrets(self.tree)
+
+    def read(self, *keys: str) -> Environment:
+        """Only the named keys, expanded. The other fields hold their defaults."""
+        part = {key: self.tree[key] for key in keys if key in self.tree}
+        unset = [
+            Problem(f"the variable {use['name']} is not set", self._locate(path), "Export it, or set it in CI.")
+            for path, text in variables.strings(part)
+            for use in variables.uses(text)
+            if variables.value_of(use) is None
+        ]
+        with self.secrets.guarding():
+            if not unset:
+                environment, unset = check(Environment, variables.map_strings(part, variables.expand), self.documents)
+                if environment:
+                    return environment
+            raise EvalrepoError("the settings cannot be used", problems=unset)
+
+    def agent(self) -> AgentSettings:
+        if agent := self.read("agent").agent:
+            return agent
+        raise self._missing("no agent is set", "Add an `agent:` block with its `kind`.")
+
+    def warehouse(self) -> WarehouseSettings:
+        if warehouse := self.read("warehouse").warehouse:
+            return warehouse
+        raise self._missing("a query must run, but no warehouse is set", "Add `warehouse:` with `url` or `files`.")
+
+    def place_of(self, key: str) -> Location:
+        return self._locate((key,))
+
+    def _missing(self, message: str, fix: str) -> EvalrepoError:
+        return EvalrepoError(message, where=self._locate(()), fix=fix)
+
+    def _locate(self, path: KeyPath) -> Location:
+        places = [document.find(path) for document in self.documents]
+        if not places:
+            return Location(f"{ENVIRONMENTS}/{PRODUCTION}.yaml")
+        return max(places, key=lambda place: place[1])[0]
+
+
+def _holds_variable(value: Any) -> bool:
+    if isinstance(value, dict):
+        value = value.get("kind")
+    return isinstance(value, str) and bool(variables.uses(value))
+
+
+def _merge(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        if value is None and key in merged:
+            del merged[key]
+        elif isinstance(value, dict) and isinstance(merged.get(key), dict):
+            merged[key] = _merge(merged[key], value)
+        else:
+            merged[key] = value
+    return merged

@@ -1,0 +1,145 @@
+"""An evaluation repository's place in git, and its commits and refs."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pygit2
+
+from evalrepo.errors import EvalrepoError
+from evalrepo.git.command import Outcome, git, try_git
+from evalrepo.git.tree import TreeFiles
+
+
+@dataclass(frozen=True)
+class Repository:
+    """One instance serves one thread: libgit2's objects are not safe to share."""
+
+    root: Path  # the folder that holds evaluations/
+    top: Path  # the top of this work tree
+    git_dir: Path  # this work tree's own
+    common_dir: Path  # shared by all work trees
+    prefix: str  # from top to root: "" or "analytics/evals/"
+
+    @classmethod
+    def open(cls, root: Path) -> "Repository":
+        questions = ("--show-prefix", "--show-toplevel", "--git-dir", "--git-common-dir")
+        found = try_git(root, "rev-parse", "--path-format=absolute", *questions)
+        if "not a git repository" in found.stderr:
+            raise EvalrepoError(f"{root} is not in a git repository", fix="Run `evalrepo init` or `git init` there.")
+        if found.code:
+            raise EvalrepoError(f"git cannot open {root}: {found.stderr}")
+        if "--path-format" in found.text.partition("\n")[0]:
+            raise EvalrepoError("this git is too old", fix="Install git 2.31 or later.")
+        prefix, top, git_dir, common_dir = found.text.split("\n")
+        return cls(root, Path(top), Path(git_dir), Path(common_dir), prefix)
+
+    @cached_property
+    def objects(self) -> pygit2.Repository:
+        """For `git/` only."""
+        try:
+            return pygit2.Repository(str(self.git_dir), pygit2.enums.RepositoryOpenFlag.NO_SEARCH)
+        except pygit2.GitError as error:
+            raise EvalrepoError(
+                f"the repository at {self.top} cannot be opened: {error}",
+                fix="SHA-256 and reftable repositories are not supported; a folder of another user's "
+                "needs git's safe.directory setting.",
+            ) from None
+
+    @property
+    def state_dir(self) -> Path:
+        """Journals and locks, which all work trees share and no commit holds."""
+        return self.common_dir / "evalrepo"
+
+    def git(self, *arguments: str, stdin: bytes = b"") -> Outcome:
+        return git(self.root, *arguments, stdin=stdin)
+
+    def try_git(self, *arguments: str) -> Outcome:
+        return try_git(self.root, *arguments)
+
+    def head(self) -> str | None:
+        return self.commit_of("HEAD")
+
+    def checked_out_branch(self) -> str | None:
+        target = self.objects.references["HEAD"].target
+        return target.removeprefix("refs/heads/") if isinstance(target, str) else None
+
+    def commit_of(self, revision: str) -> str | None:
+        try:
+            return str(self.objects.revparse_single(revision).peel(pygit2.Commit).id)
+        except (KeyError, ValueError, pygit2.GitError):
+            return None
+
+    def remotes(self) -> list[str]:
+        return sorted(map(str, self.objects.remotes.names()), key=lambda name: name != "origin")
+
+    def find_branch(self, branch: str) -> str | None:
+        """A branch's tip: the local one, or else the remote's."""
+        places = ["refs/heads", *(f"refs/remotes/{remote}" for remote in self.remotes())]
+        return next((tip for place in places if (tip := self.ref(f"{place}/{branch}"))), None)
+
+    def ref(self, name: str) -> str | None:
+        if not pygit2.reference_is_valid_name(name):
+            return None
+        try:
+            return str(self.objects.references[name].resolve().target)
+        except KeyError:
+            return None
+
+    def refs(self, prefix: str) -> dict[str, str]:
+        """The refs in a folder such as `refs/heads/env/`, by the rest of their names."""
+        lines = self.git("for-each-ref", "--format=%(objectname) %(refname)", prefix).text.splitlines()
+        return {line[41 + len(prefix) :]: line[:40] for line in lines}
+
+    def move_ref(self, name: str, new: str | None, *, old: str | None) -> bool:
+        """Compare and swap. None means no such ref. False where the ref was not at `old`."""
+        change = ("-d", name) if new is None else (name, new)
+        moved = self.try_git("-c", "core.filesRefLockTimeout=3000", "update-ref", "-m", "evalrepo", *change, old or "")
+        if moved.code and self.ref(name) == old:
+            raise EvalrepoError(f"{name} could not be written: {moved.stderr}")
+        return not moved.code
+
+    def files(self, commit: str, label: str = "") -> TreeFiles:
+        """The evaluation repository's files in a commit or tree."""
+        return TreeFiles(self.objects, self.top, commit, self.prefix, label)
+
+    def stored_files(self, commit: str) -> TreeFiles:
+        """The files of a commit that `write_commit` made."""
+        return TreeFiles(self.objects, self.top, commit, "", "", limit=None)
+
+    def write_commit(self, files: Mapping[str, bytes], parents: Sequence[str], message: str) -> str:
+        """A commit outside people's branches: all its parents' files, and these."""
+        with writing():
+            index = pygit2.Index()
+            for parent in parents:
+                held = pygit2.Index()
+                held.read_tree(self.objects[parent].peel(pygit2.Tree))
+                for entry in held:
+                    index.add(entry)
+            for path, data in files.items():
+                index.add(pygit2.IndexEntry(path, self.objects.create_blob(data), pygit2.enums.FileMode.BLOB))
+            who = pygit2.Signature(*self.identity())
+            tree = index.write_tree(self.objects)
+            return str(self.objects.create_commit(None, who, who, message, tree, list(parents)))
+
+    def identity(self) -> tuple[str, str]:
+        """A name and an address. A run needs no identity, so there is a stand-in."""
+        config = self.objects.config
+
+        def part(key: str) -> str:
+            setting = config[f"user.{key}"] if f"user.{key}" in config else None  # noqa: SIM401 (it has no get)
+            return (os.environ.get(f"GIT_AUTHOR_{key.upper()}") or setting or "").strip("<> ")
+
+        return part("name") or "evalrepo", part("email") or "evalrepo@localhost"
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pygit2.GitError) as error:
+        fix = "Check the free space and the permissions of the git folder."
+        raise EvalrepoError(f"git's objects could not be written: {error}", fix=fix) from None

@@ -1,0 +1,63 @@
+"""Whether a run is green, and its exit code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+from evalrepo.definitions.rates import plain
+from evalrepo.grading.results import Result, Summary
+
+RunStatus = Literal["succeeded", "degraded", "failed", "interrupted"]
+
+PASSED, FAILED, UNMEASURED = 0, 1, 2
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """What the gate asks for."""
+
+    min_pass_rate: Decimal = Decimal(100)
+    from_flag: bool = False  # the rate was given for this run, so a regrade keeps it
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    passed: bool
+    reasons: tuple[str, ...]
+    exit_code: int
+
+
+def run_status(summary: Summary, *, interrupted: bool) -> RunStatus:
+    errors = summary.official.errors + summary.trial.errors
+    if interrupted:
+        return "interrupted"
+    if errors == summary.official.total + summary.trial.total:
+        return "failed"
+    return "degraded" if errors else "succeeded"
+
+
+def decide(results: Sequence[Result], summary: Summary, status: RunStatus, rules: Rules) -> Gate:
+    score = summary.official
+    unmeasured, failed = [], []
+    if status == "interrupted":
+        unmeasured.append("the run is incomplete")
+    elif status == "failed":
+        unmeasured.append("nothing could be measured")
+    elif score.errors:
+        unmeasured.append(f"{score.errors} of {score.total} official questions could not be measured")
+
+    # Errors are not held against the agent: the rate is blamed only if it would be short without them.
+    if (score.total - score.failed) * 100 < rules.min_pass_rate * score.total:
+        failed.append(
+            f"the pass rate is {score.rate} ({score.passed} of {score.total}), below {plain(rules.min_pass_rate)}%"
+        )
+    golden = [each.case.name for each in results if each.case.question.status == "golden" and each.verdict == "fail"]
+    if golden:
+        failed.append(f"golden question{'s' * (len(golden) > 1)} failed: {listed(golden)}")
+    code = UNMEASURED if unmeasured else FAILED if failed else PASSED
+    return Gate(code == PASSED, (*unmeasured, *failed), code)
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

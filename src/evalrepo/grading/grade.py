@@ -1,0 +1,53 @@
+"""From one question's definition and evidence to its verdict."""
+
+from collections.abc import Sequence
+
+from evalrepo.definitions.case import Case
+from evalrepo.grading.evidence import Attempt, Reference
+from evalrepo.grading.results import AttemptGrade, Grade, Result
+from evalrepo.grading.trusted import shape, trusted_answer
+from evalrepo.grading.unmeasured import Unmeasured
+from evalrepo.grading.value_check import check_value
+from evalrepo.values.table import Table
+from evalrepo.values.trusted import trusted_text
+from evalrepo.values.types import Trusted
+
+NOT_ASKED = "no answer: the run stopped first"
+
+
+def grade_attempt(case: Case, trusted: Trusted | Table | Unmeasured, attempt: Attempt) -> AttemptGrade:
+    if isinstance(trusted, Unmeasured):
+        return AttemptGrade(attempt.number, trusted.status, error=trusted.error)
+    if attempt.status != "ok":
+        return AttemptGrade(attempt.number, attempt.status, error=attempt.error)
+    if isinstance(trusted, Table):
+        return AttemptGrade(attempt.number, "error", error="tables cannot be compared yet")
+    check = check_value(case, trusted, attempt.exchanges[-1])
+    if isinstance(check, Unmeasured):
+        return AttemptGrade(attempt.number, check.status, error=check.error)
+    return AttemptGrade(attempt.number, "ok", check.verdict, check.failure, checks=(check,))
+
+
+def grade(
+    case: Case, reference: Reference | None, attempts: Sequence[Attempt], repeat: int, known: Sequence[AttemptGrade] = ()
+) -> Result:
+    """`known` holds grades that `grade_attempt` already gave for these very attempts."""
+    trusted = trusted_answer(case, reference)
+    made = {attempt.number: attempt for attempt in attempts}
+    given = {each.number: each for each in known}
+    grades = tuple(
+        given.get(number) or grade_attempt(case, trusted, made.get(number) or Attempt(*case.key, number, "error", NOT_ASKED))
+        for number in range(1, repeat + 1)
+    )
+    expected = None if isinstance(trusted, Unmeasured) else shape(trusted) if isinstance(trusted, Table) else trusted_text(trusted)
+    marks = ("reference_late",) if reference and reference.late else ()
+    return Result(case, reference, tuple(attempts), Grade(*case.key, grades, deciding(grades), expected, marks))
+
+
+def deciding(grades: Sequence[AttemptGrade]) -> int:
+    """A pass needs a strict majority. Where the errored attempts could change that, it is an error."""
+    verdicts = [each.verdict for each in grades]
+    passes, errors = verdicts.count("pass"), verdicts.count(None)
+    if 2 * passes > len(grades):
+        return verdicts.index("pass") + 1
+    return verdicts.index(None if 2 * (passes + errors) > len(grades) else "fail") + 1

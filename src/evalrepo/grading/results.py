@@ -1,0 +1,129 @@
+"""What grading gives: checks, a grade for each attempt and question, and their totals."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from evalrepo.definitions.case import Case
+from evalrepo.grading.evidence import Attempt, Reference, Response, Status
+
+Verdict = Literal["pass", "fail"]
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """One thing that was held against an answer. Numbers are decimal strings."""
+
+    name: str
+    verdict: Verdict
+    failure: str | None = None
+    message: str | None = None
+    expected: str | None = None
+    observed: str | None = None
+    difference: str | None = None
+    relative_difference: str | None = None  # in percent
+    tolerance: str | None = None
+    type: str | None = None
+    unit: str | None = None
+    source: str | None = None  # where the value was read: value, prose, table or sql
+    words: str | None = None
+    span: tuple[int, int] | None = None  # of the words in the last answer
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptGrade:
+    number: int
+    status: Status
+    verdict: Verdict | None = None
+    failure: str | None = None
+    error: str | None = None
+    checks: tuple[Check, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Grade:
+    """A question's outcome is that of its deciding attempt: the first on the majority's side."""
+
+    evaluation: str
+    id: str
+    attempts: tuple[AttemptGrade, ...]
+    deciding: int = 1
+    expected: str | None = None
+    marks: tuple[str, ...] = ()  # question_changed, question_removed, reference_late
+
+    @property
+    def outcome(self) -> AttemptGrade:
+        return self.attempts[self.deciding - 1]
+
+    @property
+    def flaky(self) -> bool:
+        return {"pass", "fail"} <= {attempt.verdict for attempt in self.attempts}
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """Everything that a run knows about one question."""
+
+    case: Case
+    reference: Reference | None
+    attempts: tuple[Attempt, ...]
+    grade: Grade
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.grade.outcome.verdict
+
+    @property
+    def observed(self) -> str | None:
+        return next((check.observed for check in self.grade.outcome.checks if check.name == "value"), None)
+
+    @property
+    def deciding_attempt(self) -> Attempt | None:
+        return next((attempt for attempt in self.attempts if attempt.number == self.grade.deciding), None)
+
+    @property
+    def response(self) -> Response | None:
+        attempt = self.deciding_attempt
+        return attempt.exchanges[-1].response if attempt and attempt.exchanges else None
+
+    @property
+    def url(self) -> str | None:
+        exchanges = attempt.exchanges if (attempt := self.deciding_attempt) else ()
+        return next((each.response.url for each in reversed(exchanges) if each.response.url), None)
+
+    @property
+    def followed_up(self) -> bool:
+        return bool((attempt := self.deciding_attempt) and len(attempt.exchanges) > 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """`errors` counts time-outs too, and stays in `total`: unmeasured is never passed."""
+
+    total: int = 0
+    passed: int = 0
+    failed: int = 0
+    errors: int = 0
+
+    @classmethod
+    def of(cls, results: Iterable[Result]) -> "Score":
+        verdicts = [result.verdict for result in results]
+        return cls(len(verdicts), verdicts.count("pass"), verdicts.count("fail"), verdicts.count(None))
+
+    @property
+    def rate(self) -> str:
+        """Rounded down, so that 100% means all."""
+        return f"{self.passed * 1000 // self.total / 10:g}%" if self.total else "-"
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    official: Score
+    trial: Score
+
+    @classmethod
+    def of(cls, results: Sequence[Result]) -> "Summary":
+        return cls(
+            Score.of(result for result in results if result.case.official),
+            Score.of(result for result in results if result.case.question.status == "trial"),
+        )

@@ -1,0 +1,42 @@
+"""The trusted answer to a question: as it was typed, or from the result of its query."""
+
+from evalrepo.definitions.case import Case
+from evalrepo.grading.evidence import Reference
+from evalrepo.grading.unmeasured import Unmeasured
+from evalrepo.values.table import Table
+from evalrepo.values.trusted import UnreadableValue, trusted_from_cell, trusted_from_text
+from evalrepo.values.types import Trusted
+
+
+def trusted_answer(case: Case, reference: Reference | None) -> Trusted | Table | Unmeasured:
+    expect = case.expect
+    if isinstance(expect.value, str):
+        return trusted_from_text(expect.value, expect.type, expect.unit, expect.scale)
+    if expect.value is not None:
+        return expect.typed_rows
+    if reference is None:
+        return Unmeasured("the run stopped before the trusted query ran")
+    result, table = reference.result, reference.result.table
+    if table is None:
+        return Unmeasured(f"the trusted query failed: {result.error}", "timeout" if result.status == "timeout" else "error")
+    if not table.rows:
+        fix = "Check its filters. To expect no rows, write `type: table` and `value: []`."
+        return Unmeasured(f"the trusted query returned no rows. {fix}")
+    if expect.type == "table":
+        return table
+    if len(table.rows) > 1 or len(table.columns) != 1:
+        return Unmeasured(
+            f"the trusted query returned {shape(table)}, not one value. "
+            "Make it return one, or add `type: table` to compare rows."
+        )
+    if (cell := table.rows[0][0]) is None:
+        return Unmeasured("the trusted query returned NULL. Check its filters, or use coalesce(..., 0) to mean zero.")
+    try:
+        return trusted_from_cell(cell, table.kinds[0], expect.type, expect.unit, expect.scale)
+    except UnreadableValue as error:
+        return Unmeasured(f"the trusted query's result cannot be used: {error}. {error.fix or ''}".strip())
+
+
+def shape(table: Table) -> str:
+    rows, columns = len(table.rows), len(table.columns)
+    return f"{rows:,} row{'s' * (rows != 1)} of {columns} column{'s' * (columns != 1)}"

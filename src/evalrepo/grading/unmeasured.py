@@ -1,0 +1,10 @@
+"""Wrong is not unmeasured: a check that lacks its evidence gives neither verdict."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Unmeasured:
+    error: str
+    status: Literal["error", "timeout"] = "error"

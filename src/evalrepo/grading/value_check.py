@@ -1,0 +1,62 @@
+"""Hold the value that an answer gives against the trusted one."""
+
+from dataclasses import replace
+
+from evalrepo.definitions.case import Case
+from evalrepo.grading.evidence import Exchange
+from evalrepo.grading.observation import Observation, observe
+from evalrepo.grading.results import Check
+from evalrepo.grading.unmeasured import Unmeasured
+from evalrepo.values.compare import compare
+from evalrepo.values.trusted import trusted_text
+from evalrepo.values.types import Asked, Number, Trusted
+
+UNREAD = ("no_value", "ambiguous")
+_LONGEST_WORDS = 1000
+_WORDS_AROUND_A_VALUE = 2  # as in "It was EMEA"
+
+
+def check_value(case: Case, trusted: Trusted, exchange: Exchange) -> Check | Unmeasured:
+    seen = observe(exchange, Asked(case.question.question, trusted.type, trusted.unit, trusted.scale, case.locale))
+    if isinstance(seen, Unmeasured):
+        return seen
+    value = seen.reading.value
+    match = None if value is None else compare(value, trusted, case.tolerance)
+    check = Check(
+        "value",
+        "pass" if match and not match.failure else "fail",
+        failure=match and match.failure,
+        expected=trusted_text(trusted),
+        observed=match and match.observed[:_LONGEST_WORDS],
+        difference=match and match.difference,
+        relative_difference=match and match.relative_difference,
+        tolerance="exact" if trusted.type in ("date", "text") else str(case.tolerance),
+        type=trusted.type,
+        unit=trusted.unit,
+        source=seen.source,
+        words=seen.words and seen.words[:_LONGEST_WORDS],
+        span=seen.reading.span if seen.source == "prose" else None,
+    )
+    if match is None:
+        failure = "ambiguous" if seen.reading.outcome == "ambiguous" else "no_value"
+        return replace(check, failure=failure, message=_why_unread(seen))
+    if match.failure == "wrong_unit" and isinstance(value, Number):
+        return replace(check, message=f"the answer is in {value.currency or '%'}, not {trusted.unit or trusted.type}")
+    if match.failure and seen.source == "prose" and _is_sentence(value, trusted):
+        message = "text is compared whole, and the answer is a sentence; `facts` checks for containment"
+        return replace(check, failure="no_value", message=message, observed=None, words=None, span=None)
+    return check
+
+
+def _is_sentence(value: object, trusted: Trusted) -> bool:
+    if not (isinstance(value, str) and isinstance(trusted.value, str)):
+        return False
+    return len(value.split()) >= len(trusted.value.split()) + _WORDS_AROUND_A_VALUE
+
+
+def _why_unread(seen: Observation) -> str:
+    if seen.reading.outcome == "refusal":
+        return "the agent declined to answer"
+    if seen.reading.outcome == "ambiguous":
+        return f"the answer commits to no single value: {' / '.join(seen.reading.rivals[:5])}".removesuffix(": ")
+    return seen.remark or "no value could be read from the answer"

@@ -1,0 +1,82 @@
+"""Carry out a plan: the only part of a run that talks to the outside."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from evalrepo.agents.kinds import open_agent
+from evalrepo.agents.protocol import Agent
+from evalrepo.definitions.case import Case
+from evalrepo.errors import located
+from evalrepo.grading.evidence import Attempt, Reference
+from evalrepo.grading.results import AttemptGrade
+from evalrepo.runs.interview import Interviewer
+from evalrepo.runs.journal import Journal
+from evalrepo.runs.plan import Plan, unanswered, unread
+from evalrepo.runs.queries import Queries, open_queries
+from evalrepo.runs.run import Run
+from evalrepo.runs.store import Store
+from evalrepo.runs.workers import work_through
+
+Watcher = Callable[[Case, int], None]
+
+
+def execute(plan: Plan, watch: Watcher | None = None, stop: threading.Event | None = None) -> Run:
+    """Collect, grade and store. `watch` hears of each finished attempt, from any thread.
+
+    Ctrl-C, `stop` and the plan's time limit end the run early; it is then stored as interrupted.
+    """
+    repository, ledger = plan.setup.source.repository, plan.ledger
+    journal, stop = Journal(repository, ledger.header.id), stop or threading.Event()
+    with plan.setup.settings.secrets.guarding(), ExitStack() as outside:
+        agent, queries = outside.enter_context(connected(plan))
+        with journal.held():
+            journal.start(ledger)
+            started = time.monotonic()
+            try:
+                finished = _collect(plan, agent, queries, journal, watch, stop)
+            except KeyboardInterrupt:
+                finished = False
+            finally:
+                stop.set()
+                outside.close()
+            seconds = round(time.monotonic() - started, 3)
+            return journal.store(Store(repository), ledger, interrupted=not finished, seconds=seconds)
+
+
+@contextmanager
+def connected(plan: Plan) -> Iterator[tuple[Agent, Queries | None]]:
+    """Bad settings show here, before anything is asked or written."""
+    settings = plan.setup.settings
+    with settings.secrets.guarding(), plan.setup.source.folder(settings) as root, ExitStack() as stack:
+        with located(settings.place_of("agent")):
+            agent = stack.enter_context(closing(open_agent(plan.agent, root)))
+        yield agent, stack.enter_context(open_queries(settings, root)) if plan.warehouse else None
+
+
+def _collect(
+    plan: Plan, agent: Agent, queries: Queries | None, journal: Journal, watch: Watcher | None, stop: threading.Event
+) -> bool:
+    ledger = plan.ledger
+    deadline = time.monotonic() + plan.timeout if plan.timeout else None
+
+    def keep(item: Attempt | Reference, graded: AttemptGrade | None = None) -> None:
+        journal.write(item)
+        ledger.add(item, graded)
+
+    # References come first: the type of a query's column tells the reader what to look for.
+    answered = {case.query_key for case in ledger.cases if (held := ledger.attempt(case, 1)) and held.exchanges}
+    if queries and not queries.read_all(
+        unread(ledger), keep, late=lambda case: case.query_key in answered, stop=stop, deadline=deadline
+    ):
+        return False
+
+    interviewer = Interviewer(plan, agent, queries, keep, stop)
+
+    def ask(item: tuple[Case, int]) -> None:
+        interviewer.interview(*item)
+        if watch and not stop.is_set():
+            watch(*item)
+
+    return work_through(unanswered(ledger), ask, plan.concurrency, stop, deadline)

@@ -1,0 +1,144 @@
+"""Each answer goes to a file under the git folder as it arrives, so that a killed run loses none."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from evalrepo.definitions.case import Case
+from evalrepo.errors import EvalrepoError
+from evalrepo.git.repository import Repository
+from evalrepo.grading.evidence import Attempt, Reference
+from evalrepo.runs.codec import FORMAT, from_json, to_line
+from evalrepo.runs.ledger import Ledger
+from evalrepo.runs.run import Header, Occasion, Run, conclude
+from evalrepo.runs.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class _Opening:
+    format: int
+    header: Header
+    occasion: Occasion
+
+
+# A line is a letter for its kind, then JSON.
+_LETTERS: dict[type, bytes] = {_Opening: b"O", Case: b"Q", Reference: b"R", Attempt: b"A"}
+
+
+class Busy(EvalrepoError):
+    """Another process is working on this run."""
+
+
+class Journal:
+    def __init__(self, repository: Repository, run_id: str) -> None:
+        self._run_id = run_id
+        self._path = _folder(repository) / f"{run_id}.journal"
+        self._writing = threading.Lock()
+        self._file: BinaryIO | None = None
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """The system drops the lock when its process dies, which is how a killed run is told from a live one."""
+        from filelock import FileLock, Timeout
+
+        with self._disk():
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self._path.with_suffix(".lock"))
+            try:
+                lock.acquire(timeout=0)
+            except Timeout:
+                raise Busy(f"run {self._run_id} is still going on", fix="Wait for it, or stop it.") from None
+        try:
+            yield
+        finally:
+            self.close()
+            if not self._path.exists():
+                with suppress(OSError):
+                    self._path.with_suffix(".lock").unlink()
+            lock.release()
+
+    def start(self, ledger: Ledger) -> None:
+        """The questions appear whole or not at all."""
+        draft = self._path.with_suffix(".draft")
+        with self._disk():
+            with draft.open("wb") as file:
+                for item in (_Opening(FORMAT, ledger.header, ledger.occasion), *ledger.cases, *ledger.evidence()):
+                    file.write(_LETTERS[type(item)] + to_line(item))
+            draft.replace(self._path)
+            self._file = self._path.open("ab")
+
+    def write(self, item: Attempt | Reference) -> None:
+        line = _LETTERS[type(item)] + to_line(item)
+        with self._writing, self._disk():
+            if self._file:
+                self._file.write(line)
+                self._file.flush()
+
+    def close(self) -> None:
+        with self._writing, suppress(OSError):
+            file, self._file = self._file, None
+            if file:
+                file.close()
+
+    def store(self, store: Store, ledger: Ledger, *, interrupted: bool, seconds: float | None) -> Run:
+        self.close()
+        results = [ledger.result(case) for case in ledger.cases]
+        grading = conclude(ledger.header, ledger.occasion, results, interrupted=interrupted, seconds=seconds)
+        run = store.add(ledger.header, grading, results)
+        store.note_made(self._run_id)
+        self._path.unlink()
+        return run
+
+    def salvage(self, store: Store) -> None:
+        """Store what a killed run had collected. The caller holds the journal."""
+        if not self._path.exists() or not (ledger := self._read()):
+            return
+        if ledger.occasion.id in store.grading_ids(self._run_id):
+            self._path.unlink()  # it was killed between storing and tidying up
+        else:
+            self.store(store, ledger, interrupted=not ledger.complete, seconds=None)
+
+    def _read(self) -> Ledger | None:
+        with self._path.open("rb") as file:
+            try:
+                opening = from_json(_Opening, file.readline()[1:])
+            except ValueError:
+                return None
+            if opening.format > FORMAT:
+                return None
+            ledger = Ledger(opening.header, opening.occasion, [])
+            for line in file:
+                if line.startswith(_LETTERS[Case]):
+                    ledger.cases.append(from_json(Case, line[1:]))
+                    continue
+                with suppress(ValueError):  # half a line: that answer is asked for again
+                    is_reference = line.startswith(_LETTERS[Reference])
+                    ledger.add(from_json(Reference, line[1:]) if is_reference else from_json(Attempt, line[1:]))
+        return ledger
+
+    @contextmanager
+    def _disk(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise EvalrepoError(
+                f"the run's journal cannot be written in {self._path.parent}: {error.strerror}",
+                fix="Free some space or fix the permissions. Answers so far are kept for `run --resume latest`.",
+            ) from None
+
+
+def open_store(repository: Repository) -> Store:
+    """The store, with the runs that were killed since it was last opened."""
+    store = Store(repository)
+    for path in sorted(_folder(repository).glob("*.journal")):
+        journal = Journal(repository, path.stem)
+        with suppress(Busy), journal.held():
+            journal.salvage(store)
+    return store
+
+
+def _folder(repository: Repository) -> Path:
+    return repository.state_dir / "journals"

@@ -1,0 +1,121 @@
+"""Decide what a run will do, and find the faults that can be found before anything is asked or written."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from evalrepo.definitions.agent_settings import AgentSettings
+from evalrepo.definitions.case import Case
+from evalrepo.definitions.settings import Settings
+from evalrepo.definitions.warehouse_settings import WarehouseSettings
+from evalrepo.errors import Problem
+from evalrepo.git.repository import Repository
+from evalrepo.grading.gate import Rules
+from evalrepo.runs.ledger import Ledger
+from evalrepo.runs.run import Header, Occasion, RunKind, Scope, new_id, now
+from evalrepo.runs.selection import select_cases, select_files
+from evalrepo.runs.source import Source, of_environment, of_target, working_tree
+from evalrepo.runs.store import Store
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a caller may choose. None leaves the choice to the environment."""
+
+    scope: Scope = field(default_factory=Scope)
+    env: str | None = None
+    target: str | None = None
+    concurrency: int | None = None
+    repeat: int | None = None
+    min_pass_rate: Decimal | None = None
+    frozen: bool = False
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Whom a run talks to."""
+
+    source: Source  # of the files that the settings name
+    settings: Settings
+
+    @classmethod
+    def of(cls, source: Source, target: str | None) -> "Setup":
+        if target is None:
+            return cls(source, source.settings())
+        aimed = of_target(source, target)
+        return cls(aimed, source.settings().aimed_at(aimed.settings()))
+
+
+@dataclass(frozen=True)
+class Plan:
+    ledger: Ledger
+    setup: Setup
+    agent: AgentSettings
+    warehouse: WarehouseSettings | None
+    concurrency: int
+    timeout: float | None = None
+    warnings: tuple[Problem, ...] = ()
+
+
+def plan_run(repository: Repository, options: Options) -> Plan:
+    source = of_environment(repository, options.env) if options.env else working_tree(repository)
+    files = select_files(source.catalog, options.scope)
+    warnings = tuple(warning for file in files for warning in file.warnings)
+    kind: RunKind = "frozen" if options.frozen else "saved"
+    return plan_cases(source, select_cases(files, options.scope), options, kind, warnings)
+
+
+def plan_cases(
+    source: Source, cases: list[Case], options: Options, kind: RunKind, warnings: tuple[Problem, ...] = ()
+) -> Plan:
+    repository, setup = source.repository, Setup.of(source, options.target)
+    settings = setup.settings
+    header = Header(
+        id=new_id(),
+        kind=kind,
+        started_at=now(),
+        root=Store(repository).root,
+        branch=source.branch,
+        environment=source.environment,
+        commit=source.commit,
+        dirty=source.is_dirty(settings),
+        scope=options.scope,
+        target=options.target,
+        working_tree=source.working_tree,
+        repeat=options.repeat or settings.read("repeat").repeat,
+        agent_version=settings.secrets.scrub(settings.agent().version or None),
+        settings=settings.secrets.for_storing(settings.tree),
+    )
+    rules = rules_for(settings, options.min_pass_rate)
+    occasion = Occasion(header.id, "run", header.started_at, repository.identity()[0], header.commit, header.dirty, rules)
+    return complete(Ledger(header, occasion, cases), setup, options, warnings)
+
+
+def complete(ledger: Ledger, setup: Setup, options: Options, warnings: tuple[Problem, ...] = ()) -> Plan:
+    settings = setup.settings
+    agent = settings.agent()
+    warehouse = settings.warehouse() if agent.run_sql or unread(ledger) else None
+    concurrency = options.concurrency or settings.read("concurrency").concurrency
+    return Plan(ledger, setup, agent, warehouse, concurrency, options.timeout, warnings)
+
+
+def rules_for(settings: Settings, min_pass_rate: Decimal | None) -> Rules:
+    if min_pass_rate is not None:
+        return Rules(min_pass_rate, from_flag=True)
+    return Rules(settings.read("gate").gate.min_pass_rate)
+
+
+def unread(ledger: Ledger) -> dict[str, Case]:
+    """One question for each query that has no rows yet."""
+    keyed = {key: case for case in ledger.cases if (key := case.query_key)}
+    return {key: case for key, case in keyed.items() if not ((held := ledger.references.get(key)) and held.result.table)}
+
+
+def unanswered(ledger: Ledger) -> list[tuple[Case, int]]:
+    """Each question's first attempt comes before any second one."""
+    return [
+        (case, number)
+        for number in ledger.numbers
+        for case in ledger.cases
+        if (attempt := ledger.attempt(case, number)) is None or not attempt.complete
+    ]

@@ -1,0 +1,110 @@
+"""Grade a run's stored answers against today's definitions. The agent is never called."""
+
+import threading
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from evalrepo.definitions.case import Case, Key
+from evalrepo.definitions.evaluation import RUNNABLE
+from evalrepo.errors import EvalrepoError
+from evalrepo.git.repository import Repository
+from evalrepo.grading.evidence import Reference
+from evalrepo.grading.grade import grade
+from evalrepo.grading.results import Result
+from evalrepo.runs.journal import open_store
+from evalrepo.runs.plan import Setup, rules_for
+from evalrepo.runs.queries import open_queries
+from evalrepo.runs.run import Header, Occasion, Run, conclude, new_id, now
+from evalrepo.runs.source import Source, at_commit, of_environment, working_tree
+
+_KEPT_MARKS = ("question_changed", "question_removed")
+
+
+@dataclass(frozen=True)
+class Regrading:
+    before: Run
+    after: Run
+
+
+def regrade(
+    repository: Repository,
+    name: str,
+    *,
+    env: str | None = None,
+    refresh: bool = False,
+    dry_run: bool = False,
+    min_pass_rate: Decimal | None = None,
+) -> Regrading:
+    store = open_store(repository)
+    run = store.load(store.resolve(name))
+    header, previous = run.header, run.grading
+    if run.kind != "saved" and not dry_run:
+        kept = "is pinned to its version" if run.kind == "frozen" else "keeps its questions and results"
+        fix = "Preview with `regrade --dry-run`, or make a new run."
+        raise EvalrepoError(f"run {header.id} is {run.kind}: it {kept}", fix=fix)
+
+    source = of_environment(repository, env) if env else _own_source(repository, header)
+    today = _todays_cases(source, run)
+    regradable = {
+        result.case.key: case
+        for result in run.results
+        if (case := today.get(result.case.key)) and case.asks_the_same_as(result.case) and case.expect.checks_something
+    }
+    references = _references(source, run, regradable, refresh)
+    results = [
+        grade(case, references.get(case.query_key or ""), result.attempts, header.repeat)
+        if (case := regradable.get(result.case.key))
+        else _kept(result, today.get(result.case.key))
+        for result in run.results
+    ]
+    if not any(result.case.question.status in RUNNABLE for result in results):
+        raise EvalrepoError("nothing was selected: all of this run's questions are now pending or rejected")
+
+    settings, rules = source.settings(), previous.occasion.rules
+    if min_pass_rate is not None or not rules.from_flag:
+        rules = rules_for(settings, min_pass_rate)
+    by, dirty = repository.identity()[0], source.is_dirty(settings)
+    occasion = Occasion(new_id(previous.occasion.id), "regrade", now(), by, source.commit, dirty, rules)
+    grading = conclude(header, occasion, results, interrupted=previous.status == "interrupted", seconds=previous.seconds)
+    if dry_run:
+        return Regrading(run, replace(run, grading=grading, number=run.gradings + 1, results=tuple(results)))
+    return Regrading(run, store.add(header, grading, results, onto=previous.occasion.id))
+
+
+def _own_source(repository: Repository, header: Header) -> Source:
+    here = working_tree(repository)
+    if header.branch is None or here.branch == header.branch:
+        return here
+    if tip := repository.find_branch(header.branch):
+        return at_commit(repository, tip, header.branch, header.environment)
+    fix = "Name the definitions to use with --env, such as `--env production`."
+    raise EvalrepoError(f"run {header.id} was made on {header.branch}, and that branch is gone", fix=fix)
+
+
+def _todays_cases(source: Source, run: Run) -> dict[Key, Case]:
+    ids = {result.case.evaluation for result in run.results} & source.catalog.evaluation_folder.paths.keys()
+    return {case.key: case for file in source.catalog.evaluations(sorted(ids)) for case in file.cases}
+
+
+def _references(source: Source, run: Run, cases: dict[Key, Case], refresh: bool) -> dict[str, Reference]:
+    stored = (result.reference for result in run.results if result.reference and not refresh)
+    references = {each.key: each for each in stored if each.result.table}
+    wanted = {key: case for case in cases.values() if (key := case.query_key) and key not in references}
+    if wanted:
+        setup = Setup.of(source, run.header.target)
+        settings = setup.settings
+        with settings.secrets.guarding(), setup.source.folder(settings) as root, open_queries(settings, root) as queries:
+            read: list[Reference] = []
+            queries.read_all(wanted, read.append, late=lambda _: True, stop=threading.Event())
+        references |= {each.key: each for each in read}
+    return references
+
+
+def _kept(result: Result, today: Case | None) -> Result:
+    """The stored answer is to another question than today's, so its grade stands."""
+    marks = [mark for mark in result.grade.marks if mark not in _KEPT_MARKS]
+    case = result.case
+    if today and today.question.status not in RUNNABLE:
+        case = case.model_copy(update={"question": case.question.model_copy(update={"status": today.question.status})})
+    marks.append("question_changed" if today else "question_removed")
+    return replace(result, case=case, grade=replace(result.grade, marks=tuple(marks)))

@@ -1,0 +1,41 @@
+"""Plan the rest of a run: its own questions, and only those with no answer or an error."""
+
+from evalrepo.errors import EvalrepoError
+from evalrepo.git.repository import Repository
+from evalrepo.runs.journal import Journal, open_store
+from evalrepo.runs.ledger import Ledger
+from evalrepo.runs.plan import Options, Plan, Setup, complete, rules_for
+from evalrepo.runs.run import Header, Occasion, new_id, now
+from evalrepo.runs.source import Source, at_commit, working_tree
+
+
+def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
+    store = open_store(repository)
+    run = store.load(store.resolve(name))
+    header, before = run.header, run.grading.occasion
+    with Journal(repository, header.id).held():
+        pass  # refuses a run that is still going on
+    source = _source(repository, header)
+    setup = Setup.of(source, header.target)
+    # Answers of two versions in one run are no commit's score.
+    dirty = before.dirty or source.commit != header.commit or source.is_dirty(setup.settings)
+    rules = before.rules if options.min_pass_rate is None else rules_for(setup.settings, options.min_pass_rate)
+    occasion = Occasion(new_id(before.id), "resume", now(), repository.identity()[0], before.commit, dirty, rules)
+    ledger = Ledger(header, occasion, [result.case for result in run.results])
+    for result in run.results:
+        for item in (*result.attempts, *([result.reference] if result.reference else [])):
+            ledger.add(item)
+    return complete(ledger, setup, options)
+
+
+def _source(repository: Repository, header: Header) -> Source:
+    """The working tree while it is on the run's branch, so that a corrected setting takes effect."""
+    here = working_tree(repository)
+    if header.working_tree and here.branch == header.branch:
+        return here
+    if header.commit and repository.commit_of(header.commit) and not header.dirty:
+        return at_commit(repository, header.commit, header.branch, header.environment)
+    raise EvalrepoError(
+        f"run {header.id} used files that are not here",
+        fix=f"Check out {header.branch or header.commit}, or start a new run.",
+    )

@@ -1,0 +1,129 @@
+"""A run: what was asked of whom, and one grading of the answers."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
+
+from evalrepo.definitions.names import did_you_mean
+from evalrepo.errors import EvalrepoError
+from evalrepo.grading.gate import Gate, Rules, RunStatus, decide, run_status
+from evalrepo.grading.results import Result, Summary
+
+RunKind = Literal["saved", "submitted", "frozen"]
+
+ID_PATTERN = r"\d{8}-\d{6}-\d{3}[0-9a-f]{6}"
+_STAMP = "%Y%m%d-%H%M%S-%f"
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """What was selected. All empty means every question that runs."""
+
+    evaluations: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    statuses: tuple[str, ...] = ()
+    questions: tuple[str, ...] = ()
+    archived: bool = False
+
+    @property
+    def filtered(self) -> bool:
+        return self != Scope()
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """What is fixed when a run starts."""
+
+    id: str
+    kind: RunKind
+    started_at: str
+    root: str  # the evaluation repository's folder within the git repository
+    branch: str | None
+    environment: str | None
+    commit: str | None
+    dirty: bool
+    scope: Scope
+    target: str | None = None
+    working_tree: bool = True  # false where the files came straight from `commit`
+    repeat: int = 1
+    agent_version: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)  # unexpanded
+
+
+@dataclass(frozen=True, slots=True)
+class Occasion:
+    """Why and by what rules a grading is made. `commit` and `dirty` describe the files that it used."""
+
+    id: str
+    reason: str  # run, resume or regrade
+    at: str
+    by: str
+    commit: str | None
+    dirty: bool
+    rules: Rules
+
+
+@dataclass(frozen=True, slots=True)
+class Grading:
+    occasion: Occasion
+    status: RunStatus
+    summary: Summary
+    gate: Gate
+    agent_version: str | None = None
+    seconds: float | None = None  # spent collecting
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """A run without its results: enough for a list."""
+
+    header: Header
+    kind: RunKind  # freezing changes it
+    grading: Grading
+    number: int  # of this grading, from 1
+    gradings: int
+
+
+@dataclass(frozen=True, slots=True)
+class Run(Outline):
+    results: tuple[Result, ...]
+
+    def result(self, name: str) -> Result:
+        """By `evaluation/question`, or by the question's id where that is enough."""
+        found = [each for each in self.results if name in (each.case.name, each.case.question.id)]
+        if len(found) == 1:
+            return found[0]
+        names = {each.case.name for each in found or self.results}
+        cause = "several questions" if found else "no question"
+        raise EvalrepoError(f"run {self.header.id} has {cause} {name!r}", fix=did_you_mean(name, names, "questions"))
+
+
+def conclude(
+    header: Header, occasion: Occasion, results: Sequence[Result], *, interrupted: bool, seconds: float | None
+) -> Grading:
+    """The one way from results to scores and a gate."""
+    summary = Summary.of(results)
+    status = run_status(summary, interrupted=interrupted)
+    versions = {
+        exchange.response.version
+        for result in results
+        for attempt in result.attempts
+        for exchange in attempt.exchanges
+        if exchange.response.version
+    }
+    version = ", ".join(sorted(versions)[:5]) or header.agent_version
+    return Grading(occasion, status, summary, decide(results, summary, status, occasion.rules), version, seconds)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def new_id(after: str | None = None) -> str:
+    """Unique without asking anyone, and sorted by time: later than `after` even where clocks disagree."""
+    moment = datetime.now(UTC).replace(tzinfo=None)
+    if after:
+        moment = max(moment, datetime.strptime(after[:19], _STAMP) + timedelta(milliseconds=1))
+    return moment.strftime(_STAMP)[:19] + secrets.token_hex(3)

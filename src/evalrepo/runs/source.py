@@ -1,0 +1,112 @@
+"""Where a run's definitions come from: the working tree, or a commit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalrepo.definitions import variables
+from evalrepo.definitions.catalog import Catalog
+from evalrepo.definitions.files import FolderFiles
+from evalrepo.definitions.names import ENVIRONMENT_BRANCHES, PRODUCTION, check_id, did_you_mean
+from evalrepo.definitions.settings import Settings
+from evalrepo.errors import EvalrepoError
+from evalrepo.git.checkout import current_branch, export, is_dirty
+from evalrepo.git.repository import Repository
+
+
+@dataclass(frozen=True)
+class Source:
+    repository: Repository
+    catalog: Catalog
+    commit: str | None
+    branch: str | None
+    environment: str | None
+    working_tree: bool = False
+
+    def settings(self) -> Settings:
+        return self.catalog.settings(self.environment)
+
+    def is_dirty(self, settings: Settings) -> bool:
+        if not self.working_tree:
+            return False
+        return self.commit is None or is_dirty(self.repository, whole=_leaves_root(settings))
+
+    @contextmanager
+    def folder(self, settings: Settings) -> Iterator[Path]:
+        """The folder that paths in the settings are relative to."""
+        if self.working_tree or self.commit is None or not _names_files(settings):
+            yield self.repository.root
+        else:
+            with export(self.repository, self.commit, whole=_leaves_root(settings)) as root:
+                yield root
+
+
+def working_tree(repository: Repository) -> Source:
+    catalog, branch = Catalog(FolderFiles(repository.root)), current_branch(repository)
+    environment = environment_of(branch, catalog.production_branch())
+    return Source(repository, catalog, repository.head(), branch, environment, working_tree=True)
+
+
+def at_commit(repository: Repository, commit: str, branch: str | None, environment: str | None) -> Source:
+    label = branch if branch and repository.find_branch(branch) == commit else commit[:8]
+    return Source(repository, Catalog(repository.files(commit, f"{label}:")), commit, branch, environment)
+
+
+def of_environment(repository: Repository, name: str) -> Source:
+    """The tip of an environment's branch."""
+    branch = branch_of(repository, name)
+    if commit := repository.find_branch(branch):
+        return at_commit(repository, commit, branch, name)
+    if name == PRODUCTION:
+        fix = "Commit to it, fetch it, or correct `branch` in environments/production.yaml."
+        raise EvalrepoError(f"production's branch {branch} does not exist", fix=fix)
+    raise EvalrepoError(
+        f"there is no environment {name!r}: no branch {branch}, here or on the remote",
+        fix=did_you_mean(name, environment_names(repository), "environments"),
+    )
+
+
+def of_target(source: Source, name: str) -> Source:
+    """Where a target's agent, judge and warehouse are: in this tree if it has the file, else on their branch."""
+    check_id(name, "an environment")
+    if name not in source.catalog.environment_folder.paths or (
+        name != source.environment and source.repository.find_branch(branch_of(source.repository, name))
+    ):
+        return of_environment(source.repository, name)
+    return Source(source.repository, source.catalog, source.commit, source.branch, name, source.working_tree)
+
+
+def production_branch(repository: Repository) -> str:
+    return Catalog(FolderFiles(repository.root)).production_branch()
+
+
+def branch_of(repository: Repository, name: str) -> str:
+    check_id(name, "an environment")
+    return production_branch(repository) if name == PRODUCTION else ENVIRONMENT_BRANCHES + name
+
+
+def environment_of(branch: str | None, production: str) -> str | None:
+    if branch == production:
+        return PRODUCTION
+    if branch and branch.startswith(ENVIRONMENT_BRANCHES) and branch != ENVIRONMENT_BRANCHES + PRODUCTION:
+        return branch.removeprefix(ENVIRONMENT_BRANCHES)
+    return None
+
+
+def environment_names(repository: Repository) -> list[str]:
+    places = ["refs/heads/", *(f"refs/remotes/{remote}/" for remote in repository.remotes())]
+    names = {name for place in places for name in repository.refs(place + ENVIRONMENT_BRANCHES) if "/" not in name}
+    return [PRODUCTION, *sorted(names - {PRODUCTION})]
+
+
+def _leaves_root(settings: Settings) -> bool:
+    return any(".." in text for _, text in variables.strings(settings.tree))
+
+
+def _names_files(settings: Settings) -> bool:
+    """False only where it is plain that all is reached over the network."""
+    agent, warehouse = settings.tree.get("agent") or {}, settings.tree.get("warehouse") or {}
+    url = variables.expand(warehouse.get("url", ""))
+    embedded = "files" in warehouse or "connect_args" in warehouse or url.startswith(("duckdb", "sqlite"))
+    return embedded or agent.get("kind", "http") != "http"

@@ -1,0 +1,40 @@
+"""Threads that the process never waits for, so that Ctrl-C and time limits are prompt."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.1
+
+
+def work_through(
+    items: Sequence[T], work: Callable[[T], None], width: int, stop: threading.Event, deadline: float | None = None
+) -> bool:
+    """Do the work in order, `width` at a time. False where `stop` or the deadline came first."""
+    pending = iter(items)
+    crashes: list[BaseException] = []
+
+    def loop() -> None:
+        try:
+            for item in pending:
+                if stop.is_set():
+                    return
+                work(item)
+        except BaseException as crash:
+            crashes.append(crash)
+            stop.set()
+
+    threads = [threading.Thread(target=loop, daemon=True) for _ in range(min(width, len(items)))]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        while thread.is_alive() and not stop.is_set():
+            if deadline is not None and time.monotonic() >= deadline:
+                stop.set()
+            thread.join(_POLL_SECONDS)
+    if crashes:
+        raise crashes[0]
+    return not stop.is_set()
