@@ -18,9 +18,18 @@ from evalrepo.agents.protocol import stopped
 _TICK = 0.05
 
 
+class _NoCookies(httpx.Cookies):
+    def extract_cookies(self, response: httpx.Response) -> None:
+        """Keep none: a cookie would tie one question to the next, and looking for them is slow."""
+
+
+class _Client(httpx.Client):
+    cookies: Any = _NoCookies()
+
+
 class Connection:
     def __init__(self, tls: ssl.SSLContext) -> None:
-        self.client = httpx.Client(verify=tls, limits=httpx.Limits(max_connections=1))
+        self.client = _Client(verify=tls, limits=httpx.Limits(max_connections=1))
         self.deadline: float | None = None  # of the call in flight
         self.lock = threading.Lock()
         self._socket: socket.socket | None = None
@@ -28,6 +37,8 @@ class Connection:
 
     def trace(self, event: str, details: dict[str, Any]) -> None:
         """Learn each new socket, through httpx's `trace` extension."""
+        if event.startswith("http11") and not self._handshake:
+            return
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
             self._socket = details["return_value"].get_extra_info("socket")
         if event.endswith("start_tls.started") and self._socket:

@@ -135,7 +135,6 @@ class Service:
                 "timeout": dict.fromkeys(("connect", "read", "write", "pool"), left),
                 "trace": connection.trace,
             }
-            # Built apart from the client, which would add its cookies.
             request = httpx.Request(method, url, headers=self._headers, content=body, extensions=extensions)
             response = connection.client.send(request, stream=True)
             # Other redirects would turn the question into a GET with no body.
