@@ -21,6 +21,7 @@ def test_a_spreadsheets_cell_arrives_whole(load):
         "a,b\nx,1250.50",
         "a;b\nx;1.250,50\n",
         "a\tb\nx\t1,250.50\n",
+        'a, b\r\n   \n x, "1,250.50"\n',
         "sep=;\na;b\nx;1250,50\n",
         '\n,,\n a ,b,\nx,"$1,250.50",\n,,\n\n',
     ],
@@ -37,7 +38,7 @@ def test_layouts(load, text):
         (["+4930123456"], "text", ["+4930123456"]),
         (["12E3", "45E1"], "text", ["12E3", "45E1"]),
         (["1234567890123456.78", "1"], "decimal", ["1234567890123456.78", "1.00"]),
-        (["(12.50)", "−3", "+4"], "decimal", ["-12.50", "-3.00", "4.00"]),
+        (["(12.50)", "−3", "+4", "5-"], "decimal", ["-12.50", "-3.00", "4.00", "-5.00"]),
         (["1 250,50 €", "3,00 €"], "decimal", ["1250.50", "3.00"]),
         (["$1", "€1"], "text", ["$1", "€1"]),
         (["1e-05", "2"], "float", ["0.00001", "2.0"]),
@@ -76,3 +77,8 @@ def test_an_ambiguous_column_stops_only_the_queries_that_use_it(load, cell):
     result = warehouse.query("select max(v) from t")
     assert (result.status, f"t.csv: in the column v, {cell!r}" in result.error) == ("rejected", True)
     assert warehouse.query("select k, v_text from t").table.rows == (("x", cell),)
+
+
+@pytest.mark.parametrize(("text", "count"), [("k,n\nShell,1\nTotal,5\n", "2"), ("k,n\n", "0")])
+def test_every_row_that_is_no_total_counts(load, text, count):
+    assert load(text).query("select count(*) from t").table.rows == ((count,),)

@@ -58,9 +58,9 @@ class _Column:
         self._table = table
         trimmed = f"trim({name}, '{_SPACES}')"
         self._text = f"(CASE WHEN lower({trimmed}) NOT IN ({_MISSING}) THEN {trimmed} END)"
-        # Spreadsheets save numbers as they are shown: with a symbol, and (12.50) or −12.50 for a loss.
+        # Spreadsheets save numbers as they are shown: with a symbol, and a loss as (12.50) or 12.50-.
         bare = f"regexp_replace({self._text}, '[{_SPACES}]*[{_SYMBOLS}][{_SPACES}]*', '')"
-        self._signed = rf"regexp_replace(replace({bare}, '−', '-'), '^\((.+)\)$', '-\1')"
+        self._signed = rf"regexp_replace(replace({bare}, '−', '-'), '^\((.+)\)$|^(.+)-$', '-\1\2')"
         self._signed = rf"regexp_replace({self._signed}, '^\+(\d{{1,6}}([.,].*)?)$', '\1')"  # no phone number
         self._sample = self._first("true")
         self.marks = [mark for mark, pattern in _NUMBERS.items() if self._all_match(self._signed, pattern)]

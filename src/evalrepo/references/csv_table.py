@@ -4,41 +4,51 @@ DuckDB's own detection is not used: it passes over lines that do not fit, and re
 """
 
 import csv
-import re
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import duckdb
 
+from evalrepo import limits
 from evalrepo.errors import EvalrepoError, Location
-from evalrepo.references.csv_columns import read_columns
-from evalrepo.references.duckdb_text import literal, quoted
+from evalrepo.references.csv_columns import Reading, read_columns
+from evalrepo.references.csv_rows import HEADER_FIX, find_layout, read_rows
+from evalrepo.references.duckdb_text import file_literal, literal, quoted
 
-_DELIMITERS = "\t;,|"
-_HEADER_FIX = "The first line must name every column once: remove any title above it."
-
-
-class _Header(NamedTuple):
-    names: list[str]
-    delimiter: str
-    line: int
+_TOTALS = r"(?i)\s*((grand |sub)?totals?|totale?|sum|summe|gesamt|totaal)\s*:?\s*"
 
 
-def load_csv(connection: duckdb.DuckDBPyConnection, path: Path, shown: str, source: str) -> dict[str, str]:
-    header = _read_header(path, shown)
-    cells = [f"c{index}" for index in range(len(header.names))]
+def load_csv(connection: duckdb.DuckDBPyConnection, path: Path, shown: str, scratch: Path) -> dict[str, str]:
+    """Returns why some columns were left as text, each with the column's name in lower case."""
+    tidy = scratch / "rows.csv"
+    try:
+        with (
+            path.open(encoding="utf-8-sig", newline="") as file,
+            tidy.open("w", encoding="utf-8", newline="") as copy,
+        ):
+            layout = find_layout(file, shown)
+            rows = read_rows(file, layout, shown)
+            header = {f"c{index}": name.strip() for index, name in enumerate(next(rows))}
+            csv.writer(copy).writerows(rows)
+    except UnicodeDecodeError:
+        raise EvalrepoError(
+            "this file is not UTF-8 text", where=Location(shown), fix="Save it as CSV UTF-8."
+        ) from None
     connection.execute(
         f"""CREATE OR REPLACE TEMP TABLE "/cells" AS
-        FROM read_csv({source}, auto_detect = false, hive_partitioning = false, header = true,
-            skip = {header.line - 1}, delim = {literal(header.delimiter)}, quote = '"', escape = '"',
-            columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}})
-        WHERE trim(concat({", ".join(cells)})) <> ''"""
+        FROM read_csv({file_literal(tidy)}, auto_detect = false, hive_partitioning = false, header = false,
+            delim = ',', quote = '"', escape = '"', new_line = '\\r\\n', max_line_size = {limits.FILE_BYTES},
+            buffer_size = {2 * limits.FILE_BYTES}, columns = {dict.fromkeys(header, "VARCHAR")})"""
     )
-    names = _column_names(
-        connection, dict(zip(cells, header.names, strict=True)), Location(shown, header.line)
-    )
-    readings = read_columns(connection, '"/cells"', list(names), header.delimiter)
+    names = _column_names(connection, header, Location(shown, layout.lines_above + 1))
+    readings = read_columns(connection, '"/cells"', list(names), layout.delimiter)
+    if _ends_in_totals(connection, readings):
+        raise EvalrepoError(
+            "the last row is a total, which every sum would count twice",
+            where=Location(shown),
+            fix="Remove that row.",
+        )
 
     stored, visible, hints = [], [], {}
     for cell, name in names.items():
@@ -66,29 +76,15 @@ def load_csv(connection: duckdb.DuckDBPyConnection, path: Path, shown: str, sour
     return hints
 
 
-def _read_header(path: Path, shown: str) -> _Header:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            delimiters = _DELIMITERS
-            for number, line in enumerate(file, 1):
-                if declared := re.fullmatch(r"sep=(.)\s*", line):
-                    delimiters = declared[1]
-                elif line.strip(f'{_DELIMITERS}" \r\n'):
-                    lines = [line, *file.readlines(64 * 1024)]
-                    delimiter = max(delimiters, key=lambda each: _fit(lines, each))
-                    names = next(csv.reader(lines, delimiter=delimiter))
-                    return _Header([name.strip() for name in names], delimiter, number)
-    except UnicodeDecodeError:
-        raise EvalrepoError(
-            "this file is not UTF-8 text", where=Location(shown), fix="Save it as CSV UTF-8."
-        ) from None
-    raise EvalrepoError("this file is empty", where=Location(shown), fix="Give it a line of column names.")
-
-
-def _fit(lines: list[str], delimiter: str) -> tuple[bool, bool, bool]:
-    """A delimiter should split the header, and the rows alike; failing the first, show that it does not."""
-    header, *rows = (len(row) for row in csv.reader(lines[:20], delimiter=delimiter) if row)
-    return header > 1, header > 1 and rows[:5].count(header) == len(rows[:5]), max(rows, default=1) > 1
+def _ends_in_totals(connection: duckdb.DuckDBPyConnection, readings: Mapping[str, Reading]) -> bool:
+    """A customer may be called Total, so the row must also add up the others."""
+    last = 'rowid = (SELECT max(rowid) FROM "/cells")'
+    labelled = " OR ".join(f"regexp_full_match({cell}, {literal(_TOTALS)})" for cell in readings)
+    if not connection.execute(f'FROM "/cells" WHERE {last} AND ({labelled})').fetchall():
+        return False
+    numbers = [f"TRY_CAST(({reading.sql})::VARCHAR AS DOUBLE)" for reading in readings.values()]
+    adds_up = [f"abs(sum({n}) - 2 * sum({n}) FILTER ({last})) < 0.02 AND sum({n}) <> 0" for n in numbers]
+    return any(connection.execute(f'SELECT {", ".join(adds_up)} FROM "/cells"').fetchall()[0])
 
 
 def _column_names(
@@ -100,9 +96,9 @@ def _column_names(
             names[cell] = name
         elif connection.execute(f"""FROM "/cells" WHERE trim({cell}) <> '' LIMIT 1""").fetchall():
             if number > 1:
-                raise EvalrepoError(f"column {number} has values and no name", where=where, fix=_HEADER_FIX)
+                raise EvalrepoError(f"column {number} has values and no name", where=where, fix=HEADER_FIX)
             names[cell] = "column1"  # the index that pandas and R write
     name, count = Counter(name.lower() for name in names.values()).most_common(1)[0]
     if count > 1:
-        raise EvalrepoError(f"{count} columns are named {name}", where=where, fix=_HEADER_FIX)
+        raise EvalrepoError(f"{count} columns are named {name}", where=where, fix=HEADER_FIX)
     return names

@@ -1,6 +1,5 @@
 """`warehouse.files`: each CSV or Parquet file is a table named for its stem."""
 
-import csv
 import glob
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ import duckdb
 
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.references.csv_table import load_csv
-from evalrepo.references.duckdb_text import error_message, literal, quoted
+from evalrepo.references.duckdb_text import error_message, file_literal, quoted
 
 _ENDINGS = (".csv", ".tsv", ".txt", ".parquet")
 
@@ -32,19 +31,19 @@ def find_tables(patterns: Sequence[str], root: Path) -> dict[str, DataFile]:
     return tables
 
 
-def load_tables(connection: duckdb.DuckDBPyConnection, tables: Mapping[str, DataFile]) -> dict[str, str]:
+def load_tables(
+    connection: duckdb.DuckDBPyConnection, tables: Mapping[str, DataFile], scratch: Path
+) -> dict[str, str]:
     """Returns why some columns were left as text, each with the column's name in lower case."""
     hints: dict[str, str] = {}
     for name, path in tables.values():
-        source = literal(glob.escape(str(path)))  # DuckDB takes every path for a pattern
         try:
             if path.suffix.lower() == ".parquet":
-                connection.execute(
-                    f"CREATE TABLE {quoted(path.stem)} AS FROM read_parquet({source}, hive_partitioning = false)"
-                )
+                source = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
+                connection.execute(f"CREATE TABLE {quoted(path.stem)} AS FROM {source}")
             else:
-                hints |= load_csv(connection, path, name, source)
-        except (duckdb.Error, csv.Error, OSError) as error:
+                hints |= load_csv(connection, path, name, scratch)
+        except (duckdb.Error, OSError) as error:
             cause = "; ".join(filter(None, error_message(error).splitlines()))
             raise EvalrepoError(f"cannot read this file as a table: {cause}", where=Location(name)) from error
     return hints

@@ -44,7 +44,7 @@ class DuckDBDatabase:
             self._path = Path(self._scratch.name, "warehouse_files.duckdb")
             try:
                 with self._open(str(self._path), {}) as connection:
-                    self._hints = load_tables(connection, tables)
+                    self._hints = load_tables(connection, tables, self._path.parent)
             except BaseException:
                 self.close()
                 raise

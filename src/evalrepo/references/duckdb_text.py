@@ -1,6 +1,8 @@
 """Names and text on their way into DuckDB's SQL, and its errors on their way out."""
 
+import glob
 import re
+from pathlib import Path
 
 
 def quoted(name: str) -> str:
@@ -9,6 +11,10 @@ def quoted(name: str) -> str:
 
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def file_literal(path: Path) -> str:
+    return literal(glob.escape(str(path)))  # DuckDB takes every path for a pattern
 
 
 def error_message(error: Exception) -> str:

@@ -10,7 +10,7 @@ from itertools import groupby, pairwise
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 _OPENINGS = {"SELECT", "WITH", "FROM", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "SUMMARIZE"}
 _CHANGES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command)

@@ -7,7 +7,7 @@ from decimal import Decimal
 import sqlglot
 from sqlglot import Dialect, exp
 from sqlglot.errors import TokenError
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from evalrepo.definitions.metric import Metric, MetricQuery
 from evalrepo.grading.evidence import QueryResult
