@@ -20,6 +20,7 @@ _NUMBERS = {
 _DECIMAL_PLACES = 12
 _DAY = r"\d{4}[-/]\d\d?[-/]\d\d?"
 _TIME = r"[T ]\d\d?:\d\d(:\d\d(\.\d+)?)?"
+_TIDY = r"-?\d+([.,]\d+)?|\d{4}-\d\d-\d\d([T ][\d:.]+)?"
 _PLAIN_TYPES = (
     ("BOOLEAN", "(?i)true|false"),
     ("DATE", _DAY),
@@ -60,8 +61,11 @@ class _Column:
         self._text = f"(CASE WHEN lower({trimmed}) NOT IN ({_MISSING}) THEN {trimmed} END)"
         # Spreadsheets save numbers as they are shown: with a symbol, and a loss as (12.50) or 12.50-.
         bare = f"regexp_replace({self._text}, '[{_SPACES}]*[{_SYMBOLS}][{_SPACES}]*', '')"
-        self._signed = rf"regexp_replace(replace({bare}, '−', '-'), '^\((.+)\)$|^(.+)-$', '-\1\2')"
-        self._signed = rf"regexp_replace({self._signed}, '^\+(\d{{1,6}}([.,].*)?)$', '\1')"  # no phone number
+        signed = rf"regexp_replace(replace({bare}, '−', '-'), '^\((.+)\)$|^(.+)-$', '-\1\2')"
+        self._signed = rf"regexp_replace({signed}, '^\+(\d{{1,6}}([.,].*)?)$', '\1')"  # not a phone number
+        # Most columns need none of that tidying, which takes most of a large file's loading time.
+        if not self._select(name, f"WHERE NOT regexp_full_match({name}, {literal(_TIDY)}) LIMIT 1"):
+            self._text = self._signed = name
         self._sample = self._first("true")
         self.marks = [mark for mark, pattern in _NUMBERS.items() if self._all_match(self._signed, pattern)]
 
@@ -89,6 +93,8 @@ class _Column:
             return Reading(f"CAST({digits} AS DOUBLE)")
         if whole + places > 38:
             return None
+        if places and whole + places <= 18:  # far quicker than text straight to 38 digits
+            digits = f"CAST({digits} AS DECIMAL(18, {places}))"
         return Reading(f"CAST({digits} AS {f'DECIMAL(38, {places})' if places or whole > 18 else 'BIGINT'})")
 
     def _plain(self) -> Reading | None:
