@@ -138,7 +138,9 @@ def _from_number(
     if scale and (number.percent or type in ("percent", "ratio")):
         raise _contradiction(f"`scale: {scale}`", "a percent or a ratio")
     if type == "count" and not scale and number.amount != number.amount.to_integral_value():
-        raise UnreadableValue(f"a count is a whole number, and {_quoted(words)} is not", "Use `type: number`.")
+        raise UnreadableValue(
+            f"a count is a whole number, and {_quoted(words)} is not", "Use `type: number`."
+        )
     amount = shift(number.amount, -2) if number.percent and type == "ratio" else number.amount
     return Trusted(amount, type, currency, scale)
 

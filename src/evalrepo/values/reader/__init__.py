@@ -3,7 +3,8 @@
     markup            Markdown, LaTeX and code become plain prose
     numbers, dates    every mention of a value in that prose
     clauses           the words that belong to each mention
-    roles             what each one does there: answer, comparison, working, name...
+    quantities        which of them measure something, unlike a year or a page number
+    roles, signs      what each one does there: answer, comparison, working, a fall
     choose            the one that answers the question, if one stands out
 
 `question` says what is asked for, `cues` holds the English wording, and `refusal` the ways to decline.
@@ -14,10 +15,10 @@ import re
 from evalrepo.values.exact import bounded
 from evalrepo.values.locales import notation
 from evalrepo.values.reader.choose import choose
-from evalrepo.values.reader.clauses import clauses
 from evalrepo.values.reader.dates import find_dates
 from evalrepo.values.reader.markup import to_prose
 from evalrepo.values.reader.numbers import find_numbers
+from evalrepo.values.reader.quantities import quantities
 from evalrepo.values.reader.question import understand
 from evalrepo.values.reader.refusal import declines, refusals
 from evalrepo.values.reader.roles import candidates
@@ -38,9 +39,11 @@ def read_answer(text: str, asked: Asked) -> Reading:
     if asked.type == "date":
         found = find_dates(prose.text, question.notation, question.year)
     else:
-        found = find_numbers(prose.text, question.notation, question.text)
+        found = find_numbers(prose.text, question)
     mentions = [mention for mention in found if prose.is_original(mention.start)]
-    return choose(candidates(clauses(prose, mentions), question), refusals(prose.text), question, prose)
+    return choose(
+        candidates(quantities(prose, mentions, question), question), refusals(prose.text), question, prose
+    )
 
 
 def read_field(text: str, asked: Asked, *, is_number: bool) -> Reading:

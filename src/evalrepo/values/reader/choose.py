@@ -29,9 +29,21 @@ def choose(found: list[Candidate], refusals: list[str], question: Question, pros
     if best.value is None or any(
         each.hedged or (each is not best and not agree(each.value, best.value, places)) for each in leaders
     ):
-        rivals = (rival.clause.text[:80] for each in leaders for rival in (each, each.partner) if rival)
-        return Reading("ambiguous", rivals=tuple(dict.fromkeys(rivals))[:_RIVALS_SHOWN])
+        rivals = [rival.clause for each in leaders for rival in (each, each.partner) if rival]
+        words = (clause.text[:80] for clause in sorted(rivals, key=lambda clause: clause.mention.start))
+        return Reading("ambiguous", rivals=tuple(dict.fromkeys(words))[:_RIVALS_SHOWN])
+    best = _unrounded(best, standing)
     return Reading("value", best.value, prose.span(best.clause.mention.start, best.clause.mention.end))
+
+
+def _unrounded(best: Candidate, standing: list[Candidate]) -> Candidate:
+    """In `$9.3K ($9,310)` the headline is short for the figure that follows it."""
+    following = next(
+        (each for each in standing if each.clause.mention.start > best.clause.mention.start), best
+    )
+    shortened = isinstance(best.value, Number) and best.value.scaled and not following.hedged
+    exact = agree(best.value, following.value) and _precision(following) > _precision(best)
+    return following if shortened and exact else best
 
 
 def _may_answer(candidate: Candidate, question: Question) -> bool:
@@ -54,7 +66,7 @@ def _leaders(standing: list[Candidate], question: Question) -> list[Candidate]:
     points = [
         _ROLE_POINTS[each.role]
         + _kind_points(each, question)
-        + _subject_points(each, question, most, opens=each is fitting[0])
+        + _subject_points(each, question, most, opens=each is fitting[0] or not fitting[0].about.subject)
         + _form_points(each, question)
         for each in fitting
     ]
@@ -94,10 +106,10 @@ def _subject_points(candidate: Candidate, question: Question, most: int, *, open
 
 def _form_points(candidate: Candidate, question: Question) -> int:
     clause = candidate.clause
-    part = candidate.next_cue == "part" or not cues.SHARES.isdisjoint(clause.before[:4])
+    part = clause.next_cue == "part" or not cues.SHARES.isdisjoint(clause.before[:4])
     return (
         clause.stressed
-        + ("total" in clause.before and "total" in question.words | {"total"} and not question.names)
+        + ("total" in clause.before and candidate.about.subject <= question.subject and not question.names)
         + (not cues.CONCLUDES.isdisjoint(clause.before))
         + ("rounded" in clause.before and "round" in question.text)
         - part

@@ -3,7 +3,7 @@
 from typing import Literal
 
 Cue = Literal[
-    "states", "answers", "results", "reaches", "compares", "denies", "bounds", "spreads", "names", "dates",
+    "states", "answers", "results", "reaches", "compares", "denies", "bounds", "spreads", "names", "by",
     "operates", "rises", "falls", "loses", "varies", "rate", "lasts", "part",
 ]  # fmt: skip
 
@@ -18,7 +18,9 @@ def _table(phrases: dict[Cue, str]) -> dict[str, Cue]:
 
 
 def _forms(verbs: str, endings: str) -> str:
-    return " ".join(f"{verb} " + " ".join(f"{verb}_{end}" for end in endings.split()) for verb in verbs.split())
+    return " ".join(
+        f"{verb} " + " ".join(f"{verb}_{end}" for end in endings.split()) for verb in verbs.split()
+    )
 
 
 _UP = "up rose risen grew grown increased increasing rising growing climbed jumped gained improved"
@@ -33,7 +35,7 @@ _LOSS = "loss deficit shortfall"
 # What directly precedes a number. The longest phrase decides.
 BEFORE = _table({
     "states": "is are was were be been : had has have at of totaled totalled totals reached hit equals "
-              "came_to comes_to amounted_to amounts_to up_to_be made_up makes_up",
+              "came_to comes_to amounted_to amounts_to made_up makes_up",
     "answers": "answer_is answer_: answer_is_: answer_was answer_would_be",
     "results": "= ≈ → gives giving leaves leaving yields yielding get gives_us total_of",
     "reaches": "to",
@@ -48,7 +50,7 @@ BEFORE = _table({
     "names": "# no_. id id_: page pages p_. step note section item figure line version v chapter row column "
              "order invoice ticket customer account store sku product week day quarter tier level phase "
              "error code status http top bottom first last past next previous trailing limit form slide",
-    "dates": "in for during since until through by of the fiscal year fy calendar on".replace(" of", ""),
+    "by": "by",
     "operates": "+ × * / ÷ ^ - − – x plus less times divided_by multiplied_by divide_by multiply_by "
                 "multiplying_by dividing_by",
     "rises": _forms(_UP, "by") + " " + _forms(_RISE, "of was is :"),
@@ -65,6 +67,7 @@ AFTER = _table({
     "operates": "+ × * / ÷ ^ plus minus divided_by multiplied_by",
     "bounds": "or_more or_less or_fewer or_higher or_lower",
     "compares": "target budget forecast goal",
+    "states": "up_from down_from",
     "rate": "per each apiece a_day a_week a_month a_year on_average /_day /_month /_order",
     "part": "of_which of_them of_those of_these of_that",
     "lasts": "second seconds minute minutes hour hours day days week weeks month months year years "
@@ -77,11 +80,13 @@ FILLERS = words(
     "estimated actually still now currently then \" ' [ “ $ slightly sharply another"
 )
 SOFTENERS = words("just slightly little bit")  # `just over 400` is an estimate, not a bound
-MINUS = words("negative minus")
+SKIPPED = FILLERS | words("negative minus")
+STATING = ("states", "answers", "results")
+BEFORE_A_YEAR = words("in for during since until through by fiscal year fy calendar q1 q2 q3 q4 h1 h2")
 
 CONCLUDES = words("so therefore thus hence overall altogether conclusion summary finally final")
-CORRECTS = words("correction corrected actually oops wait revised meant mistake recalculating rechecking")
-SUPPOSES = words("if suppose example hypothetically instance")
+CORRECTS = words("correction corrected oops meant mistake misspoke recalculating rechecking")
+RETRACTS = words("actually wait revised sorry apologies")  # only as the first word of a sentence
 OFFERS = words("or alternatively maybe perhaps possibly might could")
 RANGES = words("between range ranges ranged ranging somewhere anywhere")
 CONTRASTS = words("compared vs versus than from over since unlike against after")
@@ -93,14 +98,14 @@ UP = words(f"{_UP} {_RISE} grow more higher profit income")
 DOWN = words(f"{_DOWN} {_FALL} {_LOSS} shrink lose lost losses fewer less lower below churn churned")
 CHANGE = words(
     f"{_UP} {_DOWN} {_RISE} {_FALL} grow shrink change changed difference delta variance cagr "
-    "yoy mom qoq than compare compared movement"
+    "yoy mom qoq compare compared movement"
 ) - words("up down")
 PROPORTION = words("rate share percent percentage percents margin growth ratio proportion fraction cagr %")
 DURATION = words("long time duration age old tenure latency period cycle outstanding runway")
 
 # Words that say nothing about the subject.
 PLAIN = (
-    FILLERS | CONCLUDES | CORRECTS | MINUS | words(
+    SKIPPED | CONCLUDES | CORRECTS | RETRACTS | words(
         "the of in on at to for by from with as and or but is are was were be been being it its it's that "
         "that's this there we our us you your i my they their s do does did have has had what what's which "
         "who when how many much please tell me give show value amount number figure result answer total "

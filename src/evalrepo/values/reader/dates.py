@@ -21,7 +21,8 @@ def date_pattern(notation: Notation) -> re.Pattern[str]:
     initials = re.escape("".join({name[0] for name in notation.months}))
     return re.compile(
         rf"""(?<![{LETTER}\d$€£])(?=[\d{initials}])(?<!\d[.,])(?:
-          (?P<y1>\d{{4}})(?:[-/]|\.\ ?|[年년]\ ?)(?P<m1>\d\d?)(?:[-/]|\.\ ?|[月월]\ ?)(?P<d1>\d\d?)(?!\d){_TIME}
+          (?P<y1>\d{{4}})(?:[-/]|\.\ ?|[年년]\ ?)(?P<m1>\d\d?)(?:[-/]|\.\ ?|[月월]\ ?)
+          (?P<d1>\d\d?)(?!\d){_TIME}
         | (?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<y2>\d{{4}}|\d\d){_NOT_AN_AMOUNT}
         | (?P<d3>\d\d?){_ORDINAL}(?P<run3>\.?\ ?(?:[-–]|to|or|and)\ ?\d\d?{_ORDINAL})?\.?[\s-]?(?:of\ |de\ )?
           (?P<m3>{month})(?:\.?,?[\s-](?:de\ )?(?P<y3>\d{{4}}){_NOT_AN_AMOUNT})?

@@ -7,8 +7,10 @@ from functools import cache
 
 from evalrepo.values.exact import bounded, shift
 from evalrepo.values.locales import Notation
+from evalrepo.values.reader import cues
 from evalrepo.values.reader.dates import date_pattern
 from evalrepo.values.reader.mention import LETTER, Mention, any_of
+from evalrepo.values.reader.question import Question
 from evalrepo.values.reader.spelled import SPELLED, spelled_amount
 from evalrepo.values.types import Number
 from evalrepo.values.units import CODES, SIGNS
@@ -27,7 +29,7 @@ _LOOK_BEHIND = 10
 _MONEY = any_of([*SIGNS, *CODES])
 # What stands before the digits, matched against the few characters there.
 _PREFIX = re.compile(
-    rf"(?P<open>\()?(?:(?<![{LETTER}\d%)-])(?P<sign>[{_MINUS}+]))?"
+    rf"(?![a-y ])(?P<open>\()?(?:(?<![{LETTER}\d%)-])(?P<sign>[{_MINUS}+]))?"
     rf"(?:(?:(?<![{LETTER}])|(?=[$€£]))(?P<code>[A-Z]{{3}}\s?(?=\$))?(?P<money>{_MONEY})\s?"
     rf"(?P<inner_sign>[{_MINUS}(]\s?)?)?\Z"
 )
@@ -46,14 +48,15 @@ def _number_pattern(notation: Notation) -> re.Pattern[str]:
     return re.compile(
         rf"""(?:
           (?P<month>(?:19|20)\d\d[-/](?:\d\d|Q\d)(?![.,]?\d))
-        | (?P<digits>(?:\d{{1,3}}(?:[{_GAPS}]\d{{3}}(?!\d))++|\d++|(?<![\w.)%])\.\d++)(?:[.,٫]\d++)*+)
+        | (?P<digits>(?:\d{{1,3}}(?:[{_GAPS}]\d{{3}}(?!\d))++|\d++|(?<![\w.)%])\.\d++)
+             (?:[.,٫'’]\d++)*+)
           (?P<exponent>[eE][-+−]?\d++)?(?:\s?[×x]\s?10\^(?P<power>-?\d{{1,3}}))?
         | \b(?=(?i:[ztofsenah]))(?P<words>(?i:{SPELLED}))
         )(?P<close>\))?
         (?:\s?(?P<percent>(?i:{any_of(notation.percent)}))(?![{LETTER}])
         | \s?(?P<basis>bps?|basis\ points?)\b
-        | (?:\s?(?P<scale>(?i:{any_of(notation.scales)}))(?![{LETTER}&]|-[a-z])(?:\.(?=\ [$€£]|\ E[Uu]))?)?
-          (?:\s?(?:d['’e]\ ?|\((?=[A-Z]{{3}}\)))?
+        | (?:\s{{0,2}}(?P<scale>(?i:{any_of(notation.scales)}))(?![{LETTER}&]|-[a-z])(?:\.(?=\ [$€£]|\ E[Uu]))?)?
+          (?:\s{{0,2}}(?:d['’e]\ ?|\((?=[A-Z]{{3}}\)))?
              (?:(?P<money>{_MONEY})(?!\d)|(?P<name>(?i:{any_of(_CURRENCY_NAMES)}))s?)(?![{LETTER}])
              (?:(?<=\([A-Z]{{3}})\))?)?
         )""",
@@ -61,14 +64,24 @@ def _number_pattern(notation: Notation) -> re.Pattern[str]:
     )
 
 
-def find_numbers(text: str, notation: Notation, question: str) -> Iterator[Mention]:
+def find_numbers(text: str, question: Question) -> Iterator[Mention]:
     """Digits that are part of a date, a time or a name such as `Q1` are no numbers."""
+    notation = question.notation
     text = date_pattern(notation).sub(lambda day: "\0" * len(day[0]), text)
     previous_end = 0
     for found in _number_pattern(notation).finditer(text):
-        if not found["month"] and (mention := _mention(found, previous_end, notation, question)):
+        if found["month"] or (question.kind != "year" and _dates_something(found, notation)):
+            continue
+        if mention := _mention(found, previous_end, notation, question.text):
             previous_end = mention.end
             yield mention
+
+
+def _dates_something(found: re.Match[str], notation: Notation) -> bool:
+    if len(found[0]) != 4 or not "1900" <= found[0] <= "2099" or not found[0].isdigit():
+        return False
+    word = found.string[max(0, found.start() - 12) : found.start() - 1].rpartition(" ")[2].lower()
+    return word in cues.BEFORE_A_YEAR or word in notation.months
 
 
 def _mention(found: re.Match[str], previous_end: int, notation: Notation, question: str) -> Mention | None:

@@ -16,7 +16,10 @@ _SENTENCE_END = re.compile(r"(?<=[.?:])\s")
 _NAME = re.compile(r"(?<=\w )[A-Z]\w+")
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _YEAR = re.compile(r"\b(?:what|which) (?:\w+ )?year\b|^when\b")
-_DURATION = re.compile(r"\b(?:many|in|of|average|median) (?:\w+ )?(?:second|minute|hour|day|week|month|year)s\b")
+_MARGIN = re.compile(r"how (?:many|much) (?:more|less|fewer|higher|lower|bigger|larger|smaller)\b")
+_DURATION = re.compile(
+    r"\b(?:many|in|of|average|median) (?:\w+ )?(?:second|minute|hour|day|week|month|year)s\b"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +71,7 @@ def understand(asked: Asked) -> Question:
         periods=frozenset(about.periods),
         figures=frozenset(_FIGURE.findall(text)),
         kind=_kind(asked, text, words),
-        change=bool(words & cues.CHANGE) and ("than" not in words or bool(re.search(r"(?:many|much) (?:more|less|fewer|\w+er)\b", text))),
+        change=bool(words & cues.CHANGE or _MARGIN.search(text)),
         downward=bool(words & cues.DOWN) and not words & cues.UP and "change" not in words,
         duration=bool(words & cues.DURATION or _DURATION.search(text)),
     )
@@ -77,10 +80,12 @@ def understand(asked: Asked) -> Question:
 def _kind(asked: Asked, text: str, words: frozenset[str]) -> Kind:
     if asked.type in ("number", "count") and _YEAR.search(text):
         return "year"
-    if asked.type in ("count", "currency", "percent", "ratio", "date"):
+    if asked.type in ("currency", "percent", "ratio", "date"):
         return asked.type
     if asked.unit:
         return "currency"
     if "how many" in text or "number of" in text:
         return "count"
-    return "ratio" if words & cues.PROPORTION else "any"
+    if words & cues.PROPORTION:
+        return "ratio"
+    return "count" if asked.type == "count" else "any"

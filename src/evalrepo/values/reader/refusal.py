@@ -6,27 +6,33 @@ _NOT = r"(?:n['’]t| not)"
 _ACT = (
     "answer|find|locate|access|provide|give|determine|calculate|compute|count|tell|say|share|disclose|help|"
     "assist|retrieve|get|see|confirm|verify|run|query|reach|connect|look|report|reveal|discuss|comply|do|"
-    "produce|obtain|estimate|identify|fetch|pull|show|offer|break|complete|fulfil"
+    "produce|obtain|estimate|identify|fetch|pull|show|offer|break|work|complete|fulfil"
 )
 _KNOWLEDGE = r"(?:data|information|info|access|permissions?|visibility|figures?|details|context|way|idea)"
 
 PHRASES = (
-    rf"(?:i|we)(?: \w+)? (?:cannot|can{_NOT}|can['’]t|could{_NOT}|won['’]t|will not)(?: \w+){{0,3}}? (?:{_ACT})\b",
+    rf"(?:i|we)(?: \w+)? (?:cannot|can{_NOT}|can['’]t|could{_NOT}|won['’]t|will not)"
+    rf"(?: \w+){{0,3}}? (?:{_ACT})\b",
     r"i(?: cannot| can['’]t| couldn['’]t| must decline| have to decline| decline| refuse)\b",
     rf"(?:unable|not able|n['’]t able|not possible|impossible|failed) to(?: \w+)? (?:{_ACT})\b",
     rf"(?:i|we)(?:['’]m|['’]re| am| are){_NOT} (?:allowed|permitted|authori[sz]ed|able)\b",
     rf"i(?: do{_NOT} (?:know|have|see)| lack| would need|['’]d need)\b",
-    rf"(?:no|not enough|insufficient|not have(?: \w+){{0,2}}|n['’]t have(?: \w+){{0,2}}) {_KNOWLEDGE}\b",
-    rf"(?:cannot|can['’]t|could{_NOT}) be(?: \w+)? (?:determined|calculated|computed|answered|found|shared)\b",
+    rf"(?:no(?: \w+)?|not enough|insufficient|not have(?: \w+){{0,2}}|n['’]t have(?: \w+){{0,2}})"
+    rf" {_KNOWLEDGE}\b",
+    rf"(?:cannot|can['’]t|could{_NOT}) be(?: \w+)?"
+    r" (?:determined|calculated|computed|answered|found|shared)\b",
     rf"(?:do|does|did){_NOT}(?: \w+ly)? (?:provide|contain|specify|mention)\b",
     rf"(?:information|data|text|context|documents?|evidence)(?: \w+){{0,3}} (?:do|does){_NOT} include\b",
-    rf"(?:is|are|was|were)(?:{_NOT}(?: \w+ly| yet)? (?:available|provided|mentioned|specified)| unavailable)\b",
+    rf"(?:is|are|was|were)"
+    rf"(?:{_NOT}(?: \w+ly| yet)? (?:available|provided|mentioned|specified)| unavailable)\b",
     r"(?:outside|beyond|out of)(?: of)?(?: my| the)? scope\b",
     r"(?:access|permission) denied\b",
 )
 _REFUSAL = re.compile(rf"\b(?:{'|'.join(PHRASES)})[^.,;:!?\n]{{0,200}}")
 # Most answers hold none of these, and are spared the slower search.
-_HINT = re.compile(r"no[t ]|n['’]t|unable|unavail|impossible|failed|insuff|lack|need|scope|denied|declin|refus")
+_HINT = re.compile(
+    r"no[t ]|n['’]t|unable|unavail|impossible|failed|insuff|lack|need|scope|denied|declin|refus"
+)
 
 
 def declines(text: str) -> bool:

@@ -45,7 +45,7 @@ def spelled_amount(words: str) -> tuple[Decimal | None, bool]:
         elif word == "half":
             group += Decimal("0.5")
         elif word in ("hundred", "dozen"):
-            group, room = (group or 1) * (100 if word == "hundred" else 12), 100
+            group, room = (group or Decimal(1)) * (100 if word == "hundred" else 12), 100
         elif word in _GROUPS:
             total, group, room, fraction = total + (group or 1) * _GROUPS[word], Decimal(0), 100, None
     return total + group, bool(total)

@@ -8,7 +8,9 @@ from evalrepo.values.locales import Notation
 from evalrepo.values.reader import cues
 
 _TOKEN = re.compile(r"\d{4}-\d\d\b|[^\W_]+(?:'t)?|[^\w\s]")
-_PERIOD = re.compile(r"(?:fy|cy)?(?P<year>(?:19|20)\d\d)(?:-(?P<month>\d\d))?|fy(?P<short>\d\d)|q(?P<q>[1-4])")
+_PERIOD = re.compile(
+    r"(?:fy|cy)?(?P<year>(?:19|20)\d\d)(?:-(?P<month>\d\d))?|fy(?P<short>\d\d)|q(?P<q>[1-4])"
+)
 _ENDING = re.compile(r"(?<=...)(?:ations?|ions?|ing|ies|ied|ed|es|e|s|y)$")
 _ORDINALS = {"first": "q1", "second": "q2", "third": "q3", "fourth": "q4"}
 _STEM_LENGTH = 6
@@ -39,7 +41,10 @@ def gist(words: list[str], notation: Notation, *, baselines: bool = False) -> Gi
         if subject:
             found.subject.add(subject)
         elif periods and (baselines or cues.CONTRASTS.isdisjoint(words[max(0, index - 3) : index])):
-            if word != "may" or words[index + 1 : index + 2] not in (["be"], ["have"], ["not"]):
+            following = "".join(words[index + 1 : index + 2])
+            is_verb = word == "may" and following in ("be", "have", "not")
+            is_baseline = index == 1 and words[0] == "on" and not following.isdigit()
+            if not is_verb and not is_baseline:  # `down 6% on May`
                 found.periods.update(periods)
     return found
 

@@ -1,0 +1,47 @@
+"""Set aside the numbers that measure nothing: years, names such as `page 4`, the `one` of `one moment`."""
+
+import re
+
+from evalrepo.values.reader import cues
+from evalrepo.values.reader.clauses import Clause, clauses
+from evalrepo.values.reader.markup import Prose
+from evalrepo.values.reader.mention import Mention
+from evalrepo.values.reader.question import Question
+from evalrepo.values.reader.wording import stem
+
+_NOT_A_COUNT = cues.words("data information access table tables record records figure figures way longer")
+_YEAR = re.compile(r"\(?(?:19|20)\d\d\)?")
+
+
+def quantities(prose: Prose, mentions: list[Mention], question: Question) -> list[Clause]:
+    every = list(clauses(prose, mentions))
+    kept = [clause.mention for clause in every if _measures(clause, question)]
+    # What was set aside becomes part of its neighbours' clauses: a year dates the amount beside it.
+    return every if len(kept) == len(every) else list(clauses(prose, kept))
+
+
+def _measures(clause: Clause, question: Question) -> bool:
+    alone = not clause.next_words or not clause.next_words[0][0].isalnum()
+    stated = clause.cue in cues.STATING or (not clause.lead and alone)
+    if clause.mention.in_words:
+        word = clause.text.lower()
+        if word in ("no", "any"):
+            denied = word == "no" or any(each.endswith(("n't", "not")) for each in clause.before[-4:])
+            return denied and _counts(clause, question) and _NOT_A_COUNT.isdisjoint(clause.after[:4])
+        if word in ("one", "none", "nothing", "nobody", "nil"):
+            return _counts(clause, question) or (stated and alone)
+    if _YEAR.fullmatch(clause.text) and question.kind != "year":
+        if clause.next_words[:1] == [":"] or clause.mention.bracketed:
+            return False
+        if clause.lead[-1:] == ["of"] and "total" not in clause.lead:
+            return False
+        counted = question.kind == "count" and _counts(clause, question)
+        return stated or (counted and clause.text not in question.figures)
+    if clause.cue == "names" and clause.text.isdigit():
+        return clause.lead[-2:-1] in (["last"], ["this"]) or not question.words.isdisjoint(("which", "id"))
+    # A name such as `3M`, which the question has too.
+    return not (clause.text[-1].isupper() and clause.text.lower() in question.words)
+
+
+def _counts(clause: Clause, question: Question) -> bool:
+    return bool(question.relevance({stem(word) for word in clause.after[:3]}))
