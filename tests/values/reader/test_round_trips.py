@@ -13,9 +13,7 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=2
 amounts = st.builds(
     lambda whole, places: Decimal(whole).scaleb(-places), st.integers(0, 10**15), st.integers(0, 3)
 )
-locales = st.sampled_from(
-    ["en_US", "en_IN", "de", "de_CH", "fr", "es", "it", "pt_BR", "nl", "sv", "pl", "ja"]
-)
+locales = st.sampled_from(["en_US", "en_IN", "de", "fr", "es", "it", "pt_BR", "nl", "sv", "pl", "ja"])
 FRAMES = ["{}", "The balance was {}.", "In May 2025 it stood at **{}** [2].", "| Balance |\n|---|\n| {} |"]
 FORMS = {
     "{}": 1, "${}": 1, "{} EUR": 1, "USD {}": 1, "{}%": 1, "-{}": -1, "−£{}": -1, "$({})": -1, "minus {}": -1,

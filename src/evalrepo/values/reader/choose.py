@@ -9,7 +9,7 @@ from evalrepo.values.reader.wording import gist, tokens
 from evalrepo.values.types import Number, Reading
 from evalrepo.values.units import SCALE_PLACES, same_currency
 
-_ROLE_POINTS: dict[Role, int] = {"aside": -5, "statement": 0, "conclusion": 2, "answer": 8}
+_ROLE_POINTS: dict[Role, int] = {"aside": -6, "statement": 0, "conclusion": 2, "answer": 8}
 _ON_SUBJECT = 5
 _NEAR_SUBJECT = 2
 _WRONG_KIND = -8
@@ -54,7 +54,7 @@ def _may_answer(candidate: Candidate, question: Question) -> bool:
 
 def _after_corrections(standing: list[Candidate], question: Question) -> list[Candidate]:
     for index in range(len(standing) - 1, 0, -1):
-        if standing[index].corrects and _kind_points(standing[index], question) >= 0:
+        if standing[index].corrects and _kind_points(standing[index], question) >= _UNLIKELY_KIND:
             return standing[index:]
     return standing
 
@@ -63,10 +63,13 @@ def _leaders(standing: list[Candidate], question: Question) -> list[Candidate]:
     """Those with the most points. More than one is a tie."""
     fitting = [each for each in standing if _kind_points(each, question) > _WRONG_KIND] or standing
     most = max(question.relevance(each.about.subject) for each in fitting)
+    # `It was 420` means the question's subject when it opens the answer or closes the working.
+    closing = next((each for each in reversed(fitting) if each.role in ("conclusion", "answer")), None)
+    opens_bare = not fitting[0].about.subject
     points = [
         _ROLE_POINTS[each.role]
         + _kind_points(each, question)
-        + _subject_points(each, question, most, opens=each is fitting[0] or not fitting[0].about.subject)
+        + _subject_points(each, question, most, implied=opens_bare or each is closing)
         + _form_points(each, question)
         for each in fitting
     ]
@@ -89,17 +92,19 @@ def _kind_points(candidate: Candidate, question: Question) -> int:
         return _UNLIKELY_KIND if kind == "ratio" or (unit and not same_currency(number.currency, unit)) else 0
     if kind == "percent":
         return _UNLIKELY_KIND * 2
-    counts_things = bool(candidate.clause.after) and candidate.clause.after[0] not in cues.PLAIN
+    noun = "".join(candidate.clause.after[:1])
+    counts_things = noun.isalpha() and noun not in cues.PLAIN
+    if kind == "count" and counts_things and noun.endswith("s") and noun not in question.words:
+        return _UNLIKELY_KIND
     return _UNLIKELY_KIND if kind in ("currency", "ratio") and counts_things and not number.scaled else 0
 
 
-def _subject_points(candidate: Candidate, question: Question, most: int, *, opens: bool) -> int:
+def _subject_points(candidate: Candidate, question: Question, most: int, *, implied: bool) -> int:
     """Whether its words are about what was asked, and about nothing else."""
     subject = candidate.about.subject
     only = subject <= question.subject and candidate.about.periods <= question.periods
     if not subject:
-        # `It was 420` means the question's subject when it opens the answer or closes the working.
-        return (_ON_SUBJECT if opens or candidate.role != "statement" else _NEAR_SUBJECT) + only
+        return _ON_SUBJECT + only if implied else _NEAR_SUBJECT
     relevance = question.relevance(subject)
     return (0 if not relevance else _ON_SUBJECT if relevance == most else _NEAR_SUBJECT) + only
 
@@ -123,7 +128,7 @@ def _precision(candidate: Candidate) -> int:
 
 def _outweighs(best: Candidate, refusals: list[str], question: Question) -> bool:
     """A value survives a refusal only if it is at least as close to the question as what was refused."""
-    if best.role == "aside" or best.clause.mention.in_words or _kind_points(best, question) < 0:
+    if best.role == "aside" or best.clause.mention.in_words or _kind_points(best, question) < _UNLIKELY_KIND:
         return False
     if not best.about.subject or best.role == "answer":
         return True

@@ -94,6 +94,8 @@ def _cue_before(lead: list[str], follows_a_mention: bool) -> Cue | None:
 def _cue_after(following: list[str]) -> Cue | None:
     if following[:1] == ["+"] and following[1:2] and following[1].isalpha():
         return "bounds"  # `400+ orders`
+    if following[:1] == ["/"] and following[2:3] == [":"]:
+        return None  # `sales: 420 / returns: 12`
     for size in (3, 2, 1):
         if cue := cues.AFTER.get(" ".join(following[:size])):
             return cue

@@ -66,7 +66,7 @@ AFTER = _table({
     "loses": f"{_LOSS} net_loss operating_loss in_the_red",
     "operates": "+ × * / ÷ ^ plus minus divided_by multiplied_by",
     "bounds": "or_more or_less or_fewer or_higher or_lower",
-    "compares": "target budget forecast goal",
+    "compares": "target budget forecast goal confidence",
     "states": "up_from down_from",
     "rate": "per each apiece a_day a_week a_month a_year on_average /_day /_month /_order",
     "part": "of_which of_them of_those of_these of_that",
@@ -90,7 +90,10 @@ RETRACTS = words("actually wait revised sorry apologies")  # only as the first w
 OFFERS = words("or alternatively maybe perhaps possibly might could")
 RANGES = words("between range ranges ranged ranging somewhere anywhere")
 CONTRASTS = words("compared vs versus than from over since unlike against after")
-EARLIER = words("previous prior earlier ago preceding previously last next")
+OTHER_FIGURES = words(
+    "previous prior earlier ago preceding previously last next initially forecast target budget"
+)
+CONDITIONS = words("if including excluding")
 SHARES = words("those these them which including includes")
 
 # Words in a question.

@@ -11,7 +11,7 @@ from evalrepo.values.reader import cues
 from evalrepo.values.reader.dates import date_pattern
 from evalrepo.values.reader.mention import LETTER, Mention, any_of
 from evalrepo.values.reader.question import Question
-from evalrepo.values.reader.spelled import SPELLED, spelled_amount
+from evalrepo.values.reader.spelled import FIRST_LETTERS, SPELLED, spelled_amount
 from evalrepo.values.types import Number
 from evalrepo.values.units import CODES, SIGNS
 
@@ -46,12 +46,12 @@ _TO_ENGLISH = {
 @cache
 def _number_pattern(notation: Notation) -> re.Pattern[str]:
     return re.compile(
-        rf"""(?:
+        rf"""(?=[\d.]|\b{FIRST_LETTERS})(?:
           (?P<month>(?:19|20)\d\d[-/](?:\d\d|Q\d)(?![.,]?\d))
         | (?P<digits>(?:\d{{1,3}}(?:[{_GAPS}]\d{{3}}(?!\d))++|\d++|(?<![\w.)%])\.\d++)
              (?:[.,٫'’]\d++)*+)
           (?P<exponent>[eE][-+−]?\d++)?(?:\s?[×x]\s?10\^(?P<power>-?\d{{1,3}}))?
-        | \b(?=(?i:[ztofsenah]))(?P<words>(?i:{SPELLED}))
+        | \b(?P<words>(?i:{SPELLED}))
         )(?P<close>\))?
         (?:\s?(?P<percent>(?i:{any_of(notation.percent)}))(?![{LETTER}])
         | \s?(?P<basis>bps?|basis\ points?)\b

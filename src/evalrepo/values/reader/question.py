@@ -13,7 +13,7 @@ from evalrepo.values.types import Asked
 Kind = Literal["count", "currency", "percent", "ratio", "date", "year", "any"]
 
 _SENTENCE_END = re.compile(r"(?<=[.?:])\s")
-_NAME = re.compile(r"(?<=\w )[A-Z]\w+")
+_NAME = re.compile(r"(?<=\w )[A-Z]\w++(?! [A-Z]|['’]s)")
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _YEAR = re.compile(r"\b(?:what|which) (?:\w+ )?year\b|^when\b")
 _MARGIN = re.compile(r"how (?:many|much) (?:more|less|fewer|higher|lower|bigger|larger|smaller)\b")

@@ -56,9 +56,9 @@ def _describe(clause: Clause, question: Question) -> Candidate:
     about, after = gist(clause.before, question.notation), gist(clause.after, question.notation)
     about.subject |= after.subject
     about.periods |= after.periods
-    openings = [*clause.earlier[:1], *clause.before[:1]]
     corrects = not (
-        cues.CORRECTS.isdisjoint([*clause.earlier, *clause.before]) and cues.RETRACTS.isdisjoint(openings)
+        cues.CORRECTS.isdisjoint([*clause.earlier, *clause.before])
+        and cues.RETRACTS.isdisjoint(clause.before[:1])
     )
     return Candidate(clause, clause.mention.value, about, corrects=corrects)
 
@@ -120,8 +120,8 @@ def _is_aside(candidate: Candidate, question: Question) -> bool:
         return True  # `36 of 800`, `Of 800 accounts`
     if clause.next_cue == "rate" and question.words.isdisjoint(("per", "average", "each", "mean", "price")):
         return True
-    if any(word in cues.EARLIER for word in (*clause.before, *clause.after)):
-        return question.words.isdisjoint(cues.EARLIER.intersection([*clause.before, *clause.after]))
+    if any(word in cues.OTHER_FIGURES for word in (*clause.before, *clause.after)):
+        return question.words.isdisjoint(cues.OTHER_FIGURES.intersection([*clause.before, *clause.after]))
     echoes = clause.text.strip("$€£% ") in question.figures
     return echoes and cue not in cues.STATING
 
@@ -132,6 +132,7 @@ def _relate(left: Candidate, right: Candidate) -> None:
     ranged = not cues.RANGES.isdisjoint(left.clause.before[-4:])
     moved = left.clause.lead[-1:] == ["from"] or left.clause.cue in _MOVES
     subtracts = link in (["minus"], ["less"]) or (link in _DASHES and right.clause.next_words[:1] in _WORKING)
+    offered = not cues.OFFERS.isdisjoint(link) or (_is_conditional(left) and _is_conditional(right))
     if subtracts:
         left.role = right.role = "background"
     elif (
@@ -141,15 +142,20 @@ def _relate(left: Candidate, right: Candidate) -> None:
     ):
         if left.role != "aside" and (left.role != "background" or left.clause.cue == "compares"):
             left.role = "statement"
-        right.role = left.role
+        right.role, right.about = left.role, left.about
         _hedge(left, right)
     elif link in _DASHES:
         right.role = "aside"
-    elif not cues.OFFERS.isdisjoint(link) and right.role != "background" and right.clause.next_cue != "rate":
+    elif offered and right.role != "background" and right.clause.next_cue != "rate":
         # `$9,310, or about $9.3K` says one value twice.
         restates = link != right.clause.lead and agree(left.value, right.value)
         if alike(left.value, right.value) and left.value != right.value and not restates:
             _hedge(left, right)
+
+
+def _is_conditional(candidate: Candidate) -> bool:
+    clause = candidate.clause
+    return "if" in clause.before or not cues.CONDITIONS.isdisjoint(clause.next_words[:1])
 
 
 def _could_be_a_range(left: Candidate, right: Candidate) -> bool:

@@ -18,6 +18,8 @@ _NOTHING = ("no", "none", "nil", "nobody", "nothing", "any")
 
 _AMOUNT = rf"(?:{any_of(_AMOUNTS)})\b"
 _MULTIPLE = rf"(?:hundred|dozen|{any_of(_GROUPS)})\b"
+# A quick test that spares most words the whole pattern.
+FIRST_LETTERS = r"(?i:ze|on|t(?:w|en|hr|hir)|f(?:ou|ort|i[vf])|s(?:ix|ev)|e[il]|n[io]|any|a\ |hal)"
 SPELLED = (
     rf"(?:{_AMOUNT}|(?:half\ )?a\ (?={_MULTIPLE}){_MULTIPLE})"
     rf"(?:[ -](?:{_MULTIPLE}(?:,?(?:\ and)?\ {_AMOUNT})?|{_AMOUNT}|point\ {_AMOUNT}|and\ a\ half\b)){{0,30}}"
