@@ -163,6 +163,7 @@ def test_counts(answer, expected):
         (RATE, "Three point one percent.", "3.1"),
         (RATE, "310 basis points", "3.1"),
         (RATE, "3-4%", "ambiguous"),
+        (Asked("What share was kept?", "ratio"), "So the share kept is 1 - (30 / 120) = 0.75.", "0.75"),
         (RATE, "The conversion rate was 3.1%, with a 95% confidence interval of 2.9% to 3.3%.", "3.1"),
         (Asked("How many guests booked?", "number"), "31 guests made 44 bookings.", "31"),
         (GROWTH, "Bookings grew 6% to $2.1M.", "6"),

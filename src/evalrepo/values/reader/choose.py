@@ -65,7 +65,7 @@ def _leaders(standing: list[Candidate], question: Question) -> list[Candidate]:
     most = max(question.relevance(each.about.subject) for each in fitting)
     # `It was 420` means the question's subject when it opens the answer or closes the working.
     closing = next((each for each in reversed(fitting) if each.role in ("conclusion", "answer")), None)
-    opens_bare = not fitting[0].about.subject
+    opens_bare = not fitting[0].about.subject and fitting[0].role != "conclusion"
     points = [
         _ROLE_POINTS[each.role]
         + _kind_points(each, question)

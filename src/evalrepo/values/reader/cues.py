@@ -64,7 +64,7 @@ AFTER = _table({
     "rises": f"{_RISE} higher more above up ahead",
     "falls": f"{_FALL} lower less fewer below down behind",
     "loses": f"{_LOSS} net_loss operating_loss in_the_red",
-    "operates": "+ × * / ÷ ^ plus minus divided_by multiplied_by",
+    "operates": "+ × * / ÷ ^ -_( −_( plus minus divided_by multiplied_by",
     "bounds": "or_more or_less or_fewer or_higher or_lower",
     "compares": "target budget forecast goal confidence",
     "states": "up_from down_from",

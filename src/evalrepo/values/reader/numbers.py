@@ -55,7 +55,8 @@ def _number_pattern(notation: Notation) -> re.Pattern[str]:
         )(?P<close>\))?
         (?:\s?(?P<percent>(?i:{any_of(notation.percent)}))(?![{LETTER}])
         | \s?(?P<basis>bps?|basis\ points?)\b
-        | (?:\s{{0,2}}(?P<scale>(?i:{any_of(notation.scales)}))(?![{LETTER}&]|-[a-z])(?:\.(?=\ [$€£]|\ E[Uu]))?)?
+        | (?:\s{{0,2}}(?P<scale>(?i:{any_of(notation.scales)}))(?![{LETTER}&]|-[a-z])
+             (?:\.(?=\ [$€£]|\ E[Uu]))?)?
           (?:\s{{0,2}}(?:d['’e]\ ?|\((?=[A-Z]{{3}}\)))?
              (?:(?P<money>{_MONEY})(?!\d)|(?P<name>(?i:{any_of(_CURRENCY_NAMES)}))s?)(?![{LETTER}])
              (?:(?<=\([A-Z]{{3}})\))?)?
