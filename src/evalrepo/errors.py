@@ -69,4 +69,6 @@ def located(where: Location) -> Iterator[None]:
     except EvalrepoError as error:
         if error.problem.where:
             raise
-        raise EvalrepoError(error.problem.message, where=where, fix=error.problem.fix, problems=error.problems) from None
+        raise EvalrepoError(
+            error.problem.message, where=where, fix=error.problem.fix, problems=error.problems
+        ) from None

@@ -8,7 +8,9 @@ from evalrepo.definitions.document import Document, Node
 from evalrepo.errors import Location, Problem
 from evalrepo.values.trusted import trusted_from_text
 
-_COUNT_QUESTION = re.compile(r"\bhow many\b(?!.*\b(average|per)\b)|^(?!.*\baverage\b).*\b(number|count) of\b", re.I)
+_COUNT_QUESTION = re.compile(
+    r"\bhow many\b(?!.*\b(average|per)\b)|^(?!.*\baverage\b).*\b(number|count) of\b", re.I
+)
 _COUNT_SQL = re.compile(r"\s*(select\s+)?count\s*\([^()]*\)\s*(as\b|from\b|filter\b|$)", re.I)
 _YEAR_QUESTION = re.compile(r"\b(what|which) (\w+ )?year\b|^when\b", re.I)
 _COMMENT = re.compile(r"[ \t]+#(.?)")

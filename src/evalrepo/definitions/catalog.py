@@ -65,7 +65,9 @@ class Folder:
             elif not re.fullmatch(ID_PATTERN, stem):
                 self.problems.append(Problem(f"the file's name {stem!r} is not an id", where, ID_RULE))
             elif (other := taken.setdefault(stem.casefold(), name)) != name:
-                self.problems.append(Problem(f"it has the same id as {other}", where, "Rename one of the two."))
+                self.problems.append(
+                    Problem(f"it has the same id as {other}", where, "Rename one of the two.")
+                )
             else:
                 self.paths[stem] = f"{folder}/{name}"
 
@@ -100,7 +102,9 @@ class Catalog:
 
     def evaluations(self, ids: Iterable[str] | None = None) -> list[EvaluationFile]:
         """The named evaluations, or all. Raises with every error in them."""
-        checked = [self.check_evaluation(each) for each in (self.evaluation_folder.paths if ids is None else ids)]
+        checked = [
+            self.check_evaluation(each) for each in (self.evaluation_folder.paths if ids is None else ids)
+        ]
         raise_errors(self.evaluation_folder.problems + [each for _, problems in checked for each in problems])
         return [file for file, _ in checked if file]
 
@@ -211,19 +215,25 @@ class Catalog:
             return None
         return EvaluationFile(evaluation_id, path, evaluation, tuple(cases), tuple(problems))
 
-    def _metric_for(self, question: Question, document: Document, index: int, problems: list[Problem]) -> Metric | None:
+    def _metric_for(
+        self, question: Question, document: Document, index: int, problems: list[Problem]
+    ) -> Metric | None:
         if not (question.expect and (query := question.expect.metric)):
             return None
         path = ("questions", index, "expect", "metric")
         if query.name not in self.metric_folder.paths:
             fix = did_you_mean(query.name, set(self.metric_folder.paths), "metrics")
-            problems.append(Problem(f"there is no {METRICS}/{query.name}.yaml", document.locate(*path, "name"), fix))
+            problems.append(
+                Problem(f"there is no {METRICS}/{query.name}.yaml", document.locate(*path, "name"), fix)
+            )
             return None
         metric, faults = self.check_metric(query.name)
         problems += faults
         if metric and not metric.time and (query.start or query.end):
             fix = f"Add `time:` to {self.metric_folder.paths[query.name]}."
-            problems.append(Problem(f"the metric {query.name!r} has no time column", document.locate(*path), fix))
+            problems.append(
+                Problem(f"the metric {query.name!r} has no time column", document.locate(*path), fix)
+            )
         return metric
 
 

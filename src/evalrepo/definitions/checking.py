@@ -52,7 +52,9 @@ def check(
             model.model_validate(_without(data, set(unknown), ()))
         except ValidationError as error:
             faults += [fault for fault in error.errors() if fault.get("ctx", {}).get("key")]
-    misspelt = {(fault["loc"][:-1], _suggestion(fault)) for fault in faults if fault["type"] == "extra_forbidden"}
+    misspelt = {
+        (fault["loc"][:-1], _suggestion(fault)) for fault in faults if fault["type"] == "extra_forbidden"
+    }
     problems = [
         _problem(fault, documents, at)
         for fault in faults
@@ -64,7 +66,11 @@ def check(
 
 def _without(data: Any, paths: set[tuple[str | int, ...]], here: tuple[str | int, ...]) -> Any:
     if isinstance(data, dict):
-        return {key: _without(item, paths, (*here, key)) for key, item in data.items() if (*here, key) not in paths}
+        return {
+            key: _without(item, paths, (*here, key))
+            for key, item in data.items()
+            if (*here, key) not in paths
+        }
     if isinstance(data, list):
         return [_without(item, paths, (*here, index)) for index, item in enumerate(data)]
     return data
@@ -103,7 +109,9 @@ def _problem(fault: ErrorDetails, documents: Sequence[Document], at: KeyPath) ->
         return Problem(f"{name} is empty", where, "Fill it in. Text that starts with # needs quotes.")
     if kind == "literal_error":
         choices = [choice.strip(" '") for choice in context["expected"].replace(" or ", ", ").split(",")]
-        return Problem(f"{name} cannot be {_shown(given)}", where, did_you_mean(str(given), choices, "choices"))
+        return Problem(
+            f"{name} cannot be {_shown(given)}", where, did_you_mean(str(given), choices, "choices")
+        )
     if kind in _WANTED:
         fix = "If this is text, put it in quotes." if kind == "string_type" else None
         return Problem(f"{name} must be {_WANTED[kind]}, not {_shown(given)}", where, fix)

@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from _ruamel_yaml import CParser
-from ruamel.yaml import YAML, YAMLError, events
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import YAMLError
 
 from evalrepo import limits
 from evalrepo.definitions.files import decode
@@ -114,7 +115,9 @@ class Document:
             elif kind is events.MappingStartEvent or kind is events.SequenceStartEvent:
                 self._check_tag(event, start)
                 style = "{:" if kind is events.MappingStartEvent else "[-"
-                stack.append((Node(None, start, start, style[not event.flow_style]), siblings, event.anchor, weight))
+                stack.append(
+                    (Node(None, start, start, style[not event.flow_style]), siblings, event.anchor, weight)
+                )
                 siblings = []
                 weight += 1
                 deepest = max(deepest, len(stack))
@@ -141,7 +144,9 @@ class Document:
 
     def _only_document(self, earlier: Node, later: Node) -> Node:
         if earlier.data is not None and later.data is not None:
-            raise self._refuse(later.start, "a second YAML document starts here", "Remove the `---` above it.")
+            raise self._refuse(
+                later.start, "a second YAML document starts here", "Remove the `---` above it."
+            )
         return earlier if later.data is None else later
 
     def _check_tag(self, event: Any, start: int) -> None:
@@ -186,7 +191,9 @@ class Document:
 
     def _syntax_error(self, error: Exception) -> EvalrepoError:
         if conflict := _CONFLICT.search(self.text):
-            return self._refuse(conflict.start(), "a merge conflict is unresolved here", "Keep one side of it.")
+            return self._refuse(
+                conflict.start(), "a merge conflict is unresolved here", "Keep one side of it."
+            )
         mark = getattr(error, "problem_mark", None)
         index = min(mark.index if mark else getattr(error, "position", 0), len(self.text))
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]

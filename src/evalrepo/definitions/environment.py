@@ -20,17 +20,23 @@ def _agent(data: Any) -> AgentSettings:
         raise invalid("it must be a mapping, with a `kind` and that kind's keys")
     kind = str(data.get("kind", "http"))
     if kind not in AGENT_KINDS:
-        raise invalid(f"there is no agent of kind {kind!r}", did_you_mean(kind, set(AGENT_KINDS), "kinds"), key="kind")
+        raise invalid(
+            f"there is no agent of kind {kind!r}", did_you_mean(kind, set(AGENT_KINDS), "kinds"), key="kind"
+        )
     return AGENT_KINDS[kind].model_validate(data)
 
 
-Agent = Annotated[AgentSettings, PlainValidator(_agent, json_schema_input_type=reduce(or_, AGENT_KINDS.values()))]
+Agent = Annotated[
+    AgentSettings, PlainValidator(_agent, json_schema_input_type=reduce(or_, AGENT_KINDS.values()))
+]
 
 
 class GateSettings(Model):
     """What a run must reach to exit 0."""
 
-    min_pass_rate: PassRate = Field(Decimal(100), description="The share of official questions that must pass.")
+    min_pass_rate: PassRate = Field(
+        Decimal(100), description="The share of official questions that must pass."
+    )
 
 
 class Environment(Model):
@@ -41,7 +47,9 @@ class Environment(Model):
     protected: bool = Field(False, description="In production.yaml: it changes only through pull requests.")
     agent: Agent | None = Field(None, description="The agent under test.")
     concurrency: int = Field(8, ge=1, le=limits.CONCURRENCY, description="Questions asked at once.")
-    repeat: int = Field(1, ge=1, le=limits.REPEATS, description="Attempts at each question; the majority decides.")
+    repeat: int = Field(
+        1, ge=1, le=limits.REPEATS, description="Attempts at each question; the majority decides."
+    )
     warehouse: WarehouseSettings | None = Field(None, description="Where trusted queries run.")
     gate: GateSettings = Field(default_factory=GateSettings, description="What a run must reach to exit 0.")
     secrets: Texts = Field((), description="More variables whose values must never be written anywhere.")

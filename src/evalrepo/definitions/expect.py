@@ -47,11 +47,14 @@ class Expect(Model):
     value: TypedValue | None = Field(None, description="The trusted answer, taken as typed.")
     sql: Text | None = Field(None, description="A query that gives the trusted answer.")
     metric: MetricQuery | None = Field(None, description="A metric that gives the trusted answer.")
-    type: ValueType | None = Field(None, description="Inferred from the value or the column, but for `table`.")
+    type: ValueType | None = Field(
+        None, description="Inferred from the value or the column, but for `table`."
+    )
     unit: Unit | None = Field(None, description="A currency code. An answer in another currency fails.")
     scale: Scale | None = Field(None, description="The trusted value is in this scale.")
     tolerance: WrittenTolerance | None = Field(
-        None, description="`3%`, `0` for exact, or `{relative: 0.1%, absolute: 0.005}`, where either suffices."
+        None,
+        description="`3%`, `0` for exact, or `{relative: 0.1%, absolute: 0.005}`, where either suffices.",
     )
     keys: Texts | None = Field(None, description="Tables: the columns that are compared exactly.")
     ordered: bool = Field(False, description="Tables: whether the order of the rows counts.")

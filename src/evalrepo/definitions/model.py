@@ -4,7 +4,15 @@ import re
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, GetJsonSchemaHandler, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    model_validator,
+)
 from pydantic_core import CoreSchema, PydanticCustomError
 
 FORMAT = 1
@@ -25,7 +33,9 @@ class Model(BaseModel):
         """pydantic's error for an unknown key quotes the value, so let the value carry the valid keys."""
         fields = cls.__pydantic_fields__
         if isinstance(data, dict) and not data.keys() <= fields.keys():
-            return {key: value if key in fields else Unknown(tuple(fields), value) for key, value in data.items()}
+            return {
+                key: value if key in fields else Unknown(tuple(fields), value) for key, value in data.items()
+            }
         return data
 
 
@@ -85,7 +95,9 @@ def _not_blank(text: str) -> str:
 
 def _known_format(number: int) -> int:
     if number > FORMAT:
-        raise invalid(f"format {number} is newer than this evalrepo, which reads {FORMAT}", "Upgrade evalrepo.")
+        raise invalid(
+            f"format {number} is newer than this evalrepo, which reads {FORMAT}", "Upgrade evalrepo."
+        )
     return number
 
 

@@ -55,7 +55,9 @@ def parse_tolerance(value: Any) -> Tolerance:
     if not value:
         raise invalid("it is empty", _SPELLINGS)
     for key in value.keys() - {"relative", "absolute"}:
-        raise invalid(f"unknown key {key!r}", did_you_mean(key, ("relative", "absolute"), "keys here"), key=key)
+        raise invalid(
+            f"unknown key {key!r}", did_you_mean(key, ("relative", "absolute"), "keys here"), key=key
+        )
     return Tolerance(_relative(value.get("relative", 0)), _absolute(value.get("absolute", 0)))
 
 

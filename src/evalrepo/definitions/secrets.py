@@ -19,7 +19,9 @@ T = TypeVar("T")
 MASK = "[secret]"
 SHORTEST = 6  # scrubbing a shorter value, such as 3, would ruin the evidence
 
-_WORDS = r"(?:passw(?:or)?d|pwd|passphrase|token(?!s)|secret(?!s$)|key(?![a-z])|authorization|cookie|credential)"
+_WORDS = (
+    r"(?:passw(?:or)?d|pwd|passphrase|token(?!s)|secret(?!s$)|key(?![a-z])|authorization|cookie|credential)"
+)
 _SECRET_KEY = re.compile(_WORDS, re.I)
 _SECRET_VARIABLE = re.compile(r"PASSWORD|TOKEN(?!S)|SECRET|(API|ACCESS|PRIVATE)_?KEY", re.I)
 _URL_LOGIN = re.compile(r"://(?P<user>[^:/@\s]*):(?P<password>[^\s]*)@")
@@ -37,7 +39,7 @@ class Secrets:
 
     def scrub(self, item: T) -> T:
         """Text, or any tree of dataclasses, mappings and sequences, with the secrets masked."""
-        return item if self._pattern is None else _scrub(item, self._pattern)  # type: ignore[no-any-return]
+        return item if self._pattern is None else _scrub(item, self._pattern)
 
     def for_storing(self, settings: dict[str, Any]) -> Any:
         """Unexpanded settings, less the secrets that were typed straight into them."""
@@ -84,7 +86,9 @@ def _secret_values(settings: dict[str, Any]) -> Iterator[str]:
             yield _SCHEME.sub("", text)
         if login := _URL_LOGIN.search(expanded):
             yield from (login["password"], unquote(login["password"]))
-            yield base64.b64encode(unquote(f"{login['user']}:{login['password']}").encode(errors="replace")).decode()
+            yield base64.b64encode(
+                unquote(f"{login['user']}:{login['password']}").encode(errors="replace")
+            ).decode()
         for value in _ASSIGNED.findall(expanded):
             yield from (value, unquote(value))
         previous = text
@@ -110,7 +114,8 @@ def _scrub(item: Any, pattern: re.Pattern[str]) -> Any:
         changed = {
             name: clean
             for name in item.__dataclass_fields__
-            if not isinstance(held := getattr(item, name), int | None) and (clean := _scrub(held, pattern)) != held
+            if not isinstance(held := getattr(item, name), int | None)
+            and (clean := _scrub(held, pattern)) != held
         }
         return replace(item, **changed) if changed else item
     return item

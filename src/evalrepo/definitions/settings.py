@@ -40,7 +40,9 @@ class Settings:
         """These settings, with the target's agent, judge and warehouse."""
         tree = {key: value for key, value in self.tree.items() if key not in _TARGET_KEYS}
         tree |= {key: value for key, value in target.tree.items() if key in _TARGET_KEYS}
-        tree["secrets"] = [name for each in (self, target) for _, name in variables.strings(each.tree.get("secrets"))]
+        tree["secrets"] = [
+            name for each in (self, target) for _, name in variables.strings(each.tree.get("secrets"))
+        ]
         return Settings(tree, (*target.documents, *self.documents))
 
     def problems(self) -> list[Problem]:
@@ -61,14 +63,18 @@ class Settings:
         """Only the named keys, expanded. The other fields hold their defaults."""
         part = {key: self.tree[key] for key in keys if key in self.tree}
         unset = [
-            Problem(f"the variable {use['name']} is not set", self._locate(path), "Export it, or set it in CI.")
+            Problem(
+                f"the variable {use['name']} is not set", self._locate(path), "Export it, or set it in CI."
+            )
             for path, text in variables.strings(part)
             for use in variables.uses(text)
             if variables.value_of(use) is None
         ]
         with self.secrets.guarding():
             if not unset:
-                environment, unset = check(Environment, variables.map_strings(part, variables.expand), self.documents)
+                environment, unset = check(
+                    Environment, variables.map_strings(part, variables.expand), self.documents
+                )
                 if environment:
                     return environment
             raise EvalrepoError("the settings cannot be used", problems=unset)
@@ -81,7 +87,9 @@ class Settings:
     def warehouse(self) -> WarehouseSettings:
         if warehouse := self.read("warehouse").warehouse:
             return warehouse
-        raise self._missing("a query must run, but no warehouse is set", "Add `warehouse:` with `url` or `files`.")
+        raise self._missing(
+            "a query must run, but no warehouse is set", "Add `warehouse:` with `url` or `files`."
+        )
 
     def place_of(self, key: str) -> Location:
         return self._locate((key,))

@@ -30,7 +30,10 @@ def validate(catalog: Catalog, paths: Collection[str] = ()) -> Validation:
 
     problems: list[Problem] = []
     files = questions = 0
-    for name, folder in ((EVALUATIONS, catalog.evaluation_folder), (ENVIRONMENTS, catalog.environment_folder)):
+    for name, folder in (
+        (EVALUATIONS, catalog.evaluation_folder),
+        (ENVIRONMENTS, catalog.environment_folder),
+    ):
         if not paths or any(each.partition("/")[0] in (".", name) for each in paths):
             problems += folder.problems
     for evaluation_id, path in catalog.evaluation_folder.paths.items():

@@ -32,7 +32,9 @@ def changes(repository: Repository, paths: Sequence[str], *, untracked: bool) ->
     found = [(record[:2], record[3:]) for record in status.records]
     # status takes a file whose size changed for modified, even if only its line ends did.
     if any(state == " M" for state, _ in found):
-        differing = repository.git("diff", "--numstat", "-z", "--no-renames", "--no-relative", "--", *map(literal, paths))
+        differing = repository.git(
+            "diff", "--numstat", "-z", "--no-renames", "--no-relative", "--", *map(literal, paths)
+        )
         really = {record.split("\t", 2)[2] for record in differing.records}
         return [path for state, path in found if state != " M" or path in really]
     return [path for _, path in found]
@@ -55,7 +57,14 @@ def export(repository: Repository, commit: str, *, whole: bool) -> Iterator[Path
         (copy / repository.prefix).mkdir(parents=True)
         own = {"GIT_INDEX_FILE": str(Path(temporary, ".index")), "GIT_DIR": str(repository.git_dir)}
         own["GIT_WORK_TREE"] = str(copy)
-        plain = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "core.fsmonitor=false")
+        plain = (
+            "-c",
+            "core.sparseCheckout=false",
+            "-c",
+            "core.splitIndex=false",
+            "-c",
+            "core.fsmonitor=false",
+        )
         git(copy, *plain, "read-tree", commit, env=own)
         paths = git(copy, *plain, "ls-files", "-z", "--", scope, env=own).stdout
         git(copy, *plain, "checkout-index", "-z", "--stdin", stdin=paths, env=own)

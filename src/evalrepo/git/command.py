@@ -37,12 +37,16 @@ class Outcome:
         return [record for record in os.fsdecode(self.stdout).split("\0") if record]
 
 
-def try_git(folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Outcome:
+def try_git(
+    folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+) -> Outcome:
     variables = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
     # Messages are matched in English, and a mere look must not rewrite the index.
     variables |= {"LANGUAGE": "C", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
     try:
-        done = subprocess.run(["git", "-C", str(folder), *arguments], input=stdin, capture_output=True, env=variables)
+        done = subprocess.run(
+            ["git", "-C", str(folder), *arguments], input=stdin, capture_output=True, env=variables
+        )
     except FileNotFoundError:
         raise EvalrepoError("git is not installed", fix="Install git and put it on the PATH.") from None
     return Outcome(done.returncode, done.stdout, done.stderr.decode(errors="replace").strip())

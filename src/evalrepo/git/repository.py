@@ -29,7 +29,9 @@ class Repository:
         questions = ("--show-prefix", "--show-toplevel", "--git-dir", "--git-common-dir")
         found = try_git(root, "rev-parse", "--path-format=absolute", *questions)
         if "not a git repository" in found.stderr:
-            raise EvalrepoError(f"{root} is not in a git repository", fix="Run `evalrepo init` or `git init` there.")
+            raise EvalrepoError(
+                f"{root} is not in a git repository", fix="Run `evalrepo init` or `git init` there."
+            )
         if found.code:
             raise EvalrepoError(f"git cannot open {root}: {found.stderr}")
         if "--path-format" in found.text.partition("\n")[0]:
@@ -97,7 +99,9 @@ class Repository:
     def move_ref(self, name: str, new: str | None, *, old: str | None) -> bool:
         """Compare and swap. None means no such ref. False where the ref was not at `old`."""
         change = ("-d", name) if new is None else (name, new)
-        moved = self.try_git("-c", "core.filesRefLockTimeout=3000", "update-ref", "-m", "evalrepo", *change, old or "")
+        moved = self.try_git(
+            "-c", "core.filesRefLockTimeout=3000", "update-ref", "-m", "evalrepo", *change, old or ""
+        )
         if moved.code and self.ref(name) == old:
             raise EvalrepoError(f"{name} could not be written: {moved.stderr}")
         return not moved.code

@@ -117,4 +117,6 @@ class Attempt:
     @property
     def complete(self) -> bool:
         """Whether there is nothing left to collect for it."""
-        return self.status == "ok" and all(each.sql_result.settled for each in self.exchanges[-1:] if each.sql_result)
+        return self.status == "ok" and all(
+            each.sql_result.settled for each in self.exchanges[-1:] if each.sql_result
+        )

@@ -52,7 +52,9 @@ def decide(results: Sequence[Result], summary: Summary, status: RunStatus, rules
         failed.append(
             f"the pass rate is {score.rate} ({score.passed} of {score.total}), below {plain(rules.min_pass_rate)}%"
         )
-    golden = [each.case.name for each in results if each.case.question.status == "golden" and each.verdict == "fail"]
+    golden = [
+        each.case.name for each in results if each.case.question.status == "golden" and each.verdict == "fail"
+    ]
     if golden:
         failed.append(f"golden question{'s' * (len(golden) > 1)} failed: {listed(golden)}")
     code = UNMEASURED if unmeasured else FAILED if failed else PASSED

@@ -29,19 +29,32 @@ def grade_attempt(case: Case, trusted: Trusted | Table | Unmeasured, attempt: At
 
 
 def grade(
-    case: Case, reference: Reference | None, attempts: Sequence[Attempt], repeat: int, known: Sequence[AttemptGrade] = ()
+    case: Case,
+    reference: Reference | None,
+    attempts: Sequence[Attempt],
+    repeat: int,
+    known: Sequence[AttemptGrade] = (),
 ) -> Result:
     """`known` holds grades that `grade_attempt` already gave for these very attempts."""
     trusted = trusted_answer(case, reference)
     made = {attempt.number: attempt for attempt in attempts}
     given = {each.number: each for each in known}
     grades = tuple(
-        given.get(number) or grade_attempt(case, trusted, made.get(number) or Attempt(*case.key, number, "error", NOT_ASKED))
+        given.get(number)
+        or grade_attempt(case, trusted, made.get(number) or Attempt(*case.key, number, "error", NOT_ASKED))
         for number in range(1, repeat + 1)
     )
-    expected = None if isinstance(trusted, Unmeasured) else shape(trusted) if isinstance(trusted, Table) else trusted_text(trusted)
+    expected = (
+        None
+        if isinstance(trusted, Unmeasured)
+        else shape(trusted)
+        if isinstance(trusted, Table)
+        else trusted_text(trusted)
+    )
     marks = ("reference_late",) if reference and reference.late else ()
-    return Result(case, reference, tuple(attempts), Grade(*case.key, grades, deciding(grades), expected, marks))
+    return Result(
+        case, reference, tuple(attempts), Grade(*case.key, grades, deciding(grades), expected, marks)
+    )
 
 
 def deciding(grades: Sequence[AttemptGrade]) -> int:

@@ -23,7 +23,9 @@ def observe(exchange: Exchange, asked: Asked) -> Observation | Unmeasured:
     if response.refused:
         return Observation(Reading("refusal"), "prose")
     if response.value is not None and response.value.strip():
-        return Observation(read_field(response.value, asked, is_number=response.value_is_number), "value", response.value)
+        return Observation(
+            read_field(response.value, asked, is_number=response.value_is_number), "value", response.value
+        )
 
     reading = read_answer(response.answer, asked)
     prose = Observation(reading, "prose", response.answer[slice(*reading.span)] if reading.span else None)
@@ -35,8 +37,15 @@ def observe(exchange: Exchange, asked: Asked) -> Observation | Unmeasured:
     if (ran := exchange.sql_result) is None:
         return prose
     if ran.status in ("error", "timeout"):
-        return Unmeasured(f"the agent's SQL could not be run: {ran.error}", "timeout" if ran.status == "timeout" else "error")
-    remark = f"the agent's SQL failed: {ran.error}" if ran.table is None else "the agent's SQL gives no single value"
+        return Unmeasured(
+            f"the agent's SQL could not be run: {ran.error}",
+            "timeout" if ran.status == "timeout" else "error",
+        )
+    remark = (
+        f"the agent's SQL failed: {ran.error}"
+        if ran.table is None
+        else "the agent's SQL gives no single value"
+    )
     if cell := _one_cell(ran.table, asked, "sql"):
         return cell
     return prose if reading.outcome == "value" else Observation(reading, "sql", remark=remark)

@@ -18,7 +18,9 @@ def trusted_answer(case: Case, reference: Reference | None) -> Trusted | Table |
         return Unmeasured("the run stopped before the trusted query ran")
     result, table = reference.result, reference.result.table
     if table is None:
-        return Unmeasured(f"the trusted query failed: {result.error}", "timeout" if result.status == "timeout" else "error")
+        return Unmeasured(
+            f"the trusted query failed: {result.error}", "timeout" if result.status == "timeout" else "error"
+        )
     if not table.rows:
         fix = "Check its filters. To expect no rows, write `type: table` and `value: []`."
         return Unmeasured(f"the trusted query returned no rows. {fix}")
@@ -30,7 +32,9 @@ def trusted_answer(case: Case, reference: Reference | None) -> Trusted | Table |
             "Make it return one, or add `type: table` to compare rows."
         )
     if (cell := table.rows[0][0]) is None:
-        return Unmeasured("the trusted query returned NULL. Check its filters, or use coalesce(..., 0) to mean zero.")
+        return Unmeasured(
+            "the trusted query returned NULL. Check its filters, or use coalesce(..., 0) to mean zero."
+        )
     try:
         return trusted_from_cell(cell, table.kinds[0], expect.type, expect.unit, expect.scale)
     except UnreadableValue as error:

@@ -17,7 +17,9 @@ _WORDS_AROUND_A_VALUE = 2  # as in "It was EMEA"
 
 
 def check_value(case: Case, trusted: Trusted, exchange: Exchange) -> Check | Unmeasured:
-    seen = observe(exchange, Asked(case.question.question, trusted.type, trusted.unit, trusted.scale, case.locale))
+    seen = observe(
+        exchange, Asked(case.question.question, trusted.type, trusted.unit, trusted.scale, case.locale)
+    )
     if isinstance(seen, Unmeasured):
         return seen
     value = seen.reading.value
@@ -25,11 +27,11 @@ def check_value(case: Case, trusted: Trusted, exchange: Exchange) -> Check | Unm
     check = Check(
         "value",
         "pass" if match and not match.failure else "fail",
-        failure=match and match.failure,
+        failure=match.failure if match else None,
         expected=trusted_text(trusted),
-        observed=match and match.observed[:_LONGEST_WORDS],
-        difference=match and match.difference,
-        relative_difference=match and match.relative_difference,
+        observed=match.observed[:_LONGEST_WORDS] if match else None,
+        difference=match.difference if match else None,
+        relative_difference=match.relative_difference if match else None,
         tolerance="exact" if trusted.type in ("date", "text") else str(case.tolerance),
         type=trusted.type,
         unit=trusted.unit,
@@ -41,7 +43,9 @@ def check_value(case: Case, trusted: Trusted, exchange: Exchange) -> Check | Unm
         failure = "ambiguous" if seen.reading.outcome == "ambiguous" else "no_value"
         return replace(check, failure=failure, message=_why_unread(seen))
     if match.failure == "wrong_unit" and isinstance(value, Number):
-        return replace(check, message=f"the answer is in {value.currency or '%'}, not {trusted.unit or trusted.type}")
+        return replace(
+            check, message=f"the answer is in {value.currency or '%'}, not {trusted.unit or trusted.type}"
+        )
     if match.failure and seen.source == "prose" and _is_sentence(value, trusted):
         message = "text is compared whole, and the answer is a sentence; `facts` checks for containment"
         return replace(check, failure="no_value", message=message, observed=None, words=None, span=None)
@@ -58,5 +62,7 @@ def _why_unread(seen: Observation) -> str:
     if seen.reading.outcome == "refusal":
         return "the agent declined to answer"
     if seen.reading.outcome == "ambiguous":
-        return f"the answer commits to no single value: {' / '.join(seen.reading.rivals[:5])}".removesuffix(": ")
+        return f"the answer commits to no single value: {' / '.join(seen.reading.rivals[:5])}".removesuffix(
+            ": "
+        )
     return seen.remark or "no value could be read from the answer"

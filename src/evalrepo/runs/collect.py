@@ -56,7 +56,12 @@ def connected(plan: Plan) -> Iterator[tuple[Agent, Queries | None]]:
 
 
 def _collect(
-    plan: Plan, agent: Agent, queries: Queries | None, journal: Journal, watch: Watcher | None, stop: threading.Event
+    plan: Plan,
+    agent: Agent,
+    queries: Queries | None,
+    journal: Journal,
+    watch: Watcher | None,
+    stop: threading.Event,
 ) -> bool:
     ledger = plan.ledger
     deadline = time.monotonic() + plan.timeout if plan.timeout else None
@@ -66,7 +71,9 @@ def _collect(
         ledger.add(item, graded)
 
     # References come first: the type of a query's column tells the reader what to look for.
-    answered = {case.query_key for case in ledger.cases if (held := ledger.attempt(case, 1)) and held.exchanges}
+    answered = {
+        case.query_key for case in ledger.cases if (held := ledger.attempt(case, 1)) and held.exchanges
+    }
     if queries and not queries.read_all(
         unread(ledger), keep, late=lambda case: case.query_key in answered, stop=stop, deadline=deadline
     ):

@@ -34,7 +34,9 @@ class Interviewer:
         trusted = trusted_answer(case, ledger.reference(case))
         earlier = ledger.attempt(case, number)
         attempt = Attempt(*case.key, number, exchanges=earlier.exchanges if earlier else ())
-        attempt = self._run_sql(attempt if attempt.exchanges else self._ask(case, attempt, case.question.question))
+        attempt = self._run_sql(
+            attempt if attempt.exchanges else self._ask(case, attempt, case.question.question)
+        )
         graded = grade_attempt(case, trusted, attempt)
 
         words = self.plan.agent.follow_up_words
@@ -85,4 +87,6 @@ class Interviewer:
         if not last.response.sql or (last.sql_result and last.sql_result.settled):
             return attempt
         self.keep(replace(attempt, status="error", error="the run stopped before the agent's SQL ran"), None)
-        return replace(attempt, exchanges=(*before, replace(last, sql_result=self.queries.run(last.response.sql))))
+        return replace(
+            attempt, exchanges=(*before, replace(last, sql_result=self.queries.run(last.response.sql)))
+        )

@@ -65,7 +65,11 @@ class Journal:
         draft = self._path.with_suffix(".draft")
         with self._disk():
             with draft.open("wb") as file:
-                for item in (_Opening(FORMAT, ledger.header, ledger.occasion), *ledger.cases, *ledger.evidence()):
+                for item in (
+                    _Opening(FORMAT, ledger.header, ledger.occasion),
+                    *ledger.cases,
+                    *ledger.evidence(),
+                ):
                     file.write(_LETTERS[type(item)] + to_line(item))
             draft.replace(self._path)
             self._file = self._path.open("ab")
@@ -116,7 +120,9 @@ class Journal:
                     continue
                 with suppress(ValueError):  # half a line: that answer is asked for again
                     is_reference = line.startswith(_LETTERS[Reference])
-                    ledger.add(from_json(Reference, line[1:]) if is_reference else from_json(Attempt, line[1:]))
+                    ledger.add(
+                        from_json(Reference, line[1:]) if is_reference else from_json(Attempt, line[1:])
+                    )
         return ledger
 
     @contextmanager

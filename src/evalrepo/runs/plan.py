@@ -13,7 +13,7 @@ from evalrepo.grading.gate import Rules
 from evalrepo.runs.ledger import Ledger
 from evalrepo.runs.run import Header, Occasion, RunKind, Scope, new_id, now
 from evalrepo.runs.selection import select_cases, select_files
-from evalrepo.runs.source import Source, of_environment, of_target, working_tree
+from evalrepo.runs.source import Source, of_target, source_for
 from evalrepo.runs.store import Store
 
 
@@ -58,7 +58,7 @@ class Plan:
 
 
 def plan_run(repository: Repository, options: Options) -> Plan:
-    source = of_environment(repository, options.env) if options.env else working_tree(repository)
+    source = source_for(repository, options.env)
     files = select_files(source.catalog, options.scope)
     warnings = tuple(warning for file in files for warning in file.warnings)
     kind: RunKind = "frozen" if options.frozen else "saved"
@@ -87,7 +87,9 @@ def plan_cases(
         settings=settings.secrets.for_storing(settings.tree),
     )
     rules = rules_for(settings, options.min_pass_rate)
-    occasion = Occasion(header.id, "run", header.started_at, repository.identity()[0], header.commit, header.dirty, rules)
+    occasion = Occasion(
+        header.id, "run", header.started_at, repository.identity()[0], header.commit, header.dirty, rules
+    )
     return complete(Ledger(header, occasion, cases), setup, options, warnings)
 
 
@@ -108,7 +110,11 @@ def rules_for(settings: Settings, min_pass_rate: Decimal | None) -> Rules:
 def unread(ledger: Ledger) -> dict[str, Case]:
     """One question for each query that has no rows yet."""
     keyed = {key: case for case in ledger.cases if (key := case.query_key)}
-    return {key: case for key, case in keyed.items() if not ((held := ledger.references.get(key)) and held.result.table)}
+    return {
+        key: case
+        for key, case in keyed.items()
+        if not ((held := ledger.references.get(key)) and held.result.table)
+    }
 
 
 def unanswered(ledger: Ledger) -> list[tuple[Case, int]]:

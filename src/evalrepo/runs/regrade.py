@@ -48,7 +48,9 @@ def regrade(
     regradable = {
         result.case.key: case
         for result in run.results
-        if (case := today.get(result.case.key)) and case.asks_the_same_as(result.case) and case.expect.checks_something
+        if (case := today.get(result.case.key))
+        and case.asks_the_same_as(result.case)
+        and case.expect.checks_something
     }
     references = _references(source, run, regradable, refresh)
     results = [
@@ -64,8 +66,19 @@ def regrade(
     if min_pass_rate is not None or not rules.from_flag:
         rules = rules_for(settings, min_pass_rate)
     by, dirty = repository.identity()[0], source.is_dirty(settings)
-    occasion = Occasion(new_id(previous.occasion.id), "regrade", now(), by, source.commit, dirty, rules)
-    grading = conclude(header, occasion, results, interrupted=previous.status == "interrupted", seconds=previous.seconds)
+    occasion = Occasion(
+        new_id(previous.occasion.id),
+        "regrade",
+        now(),
+        by,
+        source.commit,
+        dirty,
+        rules,
+        previous.occasion.mixed,
+    )
+    grading = conclude(
+        header, occasion, results, interrupted=previous.status == "interrupted", seconds=previous.seconds
+    )
     if dry_run:
         return Regrading(run, replace(run, grading=grading, number=run.gradings + 1, results=tuple(results)))
     return Regrading(run, store.add(header, grading, results, onto=previous.occasion.id))
@@ -93,7 +106,11 @@ def _references(source: Source, run: Run, cases: dict[Key, Case], refresh: bool)
     if wanted:
         setup = Setup.of(source, run.header.target)
         settings = setup.settings
-        with settings.secrets.guarding(), setup.source.folder(settings) as root, open_queries(settings, root) as queries:
+        with (
+            settings.secrets.guarding(),
+            setup.source.folder(settings) as root,
+            open_queries(settings, root) as queries,
+        ):
             read: list[Reference] = []
             queries.read_all(wanted, read.append, late=lambda _: True, stop=threading.Event())
         references |= {each.key: each for each in read}
@@ -105,6 +122,8 @@ def _kept(result: Result, today: Case | None) -> Result:
     marks = [mark for mark in result.grade.marks if mark not in _KEPT_MARKS]
     case = result.case
     if today and today.question.status not in RUNNABLE:
-        case = case.model_copy(update={"question": case.question.model_copy(update={"status": today.question.status})})
+        case = case.model_copy(
+            update={"question": case.question.model_copy(update={"status": today.question.status})}
+        )
     marks.append("question_changed" if today else "question_removed")
     return replace(result, case=case, grade=replace(result.grade, marks=tuple(marks)))

@@ -1,15 +1,13 @@
 """The JSON report: a contract with scripts. Fields are added, and never removed or changed."""
 
-from dataclasses import dataclass
-from decimal import Decimal
+from dataclasses import dataclass, fields
 from typing import Any
 
 from evalrepo.grading.evidence import Attempt, Exchange, Reference, Status
 from evalrepo.grading.gate import Gate, RunStatus
 from evalrepo.grading.results import AttemptGrade, Check, Result, Summary, Verdict
-from evalrepo.runs.run import Outline, Run, RunKind, Scope
-
-SCHEMA_VERSION = 1
+from evalrepo.runs import SCHEMA_VERSION
+from evalrepo.runs.run import Occasion, Outline, Run, RunKind, Scope
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,18 +50,6 @@ class ReportedResult:
 
 
 @dataclass(frozen=True, slots=True)
-class ReportedGrading:
-    id: str
-    reason: str
-    at: str
-    by: str
-    commit: str | None
-    dirty: bool
-    min_pass_rate: Decimal
-    min_pass_rate_from_flag: bool
-
-
-@dataclass(frozen=True, slots=True)
 class ReportedOutline:
     id: str
     kind: RunKind
@@ -82,7 +68,7 @@ class ReportedOutline:
     agent_version: str | None
     grading: int
     gradings: int
-    graded: ReportedGrading
+    graded: Occasion
     summary: Summary
 
 
@@ -102,39 +88,37 @@ class Report:
 
 
 def report_of(run: Run, results: tuple[Result, ...] | None = None) -> Report:
-    reported = tuple(map(reported_result, run.results if results is None else results))
-    return Report(SCHEMA_VERSION, ReportedRun(*_outline(run), run.header.settings, reported), run.grading.gate)
+    outline = reported_outline(run)
+    reported = ReportedRun(
+        **{field.name: getattr(outline, field.name) for field in fields(outline)},
+        settings=run.header.settings,
+        results=tuple(map(reported_result, run.results if results is None else results)),
+    )
+    return Report(SCHEMA_VERSION, reported, run.grading.gate)
 
 
 def reported_outline(outline: Outline) -> ReportedOutline:
-    return ReportedOutline(*_outline(outline))
-
-
-def _outline(outline: Outline) -> tuple[Any, ...]:
-    header, grading, occasion = outline.header, outline.grading, outline.grading.occasion
-    rules = occasion.rules
-    return (
-        header.id,
-        outline.kind,
-        grading.status,
-        header.environment,
-        header.target,
-        header.root,
-        header.branch,
-        header.commit,
-        header.dirty or (occasion.reason == "resume" and occasion.dirty),
-        header.working_tree,
-        header.scope,
-        header.repeat,
-        header.started_at,
-        grading.seconds,
-        grading.agent_version,
-        outline.number,
-        outline.gradings,
-        ReportedGrading(
-            occasion.id, occasion.reason, occasion.at, occasion.by, occasion.commit, occasion.dirty, rules.min_pass_rate, rules.from_flag
-        ),
-        grading.summary,
+    header, grading = outline.header, outline.grading
+    return ReportedOutline(
+        id=header.id,
+        kind=outline.kind,
+        status=grading.status,
+        environment=header.environment,
+        target=header.target,
+        root=header.root,
+        branch=header.branch,
+        commit=header.commit,
+        dirty=outline.dirty,
+        working_tree=header.working_tree,
+        scope=header.scope,
+        repeat=header.repeat,
+        started_at=header.started_at,
+        seconds=grading.seconds,
+        agent_version=grading.agent_version,
+        grading=outline.number,
+        gradings=outline.gradings,
+        graded=grading.occasion,
+        summary=grading.summary,
     )
 
 
@@ -167,4 +151,6 @@ def reported_result(result: Result) -> ReportedResult:
 
 def _attempt(graded: AttemptGrade, attempt: Attempt | None) -> ReportedAttempt:
     asked = (attempt.status, attempt.error, attempt.exchanges) if attempt else (None, None, ())
-    return ReportedAttempt(graded.number, graded.status, graded.verdict, graded.failure, graded.error, graded.checks, *asked)
+    return ReportedAttempt(
+        graded.number, graded.status, graded.verdict, graded.failure, graded.error, graded.checks, *asked
+    )

@@ -1,11 +1,13 @@
 """Plan the rest of a run: its own questions, and only those with no answer or an error."""
 
+from dataclasses import replace
+
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
 from evalrepo.runs.journal import Journal, open_store
 from evalrepo.runs.ledger import Ledger
 from evalrepo.runs.plan import Options, Plan, Setup, complete, rules_for
-from evalrepo.runs.run import Header, Occasion, new_id, now
+from evalrepo.runs.run import Header, new_id, now
 from evalrepo.runs.source import Source, at_commit, working_tree
 
 
@@ -17,14 +19,25 @@ def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
         pass  # refuses a run that is still going on
     source = _source(repository, header)
     setup = Setup.of(source, header.target)
-    # Answers of two versions in one run are no commit's score.
-    dirty = before.dirty or source.commit != header.commit or source.is_dirty(setup.settings)
-    rules = before.rules if options.min_pass_rate is None else rules_for(setup.settings, options.min_pass_rate)
-    occasion = Occasion(new_id(before.id), "resume", now(), repository.identity()[0], before.commit, dirty, rules)
+    mixed = before.mixed or source.commit != header.commit or source.is_dirty(setup.settings)
+    rules = (
+        before.rules if options.min_pass_rate is None else rules_for(setup.settings, options.min_pass_rate)
+    )
+    occasion = replace(
+        before,
+        id=new_id(before.id),
+        reason="resume",
+        at=now(),
+        by=repository.identity()[0],
+        rules=rules,
+        mixed=mixed,
+    )
     ledger = Ledger(header, occasion, [result.case for result in run.results])
     for result in run.results:
-        for item in (*result.attempts, *([result.reference] if result.reference else [])):
-            ledger.add(item)
+        for attempt in result.attempts:
+            ledger.add(attempt)
+        if result.reference:
+            ledger.add(result.reference)
     return complete(ledger, setup, options)
 
 

@@ -63,6 +63,7 @@ class Occasion:
     commit: str | None
     dirty: bool
     rules: Rules
+    mixed: bool = False  # resumed on other files than it started with, so it is no commit's score
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +86,10 @@ class Outline:
     number: int  # of this grading, from 1
     gradings: int
 
+    @property
+    def dirty(self) -> bool:
+        return self.header.dirty or self.grading.occasion.mixed
+
 
 @dataclass(frozen=True, slots=True)
 class Run(Outline):
@@ -97,7 +102,9 @@ class Run(Outline):
             return found[0]
         names = {each.case.name for each in found or self.results}
         cause = "several questions" if found else "no question"
-        raise EvalrepoError(f"run {self.header.id} has {cause} {name!r}", fix=did_you_mean(name, names, "questions"))
+        raise EvalrepoError(
+            f"run {self.header.id} has {cause} {name!r}", fix=did_you_mean(name, names, "questions")
+        )
 
 
 def conclude(
@@ -114,7 +121,9 @@ def conclude(
         if exchange.response.version
     }
     version = ", ".join(sorted(versions)[:5]) or header.agent_version
-    return Grading(occasion, status, summary, decide(results, summary, status, occasion.rules), version, seconds)
+    return Grading(
+        occasion, status, summary, decide(results, summary, status, occasion.rules), version, seconds
+    )
 
 
 def now() -> str:

@@ -20,7 +20,9 @@ def select_files(catalog: Catalog, scope: Scope) -> list[EvaluationFile]:
 def select_cases(files: Sequence[EvaluationFile], scope: Scope) -> list[Case]:
     everything = [case for file in files for case in file.cases]
     if not everything:
-        raise _nothing("there are no questions, or only archived ones", "Write some in evaluations/<id>.yaml.")
+        raise _nothing(
+            "there are no questions, or only archived ones", "Write some in evaluations/<id>.yaml."
+        )
     cases = everything
     for what, wanted, labels in (
         ("tag", scope.tags, lambda case: case.question.tags),
@@ -38,7 +40,11 @@ def select_cases(files: Sequence[EvaluationFile], scope: Scope) -> list[Case]:
 
 
 def _having(
-    what: str, wanted: Sequence[str], labels: Callable[[Case], Iterable[str]], cases: list[Case], everything: list[Case]
+    what: str,
+    wanted: Sequence[str],
+    labels: Callable[[Case], Iterable[str]],
+    cases: list[Case],
+    everything: list[Case],
 ) -> list[Case]:
     if not wanted:
         return cases

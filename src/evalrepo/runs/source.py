@@ -67,6 +67,10 @@ def of_environment(repository: Repository, name: str) -> Source:
     )
 
 
+def source_for(repository: Repository, env: str | None) -> Source:
+    return of_environment(repository, env) if env else working_tree(repository)
+
+
 def of_target(source: Source, name: str) -> Source:
     """Where a target's agent, judge and warehouse are: in this tree if it has the file, else on their branch."""
     check_id(name, "an environment")
@@ -96,7 +100,9 @@ def environment_of(branch: str | None, production: str) -> str | None:
 
 def environment_names(repository: Repository) -> list[str]:
     places = ["refs/heads/", *(f"refs/remotes/{remote}/" for remote in repository.remotes())]
-    names = {name for place in places for name in repository.refs(place + ENVIRONMENT_BRANCHES) if "/" not in name}
+    names = {
+        name for place in places for name in repository.refs(place + ENVIRONMENT_BRANCHES) if "/" not in name
+    }
     return [PRODUCTION, *sorted(names - {PRODUCTION})]
 
 

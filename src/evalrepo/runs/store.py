@@ -46,7 +46,9 @@ class Store:
         self.root = repository.prefix.rstrip("/") or "."
         self._made = repository.state_dir / "made"
 
-    def add(self, header: Header, grading: Grading, results: Sequence[Result], *, onto: str | None = None) -> Run:
+    def add(
+        self, header: Header, grading: Grading, results: Sequence[Result], *, onto: str | None = None
+    ) -> Run:
         """Store a new run, or one more grading of a stored one.
 
         `onto` names the grading whose evidence was used; if other answers have arrived since, this is refused.
@@ -96,10 +98,14 @@ class Store:
         if len(ours) == 1:
             return ours[0]
         if ours:
-            raise EvalrepoError(f"{len(ours)} runs start with {name!r}", fix=f"Give more of the id, such as {ours[0]}.")
+            raise EvalrepoError(
+                f"{len(ours)} runs start with {name!r}", fix=f"Give more of the id, such as {ours[0]}."
+            )
         if found:
             root = self.outline(found[0]).header.root
-            raise EvalrepoError(f"run {found[0]} belongs to the evaluations in {root}", fix="Name them with -C.")
+            raise EvalrepoError(
+                f"run {found[0]} belongs to the evaluations in {root}", fix="Name them with -C."
+            )
         raise EvalrepoError(f"there is no run {name!r}", fix="`evalrepo runs list` shows the runs.")
 
     def has(self, run_id: str) -> bool:
@@ -107,7 +113,9 @@ class Store:
 
     def ids(self) -> list[str]:
         """Of every root, newest first."""
-        return sorted((each for each in self.repository.refs(RUNS) if re.fullmatch(ID_PATTERN, each)), reverse=True)
+        return sorted(
+            (each for each in self.repository.refs(RUNS) if re.fullmatch(ID_PATTERN, each)), reverse=True
+        )
 
     def outlines(self) -> Iterator[Outline]:
         """Newest first. A run that cannot be read must not hide the others; `runs show` says what ails it."""
@@ -130,14 +138,18 @@ class Store:
             if not 1 <= number <= len(ids):
                 raise EvalrepoError(f"run {run_id} has no grading {number}", fix=f"Its newest is {len(ids)}.")
             grading = from_json(Grading, _read(files, f"gradings/{ids[number - 1]}/grading.json"))
-            return Outline(header, "frozen" if self._is_frozen(files) else header.kind, grading, number, len(ids))
+            return Outline(
+                header, "frozen" if self._is_frozen(files) else header.kind, grading, number, len(ids)
+            )
 
     def load(self, run_id: str, number: int | None = None) -> Run:
         """A run with one of its gradings: by default the newest."""
         outline, files = self.outline(run_id, number), self._files(run_id)
         folder = f"gradings/{outline.grading.occasion.id}"
         with _reading(run_id):
-            references = {each.key: each for each in from_lines(Reference, _read(files, f"{folder}/references.jsonl"))}
+            references = {
+                each.key: each for each in from_lines(Reference, _read(files, f"{folder}/references.jsonl"))
+            }
             attempts: dict[Key, list[Attempt]] = defaultdict(list)
             for attempt in from_lines(Attempt, _read(files, f"{folder}/evidence.jsonl")):
                 attempts[attempt.evaluation, attempt.id].append(attempt)
@@ -164,7 +176,9 @@ class Store:
     def _check_evidence(self, run_id: str, used: str) -> None:
         files = self.repository.stored_files(self._tip(run_id))
         newest = self._grading_ids(files)[-1]
-        if files.blob_id(f"gradings/{newest}/evidence.jsonl") != files.blob_id(f"gradings/{used}/evidence.jsonl"):
+        if files.blob_id(f"gradings/{newest}/evidence.jsonl") != files.blob_id(
+            f"gradings/{used}/evidence.jsonl"
+        ):
             raise EvalrepoError(f"run {run_id} gained answers in the meantime", fix="Repeat the command.")
 
     def _tip(self, run_id: str) -> str:
@@ -184,7 +198,9 @@ class Store:
 
     @staticmethod
     def _is_frozen(files: Files) -> bool:
-        return any(from_json(_Mark, _read(files, f"marks/{name}")).mark == "frozen" for name in files.names("marks"))
+        return any(
+            from_json(_Mark, _read(files, f"marks/{name}")).mark == "frozen" for name in files.names("marks")
+        )
 
 
 def _read(files: Files, path: str) -> bytes:

@@ -11,7 +11,11 @@ _POLL_SECONDS = 0.1
 
 
 def work_through(
-    items: Sequence[T], work: Callable[[T], None], width: int, stop: threading.Event, deadline: float | None = None
+    items: Sequence[T],
+    work: Callable[[T], None],
+    width: int,
+    stop: threading.Event,
+    deadline: float | None = None,
 ) -> bool:
     """Do the work in order, `width` at a time. False where `stop` or the deadline came first."""
     pending = iter(items)

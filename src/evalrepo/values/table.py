@@ -55,7 +55,7 @@ def cell_text(cell: object) -> Cell:
 
 
 def _column_kind(types: set[type]) -> CellKind:
-    kinds = {
+    kinds: set[CellKind] = {
         next((kind for base, kind in _KINDS if issubclass(each, base)), "text")
         for each in types - {type(None)}
     }

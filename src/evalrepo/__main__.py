@@ -1,0 +1,3 @@
+from evalrepo.cli.main import main
+
+main()

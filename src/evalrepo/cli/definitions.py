@@ -1,0 +1,114 @@
+"""Commands that read definitions: validate, schema, list, show."""
+
+import click
+
+from evalrepo.cli.invocation import Invocation, env_option, json_option, problem_data, problem_line
+from evalrepo.errors import EvalrepoError, Location
+
+STATUS = click.Choice(["pending", "trial", "approved", "golden", "rejected"])
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@json_option
+@click.pass_obj
+def validate(invocation: Invocation, paths: tuple[str, ...]) -> None:
+    """Check the files, and report every problem at once.
+
+    It needs no secret, network or warehouse. A PATH is a file, a folder or an evaluation's id.
+    """
+    from evalrepo.definitions import validation
+    from evalrepo.definitions.names import FOLDERS
+    from evalrepo.reports.text import plural
+
+    catalog = invocation.catalog()
+
+    def inside(path: str) -> str:
+        if path in catalog.evaluation_folder.paths:
+            return catalog.path_of(path)
+        if not (invocation.folder / path).exists():
+            raise EvalrepoError("there is no such file or evaluation", where=Location(path))
+        relative = invocation.within_root(path)
+        if relative is None or relative.partition("/")[0] not in (".", *FOLDERS):
+            raise EvalrepoError(
+                f"it is not in {'/, '.join(FOLDERS)}/ of {invocation.root()}", where=Location(path)
+            )
+        return relative
+
+    found = validation.validate(catalog, [inside(path) for path in paths])
+    errors = sum(problem.severity == "error" for problem in found.problems)
+    closing = (
+        f"{plural(found.files, 'file')}, {plural(found.questions, 'question')}: valid"
+        if found.valid
+        else plural(errors, "error")
+    )
+    closing += (
+        f", {plural(len(found.problems) - errors, 'warning')}." if len(found.problems) > errors else "."
+    )
+    data = {"valid": found.valid, "files": found.files, "questions": found.questions}
+    invocation.emit(
+        data | {"problems": [*map(problem_data, found.problems)]},
+        [*map(problem_line, found.problems), closing],
+    )
+    invocation.exit_code = 0 if found.valid else 2
+
+
+@click.command()
+@click.argument(
+    "name", type=click.Choice(["evaluation", "metric", "environment", "report"]), default="evaluation"
+)
+@json_option
+@click.pass_obj
+def schema(invocation: Invocation, name: str) -> None:
+    """Print a JSON Schema, for editors and scripts."""
+    import json
+
+    from evalrepo.reports import schemas
+
+    invocation.say([json.dumps(schemas.schema(name), indent=2)])
+
+
+@click.command("list")
+@click.argument("evaluation", required=False, metavar="[ID]")
+@click.option(
+    "--status", "statuses", type=STATUS, multiple=True, help="List the questions that have this status."
+)
+@click.option("--archived", is_flag=True, help="Include archived evaluations.")
+@env_option
+@json_option
+@click.pass_obj
+def list_(
+    invocation: Invocation, evaluation: str | None, statuses: tuple[str, ...], archived: bool, env: str | None
+) -> None:
+    """List the evaluations, or the questions of one."""
+    from evalrepo.reports.definitions import evaluation_data, evaluation_list, question_data, question_list
+
+    files = invocation.catalog(env).evaluations(
+        [invocation.evaluation_id(evaluation)] if evaluation else None
+    )
+    files = [file for file in files if evaluation or archived or not file.evaluation.archived]
+    data = {"evaluations": [*map(evaluation_data, files)]}
+    if evaluation or statuses:
+        cases = [
+            case for file in files for case in file.cases if not statuses or case.question.status in statuses
+        ]
+        invocation.emit(data | {"questions": [*map(question_data, cases)]}, question_list(cases))
+    else:
+        invocation.emit(data, evaluation_list(files))
+
+
+@click.command()
+@click.argument("evaluation", metavar="ID")
+@env_option
+@json_option
+@click.pass_obj
+def show(invocation: Invocation, evaluation: str, env: str | None) -> None:
+    """Show an evaluation's questions and what each expects."""
+    from evalrepo.reports.definitions import evaluation_data, evaluation_lines, question_data
+
+    file = invocation.catalog(env).evaluation(invocation.evaluation_id(evaluation))
+    data = evaluation_data(file) | {"questions": [*map(question_data, file.cases)]}
+    invocation.emit({"evaluation": data}, evaluation_lines(file, file.cases))
+
+
+COMMANDS = (validate, schema, list_, show)

@@ -1,0 +1,155 @@
+"""What the commands share: where they work, and how they print."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from evalrepo.errors import EvalrepoError, Location, Problem
+from evalrepo.runs import SCHEMA_VERSION
+
+if TYPE_CHECKING:
+    from evalrepo.definitions.catalog import Catalog
+    from evalrepo.git.repository import Repository
+
+
+def _set_json(context: click.Context, _: click.Parameter, value: bool) -> None:
+    if context.obj:
+        context.obj.as_json = value
+
+
+json_option = click.option(
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    is_eager=True,
+    callback=_set_json,
+    help="Print JSON, and nothing else.",
+)
+env_option = click.option(
+    "--env", metavar="NAME", help="Use that environment's branch, not the working tree."
+)
+target_option = click.option(
+    "--target", metavar="NAME", help="Use that environment's agent, judge and warehouse."
+)
+
+
+class Invocation:
+    def __init__(self, *, as_json: bool) -> None:
+        self.folder = Path()
+        self.as_json = as_json
+        self.exit_code = 0
+        self.on_failure: Callable[[EvalrepoError, bytes], None] | None = None
+        self._printed = False
+
+    def enter(self, folder: str) -> None:
+        self.folder /= folder
+        if not self.folder.is_dir():
+            raise EvalrepoError(f"-C names {folder!r}, which is not a folder")
+
+    def root(self) -> Path:
+        from evalrepo.definitions.files import find_root
+
+        return find_root(self.folder)
+
+    def repository(self) -> "Repository":
+        from evalrepo.git.repository import Repository
+
+        return Repository.open(self.root())
+
+    def catalog(self, env: str | None = None) -> "Catalog":
+        """The working tree's definitions can be read without git."""
+        if env:
+            from evalrepo.runs.source import of_environment
+
+            return of_environment(self.repository(), env).catalog
+        from evalrepo.definitions.catalog import Catalog
+        from evalrepo.definitions.files import FolderFiles
+
+        return Catalog(FolderFiles(self.root()))
+
+    def within_root(self, path: str) -> str | None:
+        """A path from the command line, relative to the root; None where it is outside."""
+        given = self.folder / path
+        full = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
+        root = self.root()
+        return full.relative_to(root).as_posix() if full.is_relative_to(root) else None
+
+    def evaluation_id(self, word: str) -> str:
+        """An id, or the path of an evaluation's file."""
+        from evalrepo.definitions.names import EVALUATIONS, SUFFIXES
+
+        if Path(word).suffix.lower() in SUFFIXES:
+            for path in (Path(self.within_root(word) or ""), Path(word)):
+                if path.parent == Path(EVALUATIONS):
+                    return path.stem
+        return word
+
+    def emit(self, data: dict[str, Any], lines: Iterable[str]) -> None:
+        """One result, as JSON or as text."""
+        if self.as_json:
+            self.write(_json(data))
+        else:
+            self.say(lines)
+
+    def say(self, lines: Iterable[str]) -> None:
+        if text := "\n".join(lines):
+            with self._printing():
+                click.echo(text, color=False if os.environ.get("NO_COLOR") else None)
+
+    def write(self, data: bytes) -> None:
+        with self._printing():
+            click.echo(data, nl=False)
+
+    def warn(self, problems: Iterable[Problem]) -> None:
+        for problem in problems:
+            click.echo(problem_line(problem), err=True)
+
+    def fail(self, error: EvalrepoError, *, shown: bool = False) -> None:
+        document = _json(
+            {"error": problem_data(error.problem) | {"problems": [*map(problem_data, error.problems)]}}
+        )
+        if not shown:
+            self.warn([*error.problems, error.problem])
+        if self.as_json and not self._printed:
+            self.write(document)
+        if self.on_failure:
+            with suppress(EvalrepoError):
+                self.on_failure(error, document)
+
+    @contextmanager
+    def _printing(self) -> Iterator[None]:
+        self._printed = True
+        try:
+            yield
+        except BrokenPipeError:  # `| head` has seen enough; the exit code still tells the verdict
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def problem_line(problem: Problem) -> str:
+    from evalrepo.reports.text import coloured, safe
+
+    label = coloured(f"{problem.severity}:", "fail" if problem.severity == "error" else None)
+    place = f"{safe(str(problem.where))}: " if problem.where else ""
+    return f"{place}{label} {safe(str(problem._replace(where=None)))}"
+
+
+def problem_data(problem: Problem) -> dict[str, Any]:
+    path, line, column = problem.where or Location("")
+    place = {"file": path or None, "line": line, "column": column}
+    return {"severity": problem.severity, "message": problem.message, "fix": problem.fix, **place}
+
+
+def _json(data: dict[str, Any]) -> bytes:
+    import json
+
+    from pydantic_core import to_jsonable_python
+
+    return (
+        json.dumps({"schema_version": SCHEMA_VERSION, **data}, default=to_jsonable_python, indent=2).encode()
+        + b"\n"
+    )

@@ -1,0 +1,78 @@
+"""The entry point, and the one handler that turns whatever goes wrong into exit 2."""
+
+import gc
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+import click
+
+from evalrepo.cli import definitions, regrade, run, runs, upkeep
+from evalrepo.cli.invocation import Invocation
+from evalrepo.errors import EvalrepoError
+
+_COULD_NOT_MEASURE = 2
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.option("-C", "folders", multiple=True, metavar="DIR", help="Work as if started in DIR.")
+@click.version_option(package_name="evalrepo")
+@click.pass_obj
+def cli(invocation: Invocation, folders: tuple[str, ...]) -> None:
+    """Check an AI agent's answers against trusted numbers, and keep the checks in git.
+
+    Exit codes: 0, done and the gate passed; 1, measured and the gate failed; 2, could not measure.
+    """
+    for folder in folders:
+        invocation.enter(folder)
+
+
+for module in (definitions, regrade, run, runs, upkeep):
+    for command in module.COMMANDS:
+        cli.add_command(command)
+
+
+def call(arguments: Sequence[str]) -> int:
+    """click's own handling is bypassed, because it exits 1 on Ctrl-C and on a closed pipe, and 1 is a verdict."""
+    invocation = Invocation(as_json="--json" in arguments)
+    try:
+        with cli.make_context("evalrepo", list(arguments), obj=invocation) as context:
+            cli.invoke(context)
+        return invocation.exit_code
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        error.show()
+        invocation.fail(EvalrepoError(error.format_message()), shown=True)
+    except EvalrepoError as error:
+        invocation.fail(error)
+    except (KeyboardInterrupt, click.Abort):
+        invocation.fail(EvalrepoError("interrupted"))
+    except Exception as crash:
+        import traceback
+
+        traceback.print_exc()
+        invocation.fail(
+            EvalrepoError(f"evalrepo crashed: {type(crash).__name__}", fix="Please report this bug.")
+        )
+    return _COULD_NOT_MEASURE
+
+
+def main() -> None:
+    if "_EVALREPO_COMPLETE" in os.environ:
+        cli(prog_name="evalrepo")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job keeps its answers
+    gc.set_threshold(50_000)  # nearly all that a command builds lives until it ends
+    code = _COULD_NOT_MEASURE
+    with suppress(OSError, KeyboardInterrupt):
+        code = call(sys.argv[1:])
+        sys.stdout.flush()
+        sys.stderr.flush()
+    # Threads that a hung driver holds must not delay the exit, or abort it with another code.
+    os._exit(code)

@@ -1,0 +1,104 @@
+"""`evalrepo run`."""
+
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from evalrepo import limits
+from evalrepo.cli.definitions import STATUS
+from evalrepo.cli.invocation import Invocation, env_option, target_option
+from evalrepo.cli.outputs import Outputs, min_pass_rate_option, pass_rate, with_outputs
+from evalrepo.errors import EvalrepoError
+
+if TYPE_CHECKING:
+    from evalrepo.runs.plan import Plan
+    from evalrepo.runs.run import Run
+
+
+@click.command()
+@click.argument("evaluations", nargs=-1, metavar="[ID]...")
+@env_option
+@target_option
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only questions with one of these tags.")
+@click.option(
+    "--status", "statuses", type=STATUS, multiple=True, help="Only questions with one of these statuses."
+)
+@click.option("--question", "questions", multiple=True, metavar="[ID/]QUESTION", help="Only these questions.")
+@click.option("--archived", is_flag=True, help="Include archived evaluations.")
+@click.option(
+    "--concurrency", type=click.IntRange(1, limits.CONCURRENCY), metavar="N", help="Questions asked at once."
+)
+@click.option(
+    "--repeat",
+    type=click.IntRange(1, limits.REPEATS),
+    metavar="N",
+    help="Attempts at each; the majority decides.",
+)
+@min_pass_rate_option
+@click.option(
+    "--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For the whole run."
+)
+@click.option("--resume", metavar="RUN", help="Ask only the questions that RUN has no answer to.")
+@click.option("--frozen", is_flag=True, help="Pin the run to this version, so that it is never regraded.")
+@click.option("--dry-run", is_flag=True, help="Check the settings and list the questions; ask nothing.")
+@with_outputs
+def run(invocation: Invocation, outputs: Outputs, resume: str | None, dry_run: bool, **chosen: Any) -> None:
+    """Ask the agent, grade its answers, and store the run.
+
+    With no ID it runs every evaluation that is not archived.
+    """
+    from evalrepo.reports.terminal import next_steps, summary
+    from evalrepo.runs.plan import Options, plan_run
+    from evalrepo.runs.resume import plan_resume
+    from evalrepo.runs.run import Scope
+
+    evaluations = tuple(map(invocation.evaluation_id, chosen.pop("evaluations")))
+    scope = Scope(evaluations, *(chosen.pop(name) for name in ("tags", "statuses", "questions", "archived")))
+    options = Options(scope, min_pass_rate=pass_rate(chosen.pop("min_pass_rate")), **chosen)
+    if resume and (scope.filtered or options.env or options.target or options.repeat or options.frozen):
+        raise EvalrepoError(
+            "--resume keeps the run's own questions and target", fix="Leave out what selects others."
+        )
+    repository = invocation.repository()
+    plan = plan_resume(repository, resume, options) if resume else plan_run(repository, options)
+    invocation.warn(plan.warnings)
+    if dry_run:
+        _preview(invocation, plan)
+        return
+    done = execute_with_progress(plan)
+    invocation.exit_code = done.grading.gate.exit_code
+    outputs.report(done, chain(summary(done), next_steps(done)))
+
+
+def execute_with_progress(plan: "Plan") -> "Run":
+    from evalrepo.cli.progress import progress
+    from evalrepo.runs.collect import execute
+    from evalrepo.runs.plan import unanswered
+
+    with progress(len(unanswered(plan.ledger))) as step:
+        return execute(plan, step)
+
+
+def _preview(invocation: Invocation, plan: "Plan") -> None:
+    from evalrepo.reports.definitions import question_data, question_list
+    from evalrepo.reports.text import plural
+    from evalrepo.runs.collect import connected
+    from evalrepo.runs.plan import unanswered, unread
+
+    with connected(plan):
+        pass
+    header, asks, queries = plan.ledger.header, unanswered(plan.ledger), len(unread(plan.ledger))
+    cases = list({case.key: case for case, _ in asks}.values())
+    data = {
+        name: getattr(header, name)
+        for name in ("environment", "target", "branch", "commit", "dirty", "repeat")
+    }
+    data |= {"questions": [*map(question_data, cases)], "attempts": len(asks), "queries": queries}
+    closing = f"A run would ask {plural(len(asks), 'question')} and read {plural(queries, 'trusted result')}."
+    invocation.emit(
+        {"dry_run": True, "plan": data}, [*question_list(cases), f"{closing} Nothing was asked or stored."]
+    )
+
+
+COMMANDS = (run,)

@@ -1,0 +1,79 @@
+"""`evalrepo runs`: look at stored runs."""
+
+from itertools import islice
+
+import click
+
+from evalrepo.cli.invocation import Invocation, json_option
+from evalrepo.cli.outputs import Outputs, with_outputs
+
+
+@click.group()
+def runs() -> None:
+    """List, show and keep stored runs. RUN is an id, a unique prefix or `latest`."""
+
+
+@runs.command("list")
+@click.option(
+    "--limit", type=click.IntRange(0), default=50, show_default=True, metavar="N", help="0 lists all."
+)
+@click.option("--env", metavar="NAME", help="Only that environment's runs.")
+@json_option
+@click.pass_obj
+def list_(invocation: Invocation, limit: int, env: str | None) -> None:
+    """List the runs, newest first."""
+    from evalrepo.reports.terminal import run_list
+    from evalrepo.runs.journal import open_store
+    from evalrepo.runs.report import reported_outline
+
+    matching = (
+        each
+        for each in open_store(invocation.repository()).outlines()
+        if env in (None, each.header.environment)
+    )
+    outlines = list(islice(matching, limit or None))
+    more = next(matching, None) is not None
+    lines = [*run_list(outlines), *["There are more: `--limit 0` lists all."] * more]
+    invocation.emit({"runs": [*map(reported_outline, outlines)], "more": more}, lines)
+
+
+@runs.command()
+@click.argument("name", metavar="RUN")
+@click.argument("question", required=False, metavar="[ID/QUESTION]")
+@click.option("--grading", type=click.IntRange(1), metavar="N", help="An earlier grading; the first is 1.")
+@with_outputs
+def show(
+    invocation: Invocation, outputs: Outputs, name: str, question: str | None, grading: int | None
+) -> None:
+    """Show a run, or one question's conversation and queries."""
+    from evalrepo.reports.conversation import conversation
+    from evalrepo.reports.terminal import summary
+    from evalrepo.runs.journal import open_store
+
+    store = open_store(invocation.repository())
+    run = store.load(store.resolve(name), grading)
+    if question is None:
+        outputs.report(run, summary(run))
+    else:
+        result = run.result(question)
+        outputs.report(run, conversation(result), only=result)
+
+
+@runs.command()
+@click.argument("name", metavar="RUN")
+@json_option
+@click.pass_obj
+def freeze(invocation: Invocation, name: str) -> None:
+    """Pin a run to its version, so that it is never regraded."""
+    from evalrepo.runs.journal import open_store
+    from evalrepo.runs.report import reported_outline
+
+    store = open_store(invocation.repository())
+    outline = store.freeze(store.resolve(name))
+    invocation.emit(
+        {"run": reported_outline(outline)},
+        [f"Run {outline.header.id} is {outline.kind}: it will not be regraded."],
+    )
+
+
+COMMANDS = (runs,)

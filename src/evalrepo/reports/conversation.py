@@ -1,0 +1,61 @@
+"""One result in full: the conversation and both queries."""
+
+from collections.abc import Iterator
+
+from evalrepo.grading.evidence import Exchange, QueryResult
+from evalrepo.grading.results import Result
+from evalrepo.reports.terminal import labelled, result_block
+from evalrepo.reports.text import bold, columns, dim, plural, quoted
+from evalrepo.values.table import Table
+
+_ROWS = 20
+
+
+def conversation(result: Result) -> Iterator[str]:
+    yield from result_block(result)
+    for attempt in result.attempts:
+        yield ""
+        yield bold("Conversation" + (f" {attempt.number}" if len(result.grade.attempts) > 1 else ""))
+        for exchange in attempt.exchanges:
+            yield from _exchange(exchange)
+        if attempt.error:
+            yield labelled("Error", attempt.error)
+    if reference := result.reference:
+        yield ""
+        yield bold("Trusted query") + dim(f"  read at {reference.read_at}")
+        yield quoted(reference.result.sql)
+        for name, value in reference.result.parameters.items():
+            yield labelled("Bound", f"{name} = {value}")
+        yield from _outcome(reference.result)
+
+
+def _exchange(exchange: Exchange) -> Iterator[str]:
+    response = exchange.response
+    yield "  User"
+    yield quoted(exchange.prompt)
+    tries = f", on try {exchange.tries}" if exchange.tries > 1 else ""
+    yield "  Agent" + dim(f"  after {exchange.seconds:.2f} s{tries}")
+    yield quoted(response.answer)
+    if response.value is not None:
+        yield labelled("Value", response.value)
+    if response.table:
+        yield from table_lines(response.table)
+    if response.sql:
+        yield "  Agent's query"
+        yield quoted(response.sql)
+    if exchange.sql_result:
+        yield from _outcome(exchange.sql_result)
+
+
+def _outcome(result: QueryResult) -> Iterator[str]:
+    if result.table:
+        yield from table_lines(result.table)
+    else:
+        yield labelled("Error", result.error or result.status)
+
+
+def table_lines(table: Table) -> Iterator[str]:
+    rows = (["NULL" if cell is None else cell for cell in row] for row in table.rows[:_ROWS])
+    yield from columns(table.columns, rows, "  │ ")
+    if len(table.rows) > _ROWS or not table.rows:
+        yield dim(f"  │ {plural(len(table.rows), 'row')} in all")

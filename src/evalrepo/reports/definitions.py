@@ -1,0 +1,72 @@
+"""Evaluations and their questions, for `list` and `show`."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, get_args
+
+from evalrepo.definitions.case import Case
+from evalrepo.definitions.catalog import EvaluationFile
+from evalrepo.definitions.evaluation import QuestionStatus
+from evalrepo.reports.text import bold, columns, dim, plural, quoted, safe
+
+STATUSES: tuple[str, ...] = get_args(QuestionStatus)
+
+
+def evaluation_data(file: EvaluationFile) -> dict[str, Any]:
+    counts = Counter[str](case.question.status for case in file.cases)
+    return {
+        "id": file.id,
+        "path": file.path,
+        **file.evaluation.model_dump(mode="json", include={"name", "description", "archived", "locale"}),
+        "total": len(file.cases),
+        "counts": {status: counts[status] for status in STATUSES},
+    }
+
+
+def question_data(case: Case) -> dict[str, Any]:
+    question = case.question
+    return {
+        "evaluation": case.evaluation,
+        **question.model_dump(mode="json", exclude={"expect"}),
+        "expect": question.expect and question.expect.model_dump(mode="json", exclude_defaults=True),
+        **case.model_dump(mode="json", include={"tolerance", "line"}),
+    }
+
+
+def evaluation_list(files: Sequence[EvaluationFile]) -> list[str]:
+    if not files:
+        return ["There are no evaluations. Write one in evaluations/<id>.yaml."]
+    rows = [
+        (
+            file.id,
+            *evaluation_data(file)["counts"].values(),
+            (file.evaluation.name or "") + " (archived)" * file.evaluation.archived,
+        )
+        for file in files
+    ]
+    return columns(("EVALUATION", *map(str.upper, STATUSES), "NAME"), rows)
+
+
+def question_list(cases: Sequence[Case]) -> list[str]:
+    rows = [(case.name, case.question.status, case.question.question) for case in cases]
+    return columns(("QUESTION", "STATUS", "TEXT"), rows) if rows else ["No question matches."]
+
+
+def evaluation_lines(file: EvaluationFile, cases: Sequence[Case]) -> Iterator[str]:
+    evaluation = file.evaluation
+    notes = [file.path, plural(len(file.cases), "question"), *["archived"] * evaluation.archived]
+    yield f"{bold(safe(evaluation.name or file.id))}  {dim(safe(' · '.join(notes)))}"
+    if evaluation.description:
+        yield quoted(evaluation.description, "")
+    for case in cases:
+        question = case.question
+        yield ""
+        yield f"{bold(question.id)}  {dim(safe(' · '.join((question.status, *question.tags))))}"
+        yield quoted(question.question)
+        written = case.expect.model_dump(mode="json", exclude_defaults=True)
+        if case.expect.has_trusted_answer:
+            written["tolerance"] = str(case.tolerance)
+        for key, value in written.items():
+            text = safe(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).strip()
+            yield f"  {dim(key + ':')}" + (f"\n{quoted(text, '    ')}" if "\n" in text else f" {text}")

@@ -1,0 +1,109 @@
+"""What every report says about a result, before any of them formats it."""
+
+from collections.abc import Iterable
+
+from evalrepo.grading.results import Check, Result, Score
+from evalrepo.reports.text import clip
+from evalrepo.runs.run import Outline
+
+MARKS = {
+    "question_changed": "The question has changed since it was asked, so its earlier grade stands.",
+    "question_removed": "The question has been removed, so its earlier grade stands.",
+    "reference_late": "The trusted value was read later than the answer; the data may have moved.",
+}
+_SOURCES = {"value": "the response's value", "table": "the response's table", "sql": "the agent's SQL"}
+
+
+def needing_attention(results: Iterable[Result]) -> list[Result]:
+    """Failures and errors: official before trial, golden first, wrong before unmeasured."""
+    order = {"golden": 0, "approved": 1, "trial": 2}
+    found = [each for each in results if each.verdict != "pass" and each.case.question.status in order]
+    return sorted(
+        found,
+        key=lambda each: (
+            order[each.case.question.status] // 2,
+            each.verdict is None,
+            order[each.case.question.status],
+        ),
+    )
+
+
+def word_for(result: Result) -> str:
+    return result.verdict or result.grade.outcome.status
+
+
+def facts(result: Result) -> list[tuple[str, str]]:
+    """Labelled, unescaped lines that explain a verdict."""
+    outcome, response = result.grade.outcome, result.response
+    lines = [("Question", result.case.question.question)]
+    if outcome.error:
+        lines += [("Expected", result.grade.expected or ""), ("Error", outcome.error)]
+    for check in outcome.checks:
+        if check.name == "value" or check.verdict != "pass":
+            lines += _check_facts(check)
+    if response and outcome.verdict != "pass":
+        lines.append(("Answer", clip(response.answer, 300)))
+    if len(attempts := result.grade.attempts) > 1:
+        each = ", ".join(attempt.verdict or attempt.status for attempt in attempts)
+        lines.append(("Attempts", each + " (flaky)" * result.grade.flaky))
+    if result.followed_up:
+        lines.append(("Note", "The agent needed the follow-up."))
+    lines += [("Note", MARKS.get(mark, mark)) for mark in result.grade.marks]
+    lines.append(("Conversation", result.url or ""))
+    return [(label, text) for label, text in lines if text]
+
+
+def headline(result: Result) -> str:
+    """The verdict's cause in one line."""
+    outcome = result.grade.outcome
+    check = next((each for each in outcome.checks if each.verdict == "fail"), None)
+    if check is None:
+        return outcome.error or word_for(result)
+    if check.message:
+        return check.message
+    return f"expected {_amount(check, check.expected)}, observed {_amount(check, check.observed)}"
+
+
+def _check_facts(check: Check) -> list[tuple[str, str]]:
+    difference = ""
+    if check.difference is not None:
+        difference = _signed(check.difference) + {"date": " days", "percent": " points"}.get(
+            check.type or "", ""
+        )
+        difference += f" ({_signed(check.relative_difference)}%)" if check.relative_difference else ""
+    origin = f", {_SOURCES[check.source]}" if check.source in _SOURCES else ""
+    return [
+        ("Expected", _amount(check, check.expected)),
+        ("Observed", _amount(check, check.observed, unit=check.failure != "wrong_unit")),
+        ("Difference", difference),
+        ("Tolerance", check.tolerance or ""),
+        ("Read from", f"“{check.words}”{origin}" if check.words else ""),
+        ("Why", check.message or ""),
+    ]
+
+
+def _amount(check: Check, text: str | None, *, unit: bool = True) -> str:
+    if text is None or not unit:
+        return text or ""
+    return f"{text}%" if check.type == "percent" else f"{text} {check.unit}" if check.unit else text
+
+
+def _signed(number: str) -> str:
+    return number if number.startswith("-") or not number.strip("0.") else f"+{number}"
+
+
+def score_line(score: Score) -> str:
+    line = f"{score.passed:,} of {score.total:,} passed ({score.rate})"
+    if score.failed:
+        line += f", {score.failed:,} failed"
+    return line + (f", {score.errors:,} not measured" if score.errors else "")
+
+
+def where_run(run: Outline) -> str:
+    """Such as: production at 1a2b3c4d, with uncommitted changes."""
+    header = run.header
+    place = header.environment or (f"branch {header.branch}" if header.branch else "a detached checkout")
+    place += f" at {header.commit[:8]}" if header.commit else ""
+    place += ", with uncommitted changes" if header.dirty else ""
+    place += ", resumed on other files" if run.grading.occasion.mixed else ""
+    return place + (f", on target {header.target}" if header.target else "")

@@ -1,0 +1,11 @@
+"""A run as JSON."""
+
+from evalrepo.grading.results import Result
+from evalrepo.runs.codec import adapter
+from evalrepo.runs.report import Report, report_of
+from evalrepo.runs.run import Run
+
+
+def json_report(run: Run, results: tuple[Result, ...] | None = None) -> bytes:
+    """`results` narrows what is listed, and leaves the scores as they are."""
+    return adapter(Report).dump_json(report_of(run, results)) + b"\n"

@@ -1,0 +1,49 @@
+"""JSON Schemas for editors and scripts, made from the models that read and write the files."""
+
+from typing import Any
+
+from evalrepo.definitions.environment import Environment
+from evalrepo.definitions.evaluation import Evaluation
+from evalrepo.definitions.metric import Metric
+from evalrepo.runs.codec import adapter
+from evalrepo.runs.report import Report
+
+_MODELS: dict[str, Any] = {
+    "evaluation": Evaluation,
+    "metric": Metric,
+    "environment": Environment,
+    "report": Report,
+}
+_VARIABLE = {"type": "string", "pattern": r"\$\{"}
+
+
+def schema(name: str) -> dict[str, Any]:
+    made = adapter(_MODELS[name]).json_schema(mode="serialization" if name == "report" else "validation")
+    if name == "environment":
+        _loosen(made)
+    if name == "report":
+        _open_choices(made)
+        failed = {
+            "type": "object",
+            "required": ["schema_version", "error"],
+            "properties": {"error": {"type": "object"}},
+        }
+        made = {"$defs": made.pop("$defs"), "title": "Report", "anyOf": [made, failed]}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **made}
+
+
+def _loosen(made: dict[str, Any]) -> None:
+    """Any value may be a variable, and a file that is merged over production.yaml may omit or unset any key."""
+    for model in (made, *made["$defs"].values()):
+        model.pop("required", None)
+        for key, field in model.get("properties", {}).items():
+            notes = {note: field.pop(note) for note in ("description", "default") if note in field}
+            model["properties"][key] = {"anyOf": [field, _VARIABLE, {"type": "null"}], **notes}
+
+
+def _open_choices(part: Any) -> None:
+    """Later releases may add values, so the known ones are examples."""
+    if isinstance(part, dict) and isinstance(part.get("enum"), list):
+        part["examples"] = part.pop("enum")
+    for child in part.values() if isinstance(part, dict) else part if isinstance(part, list) else ():
+        _open_choices(child)

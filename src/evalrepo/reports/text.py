@@ -1,0 +1,62 @@
+"""Other people's text, made harmless for a terminal or a CI log, and small pieces of layout."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import click
+
+# Control characters, the marks that reorder text, and halves of characters.
+_UNSAFE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+# CI runners obey `::command` at the start of a line, and `##[command]` anywhere.
+_LOG_COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)|^([^\S\n]*):(?=:)", re.M)
+
+
+def visible(text: str) -> str:
+    """Control characters are shown as escapes. What is left is also valid in XML."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def safe(text: str) -> str:
+    return _LOG_COMMAND.sub(lambda match: f"{match[0]} ", visible(text))
+
+
+def clip(text: str, width: int = 200) -> str:
+    """One line, of at most this many characters."""
+    line = " ".join(text[: width * 4].split())
+    return line if len(line) <= width and len(text) <= width * 4 else f"{line[: width - 1]}…"
+
+
+def one_line(text: str, width: int = 200) -> str:
+    return safe(clip(text, width))
+
+
+def quoted(text: str, indent: str = "  ") -> str:
+    return "\n".join(f"{indent}{dim('│')} {line}".rstrip() for line in safe(text).strip("\n").split("\n"))
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def bold(text: str) -> str:
+    return click.style(text, bold=True)
+
+
+def dim(text: str) -> str:
+    return click.style(text, dim=True)
+
+
+def coloured(text: str, meaning: str | None) -> str:
+    colour = {"pass": "green", "fail": "red"}.get(meaning or "", "yellow")
+    return click.style(text, fg=colour, bold=True)
+
+
+def columns(heading: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> list[str]:
+    """A table with no borders. Cells are made safe here."""
+    cells = [[one_line(cell, 100) for cell in heading]]
+    cells += [[one_line("-" if cell is None else str(cell), 100) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = [indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    return [dim(lines[0]), *lines[1:]]

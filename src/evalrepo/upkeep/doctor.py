@@ -1,0 +1,102 @@
+"""`doctor`: can git, the agent and the warehouse be reached? No question is asked."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from evalrepo.agents.kinds import open_agent
+from evalrepo.agents.protocol import AgentFailure
+from evalrepo.definitions.catalog import Catalog
+from evalrepo.definitions.files import FolderFiles
+from evalrepo.definitions.validation import validate
+from evalrepo.errors import EvalrepoError
+from evalrepo.git.commits import has_identity
+from evalrepo.git.repository import Repository
+from evalrepo.runs.plan import Setup
+from evalrepo.runs.queries import open_queries, shorten
+from evalrepo.runs.source import production_branch, source_for
+
+State = Literal["ok", "warning", "error"]
+Findings = Iterator[tuple[State, str]]
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    status: State
+    message: str
+
+
+def examine(root: Path, env: str | None, target: str | None) -> Iterator[Finding]:
+    def setup() -> Setup:
+        return Setup.of(source_for(Repository.open(root), env), target)
+
+    parts: dict[str, Callable[[], Findings]] = {
+        "git": lambda: _git(Repository.open(root)),
+        "definitions": lambda: _definitions(root, env),
+        "agent": lambda: _agent(setup()),
+        "warehouse": lambda: _warehouse(setup()),
+    }
+    for name, part in parts.items():
+        try:
+            yield from (Finding(name, status, message) for status, message in part())
+        except EvalrepoError as error:
+            yield Finding(name, "error", str(error))
+
+
+def _git(repository: Repository) -> Findings:
+    head = repository.head()
+    yield "ok", f"the repository is at {repository.top}"
+    if head is None:
+        yield "warning", "there are no commits yet"
+    elif not repository.find_branch(branch := production_branch(repository)):
+        yield (
+            "warning",
+            f"production's branch {branch} does not exist. Set `branch` in environments/production.yaml.",
+        )
+    if not has_identity(repository):
+        yield "warning", "git does not know who you are, so it cannot commit. Set user.name and user.email."
+
+
+def _definitions(root: Path, env: str | None) -> Findings:
+    found = validate(source_for(Repository.open(root), env).catalog if env else Catalog(FolderFiles(root)))
+    if found.problems:
+        yield "warning" if found.valid else "error", "`evalrepo validate` lists problems"
+    else:
+        yield "ok", f"{found.questions:,} questions are valid"
+
+
+def _agent(setup: Setup) -> Findings:
+    settings = setup.settings
+    with (
+        settings.secrets.guarding(),
+        setup.source.folder(settings) as root,
+        closing(open_agent(settings.agent(), root)) as agent,
+    ):
+        try:
+            yield "ok", settings.secrets.scrub(agent.probe())
+        except AgentFailure as failure:
+            yield "error", shorten(settings.secrets.scrub(str(failure)))
+
+
+def _warehouse(setup: Setup) -> Findings:
+    settings, catalog = setup.settings, setup.source.catalog
+    if "warehouse" not in settings.tree:
+        files = (catalog.check_evaluation(each)[0] for each in catalog.evaluation_folder.paths)
+        if not any(case.query_key for file in files if file for case in file.cases):
+            yield "ok", "none is set, and no question needs one"
+            return
+    with (
+        settings.secrets.guarding(),
+        setup.source.folder(settings) as root,
+        open_queries(settings, root) as queries,
+    ):
+        result = queries.run("select 1")
+        yield ("ok", f"{queries.warehouse.dialect} answers") if result.table else ("error", str(result.error))
+        if not queries.warehouse.enforces_read_only:
+            yield (
+                "warning",
+                "this database cannot be held to reading from here. Connect with a read-only role.",
+            )

@@ -1,0 +1,66 @@
+"""`init`: make a folder an evaluation repository. It adds files, and never replaces one."""
+
+from dataclasses import dataclass
+from json import dumps
+from pathlib import Path
+
+from evalrepo.definitions.catalog import Folder
+from evalrepo.definitions.files import FolderFiles
+from evalrepo.definitions.names import DEFAULT_BRANCH, ENVIRONMENTS, EVALUATIONS, FOLDERS, PRODUCTION
+from evalrepo.errors import EvalrepoError, Location
+from evalrepo.git.commits import commit_paths, create_repository, default_branch
+from evalrepo.git.repository import Repository
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_SETTINGS = f"{ENVIRONMENTS}/{PRODUCTION}.yaml"
+
+
+@dataclass(frozen=True)
+class Started:
+    root: str
+    files: list[str]
+    commit: str | None
+
+
+def init(folder: Path, *, demo: bool) -> Started:
+    root = folder.resolve()
+    files = _demo_files() if demo else _starter_files(root)
+    if demo and (taken := next((path for path in files if (root / path).exists()), None)):
+        fix = "Give the demo a new folder: `evalrepo init --demo demo`."
+        raise EvalrepoError("the demo would replace this file", where=Location(str(folder / taken)), fix=fix)
+    try:
+        for name in FOLDERS:
+            (root / name).mkdir(parents=True, exist_ok=True)
+        # A demo in a folder of its own gets a repository of its own, so that it commits to nobody's branch.
+        fresh = create_repository(root, even_inside_another=demo)
+        repository = Repository.open(root)
+        branch = dumps(default_branch(repository)).strip('"' if fresh else "")
+        for path, data in files.items():
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            named = data.replace(f"branch: {DEFAULT_BRANCH}".encode(), f"branch: {branch}".encode(), 1)
+            (root / path).write_bytes(named if path == _SETTINGS else data)
+    except OSError as error:
+        raise EvalrepoError(
+            f"cannot be written: {error.strerror}", where=Location(str(error.filename))
+        ) from None
+    commit = commit_paths(repository, list(files), "Add the evalrepo demo", anonymous=True) if demo else None
+    return Started(str(root), list(files), commit)
+
+
+def _starter_files(root: Path) -> dict[str, bytes]:
+    files, here = {}, FolderFiles(root)
+    if not Folder(here, EVALUATIONS).paths:
+        files[f"{EVALUATIONS}/example.yaml"] = (_PACKAGE / "upkeep/example.yaml").read_bytes()
+    if PRODUCTION not in Folder(here, ENVIRONMENTS).paths:
+        files[_SETTINGS] = (_PACKAGE / "upkeep/production.yaml").read_bytes()
+    return files
+
+
+def _demo_files() -> dict[str, bytes]:
+    """A wheel carries a copy of the source repository's own demo."""
+    origin = _PACKAGE / "demo_repository"
+    origin = origin if origin.is_dir() else _PACKAGE.parents[1]
+    paths = sorted(
+        path for name in (*FOLDERS, "demo") for path in (origin / name).rglob("*") if path.is_file()
+    )
+    return {path.relative_to(origin).as_posix(): path.read_bytes() for path in paths if path.suffix != ".pyc"}
