@@ -1,7 +1,9 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 
+from tests.loopback import serve
 from tests.project import Project
 
 _INHERITED = ("GIT_", "GITHUB_", "GITLAB_", "CI_", "AGENT_", "WAREHOUSE_")
@@ -31,3 +33,16 @@ def demo(tmp_path):
     made.root.mkdir()
     made.ok("init", "--demo")
     return made
+
+
+@pytest.fixture
+def http_agent(project):
+    """Call it with a handler, and perhaps more agent settings, to give the project a loopback agent."""
+    with ExitStack() as stack:
+
+        def start(handler, settings=""):
+            server = stack.enter_context(serve(handler))
+            project.settings(f"agent: {{url: '{server.url}', {settings}}}\n")
+            return server
+
+        yield start

@@ -9,13 +9,10 @@ from evalrepo.git.command import git, literal, try_git
 from evalrepo.git.repository import Repository
 
 
-def create_repository(root: Path, *, even_inside_another: bool) -> bool:
-    """False where the folder is in a repository already."""
+def create_repository(root: Path, *, even_inside_another: bool) -> None:
     found = try_git(root, "rev-parse", "--show-prefix")
-    if "not a git repository" not in found.stderr and not (even_inside_another and found.text):
-        return False
-    git(root, "init", "--quiet", f"--initial-branch={DEFAULT_BRANCH}")
-    return True
+    if "not a git repository" in found.stderr or (even_inside_another and found.text):
+        git(root, "init", "--quiet", f"--initial-branch={DEFAULT_BRANCH}")
 
 
 def default_branch(repository: Repository) -> str:

@@ -32,9 +32,10 @@ def init(folder: Path, *, demo: bool) -> Started:
         for name in FOLDERS:
             (root / name).mkdir(parents=True, exist_ok=True)
         # A demo in a folder of its own gets a repository of its own, so that it commits to nobody's branch.
-        fresh = create_repository(root, even_inside_another=demo)
+        create_repository(root, even_inside_another=demo)
         repository = Repository.open(root)
-        branch = dumps(default_branch(repository)).strip('"' if fresh else "")
+        branch = default_branch(repository)
+        branch = branch if branch[0].isalnum() and branch != "null" else dumps(branch)
         for path, data in files.items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             named = data.replace(f"branch: {DEFAULT_BRANCH}".encode(), f"branch: {branch}".encode(), 1)

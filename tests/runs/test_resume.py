@@ -1,0 +1,93 @@
+import json
+import signal
+import threading
+
+import pytest
+
+from tests.loopback import Reply
+
+
+class Stalling:
+    """Answers each question with its number, but holds one request until the test lets it go."""
+
+    def __init__(self, at, first=()):
+        self.at, self.first, self.asked = at, dict(first), []
+        self.reached, self.release = threading.Event(), threading.Event()
+
+    def __call__(self, request):
+        self.asked.append(name := request.json["id"])
+        if len(self.asked) == self.at:
+            self.reached.set()
+            self.release.wait(30)
+        return self.first.pop(name, name[1:])
+
+
+@pytest.fixture
+def five(project):
+    project.questions(q1=1, q2=2, q3=3, q4=4, q5=5)
+    return project
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_run_keeps_its_answers_and_resumes_with_the_rest(five, http_agent, stop):
+    http_agent(agent := Stalling(at=3))
+    process = five.start("run", "--concurrency", "1", "--json")
+    assert agent.reached.wait(30)
+    process.send_signal(stop)
+    out, err = process.communicate(timeout=30)
+    agent.release.set()
+    if stop == signal.SIGKILL:
+        (journal,) = (five.root / ".git/evalrepo/journals").glob("*.journal")
+        with journal.open("ab") as file:
+            file.write(b'A{"evaluation":"sales","id":"q3","exch')
+    else:
+        assert (process.returncode, json.loads(out)["run"]["status"], err) == (2, "interrupted", "")
+
+    (listed,) = five.ok("runs", "list", "--json").json["runs"]
+    assert (listed["status"], listed["summary"]["official"]["passed"]) == ("interrupted", 2)
+    assert five("regrade", "latest").code == 2
+    resumed = five.ok("run", "--resume", listed["id"], "--json").run
+    assert sorted(agent.asked[3:]) == ["q3", "q4", "q5"]
+    assert (resumed["id"], resumed["status"]) == (listed["id"], "succeeded")
+    assert resumed["summary"]["official"] == {"total": 5, "passed": 5, "failed": 0, "errors": 0}
+    assert not list((five.root / ".git/evalrepo/journals").iterdir())
+
+
+def test_an_answer_that_awaits_its_follow_up_is_kept(five, http_agent):
+    server = http_agent(agent := Stalling(at=2, first={"q1": "Not many."}))
+    process = five.start("run", "--question", "q1")
+    assert agent.reached.wait(30)
+    process.kill()
+    process.communicate()
+    agent.release.set()
+    assert five.ok("run", "--resume", "latest", "--json").results["q1"]["followed_up"]
+    assert [len(request.json["messages"]) for request in server.requests] == [1, 3, 3]
+
+
+def test_a_live_run_is_left_alone(five, http_agent):
+    http_agent(agent := Stalling(at=1))
+    process = five.start("run", "--concurrency", "1")
+    assert agent.reached.wait(30)
+    assert five.ok("runs", "list", "--json").json["runs"] == []
+    agent.release.set()
+    process.communicate(timeout=30)
+    assert (process.returncode, five.ok("runs", "show", "latest", "--json").run["gradings"]) == (0, 1)
+
+
+def test_resume_asks_again_after_errors_and_keeps_the_runs_own_questions(five, http_agent):
+    http_agent(agent := Stalling(at=0, first={"q2": Reply(status=400), "q4": "9"}))
+    assert five("run").code == 2
+    five.questions(other=1)
+    done = five("run", "--resume", "latest", "--json")
+    assert agent.asked[5:] == ["q2"]
+    assert (done.code, done.verdicts["q2"], done.verdicts["q4"], len(done.verdicts)) == (1, "pass", "fail", 5)
+    assert five("run", "--resume", "latest", "--tag", "x").code == 2
+
+
+def test_a_run_resumed_on_another_commit_is_no_commits_score(five, http_agent):
+    http_agent(Stalling(at=0, first={"q2": Reply(status=400)}))
+    five.commit()
+    assert five("run", "--json").run["dirty"] is False
+    five.commit()
+    assert five.ok("run", "--resume", "latest", "--json").run["dirty"] is True
+    assert five.ok("regrade", "latest", "--json").run["dirty"] is True

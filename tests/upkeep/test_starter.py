@@ -1,0 +1,38 @@
+from tests.project import Project
+
+
+def test_the_demo_passes_and_a_broken_definition_fails_just_its_questions(demo):
+    run = demo.ok("run", "--json").run
+    assert (run["dirty"], run["environment"]) == (False, "production")
+    assert run["summary"]["official"]["passed"] >= 20
+    demo.replace("demo/context.yaml", "cancelled: status = 'cancelled'", "cancelled: status <> 'completed'")
+    done = demo("run", "--json")
+    failed = {name for name, verdict in done.verdicts.items() if verdict != "pass"}
+    assert (done.code, failed) == (1, {"february-cancelled-orders", "marketplace-cancellations"})
+
+
+def test_a_demo_inside_another_repository_gets_its_own_and_needs_no_identity(project, monkeypatch):
+    head = project.commit()
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", "/dev/null")
+    project.ok("init", "--demo", "d")
+    demo = Project(project.root / "d")
+    assert (project.git("rev-parse", "HEAD"), demo.git("status", "--porcelain", "--branch")) == (
+        head,
+        "## main",
+    )
+
+
+def test_init_replaces_nothing(project):
+    before = project.read("environments/production.yaml")
+    project.ok("init")
+    project.ok("validate")
+    assert (project("init", "--demo").code, project.read("environments/production.yaml")) == (2, before)
+    assert not (project.root / "demo").exists()
+
+
+def test_init_in_a_subfolder_joins_the_repository_and_names_its_branch(project):
+    project.commit()
+    project.git("branch", "--move", "master")
+    project.ok("init", "analytics/evals")
+    assert "branch: master\n" in project.read("analytics/evals/environments/production.yaml")
+    assert not (project.root / "analytics/evals/.git").exists()
