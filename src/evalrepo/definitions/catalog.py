@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from evalrepo.definitions import advice
 from evalrepo.definitions.case import Case
-from evalrepo.definitions.checking import check
+from evalrepo.definitions.checking import check, salvage
 from evalrepo.definitions.document import Document
 from evalrepo.definitions.evaluation import RUNNABLE, Evaluation, Question
 from evalrepo.definitions.files import Files
@@ -126,6 +126,10 @@ class Catalog:
             self._metrics[name] = metric, problems + faults
         return self._metrics[name]
 
+    @property
+    def metrics_read(self) -> int:
+        return len(self._metrics)
+
     def settings(self, environment: str | None = None) -> "Settings":
         """production.yaml, with the environment's own file merged over it where there is one."""
         settings, problems = self.check_settings(environment)
@@ -192,7 +196,7 @@ class Catalog:
 
         # In a faulty file, the sound questions still get their remaining checks.
         holder = evaluation or Evaluation(questions=())
-        questions = evaluation.questions if evaluation else [check(Question, each, [])[0] for each in written]
+        questions = evaluation.questions if evaluation else [salvage(Question, each) for each in written]
         cases = []
         for index, question in enumerate(questions):
             if question is None:

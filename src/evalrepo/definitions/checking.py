@@ -27,6 +27,7 @@ _WANTED = {
     "dict_type": "a mapping of keys to values",
     "model_type": "a mapping of keys to values",
 }
+_BOUNDS = {"greater_than": "more than", "greater_than_equal": "at least", "less_than_equal": "at most"}
 
 
 def check(
@@ -64,6 +65,15 @@ def check(
     return None, list(dict.fromkeys(problems))
 
 
+def salvage(model: type[M], data: Any) -> M | None:
+    """The model, if unknown keys are all that is wrong with `data`: for finding its other faults."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        unknown = {fault["loc"] for fault in error.errors() if fault["type"] == "extra_forbidden"}
+    return check(model, _without(data, unknown, ()), [])[0] if unknown else None
+
+
 def _without(data: Any, paths: set[tuple[str | int, ...]], here: tuple[str | int, ...]) -> Any:
     if isinstance(data, dict):
         return {
@@ -91,7 +101,8 @@ def _suggestion(fault: ErrorDetails) -> str:
 def _problem(fault: ErrorDetails, documents: Sequence[Document], at: KeyPath) -> Problem:
     kind, context = fault["type"], fault.get("ctx", {})
     path = (*at, *fault["loc"], *([context["key"]] if context.get("key") else []))
-    places = [document.find(path, key=kind == "extra_forbidden") for document in documents]
+    by_key = kind in ("extra_forbidden", "unknown_key")
+    places = [document.find(path, key=by_key) for document in documents]
     where: Location | None = max(places, key=lambda place: place[1])[0] if places else None
     name = next((f"`{step}`" for step in reversed(path) if isinstance(step, str)), "the file")
     if path and isinstance(path[-1], int):
@@ -100,11 +111,15 @@ def _problem(fault: ErrorDetails, documents: Sequence[Document], at: KeyPath) ->
 
     if kind == "extra_forbidden":
         return Problem(f"unknown key {path[-1]!r}", where, _suggestion(fault))
+    if kind == "unknown_key":
+        return Problem(f"unknown key {path[-1]!r}", where, context["fix"])
     if kind == "missing":
         return Problem(f"{name} is missing", where, "Add it.")
     if kind == "invalid":
         message = context["message"]
         return Problem(name + message[2:] if message.startswith("it ") else message, where, context["fix"])
+    if given is None and not path:
+        return Problem("the file is empty", where, "Fill it in, or delete it.")
     if given is None:
         return Problem(f"{name} is empty", where, "Fill it in. Text that starts with # needs quotes.")
     if kind == "literal_error":
@@ -112,6 +127,11 @@ def _problem(fault: ErrorDetails, documents: Sequence[Document], at: KeyPath) ->
         return Problem(
             f"{name} cannot be {_shown(given)}", where, did_you_mean(str(given), choices, "choices")
         )
+    if kind == "too_short":
+        return Problem(f"{name} is empty", where, "Fill it in.")
+    if kind in _BOUNDS:
+        [bound] = context.values()
+        return Problem(f"{name} must be {_BOUNDS[kind]} {bound:,g}, not {_shown(given)}", where)
     if kind in _WANTED:
         fix = "If this is text, put it in quotes." if kind == "string_type" else None
         return Problem(f"{name} must be {_WANTED[kind]}, not {_shown(given)}", where, fix)

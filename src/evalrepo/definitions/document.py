@@ -26,6 +26,7 @@ _QUOTE = "If this is text, put it in quotes."
 _COLON, _QUESTION_MARK = "\ufdd0", "\ufdd1"  # code points that Unicode keeps for a program's own use
 _INNER_COLON = re.compile(r":(?<=\w:)(?=[\w/])")
 _INNER_QUESTION_MARK = re.compile(r"\?(?<=[\w)%]\?)")
+_NO_BREAK_AFTER_KEY = re.compile(r"^[ -]*\w+:\xa0", re.M)
 _CONFLICT = re.compile(r"^<{7} .*?^>{7} ", re.M | re.S)
 
 
@@ -194,6 +195,11 @@ class Document:
             return self._refuse(
                 conflict.start(), "a merge conflict is unresolved here", "Keep one side of it."
             )
+        # The parser trips over these only on a later line.
+        if spaced := _NO_BREAK_AFTER_KEY.search(self.text):
+            return self._refuse(
+                spaced.end() - 1, "a no-break space follows the key", "Type an ordinary space."
+            )
         mark = getattr(error, "problem_mark", None)
         index = min(mark.index if mark else getattr(error, "position", 0), len(self.text))
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
@@ -202,6 +208,8 @@ class Document:
         line = self.text[self.text.rfind("\n", 0, index) + 1 :].partition("\n")[0]
         if "\t" in line or "\xa0" in line:
             fix = "This line holds a tab or a no-break space: indent with ordinary spaces."
+        elif line.startswith("```"):
+            fix = "Remove the ``` lines, which belong to Markdown."
         else:
             fix = "Check the indentation, and quote text that holds `: ` or starts with a sign."
         return self._refuse(index, f"this is not valid YAML: {cause}", fix)

@@ -3,10 +3,11 @@
 from datetime import date
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
 
-from evalrepo.definitions.model import Format, JsonTree, Model, Text, Texts, invalid, matching
+from evalrepo.definitions.model import Format, Model, Plain, Text, Texts, invalid, matching
 from evalrepo.definitions.names import ID_PATTERN, ID_RULE
+from evalrepo.values.exact import bounded
 
 
 class Metric(Model):
@@ -29,13 +30,35 @@ def _day(value: Any) -> Any:
         raise invalid(f"{value!r} is not a day", "Write it as 2026-01-31.") from None
 
 
-def _filter_value(value: Any) -> Any:
-    items = value if isinstance(value, list) else [value]
-    if not items or any(isinstance(item, dict | list) for item in items):
+def _read_filter(value: Any) -> Any:
+    if isinstance(value, list) and value:
+        return [_read_item(item) for item in value]
+    return _read_item(value)
+
+
+def _read_item(item: Any) -> Any:
+    """A number stays `Plain`: only the column can tell whether 1.10 is an amount or a version."""
+    if isinstance(item, Plain):
+        return typed if isinstance(typed := item.typed(), bool | str) else item
+    if type(item) in (int, float):
+        return Plain(item)
+    if isinstance(item, dict) and list(item) == ["number"] and bounded(str(item["number"])) is not None:
+        return Plain(item["number"])
+    if isinstance(item, dict | list):
         raise invalid("a filter takes one value, a list of values, or null")
+    return item
+
+
+def _write_filter(value: Any) -> Any:
+    """A number that a JSON reader would respell is stored as `{"number": "1.10"}`."""
+    if isinstance(value, list):
+        return [_write_filter(item) for item in value]
+    if isinstance(value, Plain):
+        return value.typed() if str(value.typed()) == value else {"number": str(value)}
     return value
 
 
+Filter = Annotated[Any, BeforeValidator(_read_filter), PlainSerializer(_write_filter)]
 Day = Annotated[date, BeforeValidator(_day)]
 
 
@@ -47,10 +70,17 @@ class MetricQuery(Model):
     )
     start: Day | None = Field(None, description="The first day, included.")
     end: Day | None = Field(None, description="The last day, included whole.")
-    where: dict[str, Annotated[JsonTree, AfterValidator(_filter_value)]] = Field(
+    where: dict[str, Filter] = Field(
         {}, description="Columns, each with one value, a list or null. Values are bound, never pasted."
     )
     by: Texts = Field((), description="Columns to group by, which gives a table.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _not_a_bare_name(cls, data: Any) -> Any:
+        if isinstance(data, str):
+            raise invalid("it takes a mapping, not a bare name", f"Write `metric: {{name: {data[:200]}}}`.")
+        return data
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

@@ -66,6 +66,11 @@ def invalid(message: str, fix: str | None = None, *, key: str | None = None) -> 
     return PydanticCustomError("invalid", "{message}", {"message": message, "fix": fix, "key": key})
 
 
+def unknown_key(key: str, fix: str) -> PydanticCustomError:
+    """For a mapping that a validator reads by itself."""
+    return PydanticCustomError("unknown_key", "unknown key {key}", {"fix": fix, "key": key})
+
+
 class AlsoWritten:
     """Tells editors of the other spellings that a field's validator takes."""
 

@@ -6,18 +6,15 @@ from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
-from evalrepo.definitions.model import invalid
+from evalrepo.definitions.model import invalid, unknown_key
 from evalrepo.definitions.names import did_you_mean
+from evalrepo.values.exact import brief
 from evalrepo.values.tolerance import Tolerance
 
 _AMOUNT = re.compile(r"\s*((?:[0-9]{1,30}\.?|[0-9]{0,30}\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?)\s*(%?)\s*")
 _SPELLINGS = "Write 3%, 0 for exact, or {absolute: 0.5}."
 
-
-def plain(number: Decimal) -> str:
-    """No exponent and no trailing zeros."""
-    text = format(number, "f")
-    return text.rstrip("0").rstrip(".") if "." in text else text
+plain = brief  # the name under which grading/gate.py imports it
 
 
 def _amount(value: Any, what: str, fix: str) -> tuple[Decimal, bool]:
@@ -29,7 +26,7 @@ def _amount(value: Any, what: str, fix: str) -> tuple[Decimal, bool]:
 def _relative(value: Any) -> Decimal:
     amount, percent = _amount(value, "a tolerance", _SPELLINGS)
     if amount and not percent:
-        meant = plain(amount * 100 if amount < 1 else amount)
+        meant = brief(amount * 100 if amount < 1 else amount)
         raise invalid(
             f"tolerance {value} is ambiguous",
             f"Write {meant}% for a relative tolerance, or {{absolute: {value}}}.",
@@ -55,17 +52,15 @@ def parse_tolerance(value: Any) -> Tolerance:
     if not value:
         raise invalid("it is empty", _SPELLINGS)
     for key in value.keys() - {"relative", "absolute"}:
-        raise invalid(
-            f"unknown key {key!r}", did_you_mean(key, ("relative", "absolute"), "keys here"), key=key
-        )
+        raise unknown_key(key, did_you_mean(key, ("relative", "absolute"), "keys here"))
     return Tolerance(_relative(value.get("relative", 0)), _absolute(value.get("absolute", 0)))
 
 
 def write_tolerance(tolerance: Tolerance) -> str | dict[str, str]:
-    relative = f"{plain(tolerance.relative * 100)}%" if tolerance.relative else "0"
+    relative = f"{brief(tolerance.relative * 100)}%" if tolerance.relative else "0"
     if not tolerance.absolute:
         return relative
-    return ({"relative": relative} if tolerance.relative else {}) | {"absolute": plain(tolerance.absolute)}
+    return ({"relative": relative} if tolerance.relative else {}) | {"absolute": brief(tolerance.absolute)}
 
 
 def parse_pass_rate(value: Any) -> Decimal:
@@ -74,7 +69,7 @@ def parse_pass_rate(value: Any) -> Decimal:
     if amount > 100:
         raise invalid(f"a pass rate of {value} is over 100%")
     if not percent and 0 < amount <= 1:
-        raise invalid(f"a pass rate of {value} is ambiguous", f"Write {plain(amount * 100)}% or {value}%.")
+        raise invalid(f"a pass rate of {value} is ambiguous", f"Write {brief(amount * 100)}% or {value}%.")
     return amount
 
 
@@ -95,6 +90,6 @@ WrittenTolerance = Annotated[
 PassRate = Annotated[
     Decimal,
     PlainValidator(parse_pass_rate),
-    PlainSerializer(lambda rate: f"{plain(rate)}%"),
+    PlainSerializer(lambda rate: f"{brief(rate)}%"),
     WithJsonSchema({"anyOf": [_PERCENT, {"type": "number", "minimum": 0, "maximum": 100}]}),
 ]

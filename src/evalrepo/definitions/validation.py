@@ -45,9 +45,8 @@ def validate(catalog: Catalog, paths: Collection[str] = ()) -> Validation:
     for name, path in catalog.metric_folder.paths.items():
         if path in paths or METRICS in paths:
             problems += catalog.check_metric(name)[1]
-            files += 1
     for name, path in catalog.environment_folder.paths.items():
         if wanted(path):
             problems += catalog.check_settings(name)[1]
             files += 1
-    return Validation(files, questions, in_order(problems))
+    return Validation(files + catalog.metrics_read, questions, in_order(problems))

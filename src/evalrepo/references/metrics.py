@@ -10,6 +10,7 @@ from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import TokenType
 
 from evalrepo.definitions.metric import Metric, MetricQuery
+from evalrepo.definitions.model import Plain
 from evalrepo.grading.evidence import QueryResult
 from evalrepo.references.warehouse import Warehouse
 from evalrepo.values.table import cell_text
@@ -81,13 +82,29 @@ class _Compiler:
     def _equals(self, name: str, values: object) -> str:
         column = self._column(name)
         listed = values if isinstance(values, list) else [values]
-        bound = [
-            self._bind(f"where_{len(self.parameters) + 1}", value) for value in listed if value is not None
-        ]
-        tests = [f"{column} IN ({', '.join(bound)})"] if bound else []
+        bound, tests = [], []
+        for value in (each for each in listed if each is not None):
+            marker = self._bind(f"where_{len(self.parameters) + 1}", value)
+            if test := self._number_test(column, value, marker):
+                tests.append(test)
+            else:
+                bound.append(marker)
+        if bound:
+            tests.append(f"{column} IN ({', '.join(bound)})")
         if None in listed:
             tests.append(f"{column} IS NULL")
         return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"
+
+    def _number_test(self, column: str, value: object, marker: str) -> str | None:
+        """For a number that is bound as text, where the database would not compare it rightly by itself."""
+        if not isinstance(value, Plain) or _is_whole(value):
+            return None
+        if self._dialect == "duckdb":  # it rounds the text to the column's type, so 5.4 would match 5
+            unrounded = f"TRY_CAST(CAST({column} AS TEXT) AS DOUBLE) = CAST(CAST({marker} AS TEXT) AS DOUBLE)"
+            return f"({column} = {marker} AND {unrounded})"
+        if self._dialect == "sqlite":  # a computed column has no type that the text could take
+            return f"{column} = CASE typeof({column}) WHEN 'text' THEN {marker} ELSE {marker} + 0 END"
+        return None
 
     def _bind(self, name: str, value: object) -> str:
         metric = self._metric
@@ -98,12 +115,14 @@ class _Compiler:
         return f":{name}"
 
     def _bindable(self, value: object) -> object:
-        if self._dialect == "sqlite":
-            return value.isoformat() if isinstance(value, date) else value
-        if isinstance(value, float) and self._dialect == "duckdb":
-            return Decimal(str(value))  # as text, 5.4 would be rounded to match the integer 5
-        if type(value) in (int, float) and self._dialect in _COERCE_TEXT:
-            return cell_text(value)
+        if isinstance(value, Plain):
+            if self._dialect in _COERCE_TEXT:
+                return str(value)
+            if _is_whole(value):
+                return int(value)
+            return str(value) if self._dialect == "sqlite" else Decimal(value)  # its driver takes no Decimal
+        if self._dialect == "sqlite" and isinstance(value, date):
+            return value.isoformat()
         return cell_text(value) if isinstance(value, bool) and self._dialect == "postgres" else value
 
     def _column(self, name: str) -> str:
@@ -123,6 +142,11 @@ class _Compiler:
         # SQLite takes a misspelt name in double quotes for a string, and in backticks for a mistake.
         dialect = "mysql" if self._dialect == "sqlite" else self._dialect
         return exp.to_identifier(name, quoted=True).sql(dialect)
+
+
+def _is_whole(number: str) -> bool:
+    """Whether it is spelt as a database would spell it, and fits in 64 bits."""
+    return bool(re.fullmatch("0|-?[1-9][0-9]{0,17}", number))
 
 
 def _closed(sql: str) -> str:
