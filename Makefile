@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench docs
 
 demo: $(VENV)/.installed
 	$(BIN)/evalrepo run
@@ -16,6 +16,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Writes docs/commands.md and docs/files.md.
+docs: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.docs.reference
 
 # `make bench DATA=folder` also measures grading on the labelled data sets in that folder.
 bench: $(VENV)/.installed

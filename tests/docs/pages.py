@@ -1,0 +1,29 @@
+"""The manual's pages, and the fenced blocks in them."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCE = re.compile(
+    r"^(?P<skip><!-- not checked -->\n+)?```(?P<language>\w*)\n(?P<text>.*?)^```$", re.M | re.S
+)
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+class Block(NamedTuple):
+    language: str
+    text: str
+
+
+def blocks(page):
+    found = FENCE.finditer(page.read_text("utf-8"))
+    return [Block(each["language"], each["text"]) for each in found if not each["skip"]]
+
+
+def prose(page):
+    return FENCE.sub("", page.read_text("utf-8"))

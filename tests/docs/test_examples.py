@@ -1,0 +1,108 @@
+"""Follow each page from top to bottom, in a fresh demo repository of its own.
+
+sh       `evalrepo`, `git`, `cd` and `export` lines are run, with no shell; other lines are not.
+         Each must exit 0, or as a closing `# exit 1` says.
+console  The same after `$ `. The lines beneath must be in the output, in order; `...` stands for anything.
+yaml     Is validated: an evaluation, a list of questions, a metric or settings, told apart by its keys.
+         With a first line such as `# evaluations/refunds.yaml`, it is written there and stays.
+diff     `--- path`, then lines that start with `-`, `+` or a space, is applied to that file.
+
+`<!-- not checked -->` above a block leaves it out.
+"""
+
+import re
+import shlex
+
+import pytest
+from ruamel.yaml import YAML
+
+from tests.docs.pages import PAGES, Block, blocks
+from tests.project import Project
+
+
+class Reader:
+    def __init__(self, project, monkeypatch):
+        self.project = project
+        self.monkeypatch = monkeypatch
+
+    def follow(self, block):
+        getattr(self, block.language)(block.text)
+
+    def sh(self, text):
+        for line in text.replace("\\\n", " ").splitlines():
+            self.run(line)
+
+    def console(self, text):
+        for step in re.split(r"^\$ ", text.replace("\\\n", " "), flags=re.M)[1:]:
+            line, _, shown = step.partition("\n")
+            printed = " ".join(self.run(line).split())
+            pieces = [" ".join(piece.split()) for piece in re.split(r"\n|\.\.\.", shown)]
+            assert re.search(".*?".join(map(re.escape, filter(None, pieces))), printed), f"{line}\n{printed}"
+
+    def run(self, line):
+        wanted = int(said[1]) if (said := re.search(r"# exit (\d+)", line)) else 0
+        match shlex.split(line, comments=True):
+            case ["evalrepo", *arguments]:
+                done = self.project(*arguments)
+                assert done.code == wanted, f"{line}\n{done.text}"
+                return done.text
+            case ["git", *arguments]:
+                return self.project.git(*arguments)
+            case ["cd", folder]:
+                self.project = Project(self.project.root / folder)
+            case ["export", *assignments]:
+                for assignment in assignments:
+                    self.monkeypatch.setenv(*assignment.split("=", 1))
+        return ""
+
+    def yaml(self, text):
+        if named := re.match(r"# ([\w./-]+\.\w+)\n", text):
+            self.project.write(named[1], text)
+            if named[1].startswith(("evaluations/", "metrics/", "environments/")):
+                self.project.ok("validate", named[1])
+            return
+        data = YAML(typ="safe", pure=True).load(text)
+        if isinstance(data, list):
+            text = f"questions:\n{text}"
+        questions = isinstance(data, list) or "questions" in data
+        folder = "evaluations" if questions else "metrics" if "measure" in data else None
+        path = self.project.root / (f"{folder}/unnamed.yaml" if folder else "environments/production.yaml")
+        before = path.read_bytes() if path.exists() else None
+        self.project.write(path, text)
+        self.project.ok("validate", path)
+        if before is None:
+            path.unlink()
+        else:
+            path.write_bytes(before)
+
+    def diff(self, text):
+        header, *lines = text.splitlines()
+        old, new = ("\n".join(line[1:] for line in lines if not line.startswith(sign)) for sign in "+-")
+        self.project.replace(header.removeprefix("--- "), old, new)
+
+
+def examples(page):
+    return [block for block in blocks(page) if block.language in ("sh", "console", "yaml", "diff")]
+
+
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
+def test_the_examples_work(page, demo, monkeypatch):
+    reader = Reader(demo, monkeypatch)
+    for block in examples(page):
+        reader.follow(block)
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        Block("sh", "evalrepo list --no-such-flag\n"),
+        Block("sh", "evalrepo list  # exit 1\n"),
+        Block("console", "$ evalrepo validate\nwords that it never prints\n"),
+        Block("yaml", "concurency: 4\n"),
+        Block("yaml", "- {id: a, question: Why, expect: {value: 1, tolerance: 3}}\n"),
+        Block("diff", "--- environments/production.yaml\n-no such line\n+another\n"),
+    ],
+)
+def test_a_wrong_example_is_caught(block, project, monkeypatch):
+    with pytest.raises(AssertionError):
+        Reader(project, monkeypatch).follow(block)

@@ -1,0 +1,29 @@
+import re
+
+from tests.docs.pages import PAGES, ROOT, each_page, prose
+
+
+def links(page):
+    text = re.sub(r"`[^`\n]*`", "", prose(page))
+    return [link for link in re.findall(r"\]\(([^)\s]+)\)", text) if not re.match(r"[a-z]+:", link)]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)$", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def resolves(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@each_page
+def test_relative_links_resolve(page):
+    assert [link for link in links(page) if not resolves(page, link)] == []
+
+
+def test_the_readme_lists_every_page():
+    readme, *others = PAGES
+    assert {page.relative_to(ROOT).as_posix() for page in others} - set(links(readme)) == set()
