@@ -23,7 +23,7 @@ def test_gold_queries_are_graded_or_told_to_declare_a_table():
 # The bounds catch a reader that has got worse; `python -m benchmarks.answers` gives today's figures.
 @pytest.mark.parametrize(
     ("name", "total", "least_agreed", "most_false_passes"),
-    [("financebench-dev.jsonl", 352, 317, 3), ("analyst-answers.jsonl", 60, 54, 0)],
+    [("financebench-dev.jsonl", 352, 340, 3), ("analyst-answers.jsonl", 60, 59, 0)],
 )
 def test_recorded_answers_are_all_graded_and_mostly_as_labelled(name, total, least_agreed, most_false_passes):
     agreement = grade_answers(DATA / name)

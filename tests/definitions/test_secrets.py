@@ -47,6 +47,13 @@ def test_a_token_is_written_nowhere(project, http_agent, monkeypatch, handler, s
         ({"agent": {"command": ["ask", "--password=${V}"]}}, TOKEN, True),
         ({"warehouse": {"url": "${V}"}}, f"postgresql://me:{TOKEN}@example.com/shop", True),
         ({"warehouse": {"connect_args": {"private_key_file_pwd": "${V}"}}}, TOKEN, True),
+        ({"agent": {"command": ["curl", "-H", "X-Anything: ${V}"]}}, TOKEN, True),
+        ({"agent": {"command": ["curl", "-H", f"Authorization: Bearer {TOKEN}"]}}, "", True),
+        ({"agent": {"url": "https://${V}@example.com/ask"}}, TOKEN, True),
+        ({"agent": {"url": "https://example.com/ask?v=1&sig=${V}"}}, TOKEN, True),
+        ({"agent": {"body": {"pass": "${V}"}}}, TOKEN, True),
+        ({"agent": {"body": {"partition_key": "${V}"}}}, TOKEN, False),
+        ({"agent": {"command": ["ask", "--key", TOKEN]}}, "", False),
         ({"secrets": ["V"]}, TOKEN, True),
         ({"agent": {"version": "${V}"}}, TOKEN, False),
         ({"agent": {"body": {"max_tokens": "${V}"}}}, TOKEN, False),
@@ -68,3 +75,15 @@ def test_a_password_typed_into_a_url_is_not_stored():
         Secrets(settings).for_storing(settings)["warehouse"]["url"]
         == "postgresql://me:[secret]@example.com/shop"
     )
+
+
+def test_an_inherited_key_is_a_secret(monkeypatch):
+    monkeypatch.setenv("VENDOR_API_KEY", TOKEN)
+    assert Secrets({}).scrub(TOKEN) == "[secret]"
+
+
+def test_a_masked_answer_is_not_called_wrong(project, http_agent, monkeypatch):
+    monkeypatch.setenv("AGENT_COUNTRY", "Germany")
+    http_agent(lambda request: "Germany", "headers: {X-Country: '${AGENT_COUNTRY}'}")
+    project.questions(q="France")
+    assert project("run", "--json").verdicts == {"q": None}

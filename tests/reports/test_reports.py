@@ -73,9 +73,15 @@ def test_a_run_that_cannot_start_replaces_an_earlier_green_report(project):
     done = project("run", "--tag", "none", "--json", "--output", "r.json", "--junit", "r.xml")
     assert (list(done.json), done.out) == (["schema_version", "error"], project.read("r.json"))
     assert ElementTree.parse(project.root / "r.xml").getroot().get("errors") == "1"
+    project.ok("run", "--output", "r.json")
+    project("run", "--concurrency", "0", "--output", "r.json")
+    assert '"error"' in project.read("r.json")
 
 
-@pytest.mark.parametrize("path", ["evaluations/sales.yaml", "evaluations", "evaluations/sales.yaml/r.json"])
+@pytest.mark.parametrize(
+    "path",
+    ["evaluations/sales.yaml", "evaluations", "evaluations/sales.yaml/r.json", ".git/HEAD", "--json", ""],
+)
 def test_a_bad_report_path_is_refused_before_the_run(project, http_agent, path):
     server = http_agent(lambda request: "5")
     project.questions(q=5)

@@ -79,6 +79,16 @@ def test_stored_references_are_kept_until_the_query_changes_or_refresh(project):
     (project.root / "n.csv").unlink()
     assert regraded() == ("3", [])
     project.write("n.csv", "n\n1\n5\n")
+    project.replace(FILE, "sum", "summ")
+    assert regraded()[0] is None
+    project.replace(FILE, "summ", "sum")
+    assert regraded() == ("3", [])
     assert regraded("--refresh") == ("6", ["reference_late"])
     project.replace(FILE, "sum", "max")
     assert regraded() == ("5", ["reference_late"])
+
+
+def test_a_regrade_on_uncommitted_definitions_says_so(failed):
+    failed.replace(FILE, "100", "104")
+    assert "regraded on main" in failed.ok("regrade", "latest").out
+    assert "dirty" in failed.ok("runs", "list").out

@@ -91,3 +91,39 @@ def test_a_run_resumed_on_another_commit_is_no_commits_score(five, http_agent):
     five.commit()
     assert five.ok("run", "--resume", "latest", "--json").run["dirty"] is True
     assert five.ok("regrade", "latest", "--json").run["dirty"] is True
+
+
+def test_a_killed_run_does_not_become_the_latest_when_it_is_found(five, http_agent):
+    http_agent(agent := Stalling(at=1))
+    process = five.start("run", "--concurrency", "1")
+    assert agent.reached.wait(30)
+    process.kill()
+    process.communicate()
+    agent.release.set()
+    assert five.ok("run", "--json").run["id"] == five.ok("runs", "show", "latest", "--json").run["id"]
+
+
+def test_an_answer_gets_its_follow_up_once_its_query_works(project, http_agent):
+    server = http_agent(Stalling(at=0, first={"q1": "Either 1 or 2."}))
+    project.settings(project.read("environments/production.yaml") + "warehouse: {files: '*.csv'}\n")
+    project.write("other.csv", "n\n1\n")
+    project.questions(q1="{sql: select n from late}")
+    assert project("run").code == 2
+    project.write("late.csv", "n\n1\n")
+    project.ok("run", "--resume", "latest")
+    assert len(server.requests) == 2
+
+
+def test_resume_respects_a_regrade_and_adds_nothing_to_a_finished_run(five, http_agent):
+    http_agent(agent := Stalling(at=0, first={"q1": Reply(status=400), "q2": Reply(status=400)}))
+    five("run")
+    five.replace("evaluations/sales.yaml", "expect: 1", "expect: 1\n    status: rejected")
+    five.replace("evaluations/sales.yaml", "What is q3", "What was q3")
+    five("regrade", "latest")
+    for _ in range(2):
+        done = five.ok("run", "--resume", "latest", "--json")
+        assert (agent.asked[5:], done.run["gradings"], done.results["q3"]["marks"]) == (
+            ["q2"],
+            3,
+            ["question_changed"],
+        )

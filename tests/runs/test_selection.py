@@ -41,6 +41,9 @@ def test_filters(shop, arguments, chosen):
         (("--status", "pending"), "nothing was selected"),
         (("sale",), "Did you mean 'sales'?"),
         (("../sales",), "there is no evaluation"),
+        (("--env", ""), "it is empty"),
+        (("--resume", ""), "it is empty"),
+        (("--timeout", "nan"), "number of seconds"),
         (("--no-such-flag",), "--no-such-flag"),
     ],
 )

@@ -36,3 +36,10 @@ def test_init_in_a_subfolder_joins_the_repository_and_names_its_branch(project):
     project.ok("init", "analytics/evals")
     assert "branch: master\n" in project.read("analytics/evals/environments/production.yaml")
     assert not (project.root / "analytics/evals/.git").exists()
+
+
+def test_the_demo_stays_out_of_a_tracked_folder(project):
+    project.write("analytics/model.sql", "select 1")
+    project.commit()
+    assert project("init", "--demo", "analytics").code == 2
+    assert [path.name for path in (project.root / "analytics").iterdir()] == ["model.sql"]

@@ -22,6 +22,15 @@ def _set_json(context: click.Context, _: click.Parameter, value: bool) -> None:
         context.obj.as_json = value
 
 
+class _Word(click.types.StringParamType):
+    """An unset variable in a script gives an empty value, which must not pass for a missing option."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if value.strip() else self.fail("it is empty", param, ctx)
+
+
+WORD = _Word()
+
 json_option = click.option(
     "--json",
     is_flag=True,
@@ -31,10 +40,10 @@ json_option = click.option(
     help="Print JSON, and nothing else.",
 )
 env_option = click.option(
-    "--env", metavar="NAME", help="Use that environment's branch, not the working tree."
+    "--env", type=WORD, metavar="NAME", help="Use that environment's branch, not the working tree."
 )
 target_option = click.option(
-    "--target", metavar="NAME", help="Use that environment's agent, judge and warehouse."
+    "--target", type=WORD, metavar="NAME", help="Use that environment's agent, judge and warehouse."
 )
 
 
@@ -92,7 +101,7 @@ class Invocation:
     def emit(self, data: dict[str, Any], lines: Iterable[str]) -> None:
         """One result, as JSON or as text."""
         if self.as_json:
-            self.write(_json(data))
+            self.write(json_bytes(data))
         else:
             self.say(lines)
 
@@ -110,7 +119,7 @@ class Invocation:
             click.echo(problem_line(problem), err=True)
 
     def fail(self, error: EvalrepoError, *, shown: bool = False) -> None:
-        document = _json(
+        document = json_bytes(
             {"error": problem_data(error.problem) | {"problems": [*map(problem_data, error.problems)]}}
         )
         if not shown:
@@ -144,7 +153,7 @@ def problem_data(problem: Problem) -> dict[str, Any]:
     return {"severity": problem.severity, "message": problem.message, "fix": problem.fix, **place}
 
 
-def _json(data: dict[str, Any]) -> bytes:
+def json_bytes(data: dict[str, Any]) -> bytes:
     import json
 
     from pydantic_core import to_jsonable_python

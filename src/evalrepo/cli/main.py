@@ -51,6 +51,8 @@ def call(arguments: Sequence[str]) -> int:
         invocation.fail(error)
     except (KeyboardInterrupt, click.Abort):
         invocation.fail(EvalrepoError("interrupted"))
+    except OSError as error:
+        invocation.fail(EvalrepoError(str(error)))
     except Exception as crash:
         import traceback
 

@@ -1,6 +1,7 @@
 """The report files and the printed summary that `run`, `regrade` and `runs show` share."""
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from evalrepo.cli.invocation import Invocation, json_option
+from evalrepo.cli.invocation import WORD, Invocation, json_bytes, json_option
 from evalrepo.errors import EvalrepoError, Location
 
 if TYPE_CHECKING:
@@ -17,61 +18,67 @@ if TYPE_CHECKING:
     from evalrepo.grading.results import Result
     from evalrepo.runs.run import Run
 
+_A_REPORT = re.compile(rb'\s*(\{\s*"schema_version"|<\?xml|<testsuite|$)')
+
 
 class Outputs:
-    def __init__(self, invocation: Invocation, output: str | None, junit: str | None) -> None:
+    def __init__(self, invocation: Invocation) -> None:
         self._invocation = invocation
-        self._output = self._checked(output)
-        self._junit = self._checked(junit)
-        if self._output and self._output == self._junit:
-            raise EvalrepoError("--output and --junit name the same file")
+        self._paths: dict[str, Path] = {}
         invocation.on_failure = self._report_failure
+
+    def ask_for(self, option: str, name: str) -> None:
+        """Refuse now what would fail after the agent has been paid, or destroy another file."""
+        path = self._invocation.folder / name
+        nearest = next(each for each in (path, *path.absolute().parents) if os.path.exists(each))
+        if name.startswith("--") or path in self._paths.values():
+            raise EvalrepoError(f"--{option} needs a file of its own, not {name!r}")
+        if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
+            raise EvalrepoError(
+                "a report cannot be written here", where=Location(name), fix="Name a writable file."
+            )
+        if ".git" in path.parts or not (path.suffix in (".json", ".xml") or _is_replaceable(path)):
+            fix = "Name a new file, or one that ends in .json or .xml."
+            raise EvalrepoError("a report would replace this file", where=Location(name), fix=fix)
+        self._paths[option] = path
 
     def report(self, run: "Run", text: Iterable[str], only: "Result | None" = None) -> None:
         from evalrepo.reports.json_report import json_report
 
         invocation = self._invocation
         invocation.on_failure = None
-        document = json_report(run, (only,) if only else None) if invocation.as_json or self._output else b""
+        wanted = invocation.as_json or "output" in self._paths
+        document = json_report(run, (only,) if only else None) if wanted else b""
         if invocation.as_json:
             invocation.write(document)
         else:
             invocation.say(text)
-        if self._output:
-            _write(self._output, document)
-        if self._junit:
+        if path := self._paths.get("output"):
+            _write(path, document)
+        if path := self._paths.get("junit"):
             from evalrepo.reports.junit import junit
 
-            _write(self._junit, junit(run))
+            _write(path, junit(run))
+
+    def preview(self, data: dict[str, Any], text: Iterable[str]) -> None:
+        self._invocation.emit(data, text)
+        if path := self._paths.get("output"):
+            _write(path, json_bytes(data))
 
     def _report_failure(self, error: EvalrepoError, document: bytes) -> None:
         """An earlier run's green report must not stay behind as this one's."""
         from evalrepo.reports.junit import junit_without_run
 
-        if self._output:
-            _write(self._output, document)
-        if self._junit:
-            _write(self._junit, junit_without_run(str(error)))
+        for option, data in (("output", document), ("junit", junit_without_run(str(error)))):
+            if (path := self._paths.get(option)) and _is_replaceable(path):
+                _write(path, data)
 
-    def _checked(self, name: str | None) -> Path | None:
-        """Refuse now what would fail, or destroy a definition, after the agent has been paid."""
-        from evalrepo.definitions.names import SUFFIXES
 
-        if name is None:
-            return None
-        path = self._invocation.folder / name
-        if path.suffix.lower() in SUFFIXES:
-            raise EvalrepoError(
-                "a report is not YAML, and could replace a definition",
-                where=Location(name),
-                fix="End its name with .json or .xml.",
-            )
-        nearest = next(each for each in (path, *path.absolute().parents) if os.path.exists(each))
-        if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
-            raise EvalrepoError(
-                "a report cannot be written here", where=Location(name), fix="Name a writable file."
-            )
-        return path
+def _is_replaceable(path: Path) -> bool:
+    if not path.is_file():
+        return True
+    with path.open("rb") as file:
+        return bool(_A_REPORT.match(file.read(100)))
 
 
 def _write(path: Path, data: bytes) -> None:
@@ -85,16 +92,41 @@ def _write(path: Path, data: bytes) -> None:
         ) from None
 
 
+def _outputs(context: click.Context) -> Outputs:
+    if "outputs" not in context.meta:
+        context.meta["outputs"] = Outputs(context.obj)
+    outputs: Outputs = context.meta["outputs"]
+    return outputs
+
+
+def _file_option(name: str, help_text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Eager, so that a fault in another option is reported in these files too."""
+
+    def note(context: click.Context, _: click.Parameter, value: str | None) -> None:
+        if value is not None and context.obj:
+            _outputs(context).ask_for(name, value)
+
+    return click.option(
+        f"--{name}",
+        type=WORD,
+        metavar="FILE",
+        is_eager=True,
+        expose_value=False,
+        callback=note,
+        help=help_text,
+    )
+
+
 def with_outputs(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the report options, and passes the invocation and them as the first two arguments."""
 
     @json_option
-    @click.option("--output", metavar="FILE", help="Write the JSON report to FILE.")
-    @click.option("--junit", metavar="FILE", help="Write JUnit XML to FILE.")
-    @click.pass_obj
+    @_file_option("output", "Write the JSON report to FILE.")
+    @_file_option("junit", "Write JUnit XML to FILE.")
+    @click.pass_context
     @wraps(command)
-    def wrapped(invocation: Invocation, /, output: str | None, junit: str | None, **options: Any) -> None:
-        command(invocation, Outputs(invocation, output, junit), **options)
+    def wrapped(context: click.Context, /, **options: Any) -> None:
+        command(context.obj, _outputs(context), **options)
 
     return wrapped
 

@@ -1,5 +1,6 @@
 """`evalrepo run`."""
 
+import math
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -7,13 +8,19 @@ import click
 
 from evalrepo import limits
 from evalrepo.cli.definitions import STATUS
-from evalrepo.cli.invocation import Invocation, env_option, target_option
+from evalrepo.cli.invocation import WORD, Invocation, env_option, target_option
 from evalrepo.cli.outputs import Outputs, min_pass_rate_option, pass_rate, with_outputs
 from evalrepo.errors import EvalrepoError
 
 if TYPE_CHECKING:
     from evalrepo.runs.plan import Plan
     from evalrepo.runs.run import Run
+
+
+def _finite(_: click.Context, __: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter("it must be a number of seconds")
+    return value
 
 
 @click.command()
@@ -37,9 +44,13 @@ if TYPE_CHECKING:
 )
 @min_pass_rate_option
 @click.option(
-    "--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For the whole run."
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    callback=_finite,
+    metavar="SECONDS",
+    help="For the whole run.",
 )
-@click.option("--resume", metavar="RUN", help="Ask only the questions that RUN has no answer to.")
+@click.option("--resume", type=WORD, metavar="RUN", help="Ask only the questions that RUN has no answer to.")
 @click.option("--frozen", is_flag=True, help="Pin the run to this version, so that it is never regraded.")
 @click.option("--dry-run", is_flag=True, help="Check the settings and list the questions; ask nothing.")
 @with_outputs
@@ -64,7 +75,7 @@ def run(invocation: Invocation, outputs: Outputs, resume: str | None, dry_run: b
     plan = plan_resume(repository, resume, options) if resume else plan_run(repository, options)
     invocation.warn(plan.warnings)
     if dry_run:
-        _preview(invocation, plan)
+        _preview(outputs, plan)
         return
     done = execute_with_progress(plan)
     invocation.exit_code = done.grading.gate.exit_code
@@ -80,7 +91,7 @@ def execute_with_progress(plan: "Plan") -> "Run":
         return execute(plan, step)
 
 
-def _preview(invocation: Invocation, plan: "Plan") -> None:
+def _preview(outputs: Outputs, plan: "Plan") -> None:
     from evalrepo.reports.definitions import question_data, question_list
     from evalrepo.reports.text import plural
     from evalrepo.runs.collect import connected
@@ -96,7 +107,7 @@ def _preview(invocation: Invocation, plan: "Plan") -> None:
     }
     data |= {"questions": [*map(question_data, cases)], "attempts": len(asks), "queries": queries}
     closing = f"A run would ask {plural(len(asks), 'question')} and read {plural(queries, 'trusted result')}."
-    invocation.emit(
+    outputs.preview(
         {"dry_run": True, "plan": data}, [*question_list(cases), f"{closing} Nothing was asked or stored."]
     )
 

@@ -14,8 +14,6 @@ from evalrepo.values.tolerance import Tolerance
 _AMOUNT = re.compile(r"\s*((?:[0-9]{1,30}\.?|[0-9]{0,30}\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?)\s*(%?)\s*")
 _SPELLINGS = "Write 3%, 0 for exact, or {absolute: 0.5}."
 
-plain = brief  # the name under which grading/gate.py imports it
-
 
 def _amount(value: Any, what: str, fix: str) -> tuple[Decimal, bool]:
     if isinstance(value, dict | list) or not (match := _AMOUNT.fullmatch(str(value))):

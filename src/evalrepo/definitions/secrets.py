@@ -19,13 +19,21 @@ T = TypeVar("T")
 MASK = "[secret]"
 SHORTEST = 6  # scrubbing a shorter value, such as 3, would ruin the evidence
 
-_WORDS = (
-    r"(?:passw(?:or)?d|pwd|passphrase|token(?!s)|secret(?!s$)|key(?![a-z])|authorization|cookie|credential)"
+# A name with one of these words holds a secret, even if the value was typed straight into the file.
+_SURE = (
+    r"passw(or)?d|passphrase|token(?!s)|secret(?!s$)|(api|access|private)[-_]?key|authorization|cookie|x-auth"
 )
-_SECRET_KEY = re.compile(_WORDS, re.I)
-_SECRET_VARIABLE = re.compile(r"PASSWORD|TOKEN(?!S)|SECRET|(API|ACCESS|PRIVATE)_?KEY", re.I)
-_URL_LOGIN = re.compile(r"://(?P<user>[^:/@\s]*):(?P<password>[^\s]*)@")
-_ASSIGNED = re.compile(rf"(?:^|[?&; ])[\w-]{{0,40}}?{_WORDS}=([^&;\s]+)", re.I)
+# These mark a secret only where the value comes from a variable.
+_LIKELY = (
+    r"(?<![a-z])(?<!sort.)(?<!partition.)(?<!primary.)(?<!foreign.)"
+    r"(key|pass|pwd?|auth|pat|sig|credentials?)(?![a-z])"
+)
+_SURELY_SECRET = re.compile(_SURE, re.I)
+_LIKELY_SECRET = re.compile(f"{_SURE}|{_LIKELY}", re.I)
+_INHERITED = re.compile(r"(^|_)(PASSWORD|TOKEN|SECRET|(API|ACCESS|PRIVATE|SECRET)_?KEY)$")
+_SHORTEST_INHERITED = 12
+_URL_LOGIN = re.compile(r"://(?P<user>[^:/@\s]*)(:(?P<password>[^\s]*))?@")
+_ASSIGNED = re.compile(r"(?:^|[?&; ])([\w-]{1,60})(?:=([^&;\s]+)|: +(.+))")
 _SCHEME = re.compile(r"^(bearer|basic|token)\s+", re.I)
 
 
@@ -46,7 +54,7 @@ class Secrets:
 
         def mask(text: str) -> str:
             login = _URL_LOGIN.search(text)
-            if login and "${" not in login["password"]:
+            if login and login["password"] and "${" not in login["password"]:
                 text = text[: login.start("password")] + MASK + text[login.end("password") :]
             return self.scrub(text)
 
@@ -73,25 +81,38 @@ class Secrets:
 def _secret_values(settings: dict[str, Any]) -> Iterator[str]:
     for _, name in variables.strings(settings.get("secrets")):
         yield os.environ.get(name.strip("${}"), "")
+    # A local agent inherits these, and may print them when it fails.
+    yield from (
+        each
+        for name, each in os.environ.items()
+        if _INHERITED.search(name) and len(each) >= _SHORTEST_INHERITED
+    )
     previous = ""
     for path, text in variables.strings(settings):
         after_flag = isinstance(path[-1], int) and previous.startswith("-") and "=" not in previous
-        named = _SECRET_KEY.search(previous if after_flag else str(path[-1])) and "response" not in path
-        expanded = variables.expand(text)
-        for use in variables.uses(text):
-            if named or "headers" in path or _SECRET_VARIABLE.search(use["name"]):
-                yield (value := variables.value_of(use) or "")
-                yield _SCHEME.sub("", value)
-        if named and not variables.uses(text):
-            yield _SCHEME.sub("", text)
-        if login := _URL_LOGIN.search(expanded):
-            yield from (login["password"], unquote(login["password"]))
-            yield base64.b64encode(
-                unquote(f"{login['user']}:{login['password']}").encode(errors="replace")
-            ).decode()
-        for value in _ASSIGNED.findall(expanded):
-            yield from (value, unquote(value))
-        previous = text
+        name, previous = previous if after_flag else str(path[-1]), text
+        if "response" in path:
+            continue
+        yield from _named(name, text, header="headers" in path or name in ("-H", "--header"))
+        for written in (text, variables.expand(text)):
+            for key, value, header_value in _ASSIGNED.findall(written):
+                yield from _named(key, unquote(value) or header_value, header=False)
+        if login := _URL_LOGIN.search(variables.expand(text)):
+            user, password = login["user"], login["password"] or ""
+            # A web address with a name alone carries a token there; a database's carries a user.
+            secret = password or (user if login.string.startswith("http") else "")
+            yield from (secret, unquote(secret))
+            yield base64.b64encode(unquote(f"{user}:{password}").encode(errors="replace")).decode()
+
+
+def _named(name: str, text: str, *, header: bool) -> Iterator[str]:
+    uses = variables.uses(text)
+    if not uses and _SURELY_SECRET.search(name):
+        yield _SCHEME.sub("", text)
+    for use in uses:
+        if header or _LIKELY_SECRET.search(name) or _LIKELY_SECRET.search(use["name"]):
+            yield (value := variables.value_of(use) or "")
+            yield _SCHEME.sub("", value)
 
 
 def _spellings(value: str) -> set[str]:

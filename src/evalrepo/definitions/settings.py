@@ -49,6 +49,11 @@ class Settings:
         """All that can be found without any variable's value."""
         found = check(Environment, self.tree, self.documents, excuse=_holds_variable)[1]
         fix = "Write ${NAME} or ${NAME:-default}; $${ gives a literal ${."
+        found += [
+            Problem("this text holds a NUL character", self._locate(path), "Remove it.")
+            for path, text in variables.strings(self.tree)
+            if "\0" in text
+        ]
         return found + [
             Problem("this `${` starts no variable", self._locate(path), fix)
             for path, text in variables.strings(self.tree)

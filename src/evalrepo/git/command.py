@@ -56,7 +56,9 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str
     outcome = try_git(folder, *arguments, stdin=stdin, env=env)
     if outcome.code:
         verb = next(word for word in arguments if not word.startswith("-") and "=" not in word)
-        raise EvalrepoError(f"git {verb} failed: {outcome.stderr or outcome.text}")
+        raise EvalrepoError(
+            f"git {verb} failed: {outcome.stderr or outcome.text or 'it said nothing, as when a hook refuses'}"
+        )
     return outcome
 
 

@@ -15,6 +15,10 @@ def create_repository(root: Path, *, even_inside_another: bool) -> None:
         git(root, "init", "--quiet", f"--initial-branch={DEFAULT_BRANCH}")
 
 
+def tracks_files(folder: Path) -> bool:
+    return folder.is_dir() and bool(try_git(folder, "ls-files", "-z").stdout)
+
+
 def default_branch(repository: Repository) -> str:
     """The best guess at production's branch in a repository that has history."""
     remote = repository.try_git("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD").text
@@ -45,6 +49,13 @@ def commit_paths(
         name, email = repository.identity()
         stand_in = ("-c", f"user.name={name}", "-c", f"user.email={email}")
     specs = list(map(literal, paths))
-    repository.git("add", "--force", "--intent-to-add", "--", *specs)
-    repository.git(*stand_in, "commit", "--quiet", "--only", "--message", message, "--", *specs)
+    new = list(map(literal, repository.git("ls-files", "-z", "--others", "--", *specs).records))
+    if new:
+        repository.git("add", "--force", "--intent-to-add", "--", *new)
+    try:
+        repository.git(*stand_in, "commit", "--quiet", "--only", "--message", message, "--", *specs)
+    except BaseException:
+        if new:
+            repository.try_git("rm", "--cached", "--quiet", "--force", "--", *new)
+        raise
     return repository.head() or ""

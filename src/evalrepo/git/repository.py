@@ -1,6 +1,7 @@
 """An evaluation repository's place in git, and its commits and refs."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -135,7 +136,7 @@ class Repository:
 
         def part(key: str) -> str:
             setting = config[f"user.{key}"] if f"user.{key}" in config else None  # noqa: SIM401 (it has no get)
-            return (os.environ.get(f"GIT_AUTHOR_{key.upper()}") or setting or "").strip("<> ")
+            return re.sub(r"[<>\n]", "", os.environ.get(f"GIT_AUTHOR_{key.upper()}") or setting or "").strip()
 
         return part("name") or "evalrepo", part("email") or "evalrepo@localhost"
 

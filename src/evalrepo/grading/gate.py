@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
-from evalrepo.definitions.rates import plain
 from evalrepo.grading.results import Result, Summary
+from evalrepo.values.exact import brief
 
 RunStatus = Literal["succeeded", "degraded", "failed", "interrupted"]
 
@@ -50,7 +50,7 @@ def decide(results: Sequence[Result], summary: Summary, status: RunStatus, rules
     # Errors are not held against the agent: the rate is blamed only if it would be short without them.
     if (score.total - score.failed) * 100 < rules.min_pass_rate * score.total:
         failed.append(
-            f"the pass rate is {score.rate} ({score.passed} of {score.total}), below {plain(rules.min_pass_rate)}%"
+            f"the pass rate is {score.rate} ({score.passed} of {score.total}), below {brief(rules.min_pass_rate)}%"
         )
     golden = [
         each.case.name for each in results if each.case.question.status == "golden" and each.verdict == "fail"

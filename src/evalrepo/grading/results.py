@@ -8,6 +8,7 @@ from evalrepo.definitions.case import Case
 from evalrepo.grading.evidence import Attempt, Reference, Response, Status
 
 Verdict = Literal["pass", "fail"]
+KEPT_MARKS = ("question_changed", "question_removed")  # the stored answer is to another question than today's
 
 
 @dataclass(frozen=True, slots=True)

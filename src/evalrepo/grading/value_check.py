@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from evalrepo.definitions.case import Case
+from evalrepo.definitions.secrets import MASK
 from evalrepo.grading.evidence import Exchange
 from evalrepo.grading.observation import Observation, observe
 from evalrepo.grading.results import Check
@@ -22,6 +23,8 @@ def check_value(case: Case, trusted: Trusted, exchange: Exchange) -> Check | Unm
     )
     if isinstance(seen, Unmeasured):
         return seen
+    if (seen.words or exchange.response.answer).strip(" .\n") == MASK:
+        return Unmeasured("the answer equals one of the secrets, so it was masked and cannot be graded")
     value = seen.reading.value
     match = None if value is None else compare(value, trusted, case.tolerance)
     check = Check(

@@ -6,6 +6,7 @@ from evalrepo.grading.results import Check, Result, Score
 from evalrepo.reports.text import clip
 from evalrepo.runs.run import Outline
 
+GATE_WORDS = ("passed", "failed", "not measured")  # by exit code
 MARKS = {
     "question_changed": "The question has changed since it was asked, so its earlier grade stands.",
     "question_removed": "The question has been removed, so its earlier grade stands.",
@@ -105,5 +106,9 @@ def where_run(run: Outline) -> str:
     place = header.environment or (f"branch {header.branch}" if header.branch else "a detached checkout")
     place += f" at {header.commit[:8]}" if header.commit else ""
     place += ", with uncommitted changes" if header.dirty else ""
-    place += ", resumed on other files" if run.grading.occasion.mixed else ""
+    graded = run.grading.occasion
+    place += ", resumed on other files" if graded.mixed else ""
+    if graded.reason != "run" and (graded.commit, graded.dirty) != (header.commit, header.dirty):
+        place += f", regraded on {graded.branch or 'the files'} at {(graded.commit or 'no commit')[:8]}"
+        place += " with uncommitted changes" if graded.dirty else ""
     return place + (f", on target {header.target}" if header.target else "")

@@ -5,7 +5,15 @@ from collections.abc import Iterable, Iterator
 
 from evalrepo.grading.gate import listed
 from evalrepo.grading.results import Result
-from evalrepo.reports.findings import MARKS, facts, needing_attention, score_line, where_run, word_for
+from evalrepo.reports.findings import (
+    GATE_WORDS,
+    MARKS,
+    facts,
+    needing_attention,
+    score_line,
+    where_run,
+    word_for,
+)
 from evalrepo.reports.text import bold, coloured, columns, dim, one_line, plural, safe
 from evalrepo.runs.run import Outline, Run
 
@@ -77,7 +85,7 @@ def totals(run: Run) -> Iterator[str]:
         if names := [each.case.name for each in run.results if mark in each.grade.marks]:
             yield labelled("Note", f"{listed(names)}: {meaning}")
     gate = grading.gate
-    word = ("passed", "failed", "not passed")[gate.exit_code]
+    word = GATE_WORDS[gate.exit_code]
     yield (
         bold("Gate ") + coloured(word, ("pass", "fail", None)[gate.exit_code]) + (":" if gate.reasons else "")
     )
@@ -109,7 +117,7 @@ def run_list(outlines: Iterable[Outline]) -> list[str]:
             f"{(score := each.grading.summary.official).passed}/{score.total}"
             if each.grading.summary.official.total
             else None,
-            "passed" if each.grading.gate.passed else "failed",
+            GATE_WORDS[each.grading.gate.exit_code],
             each.header.environment or each.header.branch,
             (each.header.commit or "")[:8] or None,
             ", ".join(
@@ -126,5 +134,5 @@ def run_list(outlines: Iterable[Outline]) -> list[str]:
         for each in outlines
     ]
     if not rows:
-        return ["There are no runs yet. Make one with `evalrepo run`."]
+        return ["No run was found. `evalrepo run` makes one."]
     return columns(("RUN", "KIND", "STATUS", "PASSED", "GATE", "WHERE", "COMMIT", "NOTES"), rows)

@@ -27,12 +27,16 @@ def execute(plan: Plan, watch: Watcher | None = None, stop: threading.Event | No
 
     Ctrl-C, `stop` and the plan's time limit end the run early; it is then stored as interrupted.
     """
+    if plan.finished:
+        return plan.finished
     repository, ledger = plan.setup.source.repository, plan.ledger
     journal, stop = Journal(repository, ledger.header.id), stop or threading.Event()
     with plan.setup.settings.secrets.guarding(), ExitStack() as outside:
         agent, queries = outside.enter_context(connected(plan))
         with journal.held():
             journal.start(ledger)
+            if ledger.occasion.reason == "run":
+                Store(repository).note_made(ledger.header.id)
             started = time.monotonic()
             try:
                 finished = _collect(plan, agent, queries, journal, watch, stop)
@@ -74,6 +78,7 @@ def _collect(
     answered = {
         case.query_key for case in ledger.cases if (held := ledger.attempt(case, 1)) and held.exchanges
     }
+    pending = unanswered(ledger)
     if queries and not queries.read_all(
         unread(ledger), keep, late=lambda case: case.query_key in answered, stop=stop, deadline=deadline
     ):
@@ -86,4 +91,4 @@ def _collect(
         if watch and not stop.is_set():
             watch(*item)
 
-    return work_through(unanswered(ledger), ask, plan.concurrency, stop, deadline)
+    return work_through(pending, ask, plan.concurrency, stop, deadline)

@@ -28,10 +28,6 @@ class _Opening:
 _LETTERS: dict[type, bytes] = {_Opening: b"O", Case: b"Q", Reference: b"R", Attempt: b"A"}
 
 
-class Busy(EvalrepoError):
-    """Another process is working on this run."""
-
-
 class Journal:
     def __init__(self, repository: Repository, run_id: str) -> None:
         self._run_id = run_id
@@ -50,7 +46,9 @@ class Journal:
             try:
                 lock.acquire(timeout=0)
             except Timeout:
-                raise Busy(f"run {self._run_id} is still going on", fix="Wait for it, or stop it.") from None
+                raise EvalrepoError(
+                    f"run {self._run_id} is still going on", fix="Wait for it, or stop it."
+                ) from None
         try:
             yield
         finally:
@@ -92,7 +90,6 @@ class Journal:
         results = [ledger.result(case) for case in ledger.cases]
         grading = conclude(ledger.header, ledger.occasion, results, interrupted=interrupted, seconds=seconds)
         run = store.add(ledger.header, grading, results)
-        store.note_made(self._run_id)
         self._path.unlink()
         return run
 
@@ -141,7 +138,7 @@ def open_store(repository: Repository) -> Store:
     store = Store(repository)
     for path in sorted(_folder(repository).glob("*.journal")):
         journal = Journal(repository, path.stem)
-        with suppress(Busy), journal.held():
+        with suppress(EvalrepoError), journal.held():  # a live run, or no room: the journal stays
             journal.salvage(store)
     return store
 

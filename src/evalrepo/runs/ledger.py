@@ -1,9 +1,10 @@
 """The evidence of a run in progress."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from evalrepo.definitions.case import Case, Key
+from evalrepo.definitions.evaluation import RUNNABLE
 from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.grading.grade import grade
 from evalrepo.grading.results import AttemptGrade, Result
@@ -20,6 +21,7 @@ class Ledger:
     references: dict[str, Reference] = field(default_factory=dict)
     # With its grade where collecting has worked that out already, so that no answer is read twice.
     attempts: dict[tuple[Key, int], tuple[Attempt, AttemptGrade | None]] = field(default_factory=dict)
+    marks: dict[Key, tuple[str, ...]] = field(default_factory=dict)  # left by a regrade
 
     def add(self, item: Attempt | Reference, graded: AttemptGrade | None = None) -> None:
         if isinstance(item, Reference):
@@ -42,9 +44,19 @@ class Ledger:
 
     @property
     def complete(self) -> bool:
-        return len(self.attempts) == len(self.cases) * self.header.repeat
+        return all((case.key, number) in self.attempts for case in self.running for number in self.numbers)
+
+    @property
+    def running(self) -> list[Case]:
+        """A regrade may have found some questions rejected."""
+        return [case for case in self.cases if case.question.status in RUNNABLE]
 
     def result(self, case: Case) -> Result:
         held = [pair for number in self.numbers if (pair := self.attempts.get((case.key, number)))]
         known = [graded for _, graded in held if graded]
-        return grade(case, self.reference(case), [attempt for attempt, _ in held], self.header.repeat, known)
+        result = grade(
+            case, self.reference(case), [attempt for attempt, _ in held], self.header.repeat, known
+        )
+        if marks := self.marks.get(case.key):
+            return replace(result, grade=replace(result.grade, marks=(*result.grade.marks, *marks)))
+        return result

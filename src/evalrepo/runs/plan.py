@@ -11,7 +11,7 @@ from evalrepo.errors import Problem
 from evalrepo.git.repository import Repository
 from evalrepo.grading.gate import Rules
 from evalrepo.runs.ledger import Ledger
-from evalrepo.runs.run import Header, Occasion, RunKind, Scope, new_id, now
+from evalrepo.runs.run import Header, Occasion, Run, RunKind, Scope, new_id, now
 from evalrepo.runs.selection import select_cases, select_files
 from evalrepo.runs.source import Source, of_target, source_for
 from evalrepo.runs.store import Store
@@ -55,6 +55,7 @@ class Plan:
     concurrency: int
     timeout: float | None = None
     warnings: tuple[Problem, ...] = ()
+    finished: Run | None = None  # a resumed run that has nothing left to ask
 
 
 def plan_run(repository: Repository, options: Options) -> Plan:
@@ -109,7 +110,7 @@ def rules_for(settings: Settings, min_pass_rate: Decimal | None) -> Rules:
 
 def unread(ledger: Ledger) -> dict[str, Case]:
     """One question for each query that has no rows yet."""
-    keyed = {key: case for case in ledger.cases if (key := case.query_key)}
+    keyed = {key: case for case in ledger.running if (key := case.query_key)}
     return {
         key: case
         for key, case in keyed.items()
@@ -118,10 +119,16 @@ def unread(ledger: Ledger) -> dict[str, Case]:
 
 
 def unanswered(ledger: Ledger) -> list[tuple[Case, int]]:
-    """Each question's first attempt comes before any second one."""
+    """Each question's first attempt comes before any second one.
+
+    An answer whose query has no rows yet counts too: only they can tell whether it needs the follow-up.
+    """
+    queries, cases = unread(ledger), ledger.running
     return [
         (case, number)
         for number in ledger.numbers
-        for case in ledger.cases
-        if (attempt := ledger.attempt(case, number)) is None or not attempt.complete
+        for case in cases
+        if (attempt := ledger.attempt(case, number)) is None
+        or not attempt.complete
+        or case.query_key in queries
     ]

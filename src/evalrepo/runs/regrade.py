@@ -10,14 +10,12 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
 from evalrepo.grading.evidence import Reference
 from evalrepo.grading.grade import grade
-from evalrepo.grading.results import Result
+from evalrepo.grading.results import KEPT_MARKS, Result
 from evalrepo.runs.journal import open_store
 from evalrepo.runs.plan import Setup, rules_for
 from evalrepo.runs.queries import open_queries
 from evalrepo.runs.run import Header, Occasion, Run, conclude, new_id, now
 from evalrepo.runs.source import Source, at_commit, of_environment, working_tree
-
-_KEPT_MARKS = ("question_changed", "question_removed")
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ def regrade(
         and case.asks_the_same_as(result.case)
         and case.expect.checks_something
     }
-    references = _references(source, run, regradable, refresh)
+    references = _references(source, header, regradable, {} if refresh else store.references(header.id))
     results = [
         grade(case, references.get(case.query_key or ""), result.attempts, header.repeat)
         if (case := regradable.get(result.case.key))
@@ -75,6 +73,7 @@ def regrade(
         dirty,
         rules,
         previous.occasion.mixed,
+        source.branch,
     )
     grading = conclude(
         header, occasion, results, interrupted=previous.status == "interrupted", seconds=previous.seconds
@@ -99,12 +98,12 @@ def _todays_cases(source: Source, run: Run) -> dict[Key, Case]:
     return {case.key: case for file in source.catalog.evaluations(sorted(ids)) for case in file.cases}
 
 
-def _references(source: Source, run: Run, cases: dict[Key, Case], refresh: bool) -> dict[str, Reference]:
-    stored = (result.reference for result in run.results if result.reference and not refresh)
-    references = {each.key: each for each in stored if each.result.table}
+def _references(
+    source: Source, header: Header, cases: dict[Key, Case], references: dict[str, Reference]
+) -> dict[str, Reference]:
     wanted = {key: case for case in cases.values() if (key := case.query_key) and key not in references}
     if wanted:
-        setup = Setup.of(source, run.header.target)
+        setup = Setup.of(source, header.target)
         settings = setup.settings
         with (
             settings.secrets.guarding(),
@@ -119,7 +118,7 @@ def _references(source: Source, run: Run, cases: dict[Key, Case], refresh: bool)
 
 def _kept(result: Result, today: Case | None) -> Result:
     """The stored answer is to another question than today's, so its grade stands."""
-    marks = [mark for mark in result.grade.marks if mark not in _KEPT_MARKS]
+    marks = [mark for mark in result.grade.marks if mark not in KEPT_MARKS]
     case = result.case
     if today and today.question.status not in RUNNABLE:
         case = case.model_copy(

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
+from evalrepo.grading.results import KEPT_MARKS
 from evalrepo.runs.journal import Journal, open_store
 from evalrepo.runs.ledger import Ledger
-from evalrepo.runs.plan import Options, Plan, Setup, complete, rules_for
+from evalrepo.runs.plan import Options, Plan, Setup, complete, rules_for, unanswered
 from evalrepo.runs.run import Header, new_id, now
 from evalrepo.runs.source import Source, at_commit, working_tree
 
@@ -38,7 +39,10 @@ def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
             ledger.add(attempt)
         if result.reference:
             ledger.add(result.reference)
-    return complete(ledger, setup, options)
+        ledger.marks[result.case.key] = tuple(mark for mark in result.grade.marks if mark in KEPT_MARKS)
+    plan = complete(ledger, setup, options)
+    nothing_new = not unanswered(ledger) and run.grading.status != "interrupted" and rules == before.rules
+    return replace(plan, finished=run) if nothing_new else plan
 
 
 def _source(repository: Repository, header: Header) -> Source:

@@ -64,6 +64,7 @@ class Occasion:
     dirty: bool
     rules: Rules
     mixed: bool = False  # resumed on other files than it started with, so it is no commit's score
+    branch: str | None = None  # of a regrade's definitions
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +89,7 @@ class Outline:
 
     @property
     def dirty(self) -> bool:
-        return self.header.dirty or self.grading.occasion.mixed
+        return self.header.dirty or self.grading.occasion.dirty or self.grading.occasion.mixed
 
 
 @dataclass(frozen=True, slots=True)

@@ -161,6 +161,15 @@ class Store:
             )
         return Run(outline.header, outline.kind, outline.grading, outline.number, outline.gradings, results)
 
+    def references(self, run_id: str) -> dict[str, Reference]:
+        """For each query that any grading has read, the newest rows."""
+        files = self._files(run_id)
+        with _reading(run_id):
+            stored = (_read(files, f"gradings/{each}/references.jsonl") for each in self._grading_ids(files))
+            return {
+                each.key: each for data in stored for each in from_lines(Reference, data) if each.result.table
+            }
+
     def _append(self, header: Header, files: Mapping[str, bytes], message: str, onto: str | None) -> str:
         ref = RUNS + header.id
         while True:

@@ -8,7 +8,7 @@ from evalrepo.definitions.catalog import Folder
 from evalrepo.definitions.files import FolderFiles
 from evalrepo.definitions.names import DEFAULT_BRANCH, ENVIRONMENTS, EVALUATIONS, FOLDERS, PRODUCTION
 from evalrepo.errors import EvalrepoError, Location
-from evalrepo.git.commits import commit_paths, create_repository, default_branch
+from evalrepo.git.commits import commit_paths, create_repository, default_branch, tracks_files
 from evalrepo.git.repository import Repository
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -25,9 +25,9 @@ class Started:
 def init(folder: Path, *, demo: bool) -> Started:
     root = folder.resolve()
     files = _demo_files() if demo else _starter_files(root)
-    if demo and (taken := next((path for path in files if (root / path).exists()), None)):
+    if demo and (tracks_files(root) or any((root / path).exists() for path in files)):
         fix = "Give the demo a new folder: `evalrepo init --demo demo`."
-        raise EvalrepoError("the demo would replace this file", where=Location(str(folder / taken)), fix=fix)
+        raise EvalrepoError(f"{root} holds a project's files already", fix=fix)
     try:
         for name in FOLDERS:
             (root / name).mkdir(parents=True, exist_ok=True)
@@ -44,8 +44,16 @@ def init(folder: Path, *, demo: bool) -> Started:
         raise EvalrepoError(
             f"cannot be written: {error.strerror}", where=Location(str(error.filename))
         ) from None
-    commit = commit_paths(repository, list(files), "Add the evalrepo demo", anonymous=True) if demo else None
-    return Started(str(root), list(files), commit)
+    return Started(str(root), list(files), _commit_demo(repository, list(files)) if demo else None)
+
+
+def _commit_demo(repository: Repository, paths: list[str]) -> str:
+    try:
+        return commit_paths(repository, paths, "Add the evalrepo demo", anonymous=True)
+    except EvalrepoError:
+        for path in paths:  # so that another try is not refused
+            (repository.root / path).unlink()
+        raise
 
 
 def _starter_files(root: Path) -> dict[str, bytes]:

@@ -1,0 +1,1 @@
+"""Versions are commits and environments are branches: history, restore, merge and sync."""
