@@ -118,6 +118,21 @@ class Project:
         ]
         self.write("answers.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
 
+    def hook(self, name, script):
+        self.write(f".git/hooks/{name}", f"#!/bin/sh\n{script}\n")
+        (self.root / ".git/hooks" / name).chmod(0o755)
+
+    def state(self):
+        """All that a refused command must leave alone."""
+        looks = (
+            ("for-each-ref", "refs/heads"),
+            ("status", "--porcelain", "--branch"),
+            ("diff",),
+            ("diff", "--cached"),
+            ("worktree", "list"),
+        )
+        return [self.git(*look) for look in looks]
+
     def run_refs(self):
         return self.git("for-each-ref", "--format=%(refname)", "refs/evalrepo/runs").split()
 

@@ -45,6 +45,13 @@ env_option = click.option(
 target_option = click.option(
     "--target", type=WORD, metavar="NAME", help="Use that environment's agent, judge and warehouse."
 )
+accept_option = click.option(
+    "--accept-changes",
+    "accept",
+    type=WORD,
+    metavar="REASON",
+    help="Record why weakened expectations are right.",
+)
 
 
 class Invocation:

@@ -24,7 +24,7 @@ def _finite(_: click.Context, __: click.Parameter, value: float | None) -> float
 
 
 @click.command()
-@click.argument("evaluations", nargs=-1, metavar="[ID]...")
+@click.argument("evaluations", nargs=-1, metavar="[ID[@VERSION]]...")
 @env_option
 @target_option
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only questions with one of these tags.")
@@ -57,7 +57,7 @@ def _finite(_: click.Context, __: click.Parameter, value: float | None) -> float
 def run(invocation: Invocation, outputs: Outputs, resume: str | None, dry_run: bool, **chosen: Any) -> None:
     """Ask the agent, grade its answers, and store the run.
 
-    With no ID it runs every evaluation that is not archived.
+    With no ID it runs every evaluation that is not archived. A run of ID@VERSION is frozen to that version.
     """
     from evalrepo.reports.terminal import next_steps, summary
     from evalrepo.runs.plan import Options, plan_run
@@ -72,7 +72,14 @@ def run(invocation: Invocation, outputs: Outputs, resume: str | None, dry_run: b
             "--resume keeps the run's own questions and target", fix="Leave out what selects others."
         )
     repository = invocation.repository()
-    plan = plan_resume(repository, resume, options) if resume else plan_run(repository, options)
+    if resume:
+        plan = plan_resume(repository, resume, options)
+    elif any("@" in word for word in evaluations):
+        from evalrepo.versions.pinned_run import plan_pinned
+
+        plan = plan_pinned(repository, options)
+    else:
+        plan = plan_run(repository, options)
     invocation.warn(plan.warnings)
     if dry_run:
         _preview(outputs, plan)

@@ -42,6 +42,10 @@ class EvaluationFile:
     cases: tuple[Case, ...]
     warnings: tuple[Problem, ...]
 
+    @property
+    def metric_names(self) -> set[str]:
+        return {case.expect.metric.name for case in self.cases if case.expect.metric}
+
 
 class Folder:
     """The YAML files of one folder, by id."""

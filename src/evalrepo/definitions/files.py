@@ -1,6 +1,7 @@
 """A tree of files to read definitions from: a folder here, or a commit in `git/`."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -36,6 +37,39 @@ class FolderFiles:
         if not (self.root / folder).is_dir():
             return []
         return sorted(entry.name + "/" * entry.is_dir() for entry in (self.root / folder).iterdir())
+
+
+@dataclass(frozen=True)
+class NoFiles:
+    """What a repository holds before its first commit."""
+
+    label: str = ""
+
+    def read(self, path: str) -> bytes | None:
+        return None
+
+    def names(self, folder: str) -> list[str]:
+        return []
+
+
+@dataclass(frozen=True)
+class ChangedFiles:
+    """A tree as it would be after a change. None deletes a file."""
+
+    base: Files
+    changes: Mapping[str, bytes | None]
+    label: str = ""
+
+    def read(self, path: str) -> bytes | None:
+        return self.changes[path] if path in self.changes else self.base.read(path)
+
+    def names(self, folder: str) -> list[str]:
+        here = {
+            path.rpartition("/")[2]: data
+            for path, data in self.changes.items()
+            if path.rpartition("/")[0] == folder
+        }
+        return sorted(name for name in {*self.base.names(folder), *here} if here.get(name, b"") is not None)
 
 
 def read_file(path: Path, shown: str, limit: int = limits.FILE_BYTES) -> bytes:

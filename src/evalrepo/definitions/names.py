@@ -26,6 +26,12 @@ def check_id(name: str, what: str) -> str:
     return name
 
 
+def is_definition(path: str) -> bool:
+    """For a path from the root."""
+    folder, _, name = path.rpartition("/")
+    return folder in FOLDERS and name.lower().endswith(SUFFIXES) and not name.startswith(".")
+
+
 def did_you_mean(word: str, choices: list[str] | tuple[str, ...] | set[str], plural: str) -> str:
     """Name the nearest choice, or else list them."""
     from difflib import get_close_matches

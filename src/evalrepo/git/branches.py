@@ -84,13 +84,17 @@ def switch(repository: Repository, branch: str) -> None:
     """Uncommitted edits come along; git refuses where they would be overwritten."""
     this_worktree(repository).refuse_if_busy()
     if repository.checked_out_branch() is None and (head := repository.head()):
-        holders = repository.git("for-each-ref", "--count=1", "--contains", head, "refs/heads", "refs/remotes", "refs/tags")
+        holders = repository.git(
+            "for-each-ref", "--count=1", "--contains", head, "refs/heads", "refs/remotes", "refs/tags"
+        )
         if not holders.text:
             fix = "Keep them with `evalrepo env create NAME --from HEAD`."
             raise EvalrepoError("this detached checkout has commits that no branch holds", fix=fix)
     start: tuple[str, ...] = (branch,)
     if not repository.ref(f"refs/heads/{branch}"):
-        remote = next(each for each in repository.remotes() if repository.ref(f"refs/remotes/{each}/{branch}"))
+        remote = next(
+            each for each in repository.remotes() if repository.ref(f"refs/remotes/{each}/{branch}")
+        )
         start = ("--create", branch, f"refs/remotes/{remote}/{branch}")
     done = repository.try_git("switch", "--quiet", "--no-overwrite-ignore", *start)
     if repository.checked_out_branch() != branch:

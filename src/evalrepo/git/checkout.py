@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from evalrepo.definitions.names import FOLDERS, SUFFIXES
+from evalrepo.definitions.names import FOLDERS, is_definition
 from evalrepo.git.command import git, literal
 from evalrepo.git.repository import Repository
 
@@ -25,27 +25,45 @@ def current_branch(repository: Repository) -> str | None:
     )
 
 
-def changes(repository: Repository, paths: Sequence[str], *, untracked: bool) -> list[str]:
-    """The files under these paths that differ from the last commit, relative to the top."""
+def changes(folder: Path, paths: Sequence[str], *, untracked: bool) -> dict[str, str]:
+    """The files under these paths that differ from the last commit, from the top, with git's status letters."""
     more = ("--untracked-files=all", "--ignored") if untracked else ("--untracked-files=no",)
-    status = repository.git("status", "--porcelain", "-z", "--no-renames", *more, "--", *map(literal, paths))
-    found = [(record[:2], record[3:]) for record in status.records]
+    specs = ("-z", "--no-renames", "--", *map(literal, paths))
+    found = {record[3:]: record[:2] for record in git(folder, "status", "--porcelain", *more, *specs).records}
     # status takes a file whose size changed for modified, even if only its line ends did.
-    if any(state == " M" for state, _ in found):
-        differing = repository.git(
-            "diff", "--numstat", "-z", "--no-renames", "--no-relative", "--", *map(literal, paths)
-        )
-        really = {record.split("\t", 2)[2] for record in differing.records}
-        return [path for state, path in found if state != " M" or path in really]
-    return [path for _, path in found]
+    if " M" in found.values():
+        options = ("-c", "diff.autoRefreshIndex=false", "diff", "--numstat", "--no-relative")
+        really = {record.split("\t", 2)[2] for record in git(folder, *options, *specs).records}
+        return {path: state for path, state in found.items() if state != " M" or path in really}
+    return found
+
+
+def changed_definitions(repository: Repository) -> list[str]:
+    """From the root. A definition that git ignores still runs, so it counts."""
+    paths = (
+        path.removeprefix(repository.prefix) for path in changes(repository.root, FOLDERS, untracked=True)
+    )
+    return sorted(filter(is_definition, paths))
 
 
 def is_dirty(repository: Repository, *, whole: bool) -> bool:
     """Whether a tracked file is edited, or a definition is not in git. `whole` looks beyond the root too."""
-    if changes(repository, [str(repository.top) if whole else "."], untracked=False):
-        return True
-    new = (Path(path) for path in changes(repository, FOLDERS, untracked=True))
-    return any(path.suffix.lower() in SUFFIXES and not path.name.startswith(".") for path in new)
+    edited = changes(repository.top if whole else repository.root, ["."], untracked=False)
+    return bool(edited or changed_definitions(repository))
+
+
+def edited_in(root: Path, paths: Sequence[str], *, untracked: bool = True) -> list[str]:
+    """The files that hold uncommitted work. A file that was only deleted holds none."""
+    found = changes(root, paths, untracked=untracked) if root.is_dir() else {}
+    return [path for path, state in found.items() if state != " D"]
+
+
+def bring_back(repository: Repository, path: str) -> bool:
+    """Write a committed file that is missing from the working tree."""
+    missing = not os.path.lexists(repository.root / path)
+    if missing:
+        repository.git("checkout-index", "--index", "--", path)
+    return missing
 
 
 @contextmanager
@@ -69,12 +87,17 @@ def export(repository: Repository, commit: str, *, whole: bool) -> Iterator[Path
         paths = git(copy, *plain, "ls-files", "-z", "--", scope, env=own).stdout
         git(copy, *plain, "checkout-index", "-z", "--stdin", stdin=paths, env=own)
 
-        untracked = git(repository.top, "ls-files", "-z", "--others", "--directory", "--", scope).records
-        listed = git(repository.top, "ls-files", "-z", "--stage", "--", scope).records
-        submodules = [record.partition("\t")[2] for record in listed if record.startswith("160000")]
-        for path in (*untracked, *submodules):
-            _link(repository.top / path, copy / path)
+        link_untracked(repository, copy, scope)
         yield copy / repository.prefix
+
+
+def link_untracked(repository: Repository, copy: Path, scope: str = ".") -> None:
+    """What git does not hold, such as a database file or a virtual environment, comes from the working tree."""
+    untracked = git(repository.top, "ls-files", "-z", "--others", "--directory", "--", scope).records
+    listed = git(repository.top, "ls-files", "-z", "--stage", "--", scope).records
+    submodules = [record.partition("\t")[2] for record in listed if record.startswith("160000")]
+    for path in (*untracked, *submodules):
+        _link(repository.top / path, copy / path)
 
 
 def _link(source: Path, copy: Path) -> None:

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from evalrepo.definitions.names import DEFAULT_BRANCH
 from evalrepo.errors import EvalrepoError
+from evalrepo.git.checkout import link_untracked
 from evalrepo.git.command import git, literal, try_git
 from evalrepo.git.repository import Repository
+
+_KEEP_HASHES = "--cleanup=whitespace"  # a message may start with #
 
 
 def create_repository(root: Path, *, even_inside_another: bool) -> None:
@@ -37,15 +41,20 @@ def has_identity(repository: Repository) -> bool:
     )
 
 
+def require_identity(repository: Repository) -> None:
+    if not has_identity(repository):
+        fix = 'Run `git config --global user.name "Your Name"`, and the same for user.email.'
+        raise EvalrepoError("git does not know who you are", fix=fix)
+
+
 def commit_paths(
     repository: Repository, paths: Sequence[str], message: str, *, anonymous: bool = False
 ) -> str:
     """Commit these files as they are on disk, and nothing that someone else staged."""
     stand_in: tuple[str, ...] = ()
-    if not has_identity(repository):
-        if not anonymous:
-            fix = 'Run `git config --global user.name "Your Name"`, and the same for user.email.'
-            raise EvalrepoError("git does not know who you are", fix=fix)
+    if not anonymous:
+        require_identity(repository)
+    elif not has_identity(repository):
         name, email = repository.identity()
         stand_in = ("-c", f"user.name={name}", "-c", f"user.email={email}")
     specs = list(map(literal, paths))
@@ -53,9 +62,47 @@ def commit_paths(
     if new:
         repository.git("add", "--force", "--intent-to-add", "--", *new)
     try:
-        repository.git(*stand_in, "commit", "--quiet", "--only", "--message", message, "--", *specs)
+        repository.git(
+            *stand_in, "commit", "--quiet", "--only", _KEEP_HASHES, "--message", message, "--", *specs
+        )
     except BaseException:
         if new:
             repository.try_git("rm", "--cached", "--quiet", "--force", "--", *new)
         raise
     return repository.head() or ""
+
+
+def commit_tree(repository: Repository, tree: str, parents: Sequence[str], message: str) -> str:
+    """Commit exactly this tree, on no branch yet. A temporary work tree gives the hooks something to check."""
+    require_identity(repository)
+    hooks = repository.git("rev-parse", "--path-format=absolute", "--git-path", "hooks").text
+    with TemporaryDirectory(prefix="evalrepo-", ignore_cleanup_errors=True) as temporary:
+        folder = Path(temporary).resolve() / "evalrepo-commit"
+        repository.git("worktree", "add", "--quiet", "--detach", "--no-checkout", str(folder), parents[0])
+        try:
+            git(folder, "read-tree", "--reset", "-u", tree)
+            link_untracked(repository, folder)
+            if parents[1:]:
+                git_dir = Path(git(folder, "rev-parse", "--absolute-git-dir").text)
+                (git_dir / "MERGE_HEAD").write_text(f"{parents[1]}\n", "ascii")
+                (git_dir / "MERGE_MODE").write_text("no-ff", "ascii")
+            options = ("--quiet", "--allow-empty", _KEEP_HASHES, "--message", message)
+            git(folder, "-c", f"core.hooksPath={hooks}", "commit", *options)
+            commit, committed = git(folder, "rev-parse", "HEAD", "HEAD^{tree}").text.split()
+        finally:
+            repository.try_git("worktree", "remove", "--force", str(folder))
+    if committed != tree:
+        fix = "Apply the hook's changes in a commit of their own first."
+        raise EvalrepoError("a commit hook changed the files, so the commit was not used", fix=fix)
+    return commit
+
+
+def trailers(repository: Repository, key: str, base: str, tip: str) -> list[tuple[str, str]]:
+    """The commits that `tip` has and `base` lacks, each with a value that it gives this trailer."""
+    shown = f"--format=%H%n%(trailers:key={key},valueonly,unfold)"
+    found = repository.git(
+        "-c", "log.showSignature=false", "log", "-z", shown, f"{base}..{tip}", "--"
+    ).records
+    return [
+        (record[:40], value.strip()) for record in found for value in record[41:].split("\n") if value.strip()
+    ]

@@ -14,11 +14,40 @@ PASSED, FAILED, UNMEASURED = 0, 1, 2
 
 
 @dataclass(frozen=True, slots=True)
+class Weakening:
+    path: str
+    evaluation: str | None
+    question: str | None
+    change: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Acceptance:
+    reason: str
+    commit: str | None  # None where the command itself gave it
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    """How the files that ran differ from their base, as far as the gate cares."""
+
+    base: str
+    weakened: tuple[Weakening, ...]
+    accepted: tuple[Acceptance, ...]
+
+    @property
+    def refused(self) -> bool:
+        return bool(self.weakened and not self.accepted)
+
+
+@dataclass(frozen=True, slots=True)
 class Rules:
     """What the gate asks for."""
 
     min_pass_rate: Decimal = Decimal(100)
     from_flag: bool = False  # the rate was given for this run, so a regrade keeps it
+    review: Review | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +86,11 @@ def decide(results: Sequence[Result], summary: Summary, status: RunStatus, rules
     ]
     if golden:
         failed.append(f"golden question{'s' * (len(golden) > 1)} failed: {listed(golden)}")
+    if rules.review and rules.review.refused:
+        changes = [each.change for each in rules.review.weakened]
+        failed.append(
+            f"expectations were weakened, and no commit has an Accept-Changes trailer: {listed(changes, 3)}"
+        )
     code = UNMEASURED if unmeasured else FAILED if failed else PASSED
     return Gate(code == PASSED, (*unmeasured, *failed), code)
 

@@ -84,6 +84,11 @@ def totals(run: Run) -> Iterator[str]:
     for mark, meaning in MARKS.items():
         if names := [each.case.name for each in run.results if mark in each.grade.marks]:
             yield labelled("Note", f"{listed(names)}: {meaning}")
+    if (review := grading.occasion.rules.review) and review.weakened:
+        yield from (
+            labelled("Weakened", f"{each.evaluation or each.path}: {each.change}") for each in review.weakened
+        )
+        yield from (labelled("Accepted", each.reason) for each in review.accepted)
     gate = grading.gate
     word = GATE_WORDS[gate.exit_code]
     yield (

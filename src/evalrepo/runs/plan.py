@@ -29,6 +29,7 @@ class Options:
     min_pass_rate: Decimal | None = None
     frozen: bool = False
     timeout: float | None = None
+    rules: Rules | None = None  # a base's gate, in place of the run's own
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,10 @@ class Plan:
 
 
 def plan_run(repository: Repository, options: Options) -> Plan:
-    source = source_for(repository, options.env)
+    return plan_source(source_for(repository, options.env), options)
+
+
+def plan_source(source: Source, options: Options) -> Plan:
     files = select_files(source.catalog, options.scope)
     warnings = tuple(warning for file in files for warning in file.warnings)
     kind: RunKind = "frozen" if options.frozen else "saved"
@@ -87,7 +91,7 @@ def plan_cases(
         agent_version=settings.secrets.scrub(settings.agent().version or None),
         settings=settings.secrets.for_storing(settings.tree),
     )
-    rules = rules_for(settings, options.min_pass_rate)
+    rules = options.rules or rules_for(settings, options.min_pass_rate)
     occasion = Occasion(
         header.id, "run", header.started_at, repository.identity()[0], header.commit, header.dirty, rules
     )

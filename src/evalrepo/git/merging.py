@@ -1,0 +1,116 @@
+"""Trees built in memory: a commit with some files changed, or the merge of two commits."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import pygit2
+from pygit2.enums import FileMode
+
+from evalrepo.errors import EvalrepoError
+from evalrepo.git.command import git
+from evalrepo.git.repository import Repository, writing
+
+# Given a path from the root, and its base, our and their bytes: the merged bytes, or None for a conflict.
+Resolver = Callable[[str, bytes | None, bytes | None, bytes | None], bytes | None]
+
+
+@dataclass(frozen=True)
+class MergedTree:
+    tree: str | None  # None where there are conflicts
+    conflicts: tuple[str, ...]  # paths from the top, in files that the resolver was not asked about
+    by_lines: bool  # a hosting site's merge button would give the same tree
+
+
+def tree_with(repository: Repository, commit: str, files: Mapping[str, bytes]) -> str:
+    """The commit's tree with these files, whose paths start at the root, holding exactly these bytes."""
+    objects, index = repository.objects, pygit2.Index()
+    with writing():
+        index.read_tree(objects[commit].peel(pygit2.Tree))
+        for path, data in files.items():
+            full = repository.prefix + path
+            mode = index[full].mode if full in index else FileMode.BLOB
+            if mode == FileMode.LINK:
+                raise EvalrepoError(f"{path} is a symbolic link", fix="Change the file that it leads to.")
+            index.add(pygit2.IndexEntry(full, objects.create_blob(data), mode))
+        return str(index.write_tree(objects))
+
+
+def tree_of(repository: Repository, commit: str) -> str:
+    return str(repository.objects[commit].peel(pygit2.Tree).id)
+
+
+def merge_base(repository: Repository, ours: str, theirs: str) -> str:
+    if base := repository.try_git("merge-base", ours, theirs).text:
+        return base
+    if repository.objects.is_shallow:
+        fix = "Fetch the rest with `git fetch --unshallow`."
+        raise EvalrepoError(
+            "this shallow clone does not reach back to where the two branches parted", fix=fix
+        )
+    raise EvalrepoError("the two branches have no commit in common, so they cannot be merged")
+
+
+def merge_commits(
+    repository: Repository, ours: str, theirs: str, understands: Callable[[str], bool], resolve: Resolver
+) -> MergedTree:
+    """git's merge, except that the resolver decides each file that it understands and both sides changed.
+
+    It is asked even where the lines merge cleanly, since they may add one id twice.
+    """
+    objects, base = repository.objects, merge_base(repository, ours, theirs)
+    # A diff makes git fetch what a partial clone lacks, which libgit2 cannot do.
+    changed = [
+        {
+            record.split("\t", 2)[2]
+            for record in git(repository.top, "diff-tree", "-r", "-z", "--numstat", base, side).records
+        }
+        for side in (ours, theirs)
+    ]
+    with writing():
+        index = objects.merge_commits(objects[ours].id, objects[theirs].id)
+        contested = {_merged_path(sides): sides for sides in index.conflicts or ()}
+        by_lines, conflicts, resolved = not contested, [], True
+        trees = [objects[commit].peel(pygit2.Tree) for commit in (base, ours, theirs)]
+        held = {entry.path for sides in contested.values() for entry in sides if entry}
+        for path in sorted((changed[0] & changed[1]) - held):
+            if all(path in tree for tree in trees[1:]) and _ours(repository, path, understands):
+                contested[path] = tuple(
+                    pygit2.IndexEntry(path, tree[path].id, tree[path].filemode) if path in tree else None
+                    for tree in trees
+                )
+        for path, sides in contested.items():
+            entries = [entry for entry in sides if entry]
+            if not _ours(repository, path, understands) or len({entry.path for entry in entries}) > 2:
+                conflicts.append(path)
+                continue
+            data = resolve(
+                path.removeprefix(repository.prefix),
+                *(each and objects[each.id].read_raw() for each in sides),
+            )
+            if data is None:
+                resolved = False
+                continue
+            for taken in {entry.path for entry in entries} & held:
+                del index.conflicts[taken]
+            blob = objects.create_blob(data)
+            by_lines = by_lines and path in index and index[path].id == blob
+            index.add(pygit2.IndexEntry(path, blob, entries[-1].mode))
+        tree = str(index.write_tree(objects)) if resolved and not conflicts else None
+    return MergedTree(tree, tuple(conflicts), by_lines)
+
+
+def draft_commit(repository: Repository, tree: str, parents: Sequence[str], message: str) -> str:
+    """A commit on no branch, made without hooks, so that a run can name what it ran."""
+    who = pygit2.Signature(*repository.identity())
+    with writing():
+        return str(repository.objects.create_commit(None, who, who, message, tree, list(parents)))
+
+
+def _ours(repository: Repository, path: str, understands: Callable[[str], bool]) -> bool:
+    return path.startswith(repository.prefix) and understands(path.removeprefix(repository.prefix))
+
+
+def _merged_path(sides: Sequence[pygit2.IndexEntry | None]) -> str:
+    """A side that renamed the file decides its name."""
+    paths = [entry.path for entry in sides if entry]
+    return next((path for path in paths[1:] if path != paths[0]), paths[0])

@@ -1,0 +1,81 @@
+"""Environments and merges, for the terminal and as JSON."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from evalrepo.reports.changes import change_lines
+from evalrepo.reports.findings import GATE_WORDS
+from evalrepo.reports.terminal import summary
+from evalrepo.reports.text import bold, coloured, columns, dim, plural, safe
+from evalrepo.runs.report import report_of, reported_outline
+from evalrepo.versions.environments import Standing
+from evalrepo.versions.promotion import Promotion
+
+
+def standing_data(standing: Standing) -> dict[str, Any]:
+    run = standing.last_run
+    return vars(standing) | {"last_run": run and reported_outline(run), "gate": run and run.grading.gate}
+
+
+def environment_list(standings: Sequence[Standing]) -> list[str]:
+    rows = [
+        (
+            f"{'*' if each.current else '·'} {each.name}",
+            each.branch + ("" if each.local or not each.commit else " (remote)"),
+            each.commit and each.commit[:8],
+            each.ahead,
+            each.behind,
+            _last_result(each),
+        )
+        for each in standings
+    ]
+    return columns(("ENVIRONMENT", "BRANCH", "COMMIT", "AHEAD", "BEHIND", "LAST RESULT"), rows)
+
+
+def _last_result(standing: Standing) -> str | None:
+    if (run := standing.last_run) is None:
+        return None
+    score = run.grading.summary.official
+    stale = ", on another commit" if run.header.commit != standing.commit else ""
+    return f"{GATE_WORDS[run.grading.gate.exit_code]}, {score.passed}/{score.total}, {run.header.started_at[:10]}{stale}"
+
+
+def promotion_data(promotion: Promotion) -> dict[str, Any]:
+    data = {name: value for name, value in vars(promotion).items() if name not in ("run", "review")}
+    data |= {
+        "merged": promotion.outcome == "merged",
+        "weakened": promotion.review.weakened if promotion.review else (),
+        "accepted": promotion.review.accepted if promotion.review else (),
+    }
+    if promotion.run:
+        report = report_of(promotion.run)
+        data |= {"run": report.run, "gate": report.gate}
+    return data
+
+
+def promotion_lines(promotion: Promotion) -> Iterator[str]:
+    name = promotion.environment
+    if promotion.conflicts:
+        yield bold(plural(len(promotion.conflicts), "conflict"))
+        for conflict in promotion.conflicts:
+            place = ", ".join(filter(None, (conflict.path, conflict.question, conflict.field)))
+            yield f"  - {safe(place)}: {safe(conflict.reason)}"
+    if promotion.changes:
+        yield bold("Changes to production")
+        yield from change_lines(promotion.changes)
+        yield ""
+    if promotion.run:
+        yield safe(f"The merged files ran on {promotion.agent}, under production's gate.")
+        yield from summary(promotion.run)
+    yield from (dim(f"Note: {safe(note)}") for note in promotion.notes)
+    yield {
+        "merged": f"{coloured('Merged', 'pass')} {name} into production as {(promotion.commit or '')[:8]}.",
+        "pushed": f"{coloured('Pushed', 'pass')} {name}. Production is protected, so open a pull or merge request"
+        + (f": {safe(promotion.link)}" if promotion.link else " for its branch."),
+        "would_merge": f"{name} would merge. Nothing was moved.",
+        "up_to_date": f"Production has all of {name} already.",
+        "conflicts": f"{coloured('Not merged', 'fail')}: switch to {name}, `git merge` production's branch, and settle these.",
+        "weakened": f"{coloured('Not merged', 'fail')}: it weakens expectations. If their definitions or data really changed, "
+        "add --accept-changes REASON.",
+        "gate_failed": f"{coloured('Not merged', 'fail')}: the gate did not pass.",
+    }[promotion.outcome]

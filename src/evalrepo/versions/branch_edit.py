@@ -1,0 +1,71 @@
+"""One change to an environment's files, as one commit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from evalrepo.errors import EvalrepoError
+from evalrepo.git.branches import advance, this_worktree, worktree_of
+from evalrepo.git.checkout import edited_in
+from evalrepo.git.commits import commit_tree
+from evalrepo.git.merging import tree_of, tree_with
+from evalrepo.git.repository import Repository
+from evalrepo.runs.source import Source, at_commit, environment_of, of_environment, production_branch
+from evalrepo.versions.protection import refuse_if_protected
+
+
+def writable_branch(repository: Repository) -> str:
+    """The branch that is checked out here, if a commit on it would be safe."""
+    this_worktree(repository).refuse_if_busy()
+    if (branch := repository.checked_out_branch()) is None:
+        raise EvalrepoError(
+            "HEAD is detached, so a commit here would be on no branch",
+            fix="Run `evalrepo env create NAME --from HEAD`, then `evalrepo env switch NAME`.",
+        )
+    refuse_if_protected(repository, branch)
+    return branch
+
+
+@dataclass(frozen=True)
+class BranchEdit:
+    """The commit is built apart and the branch then moves to it, so a failure leaves every file as it was."""
+
+    source: Source
+    branch: str
+    tip: str
+
+    @classmethod
+    def open(cls, repository: Repository, env: str | None) -> "BranchEdit":
+        if env:
+            source = of_environment(repository, env)
+            refuse_if_protected(repository, branch := source.branch or "")
+            return cls(source, branch, source.commit or "")
+        branch = writable_branch(repository)
+        if (tip := repository.head()) is None:
+            raise EvalrepoError(
+                "there are no commits yet", fix="Make the first with `evalrepo save -m MESSAGE`."
+            )
+        return cls(
+            at_commit(repository, tip, branch, environment_of(branch, production_branch(repository))),
+            branch,
+            tip,
+        )
+
+    def commit(self, files: Mapping[str, bytes], message: str) -> str | None:
+        """None where the files hold these bytes already."""
+        repository = self.source.repository
+        worktree = worktree_of(repository, self.branch)
+        if worktree and (edited := edited_in(worktree.folder / repository.prefix, list(files))):
+            raise EvalrepoError(
+                f"{edited[0]} has uncommitted edits, which this would overwrite",
+                fix="Keep them with `evalrepo save`, or drop them with `git restore`.",
+            )
+        if (tree := tree_with(repository, self.tip, files)) == tree_of(repository, self.tip):
+            return None
+        commit = commit_tree(repository, tree, [self.tip], message)
+        advance(
+            repository,
+            self.branch,
+            commit,
+            old=self.tip if repository.ref(f"refs/heads/{self.branch}") else None,
+        )
+        return commit

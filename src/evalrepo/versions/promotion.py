@@ -1,0 +1,146 @@
+"""`env merge`: run exactly the merged tree under production's gate, and only then move production."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from evalrepo.definitions.catalog import Catalog
+from evalrepo.definitions.diff import Change, diff_catalogs
+from evalrepo.definitions.editing.merge import Conflict
+from evalrepo.definitions.names import PRODUCTION
+from evalrepo.definitions.validation import validate
+from evalrepo.errors import EvalrepoError, raise_errors
+from evalrepo.git.branches import advance, is_ancestor, worktree_of
+from evalrepo.git.checkout import edited_in
+from evalrepo.git.commits import commit_tree, require_identity
+from evalrepo.git.merging import draft_commit, tree_of
+from evalrepo.git.remotes import choose_remote, fetch_branch, push_branch, request_link
+from evalrepo.git.repository import Repository
+from evalrepo.grading.gate import FAILED, PASSED, Review
+from evalrepo.runs.plan import Options, Plan, plan_source
+from evalrepo.runs.run import Run
+from evalrepo.runs.source import Source, at_commit, of_environment
+from evalrepo.versions.acceptance import rules_from_base, with_trailers
+from evalrepo.versions.merged_tree import combine
+from evalrepo.versions.protection import is_protected
+
+Outcome = Literal["merged", "pushed", "would_merge", "up_to_date", "conflicts", "weakened", "gate_failed"]
+
+
+@dataclass(frozen=True)
+class Promotion:
+    environment: str
+    outcome: Outcome
+    conflicts: tuple[Conflict, ...] = ()
+    changes: tuple[Change, ...] = ()
+    review: Review | None = None
+    agent: str | None = None  # whose settings the run used
+    run: Run | None = None
+    commit: str | None = None
+    link: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def exit_code(self) -> int:
+        if self.run:
+            return self.run.grading.gate.exit_code
+        return FAILED if self.outcome in ("conflicts", "weakened") else PASSED
+
+
+def promote(
+    repository: Repository, name: str, *, accept: str | None, dry_run: bool, execute: Callable[[Plan], Run]
+) -> Promotion:
+    if name == PRODUCTION:
+        raise EvalrepoError(
+            "production cannot be merged into itself", fix="Name an environment from `evalrepo env list`."
+        )
+    head, base = of_environment(repository, name), of_environment(repository, PRODUCTION)
+    remote = (
+        choose_remote(repository)
+        if is_protected(repository) and (repository.remotes() or not dry_run)
+        else None
+    )
+    if remote and (fetched := fetch_branch(repository, remote, base.branch or "")):
+        base = at_commit(repository, fetched, base.branch, PRODUCTION)  # what the request will be merged into
+    ours, theirs = base.commit or "", head.commit or ""
+    done = Promotion(name, "up_to_date", notes=_notes(head))
+    if is_ancestor(repository, theirs, ours):
+        return done
+    combined = combine(repository, ours, theirs)
+    if combined.tree is None:
+        return replace(done, outcome="conflicts", conflicts=combined.conflicts)
+
+    subject = f"Merge environment {name} into production"
+    draft = draft_commit(repository, combined.tree, [ours, theirs], subject)
+    merged = Source(repository, Catalog(repository.files(draft, "merged:")), draft, head.branch, name)
+    raise_errors(validate(merged.catalog).problems)
+    changes = diff_catalogs(base.catalog, merged.catalog)
+    rules = rules_from_base(base, changes, theirs, accept)
+    done = replace(done, changes=tuple(changes), review=rules.review, agent=_agent_of(merged))
+    if not dry_run:
+        if rules.review and rules.review.refused:
+            return replace(done, outcome="weakened")  # no answer could change that, so none is paid for
+        _check_movable(head if remote else base)
+
+    run = execute(plan_source(merged, Options(rules=rules)))
+    if dry_run or not run.grading.gate.passed:
+        return replace(done, outcome="would_merge" if run.grading.gate.passed else "gate_failed", run=run)
+    trailer = f"Evalrepo-Run: {run.header.id}"
+    if remote is None:
+        score = run.grading.summary.official
+        message = f"{subject}\n\n{score.passed} of {score.total} official questions passed on {done.agent}."
+        commit = _land(base, combined.tree, [ours, theirs], with_trailers(message, accept, trailer))
+        return replace(done, outcome="merged", run=run, commit=commit)
+
+    commit = theirs
+    if not combined.by_lines:  # the host merges by lines, so it must be handed the finished merge
+        message = with_trailers(f"Merge production into environment {name}", accept, trailer)
+        commit = _land(head, combined.tree, [theirs, ours], message)
+    elif accept:
+        message = with_trailers(f"Accept the changed expectations of {name}", accept, trailer)
+        commit = _land(head, tree_of(repository, theirs), [theirs], message)
+    branch = head.branch or ""
+    if repository.find_branch(branch) != commit:
+        raise EvalrepoError(
+            f"{name} gained other commits while the gate ran, so it was not pushed", fix="Repeat the command."
+        )
+    if repository.ref(f"refs/heads/{branch}"):
+        push_branch(repository, remote, branch)
+    link = request_link(repository, remote, branch, base.branch or "")
+    return replace(done, outcome="pushed", run=run, commit=commit, link=link)
+
+
+def _check_movable(source: Source) -> None:
+    """Find now what would otherwise stop the merge after the whole run."""
+    require_identity(source.repository)
+    if worktree := worktree_of(source.repository, source.branch or ""):
+        worktree.refuse_if_busy()
+
+
+def _land(source: Source, tree: str, parents: list[str], message: str) -> str:
+    repository, branch = source.repository, source.branch or ""
+    commit = commit_tree(repository, tree, parents, message)
+    advance(repository, branch, commit, old=source.commit if repository.ref(f"refs/heads/{branch}") else None)
+    return commit
+
+
+def _agent_of(merged: Source) -> str:
+    settings = merged.settings()
+    own = settings.place_of("agent").path.removeprefix(merged.catalog.files.label)
+    agent = settings.secrets.for_storing(settings.tree.get("agent") or {})
+    address = next(
+        (agent[key] for key in ("url", "function", "command", "path", "model") if key in agent), ""
+    )
+    address = " ".join(address) if isinstance(address, list) else address
+    return f"the {agent.get('kind', 'http')} agent {address} from {own}"
+
+
+def _notes(head: Source) -> tuple[str, ...]:
+    repository = head.repository
+    worktree = worktree_of(repository, head.branch or "")
+    edited = edited_in(worktree.folder / repository.prefix, ["."], untracked=False) if worktree else []
+    return (
+        (f"Uncommitted edits in {head.environment} are no part of this merge: {', '.join(edited[:5])}",)
+        if edited
+        else ()
+    )
