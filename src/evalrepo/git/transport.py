@@ -1,0 +1,85 @@
+"""Talk to a remote with the user's own credentials. Only what is named moves, whatever git's settings say."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+
+from evalrepo.errors import EvalrepoError
+from evalrepo.git.command import Outcome, try_git
+from evalrepo.git.repository import Repository
+
+_RACES = ("fetch first", "non-fast-forward", "stale info", "failed to update ref", "cannot lock ref")
+_RACES_IN_NEWER_GIT = ("incorrect old value", "reference already exists", "reference does not exist")
+
+
+class RemoteMoved(EvalrepoError):
+    """A push lost to commits that the remote has and this clone had not seen."""
+
+
+def list_refs(repository: Repository, remote: str, *patterns: str) -> dict[str, str]:
+    """The remote's refs by their full names. A pattern is a name, or a folder that ends in `/*`."""
+    heads = ["--heads"] * all(each.startswith("refs/heads/") for each in patterns)
+    done = _talk(repository, "ls-remote", "--refs", *heads, "--", remote, *patterns)
+    if done.code:
+        raise _unreachable(remote, done)
+    folders = tuple(each.removesuffix("*") for each in patterns if each.endswith("*"))
+    listed = {line[41:]: line[:40] for line in done.text.split("\n")}
+    # git matches a pattern against the end of a name.
+    return {name: tip for name, tip in listed.items() if name in patterns or name.startswith(folders)}
+
+
+def download(repository: Repository, remote: str, commits: Collection[str], *, whole: bool = False) -> None:
+    """Fetch these commits and move no ref. `whole` brings their files into a partial clone too."""
+    if not commits:
+        return
+    options = ["--quiet", "--no-tags", "--no-prune", "--no-prune-tags", "--refmap=", "--no-write-fetch-head"]
+    options += ["--no-recurse-submodules", "--no-auto-gc", *["--no-filter"] * whole]
+    wanted = "".join(f"{commit}\n" for commit in set(commits)).encode()
+    if (done := _talk(repository, "fetch", *options, "--stdin", "--", remote, stdin=wanted)).code:
+        raise _unreachable(remote, done)
+
+
+def push(
+    repository: Repository, remote: str, refspecs: Sequence[str], what: str, fix: str, *options: str
+) -> None:
+    """`what` and `fix` word a refusal."""
+    plain = ("-c", f"remote.{remote}.mirror=false", "push", "--porcelain", "--no-follow-tags")
+    done = _talk(repository, *plain, "--recurse-submodules=no", *options, "--", remote, *refspecs)
+    if not done.code:
+        return
+    reasons = {line.split("\t")[-1] for line in done.text.split("\n") if line.startswith("!\t")}
+    if any(race in reason for reason in reasons for race in (*_RACES, *_RACES_IN_NEWER_GIT)):
+        raise RemoteMoved(f"{what} changed on {remote} in the meantime: {_said(done)}", fix="Sync again.")
+    if reasons:
+        raise EvalrepoError(f"{remote} refused {what}: {_said(done, *sorted(reasons))}", fix=fix)
+    if "failed to push some refs" in done.stderr:
+        raise EvalrepoError(
+            f"the push of {what} was stopped here, as by a pre-push hook: {_said(done)}",
+            fix="Put right what the hook asks for, then repeat the command.",
+        )
+    raise _unreachable(remote, done)
+
+
+def _talk(repository: Repository, *arguments: str, stdin: bytes = b"") -> Outcome:
+    # git and ssh prompt on /dev/tty, not on stdin. ssh asks its askpass program instead, if told to.
+    silent = {
+        "GIT_TERMINAL_PROMPT": "0",
+        "GCM_INTERACTIVE": "never",
+        "SSH_ASKPASS_REQUIRE": "force",
+        "SSH_ASKPASS": os.environ.get("SSH_ASKPASS") or "false",
+    }
+    return try_git(repository.root, *arguments, stdin=stdin, env=None if os.isatty(0) else silent)
+
+
+def _unreachable(remote: str, done: Outcome) -> EvalrepoError:
+    return EvalrepoError(
+        f"the remote {remote} cannot be reached: {_said(done)}",
+        fix=f"Check the network, its address and your git credentials, as with `git ls-remote {remote}`.",
+    )
+
+
+def _said(done: Outcome, *more: str) -> str:
+    """git's words on one line, without the parts of a URL that may hold a password or token."""
+    lines = [line.strip() for line in done.stderr.splitlines() if not line.startswith("hint:")]
+    text = " ".join(dict.fromkeys([*more, *lines[:20]]))
+    return re.sub(r"(://[^\s?]*)\?[^\s']*", r"\1", re.sub(r"://\S*@", "://", text)).rstrip(". ")
