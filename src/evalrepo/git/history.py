@@ -1,0 +1,83 @@
+"""The commits that changed some files. Only git's plumbing is asked, which no `log.*` or `diff.*` setting alters.
+
+Paths here are from the top of the work tree, since the root may have been another folder once.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone
+
+import pygit2
+
+from evalrepo.definitions.names import EVALUATIONS
+from evalrepo.git.command import git, literal
+from evalrepo.git.repository import Repository
+from evalrepo.git.tree import TreeFiles
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    parents: tuple[str, ...]
+    author: str
+    email: str
+    date: datetime
+    message: str
+
+
+def read_commit(repository: Repository, commit_id: str) -> Commit:
+    commit = repository.objects[commit_id].peel(pygit2.Commit)
+    author = commit.author
+    name, email, message = (
+        _text(raw, commit.message_encoding) for raw in (author.raw_name, author.raw_email, commit.raw_message)
+    )
+    try:
+        date = datetime.fromtimestamp(author.time, timezone(timedelta(minutes=author.offset)))
+    except (ValueError, OverflowError, OSError):  # git stores any number
+        date = datetime.fromtimestamp(0, UTC)
+    parents = tuple(str(parent) for parent in commit.parent_ids if parent in repository.objects)
+    return Commit(commit_id, parents, name, email, date, message.strip())
+
+
+def _text(raw: bytes, encoding: str | None) -> str:
+    try:
+        return raw.decode(encoding or "utf-8", "replace")
+    except LookupError:
+        return raw.decode(errors="replace")
+
+
+def shallow_commits(repository: Repository) -> set[str]:
+    """The commits at which a shallow clone's history is cut."""
+    listed = repository.common_dir / "shallow"
+    return set(listed.read_text().split()) if listed.exists() else set()
+
+
+def first_parent_commits(
+    repository: Repository, tip: str, paths: Iterable[str], *, since: str | None = None
+) -> list[str]:
+    """Newest first. A merge counts where it differs from its first parent."""
+    return _commits(repository, paths, "--first-parent", tip, *([f"^{since}"] if since else []))
+
+
+def merged_commits(repository: Repository, merge: Commit, paths: Iterable[str]) -> list[str]:
+    """What a merge brought in, newest first."""
+    return _commits(
+        repository, paths, "--no-merges", "--topo-order", *merge.parents[1:], f"^{merge.parents[0]}"
+    )
+
+
+def _commits(repository: Repository, paths: Iterable[str], *range_: str) -> list[str]:
+    return git(repository.top, "rev-list", *range_, "--", *map(literal, paths)).text.split()
+
+
+def renamed_evaluations(repository: Repository, parent: str, commit: str) -> dict[str, str]:
+    """The old path for each new one, among the files of any evaluations/ folder."""
+    options = ("-r", "-z", "--name-status", "--find-renames", "-l0", "--diff-filter=R")
+    records = git(
+        repository.top, "diff-tree", *options, parent, commit, "--", f":(glob)**/{EVALUATIONS}/*"
+    ).records
+    return dict(zip(records[2::3], records[1::3], strict=True))
+
+
+def files_under(repository: Repository, commit: str, prefix: str, label: str = "") -> TreeFiles:
+    return TreeFiles(repository.objects, repository.top, commit, prefix, label)

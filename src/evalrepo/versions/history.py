@@ -1,0 +1,180 @@
+"""An evaluation's versions: the commits that changed its file, counted along the first-parent line."""
+
+import re
+from dataclasses import dataclass, replace
+
+from evalrepo.definitions.catalog import Catalog
+from evalrepo.definitions.change import Change
+from evalrepo.definitions.diff import diff_catalogs
+from evalrepo.definitions.files import FolderFiles
+from evalrepo.definitions.names import ENVIRONMENT_BRANCHES, PRODUCTION, check_id, did_you_mean
+from evalrepo.errors import EvalrepoError
+from evalrepo.git.branches import is_ancestor
+from evalrepo.git.history import Commit, merged_commits, shallow_commits
+from evalrepo.git.repository import Repository
+from evalrepo.runs.source import Source, of_environment, source_for
+from evalrepo.versions.lineage import Place, Step, catalog_at, find, place_of, step_of, steps
+
+_NUMBER = re.compile(r"v([0-9]{1,9})")
+
+
+@dataclass(frozen=True)
+class Version:
+    evaluation: str  # today's id
+    commit: str
+    path: str  # from the root, at that commit
+    prefix: str  # the root at that commit
+    number: int | None  # None in a shallow clone, and for a commit that is not on the counted line
+
+    @property
+    def label(self) -> str:
+        return f"v{self.number} ({self.commit[:8]})" if self.number else self.commit[:8]
+
+    def catalog(self, repository: Repository) -> Catalog:
+        """This version alone, under today's id, with the metrics of its commit."""
+        return catalog_at(repository, self.commit, Place(self.prefix, self.path), self.evaluation)
+
+
+@dataclass(frozen=True)
+class Entry:
+    commit: Commit
+    number: int | None
+    path: str | None  # None for the version that deleted it
+    changes: list[Change] | None  # None where the clone lacks what came before
+    saves: tuple["Entry", ...] = ()  # beneath a merge
+
+
+@dataclass(frozen=True)
+class History:
+    evaluation: str
+    entries: list[Entry]  # newest first
+    shallow: bool
+
+
+def list_versions(repository: Repository, evaluation_id: str, tip: str | None = None) -> History:
+    line, cut = _line(repository, evaluation_id, tip or repository.head()), shallow_commits(repository)
+    if not line and evaluation_id not in Catalog(FolderFiles(repository.root)).evaluation_folder.paths:
+        raise _unknown(repository, evaluation_id)
+
+    def entry(step: Step, number: int | None = None) -> Entry:
+        changes = None if step.commit.id in cut else _changes(repository, evaluation_id, step)
+        paths = [each.full for place in step.places for each in place.spellings()]
+        merged = merged_commits(repository, step.commit, paths) if len(step.commit.parents) > 1 else []
+        saves = tuple(entry(step_of(repository, each, step.places)) for each in merged)
+        return Entry(step.commit, number, step.after.path if step.after else None, changes, saves)
+
+    entries = [entry(step, None if cut else len(line) - index) for index, step in enumerate(line)]
+    return History(evaluation_id, entries, bool(cut))
+
+
+def resolve_version(
+    repository: Repository, evaluation_id: str, version: str, tip: str | None = None
+) -> Version:
+    """`version` is `v3`, counted up to `tip`, or else whatever `revision_of` takes."""
+    tip = tip or repository.head()
+    line, shallow = _line(repository, evaluation_id, tip), bool(shallow_commits(repository))
+    if counted := _NUMBER.fullmatch(version):
+        if shallow:
+            fix = "Name the commit instead, or fetch the rest with `git fetch --unshallow`."
+            raise EvalrepoError(
+                f"{version} cannot be counted in a shallow clone, whose history is cut short", fix=fix
+            )
+        if not line:
+            raise _unknown(repository, evaluation_id)
+        if not 1 <= int(counted[1]) <= len(line):
+            fix = f"Its last is v{len(line)}: see `evalrepo history {evaluation_id}`."
+            fix += f" For the tag, write tags/{version}." if repository.ref(f"refs/tags/{version}") else ""
+            raise EvalrepoError(f"{evaluation_id} has no version {version}", fix=fix)
+        commit = line[-int(counted[1])].commit.id
+    else:
+        commit = revision_of(repository, version)
+
+    index = next((index for index, step in enumerate(line) if step.commit.id == commit), None)
+    place = _place_at(repository, evaluation_id, commit, line) if index is None else line[index].after
+    if place:
+        number = None if shallow or index is None else len(line) - index
+        return Version(evaluation_id, commit, place.path, place.prefix, number)
+    if index is not None and line[index + 1 :]:
+        earlier = line[index + 1].commit.id[:8] if shallow else f"v{len(line) - index - 1}"
+        raise EvalrepoError(
+            f"{version} is the version that deleted {evaluation_id}",
+            fix=f"Name the one before it, {earlier}.",
+        )
+    fix = (
+        f"See `evalrepo history {evaluation_id}`."
+        if line
+        else _unknown(repository, evaluation_id).problem.fix
+    )
+    raise EvalrepoError(f"there is no evaluation {evaluation_id!r} at {version}", fix=fix)
+
+
+def source_at_version(repository: Repository, evaluation_id: str, version: str, env: str | None) -> Source:
+    """That version's questions and metrics, for the agent and the settings of today."""
+    today = source_for(repository, env)
+    old = resolve_version(repository, evaluation_id, version, today.commit)
+    old.catalog(repository).evaluation(evaluation_id)  # so that a fault is reported at its commit
+    place = Place(old.prefix, old.path)
+    return replace(
+        today, catalog=catalog_at(repository, old.commit, place, evaluation_id, today.catalog.files)
+    )
+
+
+def is_environment(repository: Repository, name: str) -> bool:
+    return name == PRODUCTION or bool(repository.find_branch(ENVIRONMENT_BRANCHES + name))
+
+
+def revision_of(repository: Repository, name: str) -> str:
+    """The commit of an environment, or else of a commit id, a tag or a branch."""
+    if is_environment(repository, name):
+        commit = of_environment(repository, name).commit
+    else:
+        commit = repository.commit_of(name) or repository.find_branch(name)
+    if commit is None:
+        fix = "Write a number such as v3, a commit id, a tag or an environment's name."
+        fix += " This clone is shallow: `git fetch --unshallow` gets older commits." * bool(
+            shallow_commits(repository)
+        )
+        raise EvalrepoError(f"{name!r} names no version", fix=fix)
+    return commit
+
+
+def _line(repository: Repository, evaluation_id: str, tip: str | None) -> list[Step]:
+    check_id(evaluation_id, "an evaluation")
+    return list(steps(repository, place_of(repository, evaluation_id, tip), tip)) if tip else []
+
+
+def _place_at(repository: Repository, evaluation_id: str, commit: str, line: list[Step]) -> Place | None:
+    """For a commit that is no version. Before a rename, today's name may have been another evaluation's."""
+    places = [place_of(repository, evaluation_id, commit)]
+    for step in line:
+        if step.before and step.after and step.before != step.after:
+            if is_ancestor(repository, step.commit.id, commit):
+                break
+            places.insert(0, step.before)
+    return find(repository, commit, places)
+
+
+def _changes(repository: Repository, evaluation_id: str, step: Step) -> list[Change]:
+    old = catalog_at(repository, next(iter(step.commit.parents), None), step.before, evaluation_id)
+    changes = diff_catalogs(
+        old, catalog_at(repository, step.commit.id, step.after, evaluation_id), [evaluation_id]
+    )
+    before, after = step.before, step.after
+    if before and after and before != after:
+        words = f"renamed from {before.id}" if before.id != after.id else f"moved from {before.full}"
+        changes.insert(
+            0, Change(after.path, evaluation_id, None, None, "renamed", before.id, after.id, words)
+        )
+    return changes
+
+
+def _unknown(repository: Repository, evaluation_id: str) -> EvalrepoError:
+    ids = set(Catalog(FolderFiles(repository.root)).evaluation_folder.paths)
+    if evaluation_id in ids:
+        return EvalrepoError(
+            f"{evaluation_id} has no saved version here", fix=f"Run `evalrepo save {evaluation_id}`."
+        )
+    return EvalrepoError(
+        f"there is no evaluation {evaluation_id!r}, now or earlier",
+        fix=did_you_mean(evaluation_id, ids, "evaluations"),
+    )
