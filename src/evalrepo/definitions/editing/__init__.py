@@ -1,0 +1,1 @@
+"""Change and merge definition files, keeping every byte that need not change."""

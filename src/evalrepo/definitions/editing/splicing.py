@@ -1,0 +1,215 @@
+"""Make a file hold given data by changing only the text of what differs."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import Any
+
+from evalrepo.definitions.document import Node
+from evalrepo.definitions.editing.layout import BLOCK, BLOCK_TEXT, FLOW, Entry, Layout, Splice, shifted
+from evalrepo.definitions.editing.tree import Items, identity, same
+from evalrepo.definitions.editing.writing import Writer, keyed
+from evalrepo.errors import EvalrepoError, Location
+
+# Under an old entry's position (-1 for the start), the keys and values that are added after it.
+Added = dict[int, list[tuple[str | None, Any]]]
+
+_ANCHOR = re.compile(r"&\S+\s+")
+_COMMA = re.compile(r"(?:\s|#.*)*+,")
+_SPACES = re.compile(r"[ \t]*")
+_WHITE = re.compile(r"\s*")
+_COMMENTED = re.compile(r",?[ \t]+#")
+_REST_OF_LINE = re.compile(r"[ \t]*(#.*)?\r?\n")
+
+
+def rewrite(layout: Layout, wanted: Any, *, write_out_aliases: bool = True) -> bytes:
+    """The bytes are read back, and returned only if they hold exactly `wanted`."""
+    # A second round mends text in a block that gained or lost the file's last line end.
+    for careful in (not write_out_aliases, True):
+        if same(layout.root.data, wanted):
+            return layout.data
+        data = layout.spliced(_Splicer(layout, careful=careful).document(wanted))
+        try:
+            layout = Layout(data, layout.path)
+        except EvalrepoError as error:
+            raise _refusal(layout, error.problem.message) from None
+    if not same(layout.root.data, wanted):
+        raise _refusal(layout, "it would not read back as it was meant")
+    return layout.data
+
+
+def _refusal(layout: Layout, why: str) -> EvalrepoError:
+    fix = "Make the change by hand, or write out what the file shares through `&` and `*`."
+    return EvalrepoError(f"the change cannot be made safely: {why}", where=Location(layout.path), fix=fix)
+
+
+class _Splicer:
+    def __init__(self, layout: Layout, *, careful: bool) -> None:
+        self.layout, self.careful, self.writer = layout, careful, Writer(layout)
+
+    def document(self, wanted: Any) -> Iterator[Splice]:
+        layout = self.layout
+        if layout.root.data is None:
+            yield Splice(len(layout.text), len(layout.text), self.writer.lines(wanted) + "\n")
+        else:
+            yield from self._value(layout.whole, wanted, in_flow=layout.root.style in FLOW)
+
+    def _value(self, entry: Entry, wanted: Any, *, in_flow: bool) -> Iterator[Splice]:
+        node = entry.node
+        if same(node.data, wanted):
+            return
+        if self.careful and (node.style == "*" or _inherits(node, wanted)):
+            raise _refusal(self.layout, "an anchor would carry it to other places in the file")
+        if node.children and isinstance(wanted, type(node.data)):
+            entries = self.layout.entries(node)
+            kept, added = (
+                _match_keys(node, wanted) if isinstance(wanted, dict) else _match_items(node, wanted)
+            )
+            if kept or node.style == "-" or (node.style == ":" and not added):
+                for index, value in kept.items():
+                    yield from self._value(entries[index], value, in_flow=node.style in FLOW)
+                if added or len(kept) < len(entries):
+                    yield from (self._flow if node.style in FLOW else self._block)(entry, kept, added)
+                return
+        yield self._replaced(entry, wanted, in_flow=in_flow)
+
+    def _replaced(self, entry: Entry, wanted: Any, *, in_flow: bool) -> Splice:
+        layout, node = self.layout, entry.node
+        if node is layout.root and node.style in BLOCK:
+            return Splice(node.start, layout.entries(node)[-1].end, self.writer.lines(wanted))
+        if in_flow:
+            text = " " + self.writer.flow(wanted, old=node)
+        else:
+            text = self.writer.after_mark(wanted, keyed_by=entry.key, old=node)
+            # A block of text would swallow the comments that are indented beneath it.
+            swallows = layout.bottom(entry) > layout.next_line(entry.end) and re.search(r" [|>]-?\n", text)
+            if "\n" in text and (swallows or (self.careful and isinstance(wanted, str))):
+                text = " " + self.writer.flow(wanted)
+        first, newline, rest = text.partition("\n")
+        if not newline and node.style not in BLOCK + BLOCK_TEXT:
+            if entry.end == entry.mark:
+                return Splice(
+                    entry.mark, entry.mark, text if layout.text[entry.mark - 1] in ":-" else f":{text}"
+                )
+            return Splice(min(layout.past(_ANCHOR, node.start), entry.end), entry.end, text[1:])
+        text = first + layout.remark(entry).text + newline + shifted(rest, layout.column(entry.head))
+        return Splice(entry.mark, layout.line_end(entry.end), text)
+
+    def _block(self, parent: Entry, kept: dict[int, Any], added: Added) -> Iterator[Splice]:
+        layout, entries = self.layout, self.layout.entries(parent.node)
+        is_list, column = parent.node.style == "-", layout.column(entries[0].head)
+        first = min(kept, default=len(entries))
+        for index, entry in enumerate(entries):
+            if index in kept:
+                continue
+            if not layout.starts_line(entry.head):  # it follows a dash, and the next one takes its place
+                bottom = layout.bottom(entries[first - 1])
+                yield Splice(entry.head, layout.past(_WHITE, bottom) if kept else entries[-1].end)
+                continue
+            top = layout.top(entry) if is_list else layout.line_start(entry.head)
+            if is_list and index and not layout.text[layout.bottom(entries[index - 1]) : top].strip():
+                top = layout.bottom(entries[index - 1])
+            yield Splice(top, layout.bottom(entry))
+        if not kept and not added:
+            yield Splice(parent.mark, parent.mark, " " + self.writer.flow(type(parent.node.data)()))
+        last = layout.top(entries[-1])
+        gap = "\n" * (
+            is_list and len(entries) > 1 and not layout.text[layout.line_start(last - 1) : last].strip()
+        )
+        for index, values in added.items():
+            like = entries[max(index, 0)]
+            lines = [
+                shifted(self.writer.block(value, key, like=like), column) + "\n" for key, value in values
+            ]
+            if index >= 0 or not kept:
+                place, text = layout.bottom(entries[index]), gap + gap.join(lines)
+            elif is_list and layout.starts_line(entries[first].head):
+                place, text = layout.top(entries[first]), gap.join(lines) + gap
+            else:
+                place, text = entries[first].head, "".join(lines)[column:] + " " * column
+            yield Splice(place, place, text)
+
+    def _flow(self, parent: Entry, kept: dict[int, Any], added: Added) -> Iterator[Splice]:
+        layout, entries = self.layout, self.layout.entries(parent.node)
+        last = max(kept)
+        trailing = layout.past(_COMMA, entries[-1].end) > entries[-1].end
+        for index, entry in enumerate(entries):
+            comma = layout.past(_COMMA, entry.end)
+            if index not in kept:
+                rest = layout.past(_REST_OF_LINE, comma)
+                if rest > comma and layout.starts_line(entry.head):
+                    yield Splice(layout.line_start(entry.head), rest)
+                elif index > last:
+                    yield Splice(len(layout.text[: entry.head].rstrip(" ")), comma)
+                else:
+                    yield Splice(entry.head, layout.past(_SPACES, comma))
+                continue
+            followed = index < last or trailing
+            if comma > entry.end and not followed:
+                yield Splice(comma - 1, comma)
+            if index == min(kept) and -1 in added:
+                gap, text = self._flow_entries(entry, added[-1])
+                yield Splice(entry.head, entry.head, f"{text},{gap}")
+            if index not in added:
+                continue
+            gap, text = self._flow_entries(entry, added[index])
+            if _COMMENTED.match(layout.text, entry.end):  # the comment stays with its own line
+                place = layout.line_end(entry.end)
+                yield Splice(entry.end, entry.end, "" if followed else ",")
+                yield Splice(place, place, f"\n{' ' * layout.column(entry.head)}{text}{',' * followed}")
+            else:
+                yield Splice(entry.end, entry.end, f",{gap}{text}")
+
+    def _flow_entries(self, like: Entry, values: list[tuple[str | None, Any]]) -> tuple[str, str]:
+        """The space that parts entries here, and the new entries."""
+        layout, column = self.layout, self.layout.column(like.head)
+        gap = "\n" + " " * column if layout.starts_line(like.head) else " "
+        inner = layout.entries(like.node)
+        spread = gap != " " and inner and layout.starts_line(inner[0].head)
+        step = max(0, layout.column(inner[0].head) - column) if spread else 0
+        texts = (shifted(self.writer.flow(value, key, step=step), column)[column:] for key, value in values)
+        return gap, f",{gap}".join(texts)
+
+
+def _inherits(node: Node, wanted: Any) -> bool:
+    """Whether something that `<<` brings in has to change."""
+    if not node.entry("<<") or not isinstance(wanted, dict):
+        return False
+    return any(not node.entry(key) and not same(value, wanted.get(key)) for key, value in node.data.items())
+
+
+def _match_keys(node: Node, wanted: dict[str, Any]) -> tuple[dict[int, Any], Added]:
+    places = {key.data: index for index, (key, _) in enumerate(node.pairs())}
+    kept = {places["<<"]: node.children[2 * places["<<"] + 1].data} if "<<" in places else {}
+    added: Added = {}
+    previous = -1
+    for key, value in wanted.items():
+        if key in places:
+            kept[previous := places[key]] = value
+        elif key not in node.data or not same(node.data[key], value):
+            added.setdefault(previous, []).append((key, value))
+    return kept, added
+
+
+def _match_items(node: Node, wanted: list[Any]) -> tuple[dict[int, Any], Added]:
+    kept: dict[int, Any] = {}
+    added: Added = {}
+    previous = -1
+    origins = wanted.origins if isinstance(wanted, Items) else _origins(node.data, wanted)
+    for origin, (key, value) in zip(origins, keyed(wanted), strict=True):
+        if origin is None:
+            added.setdefault(previous, []).append((key, value))
+        else:
+            kept[previous := origin] = value
+    return kept, added
+
+
+def _origins(old: list[Any], new: list[Any]) -> list[int | None]:
+    origins: list[int | None] = [None] * len(new)
+    names = [identity(item) for item in old]
+    for verb, start, end, to, to_end in SequenceMatcher(None, names, [*map(identity, new)]).get_opcodes():
+        for origin, index in zip(range(start, end), range(to, to_end), strict=False):
+            # A changed row or tag keeps its comment; another question does not inherit one.
+            if verb == "equal" or not names[origin].startswith("id "):
+                origins[index] = origin
+    return origins
