@@ -24,6 +24,7 @@ docs: $(VENV)/.installed-dev
 # `make bench DATA=folder` also measures grading on the labelled data sets in that folder.
 bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.throughput
+	$(BIN)/python -m benchmarks.history
 ifdef DATA
 	$(BIN)/python -m benchmarks.answers "$(DATA)"
 	$(BIN)/python -m benchmarks.acme "$(DATA)"

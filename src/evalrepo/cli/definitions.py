@@ -98,17 +98,47 @@ def list_(
 
 
 @click.command()
-@click.argument("evaluation", metavar="ID")
+@click.argument("evaluation", metavar="ID[@VERSION]")
+@click.option("--raw", is_flag=True, help="Print the file's exact bytes, even if it is not valid.")
 @env_option
 @json_option
 @click.pass_obj
-def show(invocation: Invocation, evaluation: str, env: str | None) -> None:
-    """Show an evaluation's questions and what each expects."""
-    from evalrepo.reports.definitions import evaluation_data, evaluation_lines, question_data
+def show(invocation: Invocation, evaluation: str, raw: bool, env: str | None) -> None:
+    """Show an evaluation's questions and what each expects.
 
-    file = invocation.catalog(env).evaluation(invocation.evaluation_id(evaluation))
-    data = evaluation_data(file) | {"questions": [*map(question_data, file.cases)]}
-    invocation.emit({"evaluation": data}, evaluation_lines(file, file.cases))
+    VERSION is a number such as v3, a commit id, a tag or an environment's name.
+    """
+    from evalrepo.reports.definitions import evaluation_data, evaluation_lines, question_data
+    from evalrepo.reports.text import dim
+
+    if raw and invocation.as_json:
+        raise click.UsageError("give either --json or --raw")
+    name, at, wanted = invocation.evaluation_id(evaluation).partition("@")
+    name, version = invocation.evaluation_id(name), None
+    if at:
+        from evalrepo.runs.source import of_environment
+        from evalrepo.versions.history import resolve_version
+
+        repository = invocation.repository()
+        version = resolve_version(
+            repository, name, wanted, of_environment(repository, env).commit if env else None
+        )
+        catalog = version.catalog(repository)
+    else:
+        catalog = invocation.catalog(env)
+    if raw:
+        path = catalog.path_of(name)
+        if (content := catalog.files.read(path)) is None:
+            raise EvalrepoError("this link leads to no file", where=Location(path))
+        invocation.write(content)
+        return
+    file = catalog.evaluation(name)
+    data = {"evaluation": evaluation_data(file) | {"questions": [*map(question_data, file.cases)]}}
+    lines = [*evaluation_lines(file, file.cases)]
+    if version:
+        data["version"] = {"number": version.number, "commit": version.commit, "path": version.path}
+        lines.insert(0, dim(f"{name} at {version.label}"))
+    invocation.emit(data, lines)
 
 
 COMMANDS = (validate, schema, list_, show)

@@ -1,0 +1,110 @@
+"""An evaluation's versions and the authors of its expected answers, for `history` and `blame`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from evalrepo.git.history import Commit
+from evalrepo.reports.changes import change_line
+from evalrepo.reports.text import bold, coloured, dim, one_line
+from evalrepo.versions.blame import Blame
+from evalrepo.versions.history import Entry, History
+
+_CHANGES_SHOWN = 20
+_CUT_SHORT = "This clone is shallow, so its history is cut short. `git fetch --unshallow` gets the rest."
+
+
+def history_data(history: History) -> dict[str, Any]:
+    return {
+        "evaluation": history.evaluation,
+        "shallow": history.shallow,
+        "versions": [*map(_entry_data, history.entries)],
+    }
+
+
+def _entry_data(entry: Entry) -> dict[str, Any]:
+    return {
+        "number": entry.number,
+        **_commit_data(entry.commit),
+        "path": entry.path,
+        "deleted": entry.path is None,
+        "changes": entry.changes,
+        "saves": [*map(_entry_data, entry.saves)],
+    }
+
+
+def _commit_data(commit: Commit | None) -> dict[str, Any]:
+    keys = ("commit", "author", "email", "date", "message")
+    if commit is None:
+        return dict.fromkeys(keys)
+    return dict(
+        zip(
+            keys,
+            (commit.id, commit.author, commit.email, commit.date.isoformat(), commit.message),
+            strict=True,
+        )
+    )
+
+
+def history_lines(history: History) -> Iterator[str]:
+    if not history.entries:
+        yield f"{history.evaluation} has no saved version yet. Run `evalrepo save {history.evaluation}`."
+    for entry in history.entries:
+        yield from _entry_lines(entry, f"{bold(f'v{entry.number}')}  " if entry.number else "", "    ")
+        for save in entry.saves:
+            yield from _entry_lines(save, f"    {dim('saved in')} ", "        ")
+    if history.shallow:
+        yield _CUT_SHORT
+
+
+def _entry_lines(entry: Entry, lead: str, indent: str) -> Iterator[str]:
+    yield lead + _commit_line(entry.commit)
+    if entry.changes is None:
+        yield indent + dim("what came before is not in this clone")
+        return
+    if not entry.changes:
+        yield indent + dim("no change in meaning")
+    shown = (
+        sorted(entry.changes, key=lambda change: not change.weakens)
+        if entry.changes[_CHANGES_SHOWN:]
+        else entry.changes
+    )
+    yield from (indent + change_line(change) for change in shown[:_CHANGES_SHOWN])
+    if more := len(shown[_CHANGES_SHOWN:]):
+        yield indent + dim(f"and {more:,} more, which --json lists")
+
+
+def _commit_line(commit: Commit) -> str:
+    subject = commit.message.partition("\n")[0]
+    return f"{dim(commit.id[:8])}  {commit.date:%Y-%m-%d %H:%M}  {one_line(commit.author, 60)}  {one_line(subject)}"
+
+
+def blame_data(evaluation_id: str, blames: Sequence[Blame]) -> dict[str, Any]:
+    questions = [
+        {
+            "id": each.case.question.id,
+            "expect": each.case.expect.model_dump(mode="json", exclude_defaults=True),
+            **_commit_data(each.commit),
+            "uncommitted": each.commit is None,
+            "cut_short": each.cut_short,
+            "changes": each.changes,
+        }
+        for each in blames
+    ]
+    return {"evaluation": evaluation_id, "questions": questions}
+
+
+def blame_lines(blames: Sequence[Blame]) -> Iterator[str]:
+    if not blames:
+        yield "There are no questions."
+    width = max((len(each.case.question.id) for each in blames), default=0)
+    for each in blames:
+        name = each.case.question.id
+        who = _commit_line(each.commit) if each.commit else coloured("not committed yet", None)
+        yield f"{bold(name.ljust(width))}  {who}" + dim("  (or earlier)") * each.cut_short
+        yield from (
+            f"    {one_line(change.words.removeprefix(f'{name}: '))}"
+            for change in each.changes
+            if change.field
+        )
+    if any(each.cut_short for each in blames):
+        yield _CUT_SHORT
