@@ -61,7 +61,7 @@ def _with_defaults(tree: dict[str, Any]) -> dict[str, Any]:
     tree = {"gate": {}} | tree
     agent = tree.get("agent")
     kind = str(agent.get("kind", "http")) if isinstance(agent, dict) else ""
-    blocks = {
+    blocks: dict[str, type[Model]] = {
         "agent": AGENT_KINDS.get(kind, AgentSettings),
         "warehouse": WarehouseSettings,
         "gate": GateSettings,

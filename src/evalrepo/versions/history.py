@@ -100,12 +100,12 @@ def resolve_version(
             f"{version} is the version that deleted {evaluation_id}",
             fix=f"Name the one before it, {earlier}.",
         )
-    fix = (
+    advice = (
         f"See `evalrepo history {evaluation_id}`."
         if line
         else _unknown(repository, evaluation_id).problem.fix
     )
-    raise EvalrepoError(f"there is no evaluation {evaluation_id!r} at {version}", fix=fix)
+    raise EvalrepoError(f"there is no evaluation {evaluation_id!r} at {version}", fix=advice)
 
 
 def source_at_version(repository: Repository, evaluation_id: str, version: str, env: str | None) -> Source:
