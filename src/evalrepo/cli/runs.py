@@ -76,4 +76,37 @@ def freeze(invocation: Invocation, name: str) -> None:
     )
 
 
+@runs.command()
+@click.option("--keep", type=click.IntRange(0), metavar="N", help="Keep the newest N runs.")
+@click.option("--older-than", type=click.IntRange(0), metavar="DAYS", help="Drop only runs older than this.")
+@click.option("--dry-run", is_flag=True, help="Show what would go, and drop nothing.")
+@json_option
+@click.pass_obj
+def prune(invocation: Invocation, keep: int | None, older_than: int | None, dry_run: bool) -> None:
+    """Drop old runs. Frozen ones, baselines and runs in progress stay.
+
+    With neither option, it is `--keep 100 --older-than 90`. The next `sync --runs` drops them on the remote.
+    """
+    from evalrepo.reports.terminal import run_list
+    from evalrepo.reports.text import plural
+    from evalrepo.runs.journal import open_store
+    from evalrepo.runs.pruning import prune as prune_runs
+
+    if keep is None and older_than is None:
+        keep, older_than = 100, 90
+    done = prune_runs(
+        open_store(invocation.repository()), keep=keep or 0, older_than=older_than, dry_run=dry_run
+    )
+    rules = [f"beyond the newest {keep:,}"] if keep else []
+    rules += [f"older than {plural(older_than, 'day')}"] if older_than else []
+    verb = "Would prune" if dry_run else "Pruned"
+    lines = [
+        *(run_list(done.pruned) if dry_run and done.pruned else ()),
+        *(f"Kept {run_id}: {reason}" for run_id, reason in done.spared.items()),
+        f"{verb} {plural(len(done.pruned), 'run')} {' and '.join(rules) or 'of any age'}; {done.remaining:,} left.",
+    ]
+    data = {"dry_run": dry_run, "keep": keep, "older_than": older_than, "remaining": done.remaining}
+    invocation.emit(data | {"pruned": [each.header.id for each in done.pruned], "kept": done.spared}, lines)
+
+
 COMMANDS = (runs,)

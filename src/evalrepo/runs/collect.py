@@ -49,6 +49,16 @@ def execute(plan: Plan, watch: Watcher | None = None, stop: threading.Event | No
             return journal.store(Store(repository), ledger, interrupted=not finished, seconds=seconds)
 
 
+def collect_unstored(plan: Plan) -> None:
+    """Fill the plan's ledger, and leave no journal and no run."""
+    stop = threading.Event()
+    with connected(plan) as (agent, queries):
+        try:
+            _collect(plan, agent, queries, None, None, stop)
+        finally:
+            stop.set()
+
+
 @contextmanager
 def connected(plan: Plan) -> Iterator[tuple[Agent, Queries | None]]:
     """Bad settings show here, before anything is asked or written."""
@@ -63,7 +73,7 @@ def _collect(
     plan: Plan,
     agent: Agent,
     queries: Queries | None,
-    journal: Journal,
+    journal: Journal | None,
     watch: Watcher | None,
     stop: threading.Event,
 ) -> bool:
@@ -71,7 +81,8 @@ def _collect(
     deadline = time.monotonic() + plan.timeout if plan.timeout else None
 
     def keep(item: Attempt | Reference, graded: AttemptGrade | None = None) -> None:
-        journal.write(item)
+        if journal:
+            journal.write(item)
         ledger.add(item, graded)
 
     # References come first: the type of a query's column tells the reader what to look for.

@@ -3,26 +3,33 @@
 run.json                         the format number and the header
 gradings/<id>/grading.json       scores and gate
 gradings/<id>/*.jsonl            questions, references, evidence, grades; git stores equal files once
-marks/<id>.json                  frozen
+marks/<id>.json                  frozen, or pinned as a baseline
 """
 
+import hashlib
 import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
 
 from evalrepo.definitions.case import Case, Key
 from evalrepo.definitions.files import Files
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
+from evalrepo.git.tree import TreeFiles
 from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.grading.results import Grade, Result
 from evalrepo.runs.codec import FORMAT, from_json, from_lines, to_line, to_lines
 from evalrepo.runs.run import ID_PATTERN, Grading, Header, Outline, Run, new_id, now
 
+T = TypeVar("T")
+
 RUNS = "refs/evalrepo/runs/"
+ROOT_WORD = "root-[0-9a-f]{16}"  # in refs/evalrepo/<kind>/<root>, which only that root syncs
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +51,9 @@ class Store:
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
         self.root = repository.prefix.rstrip("/") or "."
+        self.root_word = f"root-{ref_word(self.root)}"
         self._made = repository.state_dir / "made"
+        self._fetched = repository.state_dir / "fetched"
 
     def add(
         self, header: Header, grading: Grading, results: Sequence[Result], *, onto: str | None = None
@@ -69,29 +78,31 @@ class Store:
         return Run(header, kind, grading, ids.index(grading.occasion.id) + 1, len(ids), tuple(results))
 
     def freeze(self, run_id: str) -> Outline:
-        outline = self.outline(run_id)
-        if outline.kind == "saved":
-            mark = _Mark("frozen", now(), self.repository.identity()[0])
-            self._append(outline.header, {f"marks/{new_id()}.json": to_line(mark)}, f"Freeze {run_id}", None)
+        if self.outline(run_id).kind == "saved":
+            self.mark(run_id, "frozen")
         return self.outline(run_id)
+
+    def mark(self, run_id: str, word: str) -> None:
+        files = {f"marks/{new_id()}.json": to_line(_Mark(word, now(), self.repository.identity()[0]))}
+        while True:
+            tip = self._tip(run_id)
+            commit = self.repository.write_commit(files, [tip], f"Mark {run_id} as {word}")
+            if self.repository.move_ref(RUNS + run_id, commit, old=tip):
+                return
 
     def note_made(self, run_id: str) -> None:
         """For `latest`, which passes over runs that were only fetched."""
-        with suppress(OSError):
-            self._made.parent.mkdir(exist_ok=True)
-            with self._made.open("a", encoding="ascii") as file:
-                file.write(f"{run_id}\n")
+        _note(self._made, [run_id])
+
+    def note_fetched(self, run_ids: Sequence[str]) -> None:
+        _note(self._fetched, run_ids)
 
     def resolve(self, name: str) -> str:
         """A run's id, from the id, a unique prefix or `latest`."""
         if re.fullmatch(ID_PATTERN, name) and self.has(name):
             found = [name]
         elif name == "latest":
-            made = self._made.read_text("ascii", "replace").split() if self._made.exists() else []
-            newest = next((each for each in reversed(made) if self._is_ours(each)), None)
-            if newest := newest or next((each for each in self.ids() if self._is_ours(each)), None):
-                return newest
-            raise EvalrepoError("there are no runs yet", fix="Make one with `evalrepo run`.")
+            return self._latest()
         else:
             found = [each for each in self.ids() if name and each.startswith(name)]
         ours = [each for each in found if self._is_ours(each)]
@@ -127,13 +138,20 @@ class Store:
     def grading_ids(self, run_id: str) -> list[str]:
         return self._grading_ids(self._files(run_id)) if self.has(run_id) else []
 
+    def root_at(self, commit: str) -> str | None:
+        """Whose run a commit holds, even in a newer format. None where it does not say."""
+        with suppress(ValueError, KeyError, TypeError):
+            return str(json.loads(_read(self.repository.stored_files(commit), "run.json"))["header"]["root"])
+        return None
+
     def outline(self, run_id: str, number: int | None = None) -> Outline:
-        files = self._files(run_id)
-        with _reading(run_id):
-            data = _read(files, "run.json")
-            if (written := json.loads(data)["format"]) > FORMAT:
-                raise EvalrepoError(f"run {run_id} has the newer format {written}", fix="Upgrade evalrepo.")
-            header, ids = from_json(_RunFile, data).header, self._grading_ids(files)
+        return self.outline_at(run_id, self._tip(run_id), number)
+
+    def outline_at(self, run_id: str, commit: str, number: int | None = None) -> Outline:
+        files = self.repository.stored_files(commit)
+        header = read_record(_RunFile, files, "run.json", f"run {run_id}").header
+        with _reading(f"run {run_id}"):
+            ids = self._grading_ids(files)
             number = len(ids) if number is None else number
             if not 1 <= number <= len(ids):
                 raise EvalrepoError(f"run {run_id} has no grading {number}", fix=f"Its newest is {len(ids)}.")
@@ -146,7 +164,7 @@ class Store:
         """A run with one of its gradings: by default the newest."""
         outline, files = self.outline(run_id, number), self._files(run_id)
         folder = f"gradings/{outline.grading.occasion.id}"
-        with _reading(run_id):
+        with _reading(f"run {run_id}"):
             references = {
                 each.key: each for each in from_lines(Reference, _read(files, f"{folder}/references.jsonl"))
             }
@@ -164,11 +182,22 @@ class Store:
     def references(self, run_id: str) -> dict[str, Reference]:
         """For each query that any grading has read, the newest rows."""
         files = self._files(run_id)
-        with _reading(run_id):
+        with _reading(f"run {run_id}"):
             stored = (_read(files, f"gradings/{each}/references.jsonl") for each in self._grading_ids(files))
             return {
                 each.key: each for data in stored for each in from_lines(Reference, data) if each.result.table
             }
+
+    def _latest(self) -> str:
+        if made := next(filter(self._is_ours, reversed(_noted(self._made))), None):
+            return made
+        fetched = set(_noted(self._fetched))
+        if newest := next((each for each in self.ids() if each not in fetched and self._is_ours(each)), None):
+            return newest
+        if any(map(self._is_ours, fetched)):
+            fix = "Name a fetched one by its id, which `evalrepo runs list` shows."
+            raise EvalrepoError("no run was made in this clone, so none is the latest", fix=fix)
+        raise EvalrepoError("there are no runs yet", fix="Make one with `evalrepo run`.")
 
     def _append(self, header: Header, files: Mapping[str, bytes], message: str, onto: str | None) -> str:
         ref = RUNS + header.id
@@ -195,21 +224,63 @@ class Store:
             return tip
         raise EvalrepoError(f"there is no run {run_id!r}", fix="`evalrepo runs list` shows the runs.")
 
-    def _files(self, run_id: str) -> Files:
+    def _files(self, run_id: str) -> TreeFiles:
         return self.repository.stored_files(self._tip(run_id))
 
     def _is_ours(self, run_id: str) -> bool:
         return self.has(run_id) and self.outline(run_id).header.root == self.root
 
     @staticmethod
-    def _grading_ids(files: Files) -> list[str]:
-        return [name.rstrip("/") for name in files.names("gradings")]
+    def _grading_ids(files: TreeFiles) -> list[str]:
+        """Oldest first, but a regrade stays with the answers that it graded.
+
+        Otherwise one clone's regrade would hide the answers of another's earlier resume.
+        """
+        ids = [name.rstrip("/") for name in files.names("gradings")]
+        evidence = {each: files.blob_id(f"gradings/{each}/evidence.jsonl") for each in ids}
+        if len(set(evidence.values())) <= 1:
+            return ids
+        collected: dict[str | None, str] = {}
+        order = []
+        for each in ids:
+            occasion = read_record(
+                Grading, files, f"gradings/{each}/grading.json", f"grading {each}"
+            ).occasion
+            if occasion.reason in ("run", "resume") or evidence[each] not in collected:
+                collected[evidence[each]] = each
+            order.append((collected[evidence[each]], each))
+        return [each for _, each in sorted(order)]
 
     @staticmethod
     def _is_frozen(files: Files) -> bool:
         return any(
             from_json(_Mark, _read(files, f"marks/{name}")).mark == "frozen" for name in files.names("marks")
         )
+
+
+def ref_word(text: str) -> str:
+    """Any text as one part of a ref's name, also where the file system ignores case."""
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:16]
+
+
+def read_record(kind: type[T], files: Files, path: str, what: str) -> T:
+    """A stored JSON file. A format number that it holds is checked first."""
+    with _reading(what):
+        data = _read(files, path)
+        if (written := dict(json.loads(data)).get("format", FORMAT)) > FORMAT:
+            raise EvalrepoError(f"{what} has the newer format {written}", fix="Upgrade evalrepo.")
+        return from_json(kind, data)
+
+
+def _note(path: Path, run_ids: Sequence[str]) -> None:
+    with suppress(OSError):
+        path.parent.mkdir(exist_ok=True)
+        with path.open("a", encoding="ascii") as file:
+            file.write("".join(f"{each}\n" for each in run_ids))
+
+
+def _noted(path: Path) -> list[str]:
+    return path.read_text("ascii", "replace").split() if path.exists() else []
 
 
 def _read(files: Files, path: str) -> bytes:
@@ -219,10 +290,10 @@ def _read(files: Files, path: str) -> bytes:
 
 
 @contextmanager
-def _reading(run_id: str) -> Iterator[None]:
+def _reading(what: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, KeyError, TypeError) as error:
         cause = " ".join(str(error).splitlines()[:3])
         fix = "It is damaged, or was made by a newer evalrepo."
-        raise EvalrepoError(f"run {run_id} cannot be read: {cause}", fix=fix) from None
+        raise EvalrepoError(f"{what} cannot be read: {cause}", fix=fix) from None

@@ -1,0 +1,123 @@
+"""Exchange one root's refs under refs/evalrepo/. Their commits only add files, so two tips always join."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from evalrepo.errors import EvalrepoError
+from evalrepo.git.repository import Repository
+from evalrepo.git.shared_refs import SHARED, delete_remote_refs, includes, move_refs, push_refs
+from evalrepo.git.transport import RemoteMoved, download, list_refs
+from evalrepo.runs.baselines import BASELINES, pin_at
+from evalrepo.runs.journal import open_store
+from evalrepo.runs.pruning import pruned_at, pruned_ref
+from evalrepo.runs.run import ID_PATTERN
+from evalrepo.runs.store import ROOT_WORD, RUNS, Store
+
+_TRIES = 8
+
+Tips = Mapping[str, str]  # commits, by the full names of their refs
+
+
+@dataclass
+class Exchanged:
+    """Full names of refs. One that both sides had added to is both fetched and pushed."""
+
+    fetched: set[str] = field(default_factory=set)
+    pushed: set[str] = field(default_factory=set)
+    deleted: set[str] = field(default_factory=set)  # pruned runs, on the remote
+    unreadable: set[str] = field(default_factory=set)  # runs that name no root, so they stay where they are
+
+
+def sync_runs(repository: Repository, remote: str, done: Exchanged, *, dry_run: bool) -> None:
+    """Fills in `done` as it goes, so that what moved before a fault is still reported."""
+    store = open_store(repository)
+    for _ in range(_TRIES):
+        try:
+            if _exchange(store, remote, done, dry_run):
+                return
+        except RemoteMoved as error:
+            lost: EvalrepoError = error
+        else:
+            lost = EvalrepoError("the runs here kept changing during the sync", fix="Sync again.")
+    raise lost
+
+
+def run_ids(refs: Iterable[str]) -> list[str]:
+    return sorted(name.removeprefix(RUNS) for name in refs if name.startswith(RUNS))
+
+
+def _exchange(store: Store, remote: str, done: Exchanged, dry_run: bool) -> bool:
+    """False where a ref here moved meanwhile."""
+    repository = store.repository
+    ours = _in_reach(store, {SHARED + name: tip for name, tip in repository.refs(SHARED).items()})
+    theirs = _in_reach(store, list_refs(repository, remote, f"{SHARED}*"))
+    download(repository, remote, [tip for name, tip in theirs.items() if tip != ours.get(name)], whole=True)
+
+    joined: dict[str, str] = {}
+    for name in sorted(ours.keys() | theirs.keys()):
+        tips = [side[name] for side in (ours, theirs) if name in side]
+        if name.startswith(RUNS) and ours.get(name) != theirs.get(name):
+            roots = {store.root_at(tip) for tip in tips}
+            if None in roots:
+                done.unreadable.add(name)
+            if roots != {store.root}:
+                continue
+        joined[name] = _join(repository, tips[0], tips[-1])
+
+    # A pruned run leaves the remote, but a clone that still has it keeps it: a sync deletes nothing here.
+    dropped = _dropped(store, joined)
+    fetched = {
+        name: (ours.get(name), tip)
+        for name, tip in joined.items()
+        if tip != ours.get(name) and (name in ours or name not in dropped)
+    }
+    pushed = {name: tip for name, tip in joined.items() if tip != theirs.get(name) and name not in dropped}
+    deleted = {name: theirs[name] for name in dropped & theirs.keys()}
+
+    if not dry_run:
+        store.note_fetched(run_ids(fetched.keys() - ours.keys()))
+        if not move_refs(repository, fetched):
+            return False
+    done.fetched.update(fetched)
+    if not dry_run:
+        push_refs(repository, remote, pushed)
+    done.pushed.update(pushed)
+    if not dry_run:
+        delete_remote_refs(repository, remote, deleted)
+    done.deleted.update(deleted)
+    return True
+
+
+def _in_reach(store: Store, tips: Tips) -> Tips:
+    """Leaves out the refs whose names show that they are another root's. A run's name does not tell."""
+
+    def wanted(name: str) -> bool:
+        if name.startswith(RUNS):
+            return bool(re.fullmatch(ID_PATTERN, name.removeprefix(RUNS)))
+        owner = re.match(rf"{SHARED}[^/]+/({ROOT_WORD})(/|$)", name)
+        return not owner or owner[1] == store.root_word
+
+    return {name: tip for name, tip in tips.items() if wanted(name)}
+
+
+def _join(repository: Repository, ours: str, theirs: str) -> str:
+    if includes(repository, ours, theirs):
+        return ours
+    if includes(repository, theirs, ours):
+        return theirs
+    return repository.write_commit({}, [ours, theirs], "Join two clones' additions")
+
+
+def _dropped(store: Store, joined: Tips) -> set[str]:
+    """The runs that some clone has pruned, and none has frozen or made a baseline."""
+    if not (listed := joined.get(pruned_ref(store))):
+        return set()
+    pinned = {pin_at(store, tip).run for name, tip in joined.items() if name.startswith(BASELINES)}
+    return {
+        name
+        for run_id in pruned_at(store, listed) - pinned
+        if (tip := joined.get(name := RUNS + run_id))
+        and store.root_at(tip) == store.root
+        and store.outline_at(run_id, tip).kind != "frozen"
+    }
