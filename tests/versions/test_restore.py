@@ -3,7 +3,10 @@ import pytest
 from tests.project import RECORDED, Project
 
 FILE = "evaluations/sales.yaml"
-FIRST = "\ufeff# Signed off\r\nquestions:\r\n  - id: a  # first\r\n    question: A?\r\n    expect: $1\r\n  - id: b\r\n    question: B?\r\n    expect: $2\r\n"
+FIRST = (
+    "\ufeff# Signed off\r\nquestions:\r\n  - id: a  # first\r\n    question: A?\r\n    expect: $1\r\n"
+    "  - id: b\r\n    question: B?\r\n    expect: $2\r\n"
+)
 SECOND = FIRST.replace("$1", "$5").replace("$2", "$6")
 
 

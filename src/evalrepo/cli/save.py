@@ -52,7 +52,7 @@ def save(invocation: Invocation, names: tuple[str, ...], message: str | None, ac
 @_on_env_option
 @json_option
 @click.pass_obj
-def restore(invocation: Invocation, evaluation: str, version: str, **options: Any) -> None:
+def restore(invocation: Invocation, /, evaluation: str, version: str, **options: Any) -> None:
     """Bring back an older version, as a new commit.
 
     VERSION is a number from `history`, such as v3, or a commit.
@@ -81,7 +81,7 @@ def _archiving(name: str, summary: str) -> click.Command:
     @_on_env_option
     @json_option
     @click.pass_obj
-    def command(invocation: Invocation, evaluation: str, **options: Any) -> None:
+    def command(invocation: Invocation, /, evaluation: str, **options: Any) -> None:
         from evalrepo.versions.archive import set_archived
 
         evaluation, archived = invocation.evaluation_id(evaluation), name == "archive"

@@ -112,5 +112,5 @@ def _ours(repository: Repository, path: str, understands: Callable[[str], bool])
 
 def _merged_path(sides: Sequence[pygit2.IndexEntry | None]) -> str:
     """A side that renamed the file decides its name."""
-    paths = [entry.path for entry in sides if entry]
+    paths = [str(entry.path) for entry in sides if entry]
     return next((path for path in paths[1:] if path != paths[0]), paths[0])

@@ -37,7 +37,8 @@ def _last_result(standing: Standing) -> str | None:
         return None
     score = run.grading.summary.official
     stale = ", on another commit" if run.header.commit != standing.commit else ""
-    return f"{GATE_WORDS[run.grading.gate.exit_code]}, {score.passed}/{score.total}, {run.header.started_at[:10]}{stale}"
+    word = GATE_WORDS[run.grading.gate.exit_code]
+    return f"{word}, {score.passed}/{score.total}, {run.header.started_at[:10]}{stale}"
 
 
 def promotion_data(promotion: Promotion) -> dict[str, Any]:
@@ -68,14 +69,15 @@ def promotion_lines(promotion: Promotion) -> Iterator[str]:
         yield safe(f"The merged files ran on {promotion.agent}, under production's gate.")
         yield from summary(promotion.run)
     yield from (dim(f"Note: {safe(note)}") for note in promotion.notes)
+    refused = coloured("Not merged", "fail")
     yield {
         "merged": f"{coloured('Merged', 'pass')} {name} into production as {(promotion.commit or '')[:8]}.",
         "pushed": f"{coloured('Pushed', 'pass')} {name}. Production is protected, so open a pull or merge request"
         + (f": {safe(promotion.link)}" if promotion.link else " for its branch."),
         "would_merge": f"{name} would merge. Nothing was moved.",
         "up_to_date": f"Production has all of {name} already.",
-        "conflicts": f"{coloured('Not merged', 'fail')}: switch to {name}, `git merge` production's branch, and settle these.",
-        "weakened": f"{coloured('Not merged', 'fail')}: it weakens expectations. If their definitions or data really changed, "
+        "conflicts": f"{refused}: switch to {name}, `git merge` production's branch, and settle these.",
+        "weakened": f"{refused}: it weakens expectations. If their definitions or data really changed, "
         "add --accept-changes REASON.",
-        "gate_failed": f"{coloured('Not merged', 'fail')}: the gate did not pass.",
+        "gate_failed": f"{refused}: the gate did not pass.",
     }[promotion.outcome]
