@@ -208,3 +208,13 @@ def test_what_diff_compares(saved):
     assert (
         "| sales | a: expected 4 → 5 | **the trusted value changed** |" in saved.ok("diff", "--markdown").out
     )
+
+
+def test_a_long_history_lists_each_version_once(project):
+    for value in range(1, 24):
+        project.questions(a=value, b=1)
+        project.commit(str(value))
+    assert [(each["number"], each["message"]) for each in versions(project)] == [
+        (n, str(n)) for n in range(23, 0, -1)
+    ]
+    assert blamed(project) == {"a": "23", "b": "1"}

@@ -3,7 +3,8 @@
 Paths here are from the top of the work tree, since the root may have been another folder once.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
 
@@ -13,6 +14,8 @@ from evalrepo.definitions.names import EVALUATIONS
 from evalrepo.git.command import git, literal
 from evalrepo.git.repository import Repository
 from evalrepo.git.tree import TreeFiles
+
+_BATCH = 12
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,20 @@ def shallow_commits(repository: Repository) -> set[str]:
 
 
 def first_parent_commits(
-    repository: Repository, tip: str, paths: Iterable[str], *, since: str | None = None
-) -> list[str]:
-    """Newest first. A merge counts where it differs from its first parent."""
-    return _commits(repository, paths, "--first-parent", tip, *([f"^{since}"] if since else []))
+    repository: Repository, tip: str, paths: Sequence[str], *, since: str | None = None
+) -> Iterator[str]:
+    """Newest first. A merge counts where it differs from its first parent.
+
+    git looks for the next batch while the caller reads this one, and no further if the caller stops.
+    """
+    options = ("--first-parent", f"--max-count={_BATCH}", *([f"^{since}"] if since else []))
+    batch = _commits(repository, paths, *options, tip)
+    with ThreadPoolExecutor(1) as pool:
+        while len(batch) == _BATCH:
+            following = pool.submit(_commits, repository, paths, *options, batch[-1])
+            yield from batch[:-1]
+            batch = following.result()
+    yield from batch
 
 
 def merged_commits(repository: Repository, merge: Commit, paths: Iterable[str]) -> list[str]:

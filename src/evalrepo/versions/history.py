@@ -1,6 +1,7 @@
 """An evaluation's versions: the commits that changed its file, counted along the first-parent line."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from evalrepo.definitions.catalog import Catalog
@@ -52,18 +53,20 @@ class History:
 
 
 def list_versions(repository: Repository, evaluation_id: str, tip: str | None = None) -> History:
-    line, cut = _line(repository, evaluation_id, tip or repository.head()), shallow_commits(repository)
-    if not line and evaluation_id not in Catalog(FolderFiles(repository.root)).evaluation_folder.paths:
-        raise _unknown(repository, evaluation_id)
+    cut = shallow_commits(repository)
 
-    def entry(step: Step, number: int | None = None) -> Entry:
+    def entry(step: Step) -> Entry:
         changes = None if step.commit.id in cut else _changes(repository, evaluation_id, step)
         paths = [each.full for place in step.places for each in place.spellings()]
         merged = merged_commits(repository, step.commit, paths) if len(step.commit.parents) > 1 else []
         saves = tuple(entry(step_of(repository, each, step.places)) for each in merged)
-        return Entry(step.commit, number, step.after.path if step.after else None, changes, saves)
+        return Entry(step.commit, None, step.after.path if step.after else None, changes, saves)
 
-    entries = [entry(step, None if cut else len(line) - index) for index, step in enumerate(line)]
+    entries = [*map(entry, _line(repository, evaluation_id, tip or repository.head()))]
+    if not entries and evaluation_id not in Catalog(FolderFiles(repository.root)).evaluation_folder.paths:
+        raise _unknown(repository, evaluation_id)
+    if not cut:
+        entries = [replace(each, number=len(entries) - index) for index, each in enumerate(entries)]
     return History(evaluation_id, entries, bool(cut))
 
 
@@ -72,7 +75,7 @@ def resolve_version(
 ) -> Version:
     """`version` is `v3`, counted up to `tip`, or else whatever `revision_of` takes."""
     tip = tip or repository.head()
-    line, shallow = _line(repository, evaluation_id, tip), bool(shallow_commits(repository))
+    line, shallow = list(_line(repository, evaluation_id, tip)), bool(shallow_commits(repository))
     if counted := _NUMBER.fullmatch(version):
         if shallow:
             fix = "Name the commit instead, or fetch the rest with `git fetch --unshallow`."
@@ -138,9 +141,9 @@ def revision_of(repository: Repository, name: str) -> str:
     return commit
 
 
-def _line(repository: Repository, evaluation_id: str, tip: str | None) -> list[Step]:
+def _line(repository: Repository, evaluation_id: str, tip: str | None) -> Iterable[Step]:
     check_id(evaluation_id, "an evaluation")
-    return list(steps(repository, place_of(repository, evaluation_id, tip), tip)) if tip else []
+    return steps(repository, place_of(repository, evaluation_id, tip), tip) if tip else []
 
 
 def _place_at(repository: Repository, evaluation_id: str, commit: str, line: list[Step]) -> Place | None:
