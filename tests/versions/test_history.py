@@ -211,10 +211,10 @@ def test_what_diff_compares(saved):
 
 
 def test_a_long_history_lists_each_version_once(project):
-    for value in range(1, 24):
+    for value in range(1, 22):
         project.questions(a=value, b=1)
         project.commit(str(value))
     assert [(each["number"], each["message"]) for each in versions(project)] == [
-        (n, str(n)) for n in range(23, 0, -1)
+        (n, str(n)) for n in range(21, 0, -1)
     ]
-    assert blamed(project) == {"a": "23", "b": "1"}
+    assert blamed(project) == {"a": "21", "b": "1"}

@@ -1,5 +1,6 @@
 """As much as can be read of a definition's file, valid or not."""
 
+import pickle
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -9,6 +10,9 @@ from evalrepo.definitions.document import Document
 from evalrepo.definitions.evaluation import OFFICIAL, Evaluation, Question
 from evalrepo.definitions.files import Files
 from evalrepo.errors import EvalrepoError
+
+_QUESTIONS_KEPT = 20_000
+_questions: dict[bytes, Question | None] = {}
 
 
 @dataclass(frozen=True)
@@ -54,9 +58,11 @@ def outline(data: bytes | str) -> Outline:
     tree, fault = mapping(data)
     if tree is None:
         return Outline(None, fault=fault)
-    header, problems = check(Evaluation, tree, [])
+    written = tree.get("questions")
+    known = {"questions": [*map(_known, written)]} if isinstance(written, list) else {}
+    header, problems = check(Evaluation, tree | known, [])
     fault = fault or next((problem.message for problem in problems), None)
-    if not isinstance(written := tree.get("questions"), list):
+    if not isinstance(written, list):
         return Outline(header, fault=fault)
     read = header.questions if header else [salvage(Question, each) for each in written]
     questions: dict[str, Question] = {}
@@ -72,3 +78,14 @@ def outline(data: bytes | str) -> Outline:
         }
         header = Evaluation.model_validate(sound | {"questions": []})
     return Outline(header, questions, faulty, fault)
+
+
+def _known(written: Any) -> Any:
+    """Most questions are the same from one version to the next, and are checked once."""
+    # Unlike equality, a pickle tells 1 from "1". It is only a key, and is never loaded.
+    key = pickle.dumps(written)
+    if key not in _questions:
+        if len(_questions) >= _QUESTIONS_KEPT:
+            _questions.clear()
+        _questions[key] = check(Question, written, [])[0]
+    return _questions.get(key) or written

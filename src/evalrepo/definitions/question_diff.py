@@ -26,10 +26,9 @@ def question_differences(
     old: Question, new: Question, tolerances: tuple[Tolerance, Tolerance]
 ) -> Iterator[Difference]:
     """`tolerances` are those in effect, which may be the file's."""
-    was, now = old.expect or Expect(), new.expect or Expect()
-    # A filter's 1 and "1" are equal as models, and are bound differently.
-    if old == new and tolerances[0] == tolerances[1] and not (was.metric and was.metric.where):
+    if old is new and tolerances[0] == tolerances[1]:
         return
+    was, now = old.expect or Expect(), new.expect or Expect()
     for key, before, after in differences(_about(old), _about(new)):
         words = from_to(_NAMES.get(key, key), before, after)
         yield Difference(key, before, after, words, weakening.of_question(key, before, after))

@@ -15,7 +15,7 @@ from evalrepo.git.command import git, literal
 from evalrepo.git.repository import Repository
 from evalrepo.git.tree import TreeFiles
 
-_BATCH = 12
+_BATCH = 20
 
 
 @dataclass(frozen=True)
