@@ -14,6 +14,9 @@ from evalrepo.git.repository import Repository, writing
 Resolver = Callable[[str, bytes | None, bytes | None, bytes | None], bytes | None]
 
 
+Sides = tuple[pygit2.IndexEntry | None, ...]  # base, ours, theirs
+
+
 @dataclass(frozen=True)
 class MergedTree:
     tree: str | None  # None where there are conflicts
@@ -68,9 +71,9 @@ def merge_commits(
     ]
     with writing():
         index = objects.merge_commits(objects[ours].id, objects[theirs].id)
-        contested = {_merged_path(sides): sides for sides in index.conflicts or ()}
-        by_lines, conflicts, resolved = not contested, [], True
         trees = [objects[commit].peel(pygit2.Tree) for commit in (base, ours, theirs)]
+        contested = _with_renames({_path(sides): sides for sides in index.conflicts or ()}, trees)
+        by_lines, conflicts, resolved = not contested, [], True
         held = {entry.path for sides in contested.values() for entry in sides if entry}
         for path in sorted((changed[0] & changed[1]) - held):
             if all(path in tree for tree in trees[1:]) and _ours(repository, path, understands):
@@ -80,7 +83,7 @@ def merge_commits(
                 )
         for path, sides in contested.items():
             entries = [entry for entry in sides if entry]
-            if not _ours(repository, path, understands) or len({entry.path for entry in entries}) > 2:
+            if not _ours(repository, path, understands):
                 conflicts.append(path)
                 continue
             data = resolve(
@@ -110,7 +113,22 @@ def _ours(repository: Repository, path: str, understands: Callable[[str], bool])
     return path.startswith(repository.prefix) and understands(path.removeprefix(repository.prefix))
 
 
-def _merged_path(sides: Sequence[pygit2.IndexEntry | None]) -> str:
-    """A side that renamed the file decides its name."""
-    paths = [str(entry.path) for entry in sides if entry]
-    return next((path for path in paths[1:] if path != paths[0]), paths[0])
+def _path(sides: Sides) -> str:
+    return next(str(entry.path) for entry in sides if entry)
+
+
+def _with_renames(contested: dict[str, Sides], trees: Sequence[pygit2.Tree]) -> dict[str, Sides]:
+    """The index splits a renamed file's conflict between its two names. Join them under the new one."""
+    for side in (1, 2):
+        if not any(sides[0] and not sides[side] for sides in contested.values()):
+            continue
+        diff = trees[0].diff_to_tree(trees[side])
+        diff.find_similar(pygit2.enums.DiffFind.FIND_RENAMES)
+        for delta in diff.deltas:
+            old, new = contested.get(delta.old_file.path), contested.get(delta.new_file.path)
+            if old and new and old is not new and old[3 - side] and not new[3 - side]:
+                contested[delta.new_file.path] = tuple(
+                    one or other for one, other in zip(old, new, strict=True)
+                )
+                del contested[delta.old_file.path]
+    return contested

@@ -7,7 +7,7 @@ from evalrepo.git.repository import Repository
 from evalrepo.runs.plan import Options, Plan, plan_cases
 from evalrepo.runs.selection import select_cases
 from evalrepo.runs.source import source_for
-from evalrepo.versions.history import source_at_version
+from evalrepo.versions.history import resolve_version
 
 
 def plan_pinned(repository: Repository, options: Options) -> Plan:
@@ -19,10 +19,10 @@ def plan_pinned(repository: Repository, options: Options) -> Plan:
             raise EvalrepoError(
                 f"one run cannot hold two versions of {evaluation_id}", fix="Make a run for each."
             )
-        source = source_at_version(repository, evaluation_id, version, options.env) if pinned else today
-        files[evaluation_id] = source.catalog.evaluation(evaluation_id)
+        old = resolve_version(repository, evaluation_id, version, today.commit) if pinned else None
+        files[evaluation_id] = (old.catalog(repository) if old else today.catalog).evaluation(evaluation_id)
         # Version numbers differ between branches, so the run keeps the commit.
-        names[evaluation_id] = f"{evaluation_id}@{source.commit}" if pinned else evaluation_id
+        names[evaluation_id] = f"{evaluation_id}@{old.commit}" if old else evaluation_id
     scope = replace(options.scope, evaluations=tuple(names.values()))
     return plan_cases(
         today, select_cases(list(files.values()), scope), replace(options, scope=scope), "frozen"

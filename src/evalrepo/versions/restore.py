@@ -40,9 +40,9 @@ def restore(
     edit = BranchEdit.open(repository, env)
     today = edit.source.catalog
     old = resolve_version(repository, evaluation_id, version, edit.tip)
-    then = Catalog(repository.files(old.commit, f"{old.commit[:8]}:"))
-    old_id = next(each for each, path in then.evaluation_folder.paths.items() if path == old.path)
-    old_file, data = then.evaluation(old_id), then.files.read(old.path) or b""
+    then = old.catalog(repository)
+    old_file = then.evaluation(evaluation_id)
+    data = then.files.read(old_file.path) or b""
     path = today.evaluation_folder.paths.get(
         evaluation_id, f"{EVALUATIONS}/{evaluation_id}.{old.path.rpartition('.')[2]}"
     )
