@@ -20,3 +20,10 @@ def test_no_question_is_asked(project, http_agent):
     project.questions(q=1)
     assert states(project.ok("doctor", "--json"))["agent"] == "ok"
     assert not any(request.body for request in server.requests)
+
+
+def test_a_merge_driver_that_git_would_not_run_is_a_warning(demo):
+    demo.git("config", "merge.evalrepo.driver", "'/old place/python' -P -m evalrepo merge-driver")
+    assert "has moved" in demo.ok("doctor").out
+    demo.write(".gitattributes", "")
+    assert ".gitattributes does not name" in demo.ok("doctor").out

@@ -43,3 +43,22 @@ def test_the_demo_stays_out_of_a_tracked_folder(project):
     project.commit()
     assert project("init", "--demo", "analytics").code == 2
     assert [path.name for path in (project.root / "analytics").iterdir()] == ["model.sql"]
+
+
+def test_init_adds_its_attributes_once_and_keeps_the_others(project):
+    own = b"*.png binary\r\nmetrics/*.yml merge=union"
+    project.write(".gitattributes", own)
+    project.ok("init")
+    assert project.ok("init", "--json").json["files"] == []
+    assert project.read(".gitattributes").endswith("merge=evalrepo\r\n" + own.decode())
+    found = project.git("check-attr", "merge", "evaluations/a.yml", "metrics/a.yml")
+    assert [line.split()[-1] for line in found.splitlines()] == ["evalrepo", "union"]
+
+
+def test_init_in_a_clone_sets_up_the_merge_driver_and_nothing_else(demo, tmp_path):
+    clone = demo.clone(tmp_path / "clone")
+    before = clone.state()
+    assert "lacks evalrepo's merge driver" in clone.ok("doctor").out
+    clone.ok("init")
+    assert "merge driver" not in clone.ok("doctor").out
+    assert clone.state() == before

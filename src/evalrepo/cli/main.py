@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import click
 
-from evalrepo.cli import bisect, definitions, env, history, regrade, run, runs, save, sync, upkeep
+from evalrepo.cli import bisect, definitions, env, history, merge_driver, regrade, run, runs, save, sync, upkeep
 from evalrepo.cli.invocation import Invocation
 from evalrepo.errors import EvalrepoError
 
@@ -30,7 +30,7 @@ def cli(invocation: Invocation, folders: tuple[str, ...]) -> None:
         invocation.enter(folder)
 
 
-for module in (bisect, sync, history, env, save, definitions, regrade, run, runs, upkeep):
+for module in (bisect, sync, history, env, save, definitions, regrade, run, runs, upkeep, merge_driver):
     for command in module.COMMANDS:
         cli.add_command(command)
 

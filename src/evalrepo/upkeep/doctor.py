@@ -13,6 +13,7 @@ from evalrepo.definitions.files import FolderFiles
 from evalrepo.definitions.validation import validate
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.commits import has_identity
+from evalrepo.git.merge_driver import what_is_missing
 from evalrepo.git.repository import Repository
 from evalrepo.runs.plan import Setup
 from evalrepo.runs.queries import open_queries, shorten
@@ -58,6 +59,8 @@ def _git(repository: Repository) -> Findings:
         )
     if not has_identity(repository):
         yield "warning", "git does not know who you are, so it cannot commit. Set user.name and user.email."
+    if missing := what_is_missing(repository):
+        yield "warning", f"{missing}, so git merges evaluations line by line. Run `evalrepo init`."
 
 
 def _definitions(root: Path, env: str | None) -> Findings:

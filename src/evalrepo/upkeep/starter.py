@@ -1,4 +1,4 @@
-"""`init`: make a folder an evaluation repository. It adds files, and never replaces one."""
+"""`init`: make a folder an evaluation repository. It adds files and the merge driver, and replaces nothing."""
 
 from dataclasses import dataclass
 from json import dumps
@@ -8,6 +8,7 @@ from evalrepo.definitions.catalog import Folder
 from evalrepo.definitions.files import FolderFiles
 from evalrepo.definitions.names import DEFAULT_BRANCH, ENVIRONMENTS, EVALUATIONS, FOLDERS, PRODUCTION
 from evalrepo.errors import EvalrepoError, Location
+from evalrepo.git import merge_driver
 from evalrepo.git.commits import commit_paths, create_repository, default_branch, tracks_files
 from evalrepo.git.repository import Repository
 
@@ -34,6 +35,12 @@ def init(folder: Path, *, demo: bool) -> Started:
         # A demo in a folder of its own gets a repository of its own, so that it commits to nobody's branch.
         create_repository(root, even_inside_another=demo)
         repository = Repository.open(root)
+        merge_driver.configure(repository)
+        attributes = root / merge_driver.ATTRIBUTES
+        before = {attributes.name: attributes.read_bytes()} if attributes.exists() else {}
+        marked = merge_driver.attributes_with_driver(before.get(attributes.name, b""))
+        if marked != before.get(attributes.name) and not attributes.is_symlink():  # git follows no link here
+            files[attributes.name] = marked
         branch = default_branch(repository)
         branch = branch if branch[0].isalnum() and branch != "null" else dumps(branch)
         for path, data in files.items():
@@ -44,15 +51,18 @@ def init(folder: Path, *, demo: bool) -> Started:
         raise EvalrepoError(
             f"cannot be written: {error.strerror}", where=Location(str(error.filename))
         ) from None
-    return Started(str(root), list(files), _commit_demo(repository, list(files)) if demo else None)
+    return Started(str(root), list(files), _commit_demo(repository, list(files), before) if demo else None)
 
 
-def _commit_demo(repository: Repository, paths: list[str]) -> str:
+def _commit_demo(repository: Repository, paths: list[str], before: dict[str, bytes]) -> str:
     try:
         return commit_paths(repository, paths, "Add the evalrepo demo", anonymous=True)
     except EvalrepoError:
         for path in paths:  # so that another try is not refused
-            (repository.root / path).unlink()
+            if path in before:
+                (repository.root / path).write_bytes(before[path])
+            else:
+                (repository.root / path).unlink()
         raise
 
 

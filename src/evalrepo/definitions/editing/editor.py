@@ -78,6 +78,7 @@ def _edited_list(
             raise EvalrepoError(f"there is no {_named((*here, step))}")
         items[step] = _edited(items[step], edits, (*here, step))
     edited = Items(item for item in items if item is not _GONE)
+    edited.old = old
     edited.origins = [
         index if index < len(old) else None for index, item in enumerate(items) if item is not _GONE
     ]

@@ -83,7 +83,7 @@ class _Splicer:
             text = self.writer.after_mark(wanted, keyed_by=entry.key, old=node)
             # A block of text would swallow the comments that are indented beneath it.
             swallows = layout.bottom(entry) > layout.next_line(entry.end) and re.search(r" [|>]-?\n", text)
-            if "\n" in text and (swallows or (self.careful and isinstance(wanted, str))):
+            if "\n" in text and (swallows or (self.careful and str(wanted).endswith("\n"))):
                 text = " " + self.writer.flow(wanted)
         first, newline, rest = text.partition("\n")
         if not newline and node.style not in BLOCK + BLOCK_TEXT:
@@ -195,7 +195,11 @@ def _match_items(node: Node, wanted: list[Any]) -> tuple[dict[int, Any], Added]:
     kept: dict[int, Any] = {}
     added: Added = {}
     previous = -1
-    origins = wanted.origins if isinstance(wanted, Items) else _origins(node.data, wanted)
+    origins = (
+        wanted.origins
+        if isinstance(wanted, Items) and wanted.old is node.data
+        else _origins(node.data, wanted)
+    )
     for origin, (key, value) in zip(origins, keyed(wanted), strict=True):
         if origin is None:
             added.setdefault(previous, []).append((key, value))

@@ -17,8 +17,9 @@ class Day(str):
 
 
 class Items(list[Any]):
-    """An edited list. `origins` gives each item's old position, or None for a new one."""
+    """An edited list. `origins` gives each item's position in `old`, or None for a new one."""
 
+    old: list[Any]
     origins: list[int | None]
 
 
