@@ -101,7 +101,8 @@ def _edited_mapping(data: Any, deeper: dict[str | int, list[Edit]], here: tuple[
 
 def _place(keys: list[Any], key: str, here: tuple[str | int, ...]) -> int:
     """After the keys that the documentation lists before it."""
-    usual = list({0: Evaluation, 2: Question}.get(len(here), Expect).__pydantic_fields__)
+    model = Evaluation if not here else Question if len(here) == 2 else Expect
+    usual = list(model.__pydantic_fields__)
     if key not in usual or not set(keys) & set(usual):
         return len(keys)
     return max((keys.index(each) + 1 for each in usual[: usual.index(key)] if each in keys), default=0)

@@ -198,7 +198,7 @@ def _fields(question: Any) -> dict[str, Any]:
     """What a question says, however it is spelt."""
     if not isinstance(question, dict):
         return {} if question is _ABSENT else {"question": question}
-    fields = {}
+    fields: dict[str, Any] = {}
     for key, value in question.items():
         if key in SHORT_FOR:
             parts = value if isinstance(value, dict) else {SHORT_FOR[key]: value}

@@ -85,7 +85,7 @@ class _File(_Part):
 
 def weave(base: Layout | None, ours: Layout, theirs: Layout) -> bytes:
     """All three must have the same line ends."""
-    lead, body = _entry(base and _File(base), _File(ours), _File(theirs))
+    lead, body = _entry(_File(base) if base else None, _File(ours), _File(theirs))
     unchanged = base and ours.encode("\n") == base.encode("\n")
     return (theirs if unchanged else ours).encode(lead + body)
 
