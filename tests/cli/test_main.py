@@ -50,5 +50,6 @@ def test_a_terminal_gets_a_progress_bar(project):
 
 def test_outside_an_evaluation_repository(project):
     (project.root / "evaluations").rmdir()
+    (project.root / "environments/production.yaml").unlink()
     done = project("run")
     assert (done.code, "evalrepo init" in done.err) == (2, True)

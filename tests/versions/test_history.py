@@ -1,7 +1,7 @@
 import pytest
 
 from evalrepo.git.repository import Repository
-from evalrepo.versions.history import source_at_version
+from evalrepo.versions.history import resolve_version
 from tests.project import Project
 
 FILE = "evaluations/sales.yaml"
@@ -105,9 +105,8 @@ def test_blame_sees_metrics_and_edits_but_not_rewording_or_repairs(project):
     assert project.ok("show", "sales@v2", "--raw").out == "questions: ["
     assert project("show", "sales@v2").code == 2
 
-    source = source_at_version(Repository.open(project.root), "sales", "v1", None)
-    assert source.catalog.evaluation("sales").cases[0].metric.measure == "sum(net)"
-    assert source.settings().agent().kind == "recorded"
+    catalog = resolve_version(repository := Repository.open(project.root), "sales", "v1").catalog(repository)
+    assert catalog.evaluation("sales").cases[0].metric.measure == "sum(net)"
 
 
 def test_a_deleted_evaluation_keeps_its_versions(saved):

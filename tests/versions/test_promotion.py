@@ -197,10 +197,11 @@ def test_production_in_another_worktree_moves_with_its_files_or_not_at_all(base,
     assert (live.read(FILE), live.git("status", "--porcelain")) == (base.read(FILE), "")
 
 
-def test_a_refusing_hook_leaves_production_alone(base):
+@pytest.mark.parametrize("hook", ["commit-msg", "pre-merge-commit"])
+def test_a_refusing_hook_leaves_production_alone(base, hook):
     with staging(base):
         append(base, "c", 3)
-    base.hook("commit-msg", "exit 1")
+    base.hook(hook, "exit 1")
     before = base.state()
     assert (merge(base).code, base.state()) == (2, before)
 
@@ -242,3 +243,33 @@ def test_a_protected_production_gets_a_pull_request(base, tmp_path, diverged):
     assert (clone.git("rev-parse", "main"), base.git("rev-parse", "main")) == before
     assert "Accept-Changes: Rounding" in base.git("log", "-1", "--format=%B", "env/staging")
     base.git("merge", "--no-edit", "env/staging")
+
+
+@pytest.mark.parametrize("named", ["other", "nowhere"])
+def test_an_environment_cannot_say_which_branch_is_production(base, named):
+    base.git("branch", "other")
+    start = base.git("rev-parse", "main")
+    with staging(base):
+        base.settings(RECORDED + f"branch: {named}\n")
+    base.git("switch", "env/staging")
+    assert merge(base).json["outcome"] == "weakened"
+    assert merge(base, "--accept-changes", "We are moving").code == 0
+    assert (base.git("rev-parse", "other"), base.git("rev-parse", "main^")) == (start, start)
+
+
+def test_a_protection_that_has_only_been_fetched_counts(base, tmp_path):
+    clone = base.clone(tmp_path / "clone")
+    with staging(clone):
+        append(clone, "c", 3)
+    base.settings(RECORDED + "protected: true\n")
+    base.commit()
+    clone.git("fetch")
+    assert merge(clone).json["outcome"] == "pushed"
+
+
+def test_one_sides_value_is_not_given_the_other_sides_scale(base):
+    with staging(base):
+        base.questions(a=1, b="{value: 2, scale: thousands}")
+    base.questions(a=1, b=2000)
+    base.commit()
+    assert [each["field"] for each in merge(base).json["conflicts"]] == ["expect.scale"]

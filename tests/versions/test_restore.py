@@ -40,7 +40,7 @@ def test_one_question_comes_back_and_the_other_lines_stay(changed):
 def test_a_deleted_evaluation_comes_back(changed, committed, version, text):
     (changed.root / FILE).unlink()
     if committed:
-        changed.questions("other", c=1)
+        (changed.root / "evaluations").rmdir()
         changed.commit()
     changed.ok("restore", "sales", version)
     assert (changed.read(FILE), changed.git("status", "--porcelain")) == (text, "")

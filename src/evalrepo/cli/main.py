@@ -10,7 +10,19 @@ from contextlib import suppress
 
 import click
 
-from evalrepo.cli import bisect, definitions, env, history, merge_driver, regrade, run, runs, save, sync, upkeep
+from evalrepo.cli import (
+    bisect,
+    definitions,
+    env,
+    history,
+    merge_driver,
+    regrade,
+    run,
+    runs,
+    save,
+    sync,
+    upkeep,
+)
 from evalrepo.cli.invocation import Invocation
 from evalrepo.errors import EvalrepoError
 
@@ -39,6 +51,8 @@ def call(arguments: Sequence[str]) -> int:
     """click's own handling is bypassed, because it exits 1 on Ctrl-C and on a closed pipe, and 1 is a verdict."""
     invocation = Invocation(as_json="--json" in arguments)
     try:
+        if any(word != word.encode(errors="replace").decode() for word in arguments):
+            raise EvalrepoError("an argument is not UTF-8 text")
         with cli.make_context("evalrepo", list(arguments), obj=invocation) as context:
             cli.invoke(context)
         return invocation.exit_code

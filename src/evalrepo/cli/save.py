@@ -39,6 +39,8 @@ def save(invocation: Invocation, names: tuple[str, ...], message: str | None, ac
     if saved.commit:
         lines = [safe(f"Saved {', '.join(saved.files)} as {saved.commit[:8]} on {saved.branch}.")]
         lines += change_lines(saved.changes) if saved.changes else []
+    if accept and not saved.commit:
+        lines.append("The reason was not recorded. Give it to `evalrepo env merge --accept-changes` instead.")
     lines += [safe(f"Not saved, though changed: {', '.join(saved.left)}")] if saved.left else []
     invocation.emit({name: value for name, value in vars(saved).items() if name != "warnings"}, lines)
 

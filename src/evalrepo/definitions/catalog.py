@@ -18,6 +18,7 @@ from evalrepo.definitions.metric import Metric
 from evalrepo.definitions.model import FORMAT
 from evalrepo.definitions.names import (
     DEFAULT_BRANCH,
+    ENVIRONMENT_BRANCHES,
     ENVIRONMENTS,
     EVALUATIONS,
     ID_PATTERN,
@@ -140,15 +141,14 @@ class Catalog:
         raise_errors(problems)
         return settings
 
-    def production_branch(self) -> str:
-        """Read without the rest of the settings, so that a fault there does not hide which branch is which."""
-        if PRODUCTION not in self.environment_folder.paths:
-            return DEFAULT_BRANCH
-        document, problems = self._document(self.environment_folder.paths[PRODUCTION])
-        raise_errors(problems)
-        data = document.root.data if document else None
-        branch = data.get("branch") if isinstance(data, dict) else None
-        return expand(str(branch)) if isinstance(branch, str) else DEFAULT_BRANCH
+    def production_branch(self) -> str | None:
+        """None where the file does not tell. A fault in the rest of it must not hide which branch is which."""
+        path = self.environment_folder.paths.get(PRODUCTION)
+        document = self._document(path)[0] if path else None
+        if document is None or not isinstance(document.root.data, dict):
+            return None
+        branch = expand(str(document.root.data.get("branch") or DEFAULT_BRANCH))
+        return None if branch.startswith(ENVIRONMENT_BRANCHES) else branch
 
     def check_settings(self, environment: str | None) -> "tuple[Settings, list[Problem]]":
         from evalrepo.definitions.settings import Settings

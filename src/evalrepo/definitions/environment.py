@@ -5,14 +5,20 @@ from functools import reduce
 from operator import or_
 from typing import Annotated, Any
 
-from pydantic import Field, PlainValidator
+from pydantic import AfterValidator, Field, PlainValidator
 
 from evalrepo import limits
 from evalrepo.definitions.agent_settings import AGENT_KINDS, AgentSettings
 from evalrepo.definitions.model import Format, Model, Text, Texts, invalid
-from evalrepo.definitions.names import DEFAULT_BRANCH, did_you_mean
+from evalrepo.definitions.names import DEFAULT_BRANCH, ENVIRONMENT_BRANCHES, did_you_mean
 from evalrepo.definitions.rates import PassRate
 from evalrepo.definitions.warehouse_settings import WarehouseSettings
+
+
+def _no_environment(branch: str) -> str:
+    if branch.startswith(ENVIRONMENT_BRANCHES):
+        raise invalid(f"{branch} is an environment's branch, so it cannot be production's")
+    return branch
 
 
 def _agent(data: Any) -> AgentSettings:
@@ -43,7 +49,9 @@ class Environment(Model):
     """An environment's settings. Any file but production.yaml is merged over production.yaml."""
 
     format: Format = Field(1, description="The version of the file format.")
-    branch: Text = Field(DEFAULT_BRANCH, description="In production.yaml: the branch that is production.")
+    branch: Annotated[Text, AfterValidator(_no_environment)] = Field(
+        DEFAULT_BRANCH, description="In production.yaml: the branch that is production."
+    )
     protected: bool = Field(False, description="In production.yaml: it changes only through pull requests.")
     agent: Agent | None = Field(None, description="The agent under test.")
     concurrency: int = Field(8, ge=1, le=limits.CONCURRENCY, description="Questions asked at once.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from evalrepo import limits
-from evalrepo.definitions.names import EVALUATIONS
+from evalrepo.definitions.names import ENVIRONMENTS, EVALUATIONS, PRODUCTION
 from evalrepo.errors import EvalrepoError, Location
 
 
@@ -105,9 +105,13 @@ def decode(data: bytes, shown: str) -> str:
 def find_root(start: Path) -> Path:
     """The nearest folder upward that holds `evaluations/`."""
     start = start.resolve()
-    for folder in (start, *start.parents):
-        if (folder / EVALUATIONS).is_dir():
-            return folder
+    # git removes a folder with its last file, and that evaluation can still be restored.
+    for is_root in (
+        lambda at: (at / EVALUATIONS).is_dir(),
+        lambda at: (at / ENVIRONMENTS / f"{PRODUCTION}.yaml").is_file(),
+    ):
+        if root := next(filter(is_root, (start, *start.parents)), None):
+            return root
     raise EvalrepoError(
         f"there is no {EVALUATIONS}/ folder in {start} or above it",
         fix="Start one with `evalrepo init`, or name its place with `-C DIR`.",

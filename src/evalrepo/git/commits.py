@@ -1,5 +1,6 @@
 """Commits on people's branches. The git executable makes them, so that hooks and signing apply."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -86,6 +87,8 @@ def commit_tree(repository: Repository, tree: str, parents: Sequence[str], messa
                 git_dir = Path(git(folder, "rev-parse", "--absolute-git-dir").text)
                 (git_dir / "MERGE_HEAD").write_text(f"{parents[1]}\n", "ascii")
                 (git_dir / "MERGE_MODE").write_text("no-ff", "ascii")
+                if os.access(Path(hooks, "pre-merge-commit"), os.X_OK):
+                    git(folder, "-c", f"core.hooksPath={hooks}", "hook", "run", "pre-merge-commit")
             options = ("--quiet", "--allow-empty", _KEEP_HASHES, "--message", message)
             git(folder, "-c", f"core.hooksPath={hooks}", "commit", *options)
             commit, committed = git(folder, "rev-parse", "HEAD", "HEAD^{tree}").text.split()

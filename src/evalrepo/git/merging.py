@@ -53,6 +53,12 @@ def merge_base(repository: Repository, ours: str, theirs: str) -> str:
     raise EvalrepoError("the two branches have no commit in common, so they cannot be merged")
 
 
+def changed_paths(repository: Repository, old: str, new: str) -> set[str]:
+    """From the top. Counting lines makes git fetch what a partial clone lacks, which libgit2 cannot do."""
+    records = git(repository.top, "diff-tree", "-r", "-z", "--numstat", old, new).records
+    return {record.split("\t", 2)[2] for record in records}
+
+
 def merge_commits(
     repository: Repository, ours: str, theirs: str, understands: Callable[[str], bool], resolve: Resolver
 ) -> MergedTree:
@@ -61,14 +67,7 @@ def merge_commits(
     It is asked even where the lines merge cleanly, since they may add one id twice.
     """
     objects, base = repository.objects, merge_base(repository, ours, theirs)
-    # A diff makes git fetch what a partial clone lacks, which libgit2 cannot do.
-    changed = [
-        {
-            record.split("\t", 2)[2]
-            for record in git(repository.top, "diff-tree", "-r", "-z", "--numstat", base, side).records
-        }
-        for side in (ours, theirs)
-    ]
+    changed = [changed_paths(repository, base, side) for side in (ours, theirs)]
     with writing():
         index = objects.merge_commits(objects[ours].id, objects[theirs].id)
         trees = [objects[commit].peel(pygit2.Tree) for commit in (base, ours, theirs)]
@@ -88,7 +87,7 @@ def merge_commits(
                 continue
             data = resolve(
                 path.removeprefix(repository.prefix),
-                *(each and objects[each.id].read_raw() for each in sides),
+                *(objects[each.id].read_raw() if each else None for each in sides),
             )
             if data is None:
                 resolved = False

@@ -81,8 +81,12 @@ class Repository:
 
     def find_branch(self, branch: str) -> str | None:
         """A branch's tip: the local one, or else the remote's."""
+        return next(iter(self.branch_tips(branch)), None)
+
+    def branch_tips(self, branch: str) -> list[str]:
+        """The local tip first, then each remote's."""
         places = ["refs/heads", *(f"refs/remotes/{remote}" for remote in self.remotes())]
-        return next((tip for place in places if (tip := self.ref(f"{place}/{branch}"))), None)
+        return [tip for place in places if (tip := self.ref(f"{place}/{branch}"))]
 
     def ref(self, name: str) -> str | None:
         if not pygit2.reference_is_valid_name(name):

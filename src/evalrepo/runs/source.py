@@ -3,12 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from evalrepo.definitions import variables
 from evalrepo.definitions.catalog import Catalog
 from evalrepo.definitions.files import FolderFiles
-from evalrepo.definitions.names import ENVIRONMENT_BRANCHES, PRODUCTION, check_id, did_you_mean
+from evalrepo.definitions.names import (
+    DEFAULT_BRANCH,
+    ENVIRONMENT_BRANCHES,
+    PRODUCTION,
+    check_id,
+    did_you_mean,
+)
 from evalrepo.definitions.settings import Settings
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.checkout import current_branch, export, is_dirty
@@ -44,7 +51,7 @@ class Source:
 
 def working_tree(repository: Repository) -> Source:
     catalog, branch = Catalog(FolderFiles(repository.root)), current_branch(repository)
-    environment = environment_of(branch, catalog.production_branch())
+    environment = environment_of(branch, production_branch(repository))
     return Source(repository, catalog, repository.head(), branch, environment, working_tree=True)
 
 
@@ -82,7 +89,20 @@ def of_target(source: Source, name: str) -> Source:
 
 
 def production_branch(repository: Repository) -> str:
-    return Catalog(FolderFiles(repository.root)).production_branch()
+    """The branch that production.yaml names, as long as that branch agrees: an edit here cannot redirect a merge."""
+
+    def named_at(commit: str | None) -> str | None:
+        return Catalog(repository.files(commit)).production_branch() if commit else None
+
+    here = Catalog(FolderFiles(repository.root)).production_branch()
+    for name in chain(
+        [here], (named_at(repository.commit_of(each)) for each in ("HEAD", "origin/HEAD", DEFAULT_BRANCH))
+    ):
+        if name and (
+            name == repository.checked_out_branch() or name == named_at(repository.find_branch(name))
+        ):
+            return name
+    return here or DEFAULT_BRANCH
 
 
 def branch_of(repository: Repository, name: str) -> str:

@@ -116,9 +116,7 @@ def delete(repository: Repository, name: str, *, force: bool, remote: bool) -> D
 
 def _is_merged(repository: Repository, tip: str) -> bool:
     """A squash merge leaves no ancestry, so it is enough that merging again would change nothing."""
-    branch = production_branch(repository)
-    places = ["refs/heads", *(f"refs/remotes/{remote}" for remote in repository.remotes())]
-    for production in filter(None, (repository.ref(f"{place}/{branch}") for place in places)):
+    for production in repository.branch_tips(production_branch(repository)):
         if is_ancestor(repository, tip, production):
             return True
         try:

@@ -13,7 +13,7 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.git.branches import is_ancestor
 from evalrepo.git.history import Commit, merged_commits, shallow_commits
 from evalrepo.git.repository import Repository
-from evalrepo.runs.source import Source, of_environment, source_for
+from evalrepo.runs.source import of_environment
 from evalrepo.versions.lineage import Place, Step, catalog_at, find, place_of, step_of, steps
 
 _NUMBER = re.compile(r"v([0-9]{1,9})")
@@ -109,17 +109,6 @@ def resolve_version(
         else _unknown(repository, evaluation_id).problem.fix
     )
     raise EvalrepoError(f"there is no evaluation {evaluation_id!r} at {version}", fix=advice)
-
-
-def source_at_version(repository: Repository, evaluation_id: str, version: str, env: str | None) -> Source:
-    """That version's questions and metrics, for the agent and the settings of today."""
-    today = source_for(repository, env)
-    old = resolve_version(repository, evaluation_id, version, today.commit)
-    old.catalog(repository).evaluation(evaluation_id)  # so that a fault is reported at its commit
-    place = Place(old.prefix, old.path)
-    return replace(
-        today, catalog=catalog_at(repository, old.commit, place, evaluation_id, today.catalog.files)
-    )
 
 
 def is_environment(repository: Repository, name: str) -> bool:

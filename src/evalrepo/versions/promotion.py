@@ -1,6 +1,6 @@
 """`env merge`: run exactly the merged tree under production's gate, and only then move production."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -9,14 +9,15 @@ from evalrepo.definitions.diff import Change, diff_catalogs
 from evalrepo.definitions.editing.merge import Conflict
 from evalrepo.definitions.names import PRODUCTION
 from evalrepo.definitions.validation import validate
+from evalrepo.definitions.variables import strings
 from evalrepo.errors import EvalrepoError, raise_errors
 from evalrepo.git.branches import advance, is_ancestor, worktree_of
 from evalrepo.git.checkout import edited_in
 from evalrepo.git.commits import commit_tree, require_identity
-from evalrepo.git.merging import draft_commit, tree_of
+from evalrepo.git.merging import changed_paths, draft_commit, tree_of
 from evalrepo.git.remotes import choose_remote, fetch_branch, push_branch, request_link
 from evalrepo.git.repository import Repository
-from evalrepo.grading.gate import FAILED, PASSED, Review
+from evalrepo.grading.gate import FAILED, PASSED, Review, listed
 from evalrepo.runs.plan import Options, Plan, plan_source
 from evalrepo.runs.run import Run
 from evalrepo.runs.source import Source, at_commit, of_environment
@@ -63,7 +64,7 @@ def promote(
     if remote and (fetched := fetch_branch(repository, remote, base.branch or "")):
         base = at_commit(repository, fetched, base.branch, PRODUCTION)  # what the request will be merged into
     ours, theirs = base.commit or "", head.commit or ""
-    done = Promotion(name, "up_to_date", notes=_notes(head))
+    done = Promotion(name, "up_to_date", notes=tuple(_notes(head, base)))
     if is_ancestor(repository, theirs, ours):
         return done
     combined = combine(repository, ours, theirs)
@@ -80,7 +81,7 @@ def promote(
     if not dry_run:
         if rules.review and rules.review.refused:
             return replace(done, outcome="weakened")  # no answer could change that, so none is paid for
-        _check_movable(head if remote else base)
+        _check_movable(head if remote else base, draft)
 
     run = execute(plan_source(merged, Options(rules=rules)))
     if dry_run or not run.grading.gate.passed:
@@ -110,11 +111,17 @@ def promote(
     return replace(done, outcome="pushed", run=run, commit=commit, link=link)
 
 
-def _check_movable(source: Source) -> None:
+def _check_movable(source: Source, merged: str) -> None:
     """Find now what would otherwise stop the merge after the whole run."""
     require_identity(source.repository)
     if worktree := worktree_of(source.repository, source.branch or ""):
         worktree.refuse_if_busy()
+        touched = changed_paths(source.repository, source.commit or "", merged)
+        if overlap := sorted(touched.intersection(edited_in(worktree.folder, ["."], untracked=False))):
+            fix = "Commit or stash them, then repeat the command."
+            raise EvalrepoError(
+                f"the merge would overwrite uncommitted edits in {worktree.folder / overlap[0]}", fix=fix
+            )
 
 
 def _land(source: Source, tree: str, parents: list[str], message: str) -> str:
@@ -132,15 +139,26 @@ def _agent_of(merged: Source) -> str:
         (agent[key] for key in ("url", "function", "command", "path", "model") if key in agent), ""
     )
     address = " ".join(address) if isinstance(address, list) else address
-    return f"the {agent.get('kind', 'http')} agent {address} from {own}"
+    warehouse = settings.place_of("warehouse").path.removeprefix(merged.catalog.files.label)
+    read_on = f" and the warehouse from {warehouse}" if "warehouse" in settings.tree else ""
+    return f"the {agent.get('kind', 'http')} agent {address} from {own}{read_on}"
 
 
-def _notes(head: Source) -> tuple[str, ...]:
+def _notes(head: Source, base: Source) -> Iterator[str]:
     repository = head.repository
     worktree = worktree_of(repository, head.branch or "")
-    edited = edited_in(worktree.folder / repository.prefix, ["."], untracked=False) if worktree else []
-    return (
-        (f"Uncommitted edits in {head.environment} are no part of this merge: {', '.join(edited[:5])}",)
-        if edited
-        else ()
-    )
+    if worktree and (edited := edited_in(worktree.folder / repository.prefix, ["."], untracked=False)):
+        yield f"Uncommitted edits in {head.environment} are no part of this merge: {listed(edited)}"
+    named = [text for _, text in strings(head.catalog.check_settings(head.environment)[0].tree)]
+    untracked = repository.git("ls-files", "-z", "--others", "--exclude-standard").records
+    if used := [
+        path
+        for path in untracked
+        if any(path in text for text in named) and head.catalog.files.read(path) is None
+    ]:
+        yield f"The settings name files that are not in git, so other clones will lack them: {listed(used)}"
+    if not all(
+        is_ancestor(repository, tip, base.commit or "")
+        for tip in repository.branch_tips(base.branch or "")[1:]
+    ):
+        yield "The remote's production has commits that this clone's lacks. `evalrepo sync` brings them."

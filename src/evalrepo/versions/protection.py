@@ -10,8 +10,8 @@ from evalrepo.runs.source import production_branch
 def is_protected(repository: Repository) -> bool:
     """What production itself says counts too, so an edit here cannot lift the protection."""
     trees = [Catalog(FolderFiles(repository.root))]
-    if tip := repository.find_branch(branch := production_branch(repository)):
-        trees.append(Catalog(repository.files(tip, f"{branch}:")))
+    branch = production_branch(repository)
+    trees += (Catalog(repository.files(tip, f"{branch}:")) for tip in repository.branch_tips(branch))
     return any(tree.check_settings(None)[0].read("protected").protected for tree in trees)
 
 

@@ -139,6 +139,16 @@ class _Merger:
             )
             for key in merged_order(list(base), list(ours), list(theirs))
         }
+        # Each side's amount is in its own scale, so one's value with the other's scale is neither's.
+        amounts = {
+            (str(side.get("value", _ABSENT)), str(side.get("scale", _ABSENT))) for side in (ours, theirs)
+        }
+        if (
+            keys == ("expect",)
+            and (str(merged.get("value", _ABSENT)), str(merged.get("scale", _ABSENT))) not in amounts
+        ):
+            reason = "one side changed the value, and the other its scale"
+            self.conflicts.append(Conflict(self.path, question, "expect.scale", reason))
         return {key: value for key, value in merged.items() if value is not _ABSENT}
 
     def _questions(self, *sides: list[Any]) -> list[Any]:
