@@ -60,6 +60,7 @@ class Invocation:
         self.as_json = as_json
         self.exit_code = 0
         self.on_failure: Callable[[EvalrepoError, bytes], None] | None = None
+        self.inputs: set[Path] = set()  # reports that were read, which a failure must not replace
         self._printed = False
 
     def enter(self, folder: str) -> None:

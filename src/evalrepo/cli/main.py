@@ -12,6 +12,7 @@ import click
 
 from evalrepo.cli import (
     bisect,
+    compare,
     definitions,
     env,
     history,
@@ -42,7 +43,20 @@ def cli(invocation: Invocation, folders: tuple[str, ...]) -> None:
         invocation.enter(folder)
 
 
-for module in (bisect, sync, history, env, save, definitions, regrade, run, runs, upkeep, merge_driver):
+for module in (
+    compare,
+    bisect,
+    sync,
+    history,
+    env,
+    save,
+    definitions,
+    regrade,
+    run,
+    runs,
+    upkeep,
+    merge_driver,
+):
     for command in module.COMMANDS:
         cli.add_command(command)
 

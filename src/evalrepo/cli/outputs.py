@@ -15,6 +15,7 @@ from evalrepo.errors import EvalrepoError, Location
 if TYPE_CHECKING:
     from decimal import Decimal
 
+    from evalrepo.grading.baseline import Baseline
     from evalrepo.grading.results import Result
     from evalrepo.runs.run import Run
 
@@ -70,7 +71,11 @@ class Outputs:
         from evalrepo.reports.junit import junit_without_run
 
         for option, data in (("output", document), ("junit", junit_without_run(str(error)))):
-            if (path := self._paths.get(option)) and _is_replaceable(path):
+            if (
+                (path := self._paths.get(option))
+                and path.resolve() not in self._invocation.inputs
+                and _is_replaceable(path)
+            ):
                 _write(path, data)
 
 
@@ -147,3 +152,20 @@ def pass_rate(written: str | None) -> "Decimal | None":
         raise EvalrepoError(
             f"--min-pass-rate: {error.message()}", fix=(error.context or {}).get("fix")
         ) from None
+
+
+baseline_option = click.option(
+    "--baseline",
+    type=WORD,
+    metavar="RUN|ENV|REPORT",
+    help="Fail on a regression from this run, this environment's baseline, or this report.",
+)
+
+
+def baseline_named(invocation: Invocation, name: str | None) -> "Baseline | None":
+    if name is None:
+        return None
+    from evalrepo.runs.comparing import as_baseline, find_run
+
+    invocation.inputs.add((invocation.folder / name).resolve())
+    return as_baseline(find_run(invocation.repository(), name, invocation.folder))

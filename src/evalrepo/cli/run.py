@@ -1,6 +1,7 @@
 """`evalrepo run`."""
 
 import math
+import re
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,14 @@ import click
 from evalrepo import limits
 from evalrepo.cli.definitions import STATUS
 from evalrepo.cli.invocation import WORD, Invocation, env_option, target_option
-from evalrepo.cli.outputs import Outputs, min_pass_rate_option, pass_rate, with_outputs
+from evalrepo.cli.outputs import (
+    Outputs,
+    baseline_named,
+    baseline_option,
+    min_pass_rate_option,
+    pass_rate,
+    with_outputs,
+)
 from evalrepo.errors import EvalrepoError
 
 if TYPE_CHECKING:
@@ -21,6 +29,15 @@ def _finite(_: click.Context, __: click.Parameter, value: float | None) -> float
     if value is not None and not math.isfinite(value):
         raise click.BadParameter("it must be a number of seconds")
     return value
+
+
+def _shard(_: click.Context, __: click.Parameter, value: str | None) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    match = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", value)
+    if not (match and 1 <= int(match[1]) <= int(match[2]) <= limits.SHARDS):
+        raise click.BadParameter(f"write it as 2/4, counting from 1, with at most {limits.SHARDS} shards")
+    return int(match[1]), int(match[2])
 
 
 @click.command()
@@ -43,6 +60,13 @@ def _finite(_: click.Context, __: click.Parameter, value: float | None) -> float
     help="Attempts at each; the majority decides.",
 )
 @min_pass_rate_option
+@baseline_option
+@click.option(
+    "--base", type=WORD, metavar="REV", help="Use REV's gate, and refuse expectations weakened since REV."
+)
+@click.option(
+    "--shard", metavar="I/N", callback=_shard, help="Ask one of N parts, for `runs import` to join."
+)
 @click.option(
     "--timeout",
     type=click.FloatRange(0, min_open=True),
@@ -66,8 +90,17 @@ def run(invocation: Invocation, outputs: Outputs, resume: str | None, dry_run: b
 
     evaluations = tuple(map(invocation.evaluation_id, chosen.pop("evaluations")))
     scope = Scope(evaluations, *(chosen.pop(name) for name in ("tags", "statuses", "questions", "archived")))
+    chosen["baseline"] = baseline_named(invocation, chosen["baseline"])
     options = Options(scope, min_pass_rate=pass_rate(chosen.pop("min_pass_rate")), **chosen)
-    if resume and (scope.filtered or options.env or options.target or options.repeat or options.frozen):
+    if resume and (
+        scope.filtered
+        or options.env
+        or options.target
+        or options.repeat
+        or options.frozen
+        or options.shard
+        or options.base
+    ):
         raise EvalrepoError(
             "--resume keeps the run's own questions and target", fix="Leave out what selects others."
         )

@@ -1,11 +1,11 @@
 """`evalrepo runs`: look at stored runs."""
 
-from itertools import islice
+from itertools import chain, islice
 
 import click
 
-from evalrepo.cli.invocation import Invocation, json_option
-from evalrepo.cli.outputs import Outputs, with_outputs
+from evalrepo.cli.invocation import WORD, Invocation, json_option
+from evalrepo.cli.outputs import Outputs, baseline_named, baseline_option, with_outputs
 
 
 @click.group()
@@ -107,6 +107,53 @@ def prune(invocation: Invocation, keep: int | None, older_than: int | None, dry_
     ]
     data = {"dry_run": dry_run, "keep": keep, "older_than": older_than, "remaining": done.remaining}
     invocation.emit(data | {"pruned": [each.header.id for each in done.pruned], "kept": done.spared}, lines)
+
+
+@runs.command()
+@click.argument("name", metavar="RUN")
+@click.option(
+    "--env", type=WORD, metavar="NAME", help="Whose baseline it becomes. Default: the run's own environment."
+)
+@json_option
+@click.pass_obj
+def baseline(invocation: Invocation, name: str, env: str | None) -> None:
+    """Make a run, as it is graded now, an environment's baseline."""
+    from evalrepo.definitions.names import check_id
+    from evalrepo.runs.comparing import promote_to_baseline
+    from evalrepo.runs.journal import open_store
+    from evalrepo.runs.report import reported_outline
+
+    run, env = promote_to_baseline(
+        open_store(invocation.repository()), name, env and check_id(env, "an environment")
+    )
+    lines = [f"Run {run.header.id} is {env}'s baseline. Compare with it by `evalrepo run --baseline {env}`."]
+    if run.dirty or run.header.is_partial or run.grading.status != "succeeded":
+        lines.append(
+            "Note: it is dirty, filtered or has errors. Only questions that passed in it can regress."
+        )
+    invocation.emit({"environment": env, "run": reported_outline(run)}, lines)
+
+
+@runs.command("import")
+@click.argument("reports", nargs=-1, required=True, metavar="REPORT...")
+@baseline_option
+@with_outputs
+def import_(invocation: Invocation, outputs: Outputs, reports: tuple[str, ...], baseline: str | None) -> None:
+    """Store runs from their JSON reports. Shards are joined into one run, with one gate.
+
+    It reports the last run, and exits with the worst of the gates.
+    """
+    from evalrepo.reports.terminal import summary, totals
+    from evalrepo.runs.importing import import_runs
+    from evalrepo.runs.journal import open_store
+    from evalrepo.runs.report_reading import read_report
+
+    invocation.inputs |= {(invocation.folder / name).resolve() for name in reports}
+    against = baseline_named(invocation, baseline)
+    read = [read_report(invocation.folder / name, name) for name in reports]
+    *earlier, last = imported = import_runs(open_store(invocation.repository()), read, against)
+    invocation.exit_code = max(run.grading.gate.exit_code for run in imported)
+    outputs.report(last, chain(*map(totals, earlier), summary(last)))
 
 
 COMMANDS = (runs,)

@@ -1,8 +1,6 @@
 """A question together with all that its file and its metric add to it."""
 
-import hashlib
-import json
-
+from evalrepo.definitions.digest import digest
 from evalrepo.definitions.evaluation import OFFICIAL, Question
 from evalrepo.definitions.expect import Expect
 from evalrepo.definitions.metric import Metric
@@ -52,7 +50,7 @@ class Case(Model):
             ]
         else:
             return None
-        return hashlib.sha256(json.dumps(query, sort_keys=True).encode()).hexdigest()[:24]
+        return digest(query)
 
     def asks_the_same_as(self, other: "Case") -> bool:
         """Whether an answer to one is an answer to the other."""

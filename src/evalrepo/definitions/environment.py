@@ -11,7 +11,7 @@ from evalrepo import limits
 from evalrepo.definitions.agent_settings import AGENT_KINDS, AgentSettings
 from evalrepo.definitions.model import Format, Model, Text, Texts, invalid
 from evalrepo.definitions.names import DEFAULT_BRANCH, ENVIRONMENT_BRANCHES, did_you_mean
-from evalrepo.definitions.rates import PassRate
+from evalrepo.definitions.rates import PassRate, Percent
 from evalrepo.definitions.warehouse_settings import WarehouseSettings
 
 
@@ -42,6 +42,9 @@ class GateSettings(Model):
 
     min_pass_rate: PassRate = Field(
         Decimal(100), description="The share of official questions that must pass."
+    )
+    max_slowdown: Percent | None = Field(
+        None, description="How far the median latency may exceed the baseline's. Unset, latency only informs."
     )
 
 

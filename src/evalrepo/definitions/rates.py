@@ -71,6 +71,13 @@ def parse_pass_rate(value: Any) -> Decimal:
     return amount
 
 
+def parse_percent(value: Any) -> Decimal:
+    amount, percent = _amount(value, "a percentage", "Write it as 20%.")
+    if not percent:
+        raise invalid(f"{value} is ambiguous", f"Write it with a percent sign, as {value}%.")
+    return amount
+
+
 _PERCENT = {"type": "string", "pattern": r"^\s*([0-9.]+\s*%|0)\s*$"}
 _RELATIVE = {"anyOf": [_PERCENT, {"const": 0}]}
 _BOTH = {
@@ -84,6 +91,12 @@ WrittenTolerance = Annotated[
     PlainValidator(parse_tolerance),
     PlainSerializer(write_tolerance),
     WithJsonSchema({"anyOf": [_RELATIVE, _BOTH]}),
+]
+Percent = Annotated[
+    Decimal,
+    PlainValidator(parse_percent),
+    PlainSerializer(lambda rate: f"{brief(rate)}%"),
+    WithJsonSchema(_PERCENT),
 ]
 PassRate = Annotated[
     Decimal,

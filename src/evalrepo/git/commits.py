@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pygit2
+
 from evalrepo.definitions.names import DEFAULT_BRANCH
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.checkout import link_untracked
@@ -103,9 +105,11 @@ def commit_tree(repository: Repository, tree: str, parents: Sequence[str], messa
 def trailers(repository: Repository, key: str, base: str, tip: str) -> list[tuple[str, str]]:
     """The commits that `tip` has and `base` lacks, each with a value that it gives this trailer."""
     shown = f"--format=%H%n%(trailers:key={key},valueonly,unfold)"
-    found = repository.git(
-        "-c", "log.showSignature=false", "log", "-z", shown, f"{base}..{tip}", "--"
-    ).records
+    span = [f"{base}..{tip}"]
+    if repository.is_shallow and not repository.try_git("merge-base", base, tip).text:
+        # Here the base's own ancestors cannot be told from the tip's, other than by their age.
+        span.append(f"--since=@{repository.objects[base].peel(pygit2.Commit).commit_time}")
+    found = repository.git("-c", "log.showSignature=false", "log", "-z", shown, *span, "--").records
     return [
         (record[:40], value.strip()) for record in found for value in record[41:].split("\n") if value.strip()
     ]

@@ -45,7 +45,7 @@ def tree_of(repository: Repository, commit: str) -> str:
 def merge_base(repository: Repository, ours: str, theirs: str) -> str:
     if base := repository.try_git("merge-base", ours, theirs).text:
         return base
-    if repository.objects.is_shallow:
+    if repository.is_shallow:
         fix = "Fetch the rest with `git fetch --unshallow`."
         raise EvalrepoError(
             "this shallow clone does not reach back to where the two branches parted", fix=fix

@@ -63,6 +63,10 @@ class Repository:
     def try_git(self, *arguments: str) -> Outcome:
         return try_git(self.root, *arguments)
 
+    @property
+    def is_shallow(self) -> bool:
+        return self.objects.is_shallow
+
     def head(self) -> str | None:
         return self.commit_of("HEAD")
 

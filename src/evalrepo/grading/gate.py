@@ -1,10 +1,11 @@
 """Whether a run is green, and its exit code."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
+from evalrepo.grading.comparison import Comparison
 from evalrepo.grading.results import Result, Summary
 from evalrepo.values.exact import brief
 
@@ -35,6 +36,7 @@ class Review:
     base: str
     weakened: tuple[Weakening, ...]
     accepted: tuple[Acceptance, ...]
+    environment: str | None = None  # the base's, whose gate applies
 
     @property
     def refused(self) -> bool:
@@ -48,6 +50,7 @@ class Rules:
     min_pass_rate: Decimal = Decimal(100)
     from_flag: bool = False  # the rate was given for this run, so a regrade keeps it
     review: Review | None = None
+    max_slowdown: Decimal | None = None  # in percent
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,38 +64,55 @@ def run_status(summary: Summary, *, interrupted: bool) -> RunStatus:
     errors = summary.official.errors + summary.trial.errors
     if interrupted:
         return "interrupted"
-    if errors == summary.official.total + summary.trial.total:
+    if errors and errors == summary.official.total + summary.trial.total:
         return "failed"
     return "degraded" if errors else "succeeded"
 
 
-def decide(results: Sequence[Result], summary: Summary, status: RunStatus, rules: Rules) -> Gate:
-    score = summary.official
-    unmeasured, failed = [], []
+def decide(
+    results: Sequence[Result],
+    summary: Summary,
+    status: RunStatus,
+    rules: Rules,
+    comparison: Comparison | None,
+    *,
+    shard: bool,
+) -> Gate:
+    """A shard only has to be measured: the rest is decided once the shards are joined."""
+    score, unmeasured = summary.official, []
     if status == "interrupted":
         unmeasured.append("the run is incomplete")
-    elif status == "failed":
+    elif (status == "failed" or not results) and not shard:
         unmeasured.append("nothing could be measured")
     elif score.errors:
         unmeasured.append(f"{score.errors} of {score.total} official questions could not be measured")
-
-    # Errors are not held against the agent: the rate is blamed only if it would be short without them.
-    if (score.total - score.failed) * 100 < rules.min_pass_rate * score.total:
-        failed.append(
-            f"the pass rate is {score.rate} ({score.passed} of {score.total}), below {brief(rules.min_pass_rate)}%"
-        )
-    golden = [
-        each.case.name for each in results if each.case.question.status == "golden" and each.verdict == "fail"
-    ]
-    if golden:
-        failed.append(f"golden question{'s' * (len(golden) > 1)} failed: {listed(golden)}")
-    if rules.review and rules.review.refused:
-        changes = [each.change for each in rules.review.weakened]
-        failed.append(
-            f"expectations were weakened, and no commit has an Accept-Changes trailer: {listed(changes, 3)}"
-        )
+    failed = [] if shard else [*_against_baseline(comparison, rules), *_shortfalls(results, summary, rules)]
     code = UNMEASURED if unmeasured else FAILED if failed else PASSED
     return Gate(code == PASSED, (*unmeasured, *failed), code)
+
+
+def _shortfalls(results: Sequence[Result], summary: Summary, rules: Rules) -> Iterator[str]:
+    score = summary.official
+    # Errors are not held against the agent: the rate is blamed only if it would be short without them.
+    if (score.total - score.failed) * 100 < rules.min_pass_rate * score.total:
+        yield f"the pass rate is {score.rate} ({score.passed} of {score.total}), below {brief(rules.min_pass_rate)}%"
+    if golden := [
+        each.case.name for each in results if each.case.question.status == "golden" and each.verdict == "fail"
+    ]:
+        yield f"golden question{'s' * (len(golden) > 1)} failed: {listed(golden)}"
+    if rules.review and rules.review.refused:
+        changes = [each.change for each in rules.review.weakened]
+        yield f"expectations were weakened, and no commit has an Accept-Changes trailer: {listed(changes, 3)}"
+
+
+def _against_baseline(comparison: Comparison | None, rules: Rules) -> Iterator[str]:
+    if comparison is None:
+        return
+    if names := [f"{each.evaluation}/{each.id}" for each in comparison.regressions]:
+        yield f"{len(names)} regression{'s' * (len(names) > 1)} from the baseline: {listed(names)}"
+    latency, allowed = comparison.latency, rules.max_slowdown
+    if latency and allowed is not None and latency.after > latency.before * (1 + float(allowed) / 100):
+        yield f"the median latency rose from {latency.before:.3g} s to {latency.after:.3g} s, by more than {brief(allowed)}%"
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:

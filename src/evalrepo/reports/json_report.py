@@ -8,4 +8,7 @@ from evalrepo.runs.run import Run
 
 def json_report(run: Run, results: tuple[Result, ...] | None = None) -> bytes:
     """`results` narrows what is listed, and leaves the scores as they are."""
-    return adapter(Report).dump_json(report_of(run, results)) + b"\n"
+    return (
+        adapter(Report).dump_json(report_of(run, results), exclude=None if run.comparison else {"comparison"})
+        + b"\n"
+    )

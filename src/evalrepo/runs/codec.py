@@ -25,7 +25,7 @@ def to_lines(items: Iterable[object]) -> bytes:
     return b"".join(map(to_line, items))
 
 
-def from_json(kind: type[T], data: bytes) -> T:
+def from_json(kind: type[T], data: bytes | str) -> T:
     key: Any = kind
     item: T = adapter(key).validate_json(data)
     return item

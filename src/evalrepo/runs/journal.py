@@ -10,6 +10,7 @@ from typing import BinaryIO
 from evalrepo.definitions.case import Case
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
+from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.runs.codec import FORMAT, from_json, to_line
 from evalrepo.runs.ledger import Ledger
@@ -22,6 +23,7 @@ class _Opening:
     format: int
     header: Header
     occasion: Occasion
+    baseline: Baseline | None = None
 
 
 # A line is a letter for its kind, then JSON.
@@ -64,7 +66,7 @@ class Journal:
         with self._disk():
             with draft.open("wb") as file:
                 for item in (
-                    _Opening(FORMAT, ledger.header, ledger.occasion),
+                    _Opening(FORMAT, ledger.header, ledger.occasion, ledger.baseline),
                     *ledger.cases,
                     *ledger.evidence(),
                 ):
@@ -88,8 +90,18 @@ class Journal:
     def store(self, store: Store, ledger: Ledger, *, interrupted: bool, seconds: float | None) -> Run:
         self.close()
         results = [ledger.result(case) for case in ledger.cases]
-        grading = conclude(ledger.header, ledger.occasion, results, interrupted=interrupted, seconds=seconds)
-        run = store.add(ledger.header, grading, results)
+        number = len(store.grading_ids(self._run_id)) + 1
+        run = store.add(
+            conclude(
+                ledger.header,
+                ledger.occasion,
+                results,
+                ledger.baseline,
+                interrupted=interrupted,
+                seconds=seconds,
+                number=number,
+            )
+        )
         self._path.unlink()
         return run
 
@@ -110,7 +122,7 @@ class Journal:
                 return None
             if opening.format > FORMAT:
                 return None
-            ledger = Ledger(opening.header, opening.occasion, [])
+            ledger = Ledger(opening.header, opening.occasion, [], opening.baseline)
             for line in file:
                 if line.startswith(_LETTERS[Case]):
                     ledger.cases.append(from_json(Case, line[1:]))

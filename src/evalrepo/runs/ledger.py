@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from evalrepo.definitions.case import Case, Key
 from evalrepo.definitions.evaluation import RUNNABLE
+from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.grading.grade import grade
 from evalrepo.grading.results import AttemptGrade, Result
@@ -18,6 +19,7 @@ class Ledger:
     header: Header
     occasion: Occasion
     cases: list[Case]
+    baseline: Baseline | None = None
     references: dict[str, Reference] = field(default_factory=dict)
     # With its grade where collecting has worked that out already, so that no answer is read twice.
     attempts: dict[tuple[Key, int], tuple[Attempt, AttemptGrade | None]] = field(default_factory=dict)

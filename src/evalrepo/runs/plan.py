@@ -9,10 +9,15 @@ from evalrepo.definitions.settings import Settings
 from evalrepo.definitions.warehouse_settings import WarehouseSettings
 from evalrepo.errors import Problem
 from evalrepo.git.repository import Repository
+from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.gate import Rules
+from evalrepo.runs.base import find_base, rules_against
+from evalrepo.runs.comparing import check_comparable
 from evalrepo.runs.ledger import Ledger
+from evalrepo.runs.rules import rules_for, with_rate
 from evalrepo.runs.run import Header, Occasion, Run, RunKind, Scope, new_id, now
 from evalrepo.runs.selection import select_cases, select_files
+from evalrepo.runs.shards import split
 from evalrepo.runs.source import Source, of_target, source_for
 from evalrepo.runs.store import Store
 
@@ -30,6 +35,9 @@ class Options:
     frozen: bool = False
     timeout: float | None = None
     rules: Rules | None = None  # a base's gate, in place of the run's own
+    base: str | None = None
+    baseline: Baseline | None = None
+    shard: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,9 @@ def plan_cases(
 ) -> Plan:
     repository, setup = source.repository, Setup.of(source, options.target)
     settings = setup.settings
+    shard = None
+    if options.shard:
+        cases, shard = split(cases, *options.shard)
     header = Header(
         id=new_id(),
         kind=kind,
@@ -90,12 +101,18 @@ def plan_cases(
         repeat=options.repeat or settings.read("repeat").repeat,
         agent_version=settings.secrets.scrub(settings.agent().version or None),
         settings=settings.secrets.for_storing(settings.tree),
+        shard=shard,
     )
-    rules = options.rules or rules_for(settings, options.min_pass_rate)
+    if options.baseline:
+        check_comparable(options.baseline, header, cases)
+    if options.base:
+        rules = with_rate(rules_against(find_base(repository, options.base), source), options.min_pass_rate)
+    else:
+        rules = options.rules or rules_for(settings, options.min_pass_rate)
     occasion = Occasion(
         header.id, "run", header.started_at, repository.identity()[0], header.commit, header.dirty, rules
     )
-    return complete(Ledger(header, occasion, cases), setup, options, warnings)
+    return complete(Ledger(header, occasion, cases, options.baseline), setup, options, warnings)
 
 
 def complete(ledger: Ledger, setup: Setup, options: Options, warnings: tuple[Problem, ...] = ()) -> Plan:
@@ -104,12 +121,6 @@ def complete(ledger: Ledger, setup: Setup, options: Options, warnings: tuple[Pro
     warehouse = settings.warehouse() if agent.run_sql or unread(ledger) else None
     concurrency = options.concurrency or settings.read("concurrency").concurrency
     return Plan(ledger, setup, agent, warehouse, concurrency, options.timeout, warnings)
-
-
-def rules_for(settings: Settings, min_pass_rate: Decimal | None) -> Rules:
-    if min_pass_rate is not None:
-        return Rules(min_pass_rate, from_flag=True)
-    return Rules(settings.read("gate").gate.min_pass_rate)
 
 
 def unread(ledger: Ledger) -> dict[str, Case]:

@@ -9,11 +9,14 @@ from evalrepo.definitions.evaluation import RUNNABLE
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
 from evalrepo.grading.evidence import Reference
+from evalrepo.grading.gate import Rules
 from evalrepo.grading.grade import grade
 from evalrepo.grading.results import KEPT_MARKS, Result
+from evalrepo.runs.base import find_base, rules_against
 from evalrepo.runs.journal import open_store
-from evalrepo.runs.plan import Setup, rules_for
+from evalrepo.runs.plan import Setup
 from evalrepo.runs.queries import open_queries
+from evalrepo.runs.rules import rules_for, with_rate
 from evalrepo.runs.run import Header, Occasion, Run, conclude, new_id, now
 from evalrepo.runs.source import Source, at_commit, of_environment, working_tree
 
@@ -60,9 +63,8 @@ def regrade(
     if not any(result.case.question.status in RUNNABLE for result in results):
         raise EvalrepoError("nothing was selected: all of this run's questions are now pending or rejected")
 
-    settings, rules = source.settings(), previous.occasion.rules
-    if min_pass_rate is not None or not rules.from_flag:
-        rules = rules_for(settings, min_pass_rate)
+    settings = source.settings()
+    rules = _rules(source, previous.occasion.rules, min_pass_rate)
     by, dirty = repository.identity()[0], source.is_dirty(settings)
     occasion = Occasion(
         new_id(previous.occasion.id),
@@ -75,12 +77,34 @@ def regrade(
         previous.occasion.mixed,
         source.branch,
     )
-    grading = conclude(
-        header, occasion, results, interrupted=previous.status == "interrupted", seconds=previous.seconds
+    if run.comparison and not run.baseline:
+        raise EvalrepoError(
+            f"run {header.id} was imported without its baseline, so a regrade could not find its regressions",
+            fix="Import its report again, with --baseline.",
+        )
+    interrupted = previous.status == "interrupted"
+    after = conclude(
+        header,
+        occasion,
+        results,
+        run.baseline,
+        interrupted=interrupted,
+        seconds=previous.seconds,
+        number=run.gradings + 1,
     )
-    if dry_run:
-        return Regrading(run, replace(run, grading=grading, number=run.gradings + 1, results=tuple(results)))
-    return Regrading(run, store.add(header, grading, results, onto=previous.occasion.id))
+    return Regrading(
+        run, replace(after, kind=run.kind) if dry_run else store.add(after, onto=previous.occasion.id)
+    )
+
+
+def _rules(source: Source, before: Rules, min_pass_rate: Decimal | None) -> Rules:
+    """Today's gate; or, for a run against a base, the base's, with today's files reviewed afresh."""
+    if min_pass_rate is None and before.from_flag:
+        min_pass_rate = before.min_pass_rate
+    if before.review is None:
+        return rules_for(source.settings(), min_pass_rate)
+    base = replace(find_base(source.repository, before.review.base), environment=before.review.environment)
+    return with_rate(rules_against(base, source), min_pass_rate)
 
 
 def _own_source(repository: Repository, header: Header) -> Source:

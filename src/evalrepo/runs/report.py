@@ -3,11 +3,12 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
+from evalrepo.grading.comparison import Comparison
 from evalrepo.grading.evidence import Attempt, Exchange, Reference, Status
 from evalrepo.grading.gate import Gate, RunStatus
 from evalrepo.grading.results import AttemptGrade, Check, Result, Summary, Verdict
 from evalrepo.runs import SCHEMA_VERSION
-from evalrepo.runs.run import Occasion, Outline, Run, RunKind, Scope
+from evalrepo.runs.run import Header, Occasion, Outline, Run
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,32 +50,18 @@ class ReportedResult:
     definition: dict[str, Any]  # the question as it was graded
 
 
-@dataclass(frozen=True, slots=True)
-class ReportedOutline:
-    id: str
-    kind: RunKind
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ReportedOutline(Header):
     status: RunStatus
-    environment: str | None
-    target: str | None
-    root: str
-    branch: str | None
-    commit: str | None
-    dirty: bool
-    working_tree: bool
-    scope: Scope
-    repeat: int
-    started_at: str
     seconds: float | None
-    agent_version: str | None
     grading: int
     gradings: int
     graded: Occasion
     summary: Summary
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class ReportedRun(ReportedOutline):
-    settings: dict[str, Any]
     results: tuple[ReportedResult, ...]
 
 
@@ -85,41 +72,33 @@ class Report:
     schema_version: int
     run: ReportedRun
     gate: Gate
+    comparison: Comparison | None = None  # left out where there is no baseline
 
 
 def report_of(run: Run, results: tuple[Result, ...] | None = None) -> Report:
-    outline = reported_outline(run)
-    reported = ReportedRun(
-        **{field.name: getattr(outline, field.name) for field in fields(outline)},
-        settings=run.header.settings,
-        results=tuple(map(reported_result, run.results if results is None else results)),
+    reported = tuple(map(reported_result, run.results if results is None else results))
+    return Report(
+        SCHEMA_VERSION, ReportedRun(**_outline(run), results=reported), run.grading.gate, run.comparison
     )
-    return Report(SCHEMA_VERSION, reported, run.grading.gate)
 
 
 def reported_outline(outline: Outline) -> ReportedOutline:
-    header, grading = outline.header, outline.grading
-    return ReportedOutline(
-        id=header.id,
-        kind=outline.kind,
-        status=grading.status,
-        environment=header.environment,
-        target=header.target,
-        root=header.root,
-        branch=header.branch,
-        commit=header.commit,
-        dirty=outline.dirty,
-        working_tree=header.working_tree,
-        scope=header.scope,
-        repeat=header.repeat,
-        started_at=header.started_at,
-        seconds=grading.seconds,
-        agent_version=grading.agent_version,
-        grading=outline.number,
-        gradings=outline.gradings,
-        graded=grading.occasion,
-        summary=grading.summary,
-    )
+    return ReportedOutline(**_outline(outline))
+
+
+def _outline(outline: Outline) -> dict[str, Any]:
+    grading = outline.grading
+    return {field.name: getattr(outline.header, field.name) for field in fields(Header)} | {
+        "kind": outline.kind,
+        "dirty": outline.dirty,
+        "agent_version": grading.agent_version,
+        "status": grading.status,
+        "seconds": grading.seconds,
+        "grading": outline.number,
+        "gradings": outline.gradings,
+        "graded": grading.occasion,
+        "summary": grading.summary,
+    }
 
 
 def reported_result(result: Result) -> ReportedResult:

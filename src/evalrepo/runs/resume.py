@@ -5,9 +5,11 @@ from dataclasses import replace
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
 from evalrepo.grading.results import KEPT_MARKS
+from evalrepo.runs.comparing import check_comparable
 from evalrepo.runs.journal import Journal, open_store
 from evalrepo.runs.ledger import Ledger
-from evalrepo.runs.plan import Options, Plan, Setup, complete, rules_for, unanswered
+from evalrepo.runs.plan import Options, Plan, Setup, complete, unanswered
+from evalrepo.runs.rules import with_rate
 from evalrepo.runs.run import Header, new_id, now
 from evalrepo.runs.source import Source, at_commit, working_tree
 
@@ -21,9 +23,7 @@ def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
     source = _source(repository, header)
     setup = Setup.of(source, header.target)
     mixed = before.mixed or source.commit != header.commit or source.is_dirty(setup.settings)
-    rules = (
-        before.rules if options.min_pass_rate is None else rules_for(setup.settings, options.min_pass_rate)
-    )
+    rules, baseline = with_rate(before.rules, options.min_pass_rate), options.baseline or run.baseline
     occasion = replace(
         before,
         id=new_id(before.id),
@@ -33,7 +33,9 @@ def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
         rules=rules,
         mixed=mixed,
     )
-    ledger = Ledger(header, occasion, [result.case for result in run.results])
+    ledger = Ledger(header, occasion, [result.case for result in run.results], baseline)
+    if options.baseline:
+        check_comparable(options.baseline, header, ledger.cases)
     for result in run.results:
         for attempt in result.attempts:
             ledger.add(attempt)
@@ -41,7 +43,11 @@ def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
             ledger.add(result.reference)
         ledger.marks[result.case.key] = tuple(mark for mark in result.grade.marks if mark in KEPT_MARKS)
     plan = complete(ledger, setup, options)
-    nothing_new = not unanswered(ledger) and run.grading.status != "interrupted" and rules == before.rules
+    nothing_new = (
+        not unanswered(ledger)
+        and run.grading.status != "interrupted"
+        and (rules, baseline) == (before.rules, run.baseline)
+    )
     return replace(plan, finished=run) if nothing_new else plan
 
 

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
+from evalrepo.definitions.evaluation import RUNNABLE
 from evalrepo.definitions.names import did_you_mean
 from evalrepo.errors import EvalrepoError
+from evalrepo.grading.baseline import Baseline, Side, Standing
+from evalrepo.grading.comparison import Comparison, compare
 from evalrepo.grading.gate import Gate, Rules, RunStatus, decide, run_status
 from evalrepo.grading.results import Result, Summary
 
@@ -33,6 +36,14 @@ class Scope:
 
 
 @dataclass(frozen=True, slots=True)
+class Shard:
+    index: int  # from 1
+    count: int
+    questions: int  # in all the shards together
+    whole: str  # a digest of those questions
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Header:
     """What is fixed when a run starts."""
 
@@ -50,6 +61,11 @@ class Header:
     repeat: int = 1
     agent_version: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)  # unexpanded
+    shard: Shard | None = None
+
+    @property
+    def is_partial(self) -> bool:
+        return self.scope.filtered or self.shard is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +73,7 @@ class Occasion:
     """Why and by what rules a grading is made. `commit` and `dirty` describe the files that it used."""
 
     id: str
-    reason: str  # run, resume or regrade
+    reason: str  # run, resume, regrade or import
     at: str
     by: str
     commit: str | None
@@ -95,6 +111,17 @@ class Outline:
 @dataclass(frozen=True, slots=True)
 class Run(Outline):
     results: tuple[Result, ...]
+    baseline: Baseline | None = None
+    comparison: Comparison | None = None
+
+    @property
+    def side(self) -> Side:
+        grading = self.grading
+        return Side(self.header.id, self.number, self.header.commit, grading.agent_version, grading.status)
+
+    def as_baseline(self) -> Baseline:
+        scored = (result for result in self.results if result.case.question.status in RUNNABLE)
+        return Baseline(self.side, tuple(map(Standing.of, scored)))
 
     def result(self, name: str) -> Result:
         """By `evaluation/question`, or by the question's id where that is enough."""
@@ -109,9 +136,16 @@ class Run(Outline):
 
 
 def conclude(
-    header: Header, occasion: Occasion, results: Sequence[Result], *, interrupted: bool, seconds: float | None
-) -> Grading:
-    """The one way from results to scores and a gate."""
+    header: Header,
+    occasion: Occasion,
+    results: Sequence[Result],
+    baseline: Baseline | None,
+    *,
+    interrupted: bool,
+    seconds: float | None,
+    number: int = 1,
+) -> Run:
+    """The one way from results to scores, a comparison and a gate."""
     summary = Summary.of(results)
     status = run_status(summary, interrupted=interrupted)
     versions = {
@@ -122,9 +156,11 @@ def conclude(
         if exchange.response.version
     }
     version = ", ".join(sorted(versions)[:5]) or header.agent_version
-    return Grading(
-        occasion, status, summary, decide(results, summary, status, occasion.rules), version, seconds
-    )
+    side = Side(header.id, number, header.commit, version, status)
+    comparison = compare(baseline, side, results, filtered=header.is_partial) if baseline else None
+    gate = decide(results, summary, status, occasion.rules, comparison, shard=header.shard is not None)
+    grading = Grading(occasion, status, summary, gate, version, seconds)
+    return Run(header, header.kind, grading, number, number, tuple(results), baseline, comparison)
 
 
 def now() -> str:

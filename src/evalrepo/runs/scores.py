@@ -13,7 +13,7 @@ def scored_runs(store: Store) -> Iterator[Outline]:
     """
     for outline in store.outlines():
         header = outline.header
-        if not header.environment or header.scope.filtered or header.target or header.kind == "submitted":
+        if not header.environment or header.is_partial or header.target or header.kind == "submitted":
             continue
         for number in range(outline.number, 0, -1):
             graded = outline if number == outline.number else store.outline(header.id, number)

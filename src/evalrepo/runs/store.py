@@ -3,6 +3,7 @@
 run.json                         the format number and the header
 gradings/<id>/grading.json       scores and gate
 gradings/<id>/*.jsonl            questions, references, evidence, grades; git stores equal files once
+gradings/<id>/*.json             with a baseline: that, and the comparison
 marks/<id>.json                  frozen, or pinned as a baseline
 """
 
@@ -12,7 +13,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,6 +22,8 @@ from evalrepo.definitions.files import Files
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
 from evalrepo.git.tree import TreeFiles
+from evalrepo.grading.baseline import Baseline
+from evalrepo.grading.comparison import Comparison
 from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.grading.results import Grade, Result
 from evalrepo.runs.codec import FORMAT, from_json, from_lines, to_line, to_lines
@@ -55,13 +58,12 @@ class Store:
         self._made = repository.state_dir / "made"
         self._fetched = repository.state_dir / "fetched"
 
-    def add(
-        self, header: Header, grading: Grading, results: Sequence[Result], *, onto: str | None = None
-    ) -> Run:
+    def add(self, run: Run, *, onto: str | None = None) -> Run:
         """Store a new run, or one more grading of a stored one.
 
         `onto` names the grading whose evidence was used; if other answers have arrived since, this is refused.
         """
+        header, grading, results = run.header, run.grading, run.results
         folder = f"gradings/{grading.occasion.id}"
         references = {each.reference.key: each.reference for each in results if each.reference}
         files = {
@@ -71,11 +73,15 @@ class Store:
             f"{folder}/evidence.jsonl": to_lines(attempt for each in results for attempt in each.attempts),
             f"{folder}/grades.jsonl": to_lines(each.grade for each in results),
         }
+        if run.baseline:
+            files[f"{folder}/baseline.json"] = to_line(run.baseline)
+        if run.comparison:
+            files[f"{folder}/comparison.json"] = to_line(run.comparison)
         tip = self._append(header, files, f"{grading.occasion.reason.capitalize()} {header.id}", onto)
         stored = self.repository.stored_files(tip)
         ids = self._grading_ids(stored)
         kind = "frozen" if self._is_frozen(stored) else header.kind
-        return Run(header, kind, grading, ids.index(grading.occasion.id) + 1, len(ids), tuple(results))
+        return replace(run, kind=kind, number=ids.index(grading.occasion.id) + 1, gradings=len(ids))
 
     def freeze(self, run_id: str) -> Outline:
         if self.outline(run_id).kind == "saved":
@@ -177,7 +183,20 @@ class Store:
                 Result(case, references.get(case.query_key or ""), tuple(attempts[case.key]), grade)
                 for case, grade in zip(cases, grades, strict=True)
             )
-        return Run(outline.header, outline.kind, outline.grading, outline.number, outline.gradings, results)
+            baseline = from_json(Baseline, data) if (data := files.read(f"{folder}/baseline.json")) else None
+            comparison = (
+                from_json(Comparison, data) if (data := files.read(f"{folder}/comparison.json")) else None
+            )
+        return Run(
+            outline.header,
+            outline.kind,
+            outline.grading,
+            outline.number,
+            outline.gradings,
+            results,
+            baseline,
+            comparison,
+        )
 
     def references(self, run_id: str) -> dict[str, Reference]:
         """For each query that any grading has read, the newest rows."""

@@ -4,8 +4,8 @@ from evalrepo.definitions.editing.editor import Remove, Set, edit
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
 from evalrepo.runs.source import working_tree
-from evalrepo.versions.acceptance import with_trailers
 from evalrepo.versions.branch_edit import BranchEdit
+from evalrepo.versions.trailers import with_trailers
 
 
 def set_archived(

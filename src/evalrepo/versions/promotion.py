@@ -18,12 +18,13 @@ from evalrepo.git.merging import changed_paths, draft_commit, tree_of
 from evalrepo.git.remotes import choose_remote, fetch_branch, push_branch, request_link
 from evalrepo.git.repository import Repository
 from evalrepo.grading.gate import FAILED, PASSED, Review, listed
+from evalrepo.runs.base import rules_from_base
 from evalrepo.runs.plan import Options, Plan, plan_source
 from evalrepo.runs.run import Run
 from evalrepo.runs.source import Source, at_commit, of_environment
-from evalrepo.versions.acceptance import rules_from_base, with_trailers
 from evalrepo.versions.merged_tree import combine
 from evalrepo.versions.protection import is_protected
+from evalrepo.versions.trailers import with_trailers
 
 Outcome = Literal["merged", "pushed", "would_merge", "up_to_date", "conflicts", "weakened", "gate_failed"]
 

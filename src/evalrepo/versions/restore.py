@@ -10,9 +10,9 @@ from evalrepo.definitions.names import EVALUATIONS, check_id, did_you_mean
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.checkout import bring_back
 from evalrepo.git.repository import Repository
-from evalrepo.versions.acceptance import with_trailers
 from evalrepo.versions.branch_edit import BranchEdit
 from evalrepo.versions.history import resolve_version
+from evalrepo.versions.trailers import with_trailers
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from evalrepo.errors import Problem, raise_errors
 from evalrepo.git.checkout import changed_definitions
 from evalrepo.git.commits import commit_paths
 from evalrepo.git.repository import Repository
-from evalrepo.versions.acceptance import with_trailers
 from evalrepo.versions.branch_edit import writable_branch
+from evalrepo.versions.trailers import with_trailers
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,70 @@
+"""What a comparison needs of a run. A run keeps its baseline in this form, so the baseline may be pruned."""
+
+from dataclasses import dataclass
+from statistics import median
+
+from evalrepo.definitions.case import Case, Key
+from evalrepo.definitions.digest import digest
+from evalrepo.grading.results import Check, Result, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """One of the two runs."""
+
+    id: str
+    grading: int
+    commit: str | None
+    agent_version: str | None
+    status: str
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """How one question stood. `asked`, `test` and `answer` are digests."""
+
+    evaluation: str
+    id: str
+    asked: str
+    test: str
+    answer: str | None
+    verdict: Verdict | None
+    expected: str | None
+    observed: str | None
+    checks: tuple[Check, ...]
+    seconds: float | None
+
+    @property
+    def key(self) -> Key:
+        return self.evaluation, self.id
+
+    @classmethod
+    def of(cls, result: Result) -> "Standing":
+        case, response = result.case, result.response
+        times = [attempt.exchanges[0].seconds for attempt in result.attempts if attempt.exchanges]
+        return cls(
+            *case.key,
+            *definition_digests(case),
+            answer=digest([response.answer, response.value, repr(response.table)]) if response else None,
+            verdict=result.verdict,
+            expected=result.grade.expected,
+            observed=result.observed,
+            checks=result.grade.outcome.checks,
+            seconds=median(times) if times else None,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Baseline:
+    side: Side
+    standings: tuple[Standing, ...]
+
+
+def definition_digests(case: Case) -> tuple[str, str]:
+    """Of what is asked, and of all that decides the verdict on a given answer but for the data."""
+    expect = case.expect.model_dump(
+        mode="json", exclude_defaults=True, exclude={"tolerance", "sql", "metric"}
+    )
+    return digest(case.question.question.strip()), digest(
+        [expect, case.query_key, str(case.tolerance), case.locale]
+    )

@@ -1,0 +1,204 @@
+"""Two runs side by side: which verdicts flipped, what moved, and whether the rates really differ."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from statistics import median
+from typing import Literal
+
+from evalrepo.definitions.evaluation import RUNNABLE
+from evalrepo.grading.baseline import Baseline, Side, Standing
+from evalrepo.grading.results import Check, Result, Verdict
+from evalrepo.grading.statistics import FEWEST_ITEMS, mcnemar, wilson_interval
+
+Moved = Literal["agent", "data", "test"]
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    evaluation: str
+    id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Was:
+    verdict: Verdict | None
+    expected: str | None
+    observed: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class CheckFlip:
+    """None on the side that did not have this check."""
+
+    name: str
+    before: Check | None
+    after: Check | None
+
+
+@dataclass(frozen=True, slots=True)
+class Flip:
+    """A verdict or a check that changed. Only a `regression` gates.
+
+    `redefined`: the test changed. `trial`: it is no official question. `check`: the verdict held.
+    """
+
+    evaluation: str
+    id: str
+    question: str
+    kind: str  # regression, recovery, redefined, trial or check
+    moved: tuple[Moved, ...]
+    before: Was
+    after: Was
+    checks: tuple[CheckFlip, ...]
+    flaky: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    passed: int
+    percent: float
+    interval: tuple[float, float] | None  # 95%, in percent
+
+
+@dataclass(frozen=True, slots=True)
+class Rates:
+    """Over the official questions that both runs measured under one definition. `tag` is None for all."""
+
+    tag: str | None
+    items: int
+    before: Rate
+    after: Rate
+    p_value: float | None  # of the exact paired test
+    note: str | None  # "insufficient items"
+
+
+@dataclass(frozen=True, slots=True)
+class Latency:
+    """Median seconds to the first reply, over the questions that both runs got answers to."""
+
+    before: float
+    after: float
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    baseline: Side
+    candidate: Side
+    regressions: tuple[Named, ...]
+    recoveries: tuple[Named, ...]
+    flips: tuple[Flip, ...]
+    added: tuple[Named, ...]
+    removed: tuple[Named, ...]
+    redefined: tuple[Named, ...]
+    unmeasured: tuple[Named, ...]  # an error on either side, so nothing can be said
+    rates: tuple[Rates, ...]  # overall, then by tag; none where the runs share no measured question
+    latency: Latency | None
+
+
+def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, filtered: bool) -> Comparison:
+    """Questions that a `filtered` candidate left out are not called removed."""
+    earlier = {standing.key: standing for standing in baseline.standings}
+    flips: list[Flip] = []
+    apart: dict[str, list[Named]] = defaultdict(list)
+    pairs: dict[str | None, list[tuple[bool, bool]]] = defaultdict(list)
+    times = []
+    for result in results:
+        case, name = result.case, Named(*result.case.key)
+        if case.question.status not in RUNNABLE:
+            continue
+        if (before := earlier.pop(case.key, None)) is None:
+            apart["added"].append(name)
+            continue
+        after = Standing.of(result)
+        redefined = (before.asked, before.test) != (after.asked, after.test)
+        if redefined:
+            apart["redefined"].append(name)
+        if before.seconds is not None and after.seconds is not None:
+            times.append((before.seconds, after.seconds))
+        if before.verdict is None or after.verdict is None:
+            apart["unmeasured"].append(name)
+            continue
+        if flip := _flip(before, after, result):
+            flips.append(flip)
+        if case.official and not redefined:
+            for tag in (None, *set(case.question.tags)):
+                pairs[tag].append((before.verdict == "pass", after.verdict == "pass"))
+
+    flips.sort(key=lambda flip: (flip.kind != "regression", flip.kind != "recovery"))
+    return Comparison(
+        baseline=baseline.side,
+        candidate=candidate,
+        regressions=tuple(Named(flip.evaluation, flip.id) for flip in flips if flip.kind == "regression"),
+        recoveries=tuple(Named(flip.evaluation, flip.id) for flip in flips if flip.kind == "recovery"),
+        flips=tuple(flips),
+        added=tuple(apart["added"]),
+        removed=() if filtered else tuple(Named(*key) for key in earlier),
+        redefined=tuple(apart["redefined"]),
+        unmeasured=tuple(apart["unmeasured"]),
+        rates=tuple(_rates(tag, pairs[tag]) for tag in sorted(pairs, key=lambda tag: tag or "")),
+        latency=Latency(*(round(median(side), 4) for side in zip(*times, strict=True))) if times else None,
+    )
+
+
+def _flip(before: Standing, after: Standing, result: Result) -> Flip | None:
+    old, new = ({check.name: check for check in side.checks} for side in (before, after))
+    checks = tuple(
+        CheckFlip(name, old.get(name), new.get(name))
+        for name in old | new
+        if (name in old and old[name].verdict == "fail") != (name in new and new[name].verdict == "fail")
+    )
+    if before.verdict == after.verdict and not checks:
+        return None
+    moved = _moved(before, after)
+    # Touching a question's tolerance must not excuse a new, wrong answer to the same trusted value.
+    excused = "test" in moved and not (
+        "agent" in moved and before.asked == after.asked and _same(before.expected, after.expected)
+    )
+    if before.verdict == after.verdict:
+        kind = "check"
+    elif not result.case.official:
+        kind = "trial"
+    elif after.verdict == "fail":
+        kind = "redefined" if excused else "regression"
+    else:
+        kind = "redefined" if "test" in moved else "recovery"
+    was = (Was(side.verdict, side.expected, side.observed) for side in (before, after))
+    return Flip(
+        *after.key,
+        result.case.question.question,
+        kind,
+        moved,
+        next(was),
+        next(was),
+        checks,
+        result.grade.flaky,
+    )
+
+
+def _moved(before: Standing, after: Standing) -> tuple[Moved, ...]:
+    test = (before.asked, before.test) != (after.asked, after.test)
+    data = not test and not _same(before.expected, after.expected)
+    by_value = all(check.name == "value" for check in after.checks) and (before.observed or after.observed)
+    agent = not _same(before.observed, after.observed) if by_value else before.answer != after.answer
+    causes: dict[Moved, bool] = {"agent": agent or not (test or data), "data": data, "test": test}
+    return tuple(cause for cause, holds in causes.items() if holds)
+
+
+def _same(one: str | None, other: str | None) -> bool:
+    try:
+        return one == other or Decimal(one or "") == Decimal(other or "")
+    except InvalidOperation:
+        return False
+
+
+def _rates(tag: str | None, pairs: Sequence[tuple[bool, bool]]) -> Rates:
+    items = len(pairs)
+    enough = items >= FEWEST_ITEMS
+    before, after = (
+        Rate(passed, passed * 1000 // items / 10, wilson_interval(passed, items) if enough else None)
+        for passed in map(sum, zip(*pairs, strict=True))
+    )
+    p_value = mcnemar(pairs.count((True, False)), pairs.count((False, True))) if enough else None
+    return Rates(tag, items, before, after, p_value, None if enough else "insufficient items")

@@ -1,0 +1,68 @@
+"""A change from a base is judged by the base's gate, and may weaken an expectation only if it says why."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evalrepo.definitions.diff import Change, diff_catalogs
+from evalrepo.errors import EvalrepoError
+from evalrepo.git.commits import trailers
+from evalrepo.git.merging import merge_base
+from evalrepo.git.repository import Repository
+from evalrepo.grading.gate import Acceptance, Review, Rules, Weakening
+from evalrepo.runs.rules import rules_for
+from evalrepo.runs.source import (
+    Source,
+    at_commit,
+    environment_names,
+    environment_of,
+    of_environment,
+    production_branch,
+)
+
+TRAILER = "Accept-Changes"
+
+
+def find_base(repository: Repository, revision: str) -> Source:
+    """A branch, here or on the remote, an environment, or any commit."""
+    branch = revision.removeprefix("refs/heads/").removeprefix("refs/remotes/")
+    for remote in repository.remotes():
+        branch = branch.removeprefix(f"{remote}/")
+    if commit := repository.commit_of(revision) or repository.find_branch(revision):
+        return at_commit(repository, commit, None, environment_of(branch, production_branch(repository)))
+    if revision in environment_names(repository):
+        return of_environment(repository, revision)
+    raise EvalrepoError(
+        f"the base {revision!r} is not in this clone", fix="Fetch it first, or check its name."
+    )
+
+
+def rules_against(base: Source, source: Source) -> Rules:
+    """For files that branched from the base. What the base has gained since is no change of theirs."""
+    repository = source.repository
+    try:
+        fork = merge_base(repository, base.commit or "", source.commit or "")
+    except EvalrepoError:
+        if not repository.is_shallow:
+            raise
+        fork = base.commit or ""
+    changes = diff_catalogs(at_commit(repository, fork, None, None).catalog, source.catalog)
+    return rules_from_base(base, changes, source.commit)
+
+
+def rules_from_base(
+    base: Source, changes: Sequence[Change], tip: str | None, accept: str | None = None
+) -> Rules:
+    """`changes` lead from the base to what is run, and the commits from the base to `tip` may accept them."""
+    start = base.commit or ""
+    weakened = tuple(
+        Weakening(each.path, each.evaluation, each.question, each.words, each.weakens)
+        for each in changes
+        if each.weakens
+    )
+    accepted = [
+        Acceptance(reason, commit)
+        for commit, reason in trailers(base.repository, TRAILER, start, tip or start)
+    ]
+    accepted += [Acceptance(accept, None)] if accept else []
+    rules = rules_for(base.catalog.check_settings(base.environment)[0], None)
+    return replace(rules, review=Review(start, weakened, tuple(accepted), base.environment))

@@ -1,0 +1,79 @@
+"""Split a run's questions over several machines, and join their reports into one run."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evalrepo.definitions.case import Case
+from evalrepo.definitions.digest import digest
+from evalrepo.errors import EvalrepoError
+from evalrepo.grading.baseline import Baseline
+from evalrepo.runs.run import Header, Run, Shard, conclude
+
+
+def split(cases: Sequence[Case], index: int, count: int) -> tuple[list[Case], Shard]:
+    """Dealt out in the order of their names' digests: even, the same everywhere, and blind to the files' order."""
+    dealt = sorted(cases, key=lambda case: digest(case.name))
+    ours = {case.key for case in dealt[index - 1 :: count]}
+    whole = digest([case.model_dump(mode="json", exclude_defaults=True) for case in dealt])
+    return [case for case in cases if case.key in ours], Shard(index, count, len(cases), whole)
+
+
+def join(shards: Sequence[Run], baseline: Baseline | None) -> Run:
+    first = shards[0]
+    parts = [shard.header.shard for shard in shards if shard.header.shard]
+    if len(parts) != len(shards):
+        raise EvalrepoError(
+            "these reports mix shards with whole runs", fix="Import the shards of one run on their own."
+        )
+    for what, values in (
+        ("commits", [shard.header.commit for shard in shards]),
+        ("numbers of shards", [part.count for part in parts]),
+        ("questions", [part.whole for part in parts]),
+        ("settings", [_setup(shard.header) for shard in shards]),
+        ("gates", [shard.grading.occasion.rules for shard in shards]),
+    ):
+        if any(value != values[0] for value in values):
+            raise EvalrepoError(
+                f"the shards have different {what}", fix="Run them all on one commit, with the same options."
+            )
+    seen = Counter(part.index for part in parts)
+    for index in range(1, parts[0].count + 1):
+        if seen[index] != 1:
+            fault = "is given twice" if seen[index] else "is missing"
+            raise EvalrepoError(
+                f"shard {index} of {parts[0].count} {fault}", fix="Give each shard's report once."
+            )
+    results = [result for shard in shards for result in shard.results]
+    if len({result.case.key for result in results}) != len(results) or len(results) != parts[0].questions:
+        raise EvalrepoError(f"the shards do not hold each of the run's {parts[0].questions} questions once")
+
+    order = {name: place for place, name in enumerate(first.header.scope.evaluations)}
+    results.sort(
+        key=lambda each: (order.get(each.case.evaluation, 0), each.case.path or "", each.case.line or 0)
+    )
+    earliest = min((shard.header for shard in shards), key=lambda header: header.id)
+    # The same reports give the same id, so importing them again makes no second run.
+    ids = sorted(f"{shard.header.id} {shard.grading.occasion.id}" for shard in shards)
+    run_id = earliest.id[:19] + digest([ids, baseline and baseline.side.id])[:6]
+    header = replace(earliest, id=run_id, shard=None, dirty=any(shard.dirty for shard in shards))
+    return conclude(
+        header,
+        replace(first.grading.occasion, id=run_id, reason="run", at=earliest.started_at),
+        results,
+        baseline,
+        interrupted=any(shard.grading.status == "interrupted" for shard in shards),
+        seconds=max(shard.grading.seconds or 0 for shard in shards),
+    )
+
+
+def _setup(header: Header) -> object:
+    return (
+        header.root,
+        header.kind,
+        header.environment,
+        header.target,
+        header.scope,
+        header.repeat,
+        header.settings,
+    )
