@@ -16,8 +16,9 @@ def compare(invocation: Invocation, before: str, after: str, markdown: bool) -> 
 
     Each RUN may also be an environment, for its baseline, or a report's file.
     """
-    from evalrepo.reports.comparison import comparison_lines
+    from evalrepo.reports.comparison import comparison_blocks
     from evalrepo.reports.markdown import comparison_markdown
+    from evalrepo.reports.terminal import block_lines
     from evalrepo.runs.comparing import compare_runs, find_run
 
     repository = invocation.repository()
@@ -26,7 +27,7 @@ def compare(invocation: Invocation, before: str, after: str, markdown: bool) -> 
     )
     invocation.emit(
         {"comparison": comparison},
-        [comparison_markdown(comparison)] if markdown else comparison_lines(comparison),
+        [comparison_markdown(comparison)] if markdown else block_lines(comparison_blocks(comparison)),
     )
 
 

@@ -32,6 +32,17 @@ class Outputs:
         """Refuse now what would fail after the agent has been paid, or destroy another file."""
         path = self._invocation.folder / name
         nearest = next(each for each in (path, *path.absolute().parents) if os.path.exists(each))
+        if option == "report-dir":
+            if (
+                not (nearest.is_dir() and os.access(nearest, os.W_OK))
+                or name.startswith("--")
+                or ".git" in path.parts
+            ):
+                raise EvalrepoError(
+                    "reports cannot be written here", where=Location(name), fix="Name a writable folder."
+                )
+            self._paths[option] = path
+            return
         if name.startswith("--") or path in self._paths.values():
             raise EvalrepoError(f"--{option} needs a file of its own, not {name!r}")
         if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
@@ -48,7 +59,7 @@ class Outputs:
 
         invocation = self._invocation
         invocation.on_failure = None
-        wanted = invocation.as_json or "output" in self._paths
+        wanted = invocation.as_json or self._paths.keys() & {"output", "report-dir"}
         document = json_report(run, (only,) if only else None) if wanted else b""
         if invocation.as_json:
             invocation.write(document)
@@ -60,6 +71,10 @@ class Outputs:
             from evalrepo.reports.junit import junit
 
             _write(path, junit(run))
+        if path := self._paths.get("report-dir"):
+            from evalrepo.reports.folder import write_folder
+
+            click.echo(f"The reports are in {write_folder(path, run, document)}", err=True)
 
     def preview(self, data: dict[str, Any], text: Iterable[str]) -> None:
         self._invocation.emit(data, text)
@@ -104,7 +119,9 @@ def _outputs(context: click.Context) -> Outputs:
     return outputs
 
 
-def _file_option(name: str, help_text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def _file_option(
+    name: str, help_text: str, metavar: str = "FILE"
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Eager, so that a fault in another option is reported in these files too."""
 
     def note(context: click.Context, _: click.Parameter, value: str | None) -> None:
@@ -114,7 +131,7 @@ def _file_option(name: str, help_text: str) -> Callable[[Callable[..., None]], C
     return click.option(
         f"--{name}",
         type=WORD,
-        metavar="FILE",
+        metavar=metavar,
         is_eager=True,
         expose_value=False,
         callback=note,
@@ -128,6 +145,7 @@ def with_outputs(command: Callable[..., None]) -> Callable[..., None]:
     @json_option
     @_file_option("output", "Write the JSON report to FILE.")
     @_file_option("junit", "Write JUnit XML to FILE.")
+    @_file_option("report-dir", "Write Markdown, JSON and HTML reports into a new folder in DIR.", "DIR")
     @click.pass_context
     @wraps(command)
     def wrapped(context: click.Context, /, **options: Any) -> None:

@@ -15,16 +15,7 @@ ATTRIBUTES = ".gitattributes"
 _NAME = "evalrepo"
 _SETTING = f"merge.{_NAME}.driver"
 _LABELS = ("-L", "ours", "-L", "base", "-L", "theirs")
-_LINES = [f"{folder}/*{suffix} merge={_NAME}".encode() for folder in FOLDERS for suffix in SUFFIXES]
-
-
-def attributes_with_driver(existing: bytes) -> bytes:
-    """The lines that are missing go first, so that a person's own rule for these files still wins."""
-    mark = b"\xef\xbb\xbf" if existing.startswith(b"\xef\xbb\xbf") else b""
-    rest = existing.removeprefix(mark)
-    present = {b" ".join(line.split()) for line in rest.splitlines()}
-    newline = b"\r\n" if b"\r\n" in rest else b"\n"
-    return mark + b"".join(line + newline for line in _LINES if line not in present) + rest
+LINES = [f"{folder}/*{suffix} merge={_NAME}".encode() for folder in FOLDERS for suffix in SUFFIXES]
 
 
 def configure(repository: Repository) -> None:

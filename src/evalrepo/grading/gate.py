@@ -112,7 +112,7 @@ def _against_baseline(comparison: Comparison | None, rules: Rules) -> Iterator[s
         yield f"{len(names)} regression{'s' * (len(names) > 1)} from the baseline: {listed(names)}"
     latency, allowed = comparison.latency, rules.max_slowdown
     if latency and allowed is not None and latency.after > latency.before * (1 + float(allowed) / 100):
-        yield f"the median latency rose from {latency.before:.3g} s to {latency.after:.3g} s, by more than {brief(allowed)}%"
+        yield f"the median latency rose by over {brief(allowed)}%, from {latency.before:.3g} s to {latency.after:.3g} s"
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:

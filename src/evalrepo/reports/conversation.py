@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from evalrepo.grading.evidence import Exchange, QueryResult
 from evalrepo.grading.results import Result
-from evalrepo.reports.terminal import labelled, result_block
+from evalrepo.reports.run_blocks import result_card
+from evalrepo.reports.terminal import card_lines, labelled
 from evalrepo.reports.text import bold, columns, dim, plural, quoted
 from evalrepo.values.table import Table
 
@@ -12,7 +13,7 @@ _ROWS = 20
 
 
 def conversation(result: Result) -> Iterator[str]:
-    yield from result_block(result)
+    yield from card_lines(result_card(result))
     for attempt in result.attempts:
         yield ""
         yield bold("Conversation" + (f" {attempt.number}" if len(result.grade.attempts) > 1 else ""))

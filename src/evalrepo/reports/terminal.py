@@ -1,60 +1,47 @@
 """A run, summed up for the terminal."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from evalrepo.grading.gate import listed
-from evalrepo.grading.results import Result
+from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note
+from evalrepo.reports.comparison import comparison_blocks
 from evalrepo.reports.findings import (
     GATE_WORDS,
-    MARKS,
-    facts,
     needing_attention,
-    score_line,
-    where_run,
     word_for,
 )
+from evalrepo.reports.run_blocks import attention_blocks, gate_title, run_facts, run_notes
 from evalrepo.reports.text import bold, coloured, columns, dim, one_line, plural, safe
 from evalrepo.runs.run import Outline, Run
 
-_SAME_ERROR = 3  # an outage would otherwise fill the screen with one message
-
 
 def summary(run: Run) -> Iterator[str]:
-    yield from attention(run)
+    for part in (attention_blocks(run), comparison_blocks(run.comparison) if run.comparison else ()):
+        if lines := list(block_lines(part)):
+            yield from (*lines, "")
     yield from totals(run)
 
 
-def attention(run: Run) -> Iterator[str]:
-    results = needing_attention(run.results)
-    if not results:
-        return
-    yield bold(f"Needs attention ({len(results):,})")
-    seen: Counter[str] = Counter()
-    folded: dict[str, list[str]] = {}
-    for result in results:
-        if error := result.grade.outcome.error:
-            seen[error] += 1
-            if seen[error] > _SAME_ERROR:
-                folded.setdefault(error, []).append(result.case.name)
-                continue
-        yield ""
-        yield from result_block(result)
-    for error, names in folded.items():
-        yield ""
-        yield f"{coloured('ERROR', None)} {len(names):,} more: {safe(listed(names, 20))}"
-        yield labelled("Error", error)
-    yield ""
+def block_lines(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in blocks:
+        match block:
+            case Heading(text):
+                yield bold(safe(text))
+            case Note(text, strong):
+                yield bold(one_line(text, 500)) if strong else one_line(text, 500)
+            case Items(items):
+                yield from ("", *(f"  - {safe(item)}" for item in items))
+            case Grid(heading, rows):
+                yield from ("", *columns(heading, rows))
+            case Card():
+                yield from ("", *card_lines(block))
 
 
-def result_block(result: Result) -> Iterator[str]:
-    case, failure = result.case, result.grade.outcome.failure
-    notes = [failure, case.question.status if case.question.status != "approved" else None]
-    notes.append(f"{case.path}:{case.line}" if case.path and case.line else None)
-    word = coloured(word_for(result).upper(), result.verdict)
-    yield f"{word} {bold(safe(case.name))}  {dim(safe(' · '.join(filter(None, notes))))}"
-    for label, text in facts(result):
-        yield labelled(label, text)
+def card_lines(card: Card) -> Iterator[str]:
+    notes = dim(safe(" · ".join(card.notes)))
+    yield f"{coloured(card.word.upper(), card.tone)} {bold(safe(card.title))}" + (
+        f"  {notes}" if card.notes else ""
+    )
+    yield from (labelled(label, text) for label, text in card.facts)
 
 
 def labelled(label: str, text: str) -> str:
@@ -62,38 +49,10 @@ def labelled(label: str, text: str) -> str:
 
 
 def totals(run: Run) -> Iterator[str]:
-    grading, header = run.grading, run.header
-    notes = [run.kind, grading.status, where_run(run)]
-    notes += [f"agent {grading.agent_version}"] if grading.agent_version else []
-    notes += (
-        [f"grading {run.number} of {max(run.number, run.gradings)}"]
-        if max(run.number, run.gradings) > 1
-        else []
-    )
-    yield f"{bold(f'Run {header.id}')}  {dim(one_line(' · '.join(notes), 300))}"
-    if grading.summary.official.total:
-        yield labelled("Official", score_line(grading.summary.official))
-    if grading.summary.trial.total:
-        yield labelled("Trial", score_line(grading.summary.trial))
-    for label, names in (
-        ("Follow-up", [each.case.name for each in run.results if each.followed_up]),
-        ("Flaky", [each.case.name for each in run.results if each.grade.flaky]),
-    ):
-        if names:
-            yield labelled(label, listed(names))
-    for mark, meaning in MARKS.items():
-        if names := [each.case.name for each in run.results if mark in each.grade.marks]:
-            yield labelled("Note", f"{listed(names)}: {meaning}")
-    if (review := grading.occasion.rules.review) and review.weakened:
-        yield from (
-            labelled("Weakened", f"{each.evaluation or each.path}: {each.change}") for each in review.weakened
-        )
-        yield from (labelled("Accepted", each.reason) for each in review.accepted)
-    gate = grading.gate
-    word = GATE_WORDS[gate.exit_code]
-    yield (
-        bold("Gate ") + coloured(word, ("pass", "fail", None)[gate.exit_code]) + (":" if gate.reasons else "")
-    )
+    yield f"{bold(f'Run {run.header.id}')}  {dim(one_line(' · '.join(run_notes(run)), 400))}"
+    yield from (labelled(label, text) for label, text in run_facts(run))
+    gate = run.grading.gate
+    yield coloured(gate_title(run), ("pass", "fail", None)[gate.exit_code]) + (":" if gate.reasons else "")
     yield from (f"  - {safe(reason)}" for reason in gate.reasons)
 
 

@@ -65,7 +65,7 @@ def check_comparable(baseline: Baseline, header: Header, cases: Sequence[Case]) 
     keys = now.keys() if header.shard else now.keys() | before.keys()
     if differing := sorted("/".join(key) for key in keys if before.get(key) != now.get(key)):
         raise EvalrepoError(
-            f"the suite's questions, answers or tolerances differ from those of run {baseline.side.id}: {listed(differing)}",
+            f"the suite's questions, answers or tolerances differ from its baseline's: {listed(differing)}",
             fix="Make a new baseline by running this suite.",
         )
 

@@ -1,5 +1,6 @@
 """`init`: make a folder an evaluation repository. It adds files and the merge driver, and replaces nothing."""
 
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from json import dumps
 from pathlib import Path
@@ -14,6 +15,7 @@ from evalrepo.git.repository import Repository
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _SETTINGS = f"{ENVIRONMENTS}/{PRODUCTION}.yaml"
+_GIT_LINES = {merge_driver.ATTRIBUTES: merge_driver.LINES, ".gitignore": [b"/reports/"]}
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,11 @@ def init(folder: Path, *, demo: bool) -> Started:
         create_repository(root, even_inside_another=demo)
         repository = Repository.open(root)
         merge_driver.configure(repository)
-        attributes = root / merge_driver.ATTRIBUTES
-        before = {attributes.name: attributes.read_bytes()} if attributes.exists() else {}
-        marked = merge_driver.attributes_with_driver(before.get(attributes.name, b""))
-        if marked != before.get(attributes.name) and not attributes.is_symlink():  # git follows no link here
-            files[attributes.name] = marked
+        before = {name: (root / name).read_bytes() for name in _GIT_LINES if (root / name).exists()}
+        for name, lines in _GIT_LINES.items():
+            extended = _with_lines(before.get(name, b""), lines)
+            if extended != before.get(name) and not (root / name).is_symlink():  # git follows no link here
+                files[name] = extended
         branch = default_branch(repository)
         branch = branch if branch[0].isalnum() and branch != "null" else dumps(branch)
         for path, data in files.items():
@@ -64,6 +66,15 @@ def _commit_demo(repository: Repository, paths: list[str], before: dict[str, byt
             else:
                 (repository.root / path).unlink()
         raise
+
+
+def _with_lines(existing: bytes, lines: list[bytes]) -> bytes:
+    """The lines that are missing go first, so that a person's own rule for these files still wins."""
+    mark = BOM_UTF8 if existing.startswith(BOM_UTF8) else b""
+    rest = existing.removeprefix(mark)
+    present = {b" ".join(line.split()) for line in rest.splitlines()}
+    newline = b"\r\n" if b"\r\n" in rest else b"\n"
+    return mark + b"".join(line + newline for line in lines if line not in present) + rest
 
 
 def _starter_files(root: Path) -> dict[str, bytes]:

@@ -1,0 +1,96 @@
+"""What a comparison says: flips first, then the questions set apart, then rates and latency."""
+
+from collections.abc import Iterator
+
+from evalrepo.grading.baseline import Side
+from evalrepo.grading.comparison import Comparison, Flip, Rate, Was
+from evalrepo.grading.gate import listed
+from evalrepo.grading.results import Check
+from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note
+from evalrepo.reports.text import plural
+
+_MOVED = {"agent": "the agent's answer", "data": "the data", "test": "the test"}
+
+
+def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
+    yield from flip_blocks(comparison)
+    yield from rate_blocks(comparison)
+
+
+def flip_blocks(comparison: Comparison) -> Iterator[Block]:
+    recoveries = len(comparison.recoveries)
+    counts = f"{plural(len(comparison.regressions), 'regression')}, {recoveries} recover{'y' if recoveries == 1 else 'ies'}"
+    yield Heading(f"Against the baseline: {counts}")
+    yield Note(f"From {_side(comparison.baseline)} to {_side(comparison.candidate)}.")
+    if not comparison.rates:
+        yield Note("The two runs measured no official question under one definition.", strong=True)
+    yield from map(_flip, comparison.flips)
+    apart = {
+        "Added": comparison.added,
+        "Removed": comparison.removed,
+        "Redefined": comparison.redefined,
+        "Not measured in one of the runs": comparison.unmeasured,
+    }
+    lines = [
+        f"{label} ({len(names):,}): {listed([f'{each.evaluation}/{each.id}' for each in names], 20)}"
+        for label, names in apart.items()
+        if names
+    ]
+    if lines:
+        yield Items(lines)
+
+
+def rate_blocks(comparison: Comparison) -> Iterator[Block]:
+    if comparison.rates:
+        rows: list[tuple[str, ...]] = [
+            (
+                each.tag or "all",
+                f"{each.items:,}",
+                _rate(each.before),
+                _rate(each.after),
+                each.note or f"p = {each.p_value:.3g}",
+            )
+            for each in comparison.rates
+        ]
+        yield Grid(("Pass rate", "Questions", "Before", "After", "Paired test"), rows)
+    if latency := comparison.latency:
+        yield Note(f"Median latency: {latency.before:.3g} s before, {latency.after:.3g} s after.")
+
+
+def _side(side: Side) -> str:
+    notes = [f"agent {side.agent_version or 'version unknown'}"]
+    notes += [f"commit {side.commit[:8]}"] if side.commit else []
+    notes += [side.status] if side.status != "succeeded" else []
+    return f"run {side.id} ({', '.join(notes)})"
+
+
+def _flip(flip: Flip) -> Card:
+    facts = [
+        ("Question", flip.question),
+        ("Moved", " and ".join(_MOVED[each] for each in flip.moved)),
+        ("Before", _was(flip.before)),
+        ("After", _was(flip.after)),
+    ]
+    facts += [("Check", f"{each.name}: {_check(each.before)} → {_check(each.after)}") for each in flip.checks]
+    tone = {"regression": "fail", "recovery": "pass"}.get(flip.kind)
+    return Card(flip.kind, tone, f"{flip.evaluation}/{flip.id}", ("flaky",) * flip.flaky, facts)
+
+
+def _was(was: Was) -> str:
+    values = (
+        f": expected {was.expected}, observed {was.observed or 'no value'}"
+        if was.expected is not None
+        else ""
+    )
+    return f"{was.verdict}{values}"
+
+
+def _check(check: Check | None) -> str:
+    if check is None:
+        return "absent"
+    return f"{check.verdict} ({check.message or check.failure})" if check.failure else check.verdict
+
+
+def _rate(rate: Rate) -> str:
+    interval = f" ({rate.interval[0]:g} to {rate.interval[1]:g})" if rate.interval else ""
+    return f"{rate.percent:g}%{interval}"

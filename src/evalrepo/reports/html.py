@@ -1,0 +1,28 @@
+"""A run as one HTML file that loads nothing and runs no script."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from evalrepo.reports.findings import word_for
+from evalrepo.reports.run_blocks import gate_title, page_blocks
+from evalrepo.reports.text import visible
+from evalrepo.runs.run import Run
+
+
+def run_html(run: Run) -> str:
+    templates = Environment(
+        loader=PackageLoader("evalrepo.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_shown,
+    )
+    page = templates.get_template("report.html")
+    return page.render(run=run, title=gate_title(run), blocks=page_blocks(run), word_for=word_for)
+
+
+def _shown(value: object) -> object:
+    if isinstance(value, Markup):
+        return value
+    return "" if value is None else visible(str(value))

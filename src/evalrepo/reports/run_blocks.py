@@ -1,0 +1,119 @@
+"""What the reports say about a run, in the order of what matters most."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from evalrepo.grading.gate import listed
+from evalrepo.grading.results import Result, Score
+from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note
+from evalrepo.reports.comparison import flip_blocks, rate_blocks
+from evalrepo.reports.findings import (
+    GATE_WORDS,
+    MARKS,
+    facts,
+    needing_attention,
+    score_line,
+    where_run,
+    word_for,
+)
+from evalrepo.runs.run import Run
+
+_SAME_ERROR = 3  # an outage would otherwise fill the page with one message
+
+
+def gate_title(run: Run) -> str:
+    gate = run.grading.gate
+    if gate.passed and (shard := run.header.shard):
+        return f"Shard {shard.index} of {shard.count} was measured; the gate is decided when the shards are joined"
+    return f"Gate {GATE_WORDS[gate.exit_code]}"
+
+
+def run_notes(run: Run) -> list[str]:
+    grading = run.grading
+    notes = [run.kind, grading.status, where_run(run)]
+    notes += [f"agent {grading.agent_version}"] if grading.agent_version else []
+    return notes + ([f"grading {run.number} of {run.gradings}"] if run.gradings > 1 else [])
+
+
+def run_facts(run: Run) -> Iterator[tuple[str, str]]:
+    summary = run.grading.summary
+    for label, score in (("Official", summary.official), ("Trial", summary.trial)):
+        if score.total:
+            yield label, score_line(score)
+    for label, names in (
+        ("Follow-up", [each.case.name for each in run.results if each.followed_up]),
+        ("Flaky", [each.case.name for each in run.results if each.grade.flaky]),
+    ):
+        if names:
+            yield label, listed(names)
+    for mark, meaning in MARKS.items():
+        if names := [each.case.name for each in run.results if mark in each.grade.marks]:
+            yield "Note", f"{listed(names)}: {meaning}"
+    if (review := run.grading.occasion.rules.review) and review.weakened:
+        # The reasons first: a long list may be cut short.
+        yield from (("Accepted", each.reason) for each in review.accepted)
+        yield from (
+            ("Weakened", f"{each.evaluation or each.path}: {each.change}") for each in review.weakened
+        )
+
+
+def result_card(result: Result) -> Card:
+    case = result.case
+    notes = (
+        result.grade.outcome.failure,
+        case.question.status if case.question.status != "approved" else None,
+        f"{case.path}:{case.line}" if case.path and case.line else None,
+    )
+    link = result.url if re.fullmatch(r"https?://[^\s\x00-\x1f]+", result.url or "", re.I) else None
+    return Card(word_for(result), result.verdict, case.name, tuple(filter(None, notes)), facts(result), link)
+
+
+def attention_blocks(run: Run) -> Iterator[Block]:
+    if not (results := needing_attention(run.results)):
+        return
+    yield Heading(f"Needs attention ({len(results):,})")
+    seen: Counter[str] = Counter()
+    folded: dict[str, list[str]] = defaultdict(list)
+    for result in results:
+        seen[error := result.grade.outcome.error or ""] += 1
+        if error and seen[error] > _SAME_ERROR:
+            folded[error].append(result.case.name)
+        else:
+            yield result_card(result)
+    for error, names in folded.items():
+        yield Card(
+            "error", None, f"{len(names):,} more", (), [("Questions", listed(names, 20)), ("Error", error)]
+        )
+
+
+def page_blocks(run: Run) -> Iterator[Block]:
+    """For a page that is read from the top, under the gate's title."""
+    if reasons := run.grading.gate.reasons:
+        yield Items([reason[0].upper() + reason[1:] for reason in reasons])
+    yield Note(f"Run {run.header.id} · {' · '.join(run_notes(run))}")
+    yield Items([f"{label}: {text}" for label, text in run_facts(run)])
+    if run.comparison:
+        yield from flip_blocks(run.comparison)
+    yield from attention_blocks(run)
+    if run.comparison and (rates := list(rate_blocks(run.comparison))):
+        yield Heading("Change from the baseline")
+        yield from rates
+    yield from _by_tag(run)
+
+
+def _by_tag(run: Run) -> Iterator[Block]:
+    tagged = defaultdict(list)
+    for result in run.results:
+        for tag in set(result.case.question.tags) if result.case.official else ():
+            tagged[tag].append(result)
+    if tagged:
+        scores = {tag: Score.of(tagged[tag]) for tag in sorted(tagged)}
+        yield Heading("By tag")
+        yield Grid(
+            ("Tag", "Pass rate", "Passed", "Failed", "Not measured"),
+            [
+                (tag, each.rate, *map(str, (each.passed, each.failed, each.errors)))
+                for tag, each in scores.items()
+            ],
+        )
