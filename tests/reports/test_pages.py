@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from evalrepo.reports.markdown import run_markdown
 from evalrepo.runs.report_reading import read_report
 
-HOSTILE = "It was 6. <script>alert(1)</script> @everyone [x](http://evil.example) ![i](x) | `\n::error::boom\n/close\n# Big"
+HOSTILE = "6 <script>alert(1)</script> @everyone [x](http://a.example) ![i](x) | `\n::error::x\n/close\n# Big"
 
 
 class Page(HTMLParser):

@@ -137,7 +137,7 @@ def test_latency_gates_only_when_asked(measured):
     measured.write("base.json", json.dumps(report))
     measured.write(
         "agent.py",
-        "import time\ndef answer(request):\n    time.sleep(0.01)\n    return {'a': '1', 'c': '3'}.get(request['id'], '9')\n",
+        "import time\ndef answer(request):\n    time.sleep(0.01)\n    return str(' a c'.find(request['id']))\n",
     )
     agent = "agent: {kind: python, function: agent.py:answer}\n"
     measured.settings(agent)

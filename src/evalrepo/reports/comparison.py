@@ -19,7 +19,8 @@ def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
 
 def flip_blocks(comparison: Comparison) -> Iterator[Block]:
     recoveries = len(comparison.recoveries)
-    counts = f"{plural(len(comparison.regressions), 'regression')}, {recoveries} recover{'y' if recoveries == 1 else 'ies'}"
+    counts = plural(len(comparison.regressions), "regression")
+    counts += ", 1 recovery" if recoveries == 1 else f", {recoveries:,} recoveries"
     yield Heading(f"Against the baseline: {counts}")
     yield Note(f"From {_side(comparison.baseline)} to {_side(comparison.candidate)}.")
     if not comparison.rates:

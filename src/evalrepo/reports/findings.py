@@ -86,7 +86,9 @@ def _check_facts(check: Check) -> list[tuple[str, str]]:
 def _amount(check: Check, text: str | None, *, unit: bool = True) -> str:
     if text is None or not unit:
         return text or ""
-    return f"{text}%" if check.type == "percent" else f"{text} {check.unit}" if check.unit else text
+    if check.unit:
+        return f"{text} {check.unit}" if check.unit.isalpha() else f"{check.unit}{text}"
+    return f"{text}%" if check.type == "percent" else text
 
 
 def _signed(number: str) -> str:
