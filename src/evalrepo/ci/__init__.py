@@ -1,0 +1,1 @@
+"""Pipelines for GitHub and GitLab, and the steps that they call."""

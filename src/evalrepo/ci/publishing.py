@@ -1,0 +1,122 @@
+"""Tell reviewers what a report says: in annotations, the step summary and one comment."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from urllib.parse import quote
+
+from evalrepo import limits
+from evalrepo.ci.annotations import Annotation, annotate, annotation, from_top, within_limits
+from evalrepo.ci.host import Host
+from evalrepo.definitions.files import read_file
+from evalrepo.errors import EvalrepoError
+from evalrepo.reports.markdown import run_markdown
+from evalrepo.reports.markdown_text import escape
+from evalrepo.reports.text import clip
+from evalrepo.runs.codec import from_json
+from evalrepo.runs.report_reading import read_report
+
+_SUMMARY_BYTES = 1_000_000
+_PROBLEMS_SHOWN = 10
+_NO_BASELINE = (
+    "This run was not compared with the target branch, so regressions could not be detected. "
+    "The pipeline's log says why no baseline was found."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Published:
+    annotations: list[Annotation]
+    left_out: int
+    summary: bool
+    comment: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _Problem:
+    message: str
+    fix: str | None = None
+    file: str | None = None
+    line: int | None = None
+    problems: tuple["_Problem", ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class _ErrorDocument:
+    error: _Problem
+
+
+@dataclass(frozen=True, slots=True)
+class _News:
+    annotations: list[Annotation]
+    body: Callable[[int], str]  # within so many bytes
+    banner: str = ""
+
+    def markdown(self, limit: int, head: str = "", foot: str = "") -> str:
+        head += self.banner
+        return head + self.body(limit - len((head + foot).encode())) + foot
+
+
+def publish(host: Host | None, report: Path, name: str, root: str) -> Published:
+    """What cannot be delivered becomes a warning, and the rest is still delivered."""
+    in_request = host is not None and host.in_request
+    news = _news(report, root, in_request=in_request)
+    warnings: list[Annotation] = []
+    summary = comment = False
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        summary = _delivered("The summary was not written", partial(_summarise, news, Path(path)), warnings)
+    if host and in_request:
+        comment = _delivered("The comment was not posted", partial(_comment, news, host, name), warnings)
+    return Published(*within_limits([*warnings, *news.annotations]), summary, comment)
+
+
+def _delivered(title: str, deliver: Callable[[], None], warnings: list[Annotation]) -> bool:
+    try:
+        deliver()
+    except (EvalrepoError, OSError) as error:
+        warnings.append(annotation("warning", title, str(error), "The verdict does not depend on this."))
+        return False
+    return True
+
+
+def _summarise(news: _News, path: Path) -> None:
+    with path.open("ab") as file:
+        file.write(news.markdown(max(_SUMMARY_BYTES - file.tell(), 0), foot="\n").encode())
+
+
+def _comment(news: _News, host: Host, name: str) -> None:
+    marker = f"<!-- evalrepo:{quote(name, safe='')} -->"
+    link = f" · [log and reports]({quote(host.job_url, safe=':/')})" if host.job_url else ""
+    foot = f"\n\n<sub>{escape(name)}{link}</sub>\n"
+    host.keep_comment(marker, news.markdown(host.comment_bytes, f"{marker}\n\n", foot))
+
+
+def _news(report: Path, root: str, *, in_request: bool) -> _News:
+    try:
+        run = read_report(report)
+    except EvalrepoError as error:
+        return _nothing_measured(_cause(report, error), root)
+    annotations, banner = [*annotate(run)], ""
+    if in_request and run.comparison is None:
+        annotations.insert(0, annotation("warning", "No baseline", _NO_BASELINE))
+        banner = f"> [!WARNING]\n> **No baseline.** {_NO_BASELINE}\n\n"
+    return _News(annotations, partial(run_markdown, run), banner)
+
+
+def _cause(report: Path, error: EvalrepoError) -> _Problem:
+    try:
+        return from_json(_ErrorDocument, read_file(report, str(report), limits.FILE_BYTES)).error
+    except (EvalrepoError, ValueError):
+        return _Problem(f"{report}: {error.problem.message}", "The pipeline's log says what went wrong")
+
+
+def _nothing_measured(cause: _Problem, root: str) -> _News:
+    annotations, lines = [], ["## evalrepo: not measured", "", "**Nothing was measured.**", ""]
+    for each in (cause, *cause.problems)[:_PROBLEMS_SHOWN]:
+        where = from_top(root, each.file, each.line)
+        words = each.message + (f". {each.fix}" if each.fix else "")
+        annotations.append(annotation("error", "Nothing was measured", words, where=where))
+        lines.append("- " + escape(clip(f"{where}: {words}" if where else words, 500)))
+    return _News(annotations, lambda _: "\n".join(lines) + "\n")
