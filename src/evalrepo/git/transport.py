@@ -54,8 +54,8 @@ def push(
         raise EvalrepoError(f"{remote} refused {what}: {_said(done, *sorted(reasons))}", fix=fix)
     if "failed to push some refs" in done.stderr:
         raise EvalrepoError(
-            f"the push of {what} was stopped here, as by a pre-push hook: {_said(done)}",
-            fix="Put right what the hook asks for, then repeat the command.",
+            f"the push of {what} did not go through: {_said(done)}",
+            fix="Put right what git or the pre-push hook reports, then repeat the command.",
         )
     raise _unreachable(remote, done)
 
