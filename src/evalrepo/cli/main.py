@@ -12,6 +12,7 @@ import click
 
 from evalrepo.cli import (
     bisect,
+    ci,
     compare,
     definitions,
     env,
@@ -21,6 +22,7 @@ from evalrepo.cli import (
     run,
     runs,
     save,
+    suites,
     sync,
     upkeep,
 )
@@ -45,6 +47,7 @@ def cli(invocation: Invocation, folders: tuple[str, ...]) -> None:
 
 for module in (
     compare,
+    ci,
     bisect,
     sync,
     history,
@@ -54,6 +57,7 @@ for module in (
     regrade,
     run,
     runs,
+    suites,
     upkeep,
     merge_driver,
 ):
