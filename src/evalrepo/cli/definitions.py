@@ -3,7 +3,8 @@
 import click
 
 from evalrepo.cli.invocation import Invocation, env_option, json_option, problem_data, problem_line
-from evalrepo.errors import EvalrepoError, Location
+from evalrepo.cli.suites import suite_files
+from evalrepo.errors import EvalrepoError, Location, in_order
 
 STATUS = click.Choice(["pending", "trial", "approved", "golden", "rejected"])
 
@@ -15,13 +16,14 @@ STATUS = click.Choice(["pending", "trial", "approved", "golden", "rejected"])
 def validate(invocation: Invocation, paths: tuple[str, ...]) -> None:
     """Check the files, and report every problem at once.
 
-    It needs no secret, network or warehouse. A PATH is a file, a folder or an evaluation's id.
+    It needs no secret, network or warehouse. A PATH is a file, a folder, an evaluation's id or a suite.
     """
     from evalrepo.definitions import validation
     from evalrepo.definitions.names import FOLDERS
+    from evalrepo.definitions.suite_file import check_suite_at
     from evalrepo.reports.text import plural
 
-    catalog = invocation.catalog()
+    suites = suite_files(invocation, paths)
 
     def inside(path: str) -> str:
         if path in catalog.evaluation_folder.paths:
@@ -35,7 +37,14 @@ def validate(invocation: Invocation, paths: tuple[str, ...]) -> None:
             )
         return relative
 
-    found = validation.validate(catalog, [inside(path) for path in paths])
+    found = validation.Validation(0, 0, [])
+    if (own := [path for path in paths if path not in suites]) or not suites:
+        catalog = invocation.catalog()
+        found = validation.validate(catalog, [*map(inside, own)])
+    for shown, file in suites.items():
+        suite, problems = check_suite_at(file, shown)
+        questions = found.questions + (len(suite.cases) if suite else 0)
+        found = validation.Validation(found.files + 1, questions, found.problems + in_order(problems))
     errors = sum(problem.severity == "error" for problem in found.problems)
     closing = (
         f"{plural(found.files, 'file')}, {plural(found.questions, 'question')}: valid"

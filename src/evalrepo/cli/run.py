@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections.abc import Iterable
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,7 +20,8 @@ from evalrepo.cli.outputs import (
     pass_rate,
     with_outputs,
 )
-from evalrepo.errors import EvalrepoError
+from evalrepo.cli.suites import append_step_summary, suite_files
+from evalrepo.errors import EvalrepoError, Location
 
 if TYPE_CHECKING:
     from evalrepo.runs.plan import Plan
@@ -41,7 +44,7 @@ def _shard(_: click.Context, __: click.Parameter, value: str | None) -> tuple[in
 
 
 @click.command()
-@click.argument("evaluations", nargs=-1, metavar="[ID[@VERSION]]...")
+@click.argument("evaluations", nargs=-1, metavar="[ID[@VERSION] | SUITE-FILE]...")
 @env_option
 @target_option
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only questions with one of these tags.")
@@ -72,28 +75,58 @@ def _shard(_: click.Context, __: click.Parameter, value: str | None) -> tuple[in
     type=click.FloatRange(0, min_open=True),
     callback=_finite,
     metavar="SECONDS",
-    help="For the whole run.",
+    help="For the whole run; 1800 for a suite.",
+)
+@click.option(
+    "--expect-commit",
+    type=WORD,
+    metavar="COMMIT",
+    help="Exit 2 unless this is the agent's version or, where it has none, the commit under test.",
+)
+@click.option(
+    "--idempotency-key",
+    "key",
+    type=WORD,
+    metavar="KEY",
+    help="Rejoin the run that has this key, if there is one.",
 )
 @click.option("--resume", type=WORD, metavar="RUN", help="Ask only the questions that RUN has no answer to.")
 @click.option("--frozen", is_flag=True, help="Pin the run to this version, so that it is never regraded.")
 @click.option("--dry-run", is_flag=True, help="Check the settings and list the questions; ask nothing.")
 @with_outputs
-def run(invocation: Invocation, outputs: Outputs, resume: str | None, dry_run: bool, **chosen: Any) -> None:
+def run(
+    invocation: Invocation,
+    outputs: Outputs,
+    resume: str | None,
+    dry_run: bool,
+    key: str | None,
+    **chosen: Any,
+) -> None:
     """Ask the agent, grade its answers, and store the run.
 
     With no ID it runs every evaluation that is not archived. A run of ID@VERSION is frozen to that version.
+    A SUITE-FILE is a .json or .yaml file outside evaluations/, in Dot's format.
     """
     from evalrepo.reports.terminal import next_steps, summary
     from evalrepo.runs.plan import Options, plan_run
     from evalrepo.runs.resume import plan_resume
     from evalrepo.runs.run import Scope
 
-    evaluations = tuple(map(invocation.evaluation_id, chosen.pop("evaluations")))
+    words = chosen.pop("evaluations")
+    suites = suite_files(invocation, words)
+    _refuse_reports_over(invocation, outputs, suites.values())
+    evaluations = tuple(invocation.evaluation_id(word) for word in words if word not in suites)
+    if suites and evaluations:
+        raise EvalrepoError("one run cannot hold both suites and evaluations", fix="Make a run for each.")
+    if suites and chosen["min_pass_rate"] == "1":
+        chosen["min_pass_rate"] = "1%"  # Dot's rates go from 0 to 100
     scope = Scope(evaluations, *(chosen.pop(name) for name in ("tags", "statuses", "questions", "archived")))
     chosen["baseline"] = baseline_named(invocation, chosen["baseline"])
     options = Options(scope, min_pass_rate=pass_rate(chosen.pop("min_pass_rate")), **chosen)
     if resume and (
         scope.filtered
+        or suites
+        or key
         or options.env
         or options.target
         or options.repeat
@@ -107,6 +140,10 @@ def run(invocation: Invocation, outputs: Outputs, resume: str | None, dry_run: b
     repository = invocation.repository()
     if resume:
         plan = plan_resume(repository, resume, options)
+    elif suites:
+        from evalrepo.runs.suites import load_suites, plan_suites
+
+        plan = plan_suites(repository, load_suites(repository.root, suites), options)
     elif any("@" in word for word in evaluations):
         from evalrepo.versions.pinned_run import plan_pinned
 
@@ -115,11 +152,30 @@ def run(invocation: Invocation, outputs: Outputs, resume: str | None, dry_run: b
         plan = plan_run(repository, options)
     invocation.warn(plan.warnings)
     if dry_run:
-        _preview(outputs, plan)
+        _preview(outputs, plan, key)
         return
-    done = execute_with_progress(plan)
+    done = _execute_once(plan, key) if key else execute_with_progress(plan)
     invocation.exit_code = done.grading.gate.exit_code
+    if done.kind == "submitted":
+        append_step_summary(invocation, done)
     outputs.report(done, chain(summary(done), next_steps(done)))
+
+
+def _refuse_reports_over(invocation: Invocation, outputs: Outputs, suites: Iterable[Path]) -> None:
+    """A report may replace any .json file, and a suite is one."""
+    written = {path.resolve() for path in outputs._paths.values()}
+    for suite in suites:
+        invocation.inputs.add(suite.resolve())
+        if suite.resolve() in written:
+            raise EvalrepoError(
+                "a report would replace this suite", where=Location(str(suite)), fix="Name another file."
+            )
+
+
+def _execute_once(plan: "Plan", key: str) -> "Run":
+    from evalrepo.runs.idempotency import execute_once
+
+    return execute_once(plan, key, execute_with_progress, tell=lambda words: click.echo(words, err=True))
 
 
 def execute_with_progress(plan: "Plan") -> "Run":
@@ -131,12 +187,16 @@ def execute_with_progress(plan: "Plan") -> "Run":
         return execute(plan, step)
 
 
-def _preview(outputs: Outputs, plan: "Plan") -> None:
+def _preview(outputs: Outputs, plan: "Plan", key: str | None) -> None:
     from evalrepo.reports.definitions import question_data, question_list
     from evalrepo.reports.text import plural
     from evalrepo.runs.collect import connected
     from evalrepo.runs.plan import unanswered, unread
 
+    if key:
+        from evalrepo.runs.idempotency import claimed_run
+
+        claimed_run(plan, key)
     with connected(plan):
         pass
     header, asks, queries = plan.ledger.header, unanswered(plan.ledger), len(unread(plan.ledger))

@@ -10,6 +10,12 @@ from evalrepo.definitions.rates import WrittenTolerance
 Key = tuple[str, str]  # an evaluation's id and a question's
 
 
+class SuiteTerms(Model):
+    """Marks a question from a suite, which is graded by Dot's rules for percents and for zero."""
+
+    unit: str | None = None  # as written: any words, which a baseline must share
+
+
 class Case(Model):
     """Enough to ask and grade one question. A run stores these, so it needs no other file."""
 
@@ -18,6 +24,7 @@ class Case(Model):
     tolerance: WrittenTolerance
     locale: str = "en"
     metric: Metric | None = None
+    suite: SuiteTerms | None = None
     path: str | None = None
     line: int | None = None
 

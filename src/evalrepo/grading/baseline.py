@@ -65,6 +65,7 @@ def definition_digests(case: Case) -> tuple[str, str]:
     expect = case.expect.model_dump(
         mode="json", exclude_defaults=True, exclude={"tolerance", "sql", "metric"}
     )
+    suite = [case.suite.model_dump(exclude_defaults=True)] if case.suite else []
     return digest(case.question.question.strip()), digest(
-        [expect, case.query_key, str(case.tolerance), case.locale]
+        [expect, case.query_key, str(case.tolerance), case.locale, *suite]
     )

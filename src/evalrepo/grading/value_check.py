@@ -9,8 +9,10 @@ from evalrepo.grading.observation import Observation, observe
 from evalrepo.grading.results import Check
 from evalrepo.grading.unmeasured import Unmeasured
 from evalrepo.values.compare import compare
+from evalrepo.values.exact import shift
+from evalrepo.values.tolerance import Tolerance
 from evalrepo.values.trusted import trusted_text
-from evalrepo.values.types import Asked, Number, Trusted
+from evalrepo.values.types import Asked, Match, Number, Trusted, Value
 
 UNREAD = ("no_value", "ambiguous")
 _LONGEST_WORDS = 1000
@@ -26,7 +28,9 @@ def check_value(case: Case, trusted: Trusted, exchange: Exchange) -> Check | Unm
     if (seen.words or exchange.response.answer).strip(" .\n") == MASK:
         return Unmeasured("the answer equals one of the secrets, so it was masked and cannot be graded")
     value = seen.reading.value
-    match = None if value is None else compare(value, trusted, case.tolerance)
+    match = (
+        None if value is None else (_as_in_a_suite if case.suite else compare)(value, trusted, case.tolerance)
+    )
     check = Check(
         "value",
         "pass" if match and not match.failure else "fail",
@@ -53,6 +57,21 @@ def check_value(case: Case, trusted: Trusted, exchange: Exchange) -> Check | Unm
         message = "text is compared whole, and the answer is a sentence; `facts` checks for containment"
         return replace(check, failure="no_value", message=message, observed=None, words=None, span=None)
     return check
+
+
+def _as_in_a_suite(value: Value, trusted: Trusted, tolerance: Tolerance) -> Match:
+    """Dot's rules: a bare 0.25 may be 25%, and anything but zero is 100% away from zero."""
+    match = compare(value, trusted, tolerance)
+    if not isinstance(value, Number) or match.failure == "wrong_unit":
+        return match
+    if trusted.value == 0:
+        failure = None if tolerance.relative >= 1 else match.failure
+        return replace(match, failure=failure, relative_difference="100" if value.amount else "0")
+    if match.failure and trusted.type == "percent" and not (value.percent or value.scaled):
+        as_fraction = compare(Number(shift(value.amount, 2), percent=True), trusted, tolerance)
+        if not as_fraction.failure or value.amount.copy_abs() <= 1:
+            return as_fraction
+    return match
 
 
 def _is_sentence(value: object, trusted: Trusted) -> bool:

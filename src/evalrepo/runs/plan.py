@@ -7,12 +7,13 @@ from evalrepo.definitions.agent_settings import AgentSettings
 from evalrepo.definitions.case import Case
 from evalrepo.definitions.settings import Settings
 from evalrepo.definitions.warehouse_settings import WarehouseSettings
-from evalrepo.errors import Problem
+from evalrepo.errors import EvalrepoError, Problem
 from evalrepo.git.repository import Repository
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.gate import Rules
 from evalrepo.runs.base import find_base, rules_against
 from evalrepo.runs.comparing import check_comparable
+from evalrepo.runs.expected_commit import mismatch
 from evalrepo.runs.ledger import Ledger
 from evalrepo.runs.rules import rules_for, with_rate
 from evalrepo.runs.run import Header, Occasion, Run, RunKind, Scope, new_id, now
@@ -20,6 +21,8 @@ from evalrepo.runs.selection import select_cases, select_files
 from evalrepo.runs.shards import split
 from evalrepo.runs.source import Source, of_target, source_for
 from evalrepo.runs.store import Store
+
+_SUITE_SECONDS = 1800.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Options:
     base: str | None = None
     baseline: Baseline | None = None
     shard: tuple[int, int] | None = None
+    expect_commit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,7 @@ def plan_cases(
         dirty=source.is_dirty(settings),
         scope=options.scope,
         target=options.target,
+        target_commit=setup.source.commit if options.target else None,
         working_tree=source.working_tree,
         repeat=options.repeat or settings.read("repeat").repeat,
         agent_version=settings.secrets.scrub(settings.agent().version or None),
@@ -110,7 +115,14 @@ def plan_cases(
     else:
         rules = options.rules or rules_for(settings, options.min_pass_rate)
     occasion = Occasion(
-        header.id, "run", header.started_at, repository.identity()[0], header.commit, header.dirty, rules
+        header.id,
+        "run",
+        header.started_at,
+        repository.identity()[0],
+        header.commit,
+        header.dirty,
+        rules,
+        expect_commit=options.expect_commit,
     )
     return complete(Ledger(header, occasion, cases, options.baseline), setup, options, warnings)
 
@@ -120,7 +132,21 @@ def complete(ledger: Ledger, setup: Setup, options: Options, warnings: tuple[Pro
     agent = settings.agent()
     warehouse = settings.warehouse() if agent.run_sql or unread(ledger) else None
     concurrency = options.concurrency or settings.read("concurrency").concurrency
-    return Plan(ledger, setup, agent, warehouse, concurrency, options.timeout, warnings)
+    timeout = options.timeout or (_SUITE_SECONDS if ledger.header.kind == "submitted" else None)
+    warnings += _check_expected_commit(ledger, settings.secrets.scrub(agent.version or None))
+    return Plan(ledger, setup, agent, warehouse, concurrency, timeout, warnings)
+
+
+def _check_expected_commit(ledger: Ledger, version: str | None) -> tuple[Problem, ...]:
+    """Where no version is set, the responses may yet give one, so another commit is only a warning."""
+    commit = ledger.header.target_commit or ledger.header.commit
+    if not (fault := mismatch(ledger.occasion.expect_commit, [version] if version else [], commit)):
+        return ()
+    if version:
+        raise EvalrepoError(fault, fix="Nothing was asked. Check `agent.version` and --expect-commit.")
+    return (
+        Problem(fault, fix="The run can pass only if the agent reports that version.", severity="warning"),
+    )
 
 
 def unread(ledger: Ledger) -> dict[str, Case]:

@@ -1,6 +1,7 @@
 """Grade a run's stored answers against today's definitions. The agent is never called."""
 
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
@@ -19,6 +20,7 @@ from evalrepo.runs.queries import open_queries
 from evalrepo.runs.rules import rules_for, with_rate
 from evalrepo.runs.run import Header, Occasion, Run, conclude, new_id, now
 from evalrepo.runs.source import Source, at_commit, of_environment, working_tree
+from evalrepo.runs.suites import todays_suite_cases
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,9 @@ def regrade(
         raise EvalrepoError(f"run {header.id} is {run.kind}: it {kept}", fix=fix)
 
     source = of_environment(repository, env) if env else _own_source(repository, header)
-    today = _todays_cases(source, run)
+    today = (
+        todays_suite_cases(repository.root, run) if run.kind == "submitted" else _todays_cases(source, run)
+    )
     regradable = {
         result.case.key: case
         for result in run.results
@@ -53,7 +57,9 @@ def regrade(
         and case.asks_the_same_as(result.case)
         and case.expect.checks_something
     }
-    references = _references(source, header, regradable, {} if refresh else store.references(header.id))
+    references = read_references(
+        source, header.target, regradable.values(), {} if refresh else store.references(header.id)
+    )
     results = [
         grade(case, references.get(case.query_key or ""), result.attempts, header.repeat)
         if (case := regradable.get(result.case.key))
@@ -76,6 +82,7 @@ def regrade(
         rules,
         previous.occasion.mixed,
         source.branch,
+        previous.occasion.expect_commit,
     )
     if run.comparison and not run.baseline:
         raise EvalrepoError(
@@ -109,7 +116,7 @@ def _rules(source: Source, before: Rules, min_pass_rate: Decimal | None) -> Rule
 
 def _own_source(repository: Repository, header: Header) -> Source:
     here = working_tree(repository)
-    if header.branch is None or here.branch == header.branch:
+    if header.kind == "submitted" or header.branch is None or here.branch == header.branch:
         return here
     if tip := repository.find_branch(header.branch):
         return at_commit(repository, tip, header.branch, header.environment)
@@ -122,12 +129,12 @@ def _todays_cases(source: Source, run: Run) -> dict[Key, Case]:
     return {case.key: case for file in source.catalog.evaluations(sorted(ids)) for case in file.cases}
 
 
-def _references(
-    source: Source, header: Header, cases: dict[Key, Case], references: dict[str, Reference]
+def read_references(
+    source: Source, target: str | None, cases: Iterable[Case], references: dict[str, Reference]
 ) -> dict[str, Reference]:
-    wanted = {key: case for case in cases.values() if (key := case.query_key) and key not in references}
+    wanted = {key: case for case in cases if (key := case.query_key) and key not in references}
     if wanted:
-        setup = Setup.of(source, header.target)
+        setup = Setup.of(source, target)
         settings = setup.settings
         with (
             settings.secrets.guarding(),

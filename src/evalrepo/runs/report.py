@@ -73,6 +73,7 @@ class Report:
     run: ReportedRun
     gate: Gate
     comparison: Comparison | None = None  # left out where there is no baseline
+    run_url: str | None = None  # as in Dot's reports; null, since a run has no page of its own
 
 
 def report_of(run: Run, results: tuple[Result, ...] | None = None) -> Report:

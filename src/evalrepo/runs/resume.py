@@ -32,6 +32,7 @@ def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
         by=repository.identity()[0],
         rules=rules,
         mixed=mixed,
+        expect_commit=options.expect_commit or before.expect_commit,
     )
     ledger = Ledger(header, occasion, [result.case for result in run.results], baseline)
     if options.baseline:
@@ -46,7 +47,7 @@ def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
     nothing_new = (
         not unanswered(ledger)
         and run.grading.status != "interrupted"
-        and (rules, baseline) == (before.rules, run.baseline)
+        and (rules, baseline, occasion.expect_commit) == (before.rules, run.baseline, before.expect_commit)
     )
     return replace(plan, finished=run) if nothing_new else plan
 

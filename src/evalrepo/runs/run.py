@@ -11,8 +11,9 @@ from evalrepo.definitions.names import did_you_mean
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.baseline import Baseline, Side, Standing
 from evalrepo.grading.comparison import Comparison, compare
-from evalrepo.grading.gate import Gate, Rules, RunStatus, decide, run_status
+from evalrepo.grading.gate import UNMEASURED, Gate, Rules, RunStatus, decide, run_status
 from evalrepo.grading.results import Result, Summary
+from evalrepo.runs.expected_commit import mismatch
 
 RunKind = Literal["saved", "submitted", "frozen"]
 
@@ -57,6 +58,7 @@ class Header:
     dirty: bool
     scope: Scope
     target: str | None = None
+    target_commit: str | None = None  # of the target's settings
     working_tree: bool = True  # false where the files came straight from `commit`
     repeat: int = 1
     agent_version: str | None = None
@@ -81,6 +83,7 @@ class Occasion:
     rules: Rules
     mixed: bool = False  # resumed on other files than it started with, so it is no commit's score
     branch: str | None = None  # of a regrade's definitions
+    expect_commit: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,19 +151,45 @@ def conclude(
     """The one way from results to scores, a comparison and a gate."""
     summary = Summary.of(results)
     status = run_status(summary, interrupted=interrupted)
-    versions = {
+    if status != "interrupted" and _unexpected(header, occasion, results):
+        status = "failed"  # it measured something else, so it is no baseline either
+    version = ", ".join(sorted(_versions(results))[:5]) or header.agent_version
+    side = Side(header.id, number, header.commit, version, status)
+    comparison = compare(baseline, side, results, filtered=header.is_partial) if baseline else None
+    gate = gate_of(header, occasion, results, summary, status, comparison)
+    grading = Grading(occasion, status, summary, gate, version, seconds)
+    return Run(header, header.kind, grading, number, number, tuple(results), baseline, comparison)
+
+
+def gate_of(
+    header: Header,
+    occasion: Occasion,
+    results: Sequence[Result],
+    summary: Summary,
+    status: RunStatus,
+    comparison: Comparison | None,
+) -> Gate:
+    if reason := _unexpected(header, occasion, results):
+        return Gate(False, (reason,), UNMEASURED)
+    return decide(results, summary, status, occasion.rules, comparison, shard=header.shard is not None)
+
+
+def _versions(results: Sequence[Result]) -> set[str]:
+    return {
         exchange.response.version
         for result in results
         for attempt in result.attempts
         for exchange in attempt.exchanges
         if exchange.response.version
     }
-    version = ", ".join(sorted(versions)[:5]) or header.agent_version
-    side = Side(header.id, number, header.commit, version, status)
-    comparison = compare(baseline, side, results, filtered=header.is_partial) if baseline else None
-    gate = decide(results, summary, status, occasion.rules, comparison, shard=header.shard is not None)
-    grading = Grading(occasion, status, summary, gate, version, seconds)
-    return Run(header, header.kind, grading, number, number, tuple(results), baseline, comparison)
+
+
+def _unexpected(header: Header, occasion: Occasion, results: Sequence[Result]) -> str | None:
+    """With no answer at all, nobody can tell whether the agent has a version."""
+    if not (occasion.expect_commit and any(each.exchanges for result in results for each in result.attempts)):
+        return None
+    versions = _versions(results) or {*filter(None, [header.agent_version])}
+    return mismatch(occasion.expect_commit, versions, header.target_commit or header.commit)
 
 
 def now() -> str:

@@ -1,0 +1,65 @@
+"""Questions on their way in or out, and the file formats that carry them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import PurePath
+from typing import Any, NamedTuple, Protocol, cast
+
+from evalrepo.definitions.editing.layout import Layout
+from evalrepo.definitions.editing.tree import as_read
+from evalrepo.definitions.editing.writing import Writer
+from evalrepo.definitions.suite import SUITE_SUFFIXES
+from evalrepo.errors import EvalrepoError, Location, Problem
+
+# Module names, so that only the format in use is imported.
+FORMATS = dict.fromkeys(SUITE_SUFFIXES, "evalrepo.definitions.suite_format")
+
+
+@dataclass(frozen=True)
+class Portable:
+    """Each question is a mapping as in an evaluation's file, with a tolerance of its own."""
+
+    id: str
+    questions: list[dict[str, Any]]
+    name: str | None = None
+    description: str | None = None
+    locale: str = "en"
+
+
+class LeftOut(NamedTuple):
+    id: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Written:
+    data: bytes
+    left_out: Sequence[LeftOut] = ()
+    notes: Sequence[str] = ()  # how the questions that were written differ from their originals
+
+
+class Format(Protocol):
+    def read(self, data: bytes, shown: str) -> tuple[Portable, Sequence[Problem]]:
+        """With the warnings. Errors are raised."""
+
+    def write(self, portable: Portable, shown: str) -> Written: ...
+
+
+def format_of(name: str) -> Format:
+    if module := FORMATS.get(PurePath(name).suffix.lower()):
+        return cast(Format, import_module(module))
+    fix = f"End it with one of {', '.join(FORMATS)}."
+    raise EvalrepoError("the file's name does not tell a known format", where=Location(name), fix=fix)
+
+
+def filled(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def as_json(tree: dict[str, Any]) -> bytes:
+    return f"{Writer(Layout(b'{}', '')).flow(as_read(tree), step=2)}\n".encode()
+
+
+def as_yaml(tree: dict[str, Any]) -> bytes:
+    return f"{Writer(Layout(b'name: any', '')).lines(as_read(tree))}\n".encode()

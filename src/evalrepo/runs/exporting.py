@@ -1,0 +1,81 @@
+"""`export`: an evaluation's questions, with today's trusted values in place of their queries."""
+
+import os
+from dataclasses import replace
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from evalrepo.definitions.case import Case
+from evalrepo.definitions.evaluation import RUNNABLE
+from evalrepo.definitions.importing import write_new
+from evalrepo.definitions.names import FOLDERS
+from evalrepo.definitions.portable import Portable, Written, filled, format_of
+from evalrepo.definitions.rates import write_tolerance
+from evalrepo.definitions.suite import currency_code, written_value
+from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
+from evalrepo.grading.trusted import trusted_answer
+from evalrepo.grading.unmeasured import Unmeasured
+from evalrepo.runs.regrade import read_references
+from evalrepo.runs.source import Source
+from evalrepo.values.table import Table
+from evalrepo.values.types import Trusted
+
+# What grading forgives a value that came as a float. Written down, the value no longer says that it did.
+_FLOAT_NOISE = Decimal("1e-12")
+
+
+def export_file(source: Source, evaluation_id: str, path: Path, shown: str) -> tuple[int, Written]:
+    """With the number of questions that were written."""
+    chosen = format_of(shown)
+    _check_place(source.repository.root, path, shown)
+    portable = resolve(source, evaluation_id)
+    written = chosen.write(portable, shown)
+    if not (count := len(portable.questions) - len(written.left_out)):
+        raise EvalrepoError(
+            f"{evaluation_id} has no question that this format can hold, so nothing was written",
+            fix=f"`evalrepo run {evaluation_id}` needs no export.",
+            problems=[Problem(f"{each.id}: {each.reason}", severity="warning") for each in written.left_out],
+        )
+    write_new(path, shown, written.data)
+    return count, written
+
+
+def resolve(source: Source, evaluation_id: str) -> Portable:
+    """An official question whose query fails stops the export: an outage must not make a smaller suite."""
+    file = source.catalog.evaluation(evaluation_id)
+    references = read_references(source, None, [c for c in file.cases if c.question.status in RUNNABLE], {})
+    questions, problems = [], []
+    for case in file.cases:
+        trusted = trusted_answer(case, references.get(case.query_key or ""))
+        if isinstance(trusted, Unmeasured) and case.official:
+            problems.append(Problem(f"{case.question.id}: {trusted.error}", Location(file.path, case.line)))
+        question = case.question.model_dump(mode="json", exclude_defaults=True)
+        questions.append(question | {"expect": _resolved(case, trusted)})
+    raise_errors(problems)
+    evaluation = file.evaluation
+    return Portable(file.id, questions, evaluation.name, evaluation.description, evaluation.locale)
+
+
+def _resolved(case: Case, trusted: Trusted | Table | Unmeasured) -> dict[str, Any]:
+    expect, tolerance = case.expect.model_dump(mode="json", exclude_defaults=True), case.tolerance
+    if isinstance(trusted, Trusted):
+        if trusted.from_float:
+            tolerance = replace(tolerance, relative=max(tolerance.relative, _FLOAT_NOISE))
+        expect = filled(
+            value=written_value(trusted), type=trusted.type, unit=currency_code(trusted), scale=trusted.scale
+        )
+    elif isinstance(trusted, Table) and case.expect.value is None:
+        expect = filled(**expect | {"sql": None, "metric": None, "value": [*map(list, trusted.rows)]})
+    return expect | {"tolerance": write_tolerance(tolerance)}
+
+
+def _check_place(root: Path, path: Path, shown: str) -> None:
+    if os.path.lexists(path):
+        fix = "Name a new file, or delete this one first."
+        raise EvalrepoError("this file exists, and export never overwrites", where=Location(shown), fix=fix)
+    for folder in (*FOLDERS, ".git"):
+        # Folded, since many file systems take Evaluations/ for evaluations/.
+        if Path(str(path.resolve()).casefold()).is_relative_to(str((root / folder).resolve()).casefold()):
+            fix = "Name a place outside it, such as the folder suites/."
+            raise EvalrepoError(f"an export cannot go inside {folder}/", where=Location(shown), fix=fix)

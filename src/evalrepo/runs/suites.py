@@ -1,0 +1,60 @@
+"""Plan a run of suites, which is `submitted`: it keeps its questions and results."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from pathlib import Path
+
+from evalrepo.definitions.case import Case, Key
+from evalrepo.definitions.catalog import EvaluationFile
+from evalrepo.definitions.evaluation import Evaluation
+from evalrepo.definitions.files import read_file
+from evalrepo.definitions.suite_file import SuiteFile, check_suite_at, read_suite
+from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
+from evalrepo.git.repository import Repository
+from evalrepo.runs.plan import Options, Plan, plan_cases
+from evalrepo.runs.run import Run
+from evalrepo.runs.selection import select_cases
+from evalrepo.runs.source import source_for
+
+_PASS_RATE = Decimal(100)
+
+
+def load_suites(root: Path, files: Mapping[str, Path]) -> list[SuiteFile]:
+    """`files` are keyed by the names that messages give them."""
+    suites: dict[str, SuiteFile] = {}
+    problems: list[Problem] = []
+    for file, shown in {file.resolve(): shown for shown, file in files.items()}.items():
+        read, found = check_suite_at(file, shown, Path(os.path.relpath(file, root)).as_posix())
+        problems += found
+        if read and suites.setdefault(read.suite.id, read) is not read:
+            message = f"another of these suites also has the id {read.suite.id!r}"
+            problems.append(Problem(message, Location(shown), "Give each its own `name` or `evaluation_id`."))
+    raise_errors(problems)
+    return list(suites.values())
+
+
+def plan_suites(repository: Repository, suites: Sequence[SuiteFile], options: Options) -> Plan:
+    if options.base:
+        raise EvalrepoError(
+            "--base reviews evaluations, and would not see a suite that was weakened",
+            fix="Use --baseline, which refuses a suite that has changed.",
+        )
+    if options.min_pass_rate is None:
+        options = replace(options, min_pass_rate=_PASS_RATE)
+    warnings = tuple(warning for suite in suites for warning in suite.warnings)
+    files = [EvaluationFile(each.suite.id, "", Evaluation(questions=()), each.cases, ()) for each in suites]
+    cases = select_cases(files, options.scope)
+    return plan_cases(source_for(repository, options.env), cases, options, "submitted", warnings)
+
+
+def todays_suite_cases(root: Path, run: Run) -> dict[Key, Case]:
+    """From each suite's file, or as the run has them where that is gone."""
+    cases = {result.case.key: result.case for result in run.results}
+    for path in {case.path for case in cases.values()}:
+        if path and (root / path).is_file():
+            today = read_suite(read_file(root / path, path), path, path).cases
+            cases = {key: case for key, case in cases.items() if case.path != path}
+            cases |= {case.key: case for case in today}
+    return cases
