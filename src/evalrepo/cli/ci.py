@@ -53,7 +53,7 @@ def _generator(host: str, what: str) -> click.Command:
     @click.option("--force", is_flag=True, help="Replace a file that was edited by hand.")
     @json_option
     @click.pass_obj
-    def generate(invocation: Invocation, check: bool, force: bool, **chosen: Any) -> None:
+    def generate(invocation: Invocation, /, check: bool, force: bool, **chosen: Any) -> None:
         from evalrepo.ci.generator import GITLAB_FILE, include_of, lacks_include, plan, write
         from evalrepo.ci.options import Options
         from evalrepo.reports.text import safe

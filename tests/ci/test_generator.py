@@ -1,0 +1,238 @@
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from evalrepo.ci.install_spec import spec_from
+from evalrepo.errors import EvalrepoError
+from tests.project import Project
+
+WORKFLOW = ".github/workflows/evalrepo.yml"
+FILES = {"github": WORKFLOW, "gitlab": ".gitlab/evalrepo.yml"}
+URL = "git+https://example.com/evalrepo.git@v1"
+SETTINGS = """\
+branch: trunk
+agent:
+  url: ${AGENT_URL}
+  headers: {Authorization: "Bearer ${AGENT_TOKEN}"}
+  version: ${BUILD:-}
+warehouse: {url: "${WAREHOUSE_URL}", dialect: postgres}
+# ${IN_A_COMMENT}
+"""
+OPTION_SETS = {
+    "plain": ["--install", "."],
+    "sharded": ["--install", URL, "--shards", "4", "--schedule", "17 5 * * MON-FRI", "--share-runs"],
+    "chosen": ["sales", "my suite.json", "--branches", "release/*", "--branches", "**", "--install", URL],
+    "private": ["--install", "git+https://x:${READ_TOKEN}@example.com/e.git#subdirectory=a", "--share-runs"],
+}
+
+
+@pytest.fixture
+def team(project):
+    project.questions(orders="1")
+    project.settings(SETTINGS)
+    project.write("my suite.json", "{}")
+    return project
+
+
+def generate(project, host="github", *options):
+    done = project.ok("ci", host, "--install", URL, *options, "--json")
+    top = Path(project.git("rev-parse", "--show-toplevel"))
+    return YAML(typ="safe").load(top / done.json["path"])
+
+
+def nested(team, folder):
+    for name in ("evaluations", "environments"):
+        shutil.copytree(team.root / name, team.root / folder / name)
+    return Project(team.root / folder)
+
+
+def every_variant(team, host):
+    generate(nested(team, "analytics/it's evals"), host, "--shards", "2")
+    for name, options in OPTION_SETS.items():
+        team.ok("ci", host, *options)
+        (team.root / FILES[host]).rename((team.root / FILES[host]).with_stem(name))
+    return sorted((team.root / FILES[host]).parent.iterdir())
+
+
+def passes(*command):
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed; .ci/run installs it")
+def test_workflows_pass_actionlint(team):
+    passes("actionlint", *every_variant(team, "github"))
+
+
+@pytest.mark.parametrize(
+    ("host", "schema"),
+    [
+        ("github", "vendor.github-workflows"),
+        ("gitlab", "vendor.gitlab-ci --data-transform gitlab-ci --regex-variant nonunicode"),
+    ],
+)
+def test_files_fit_the_published_schema(team, host, schema):
+    files = [*every_variant(team, host), *team.root.glob(".gitlab-ci.yml")]
+    passes(sys.executable, "-m", "check_jsonschema", "--builtin-schema", *schema.split(), *files)
+
+
+def test_this_repository_s_workflow_is_up_to_date():
+    root = Path(__file__).parents[2]
+    if not (root / ".git").exists():
+        pytest.skip("this copy is not a git repository")
+    Project(root).ok("ci", "github", "--check")
+
+
+@pytest.mark.parametrize("shards", ["1", "3"])
+def test_only_the_step_that_asks_gets_the_named_variables(team, shards):
+    team.settings(
+        "agent: {url: '${STAGING_URL}/${GITHUB_SHA}/${HOME}'}\nsecrets: [EXTRA, GITHUB_TOKEN]\n", "staging"
+    )
+    workflow = generate(team, "github", "--shards", shards)
+    steps = [step for job in workflow["jobs"].values() for step in job["steps"]]
+    (asking,) = (step for step in steps if "secrets." in json.dumps(step))
+    names = ["AGENT_TOKEN", "AGENT_URL", "BUILD", "EXTRA", "STAGING_URL", "WAREHOUSE_URL"]
+    assert {name: value for name, value in asking["env"].items() if not name.startswith("EVALREPO_")} == {
+        "GITHUB_TOKEN": "${{ github.token }}",
+        **{name: f"${{{{ secrets.{name} || vars.{name} }}}}" for name in names},
+    }
+    assert not any("${{" in step.get("run", "") for step in steps)
+    assert {len(step["uses"].partition("@")[2]) for step in steps if "uses" in step} == {40}
+    assert workflow["permissions"] == {"contents": "read"}
+    assert workflow["jobs"]["run"]["permissions"]["contents"] == "read"
+
+
+def test_triggers(team):
+    options = ("--branches", "release/*", "--schedule", "0 5 * * *")
+    on = generate(team, "github", *options)["on"]
+    assert on["push"]["branches"] == ["trunk", "env/**", "release/*"]
+    assert on["schedule"] == [{"cron": "0 5 * * *"}]
+    assert {"pull_request", "merge_group", "workflow_dispatch", "repository_dispatch"} < on.keys()
+    rules = [rule["if"] for rule in generate(team, "gitlab", *options)[".evalrepo"]["rules"]]
+    assert rules[1].endswith(r"/^(trunk|env\/.*|release\/[^\/]*)$/")
+    assert '$CI_PIPELINE_SOURCE == "schedule"' in rules
+
+
+@pytest.mark.parametrize("host", FILES)
+def test_a_file_remembers_its_options_and_reveals_edits(team, host):
+    def state(*options):
+        done = team("ci", host, "--check", "--json", *options)
+        assert done.code == (done.json["state"] != "up_to_date")
+        return done.json["state"]
+
+    assert state() == "missing"
+    generate(team, host, "--shards", "3")
+    assert (state(), state("--shards", "2")) == ("up_to_date", "out_of_date")
+    team.write(FILES[host], team.read(FILES[host]).replace("\n", "\r\n").encode())
+    assert state() == "up_to_date"
+
+    team.replace("environments/production.yaml", "AGENT_TOKEN", "NEW_TOKEN")
+    assert state() == "out_of_date"
+    assert team.ok("ci", host, "--json").json["options"]["shards"] == 3
+    assert state() == "up_to_date"
+
+    team.write(FILES[host], edited := team.read(FILES[host]) + "# mine\n")
+    assert state() == "edited"
+    assert (team("ci", host).code, team.read(FILES[host])) == (2, edited)
+    team.ok("ci", host, "--force")
+    assert state() == "up_to_date"
+
+
+def test_gitlab_s_own_file_is_created_but_never_replaced(team):
+    generate(team, "gitlab")
+    assert team.read(".gitlab-ci.yml") == "include:\n  - local: .gitlab/evalrepo.yml\n"
+    team.write(".gitlab-ci.yml", mine := "build: {script: make}\n")
+    assert "- local: .gitlab/evalrepo.yml" in team.ok("ci", "gitlab", "--force").out
+    assert team.read(".gitlab-ci.yml") == mine
+
+
+def test_a_subfolder_s_workflow_is_at_the_git_root_and_keeps_its_name(team):
+    assert generate(nested(team, "a/b"))["name"] == "evalrepo-a-b"
+    assert (team.root / ".github/workflows/evalrepo-a-b.yml").is_file()
+    assert "pipeline of a/b" in nested(team, "a-b")("ci", "github", "--install", URL).err
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *(["--install", spec] for spec in ("evalrepo", "evalrepo[postgres]", "EvalRepo==0.1", "-e ./x")),
+        ["--install", "git+https://me:hunter2@example.com/e.git"],
+        ["--install", "./${{ github.head_ref }}"],
+        ["--install", "./a\nb"],
+        ["--branches", "a\n- b"],
+        *(["--schedule", cron] for cron in ("daily", "60 5 * * *", "0 5 * *", "0 5-1 * * *", "")),
+        ["--shards", "0"],
+        ["no-such-evaluation"],
+    ],
+)
+def test_bad_options_write_nothing(team, options):
+    done = team("ci", "github", "--install", URL, *options)
+    assert done.code == 2
+    assert "hunter2" not in done.text
+    assert not (team.root / ".github").exists()
+
+
+@pytest.mark.parametrize(
+    ("spec", "warehouse", "installed"),
+    [
+        (".", "{files: a.csv}", "."),
+        ("./my tool", "{url: 'postgresql+psycopg://${LOGIN}@db/x'}", "./my tool[postgres]"),
+        ("./tool[mysql]", "{url: '${URL}', dialect: snowflake}", "./tool[mysql,snowflake]"),
+        (URL, "{url: '${URL:-mysql+pymysql://db/x}'}", f"evalrepo[mysql] @ {URL}"),
+        (f"evalrepo[postgres] @ {URL}", "{url: '${URL}'}", f"evalrepo[postgres] @ {URL}"),
+        ("git+https://x:${T}@example.com/e", "{files: a.csv}", "evalrepo @ git+https://x:${T}@example.com/e"),
+    ],
+)
+def test_what_is_installed(team, spec, warehouse, installed):
+    team.settings(f"warehouse: {warehouse}\n")
+    steps = generate(team, "github", "--install", spec)["jobs"]["run"]["steps"]
+    assert [shlex.split(step["run"])[-1] for step in steps if "pip" in step.get("run", "")] == [installed]
+
+
+@pytest.mark.parametrize(
+    ("record", "spec"),
+    [
+        (
+            {"url": "https://me:pw@example.com/e.git", "vcs_info": {"vcs": "git", "commit_id": "abc"}},
+            "git+https://example.com/e.git@abc",
+        ),
+        (
+            {
+                "url": "ssh://git@example.com/e",
+                "vcs_info": {"vcs": "git", "commit_id": "abc"},
+                "subdirectory": "x",
+            },
+            "git+ssh://git@example.com/e@abc#subdirectory=x",
+        ),
+        ({"url": "https://token@example.com/e.whl", "archive_info": {}}, "https://example.com/e.whl"),
+    ],
+)
+def test_the_default_is_where_this_copy_came_from(tmp_path, record, spec):
+    assert spec_from(json.dumps(record), tmp_path) == spec
+
+
+def test_a_local_copy_is_installed_by_path_or_from_its_remote(project, tmp_path):
+    def spec(path, top=tmp_path / "elsewhere"):
+        return spec_from(json.dumps({"url": path.as_uri()}), top)
+
+    project.write("tool/pyproject.toml", '[project]\nname = "evalrepo"\n')
+    commit = project.commit()
+    assert spec(project.root / "tool", project.root) == "./tool"
+
+    clone = project.clone(tmp_path / "clone")
+    clone.git("remote", "set-url", "origin", "git@example.com:team/e.git")
+    remote = f"git+https://example.com/team/e.git@{commit}#subdirectory=tool"
+    assert spec(clone.root / "tool") == spec(clone.root / "tool/dist/e.whl") == remote
+
+    clone.commit("Not pushed")
+    for path in (clone.root / "tool", project.root / "tool", clone.root / "e.whl"):
+        with pytest.raises(EvalrepoError, match="--install"):
+            spec(path)
+    with pytest.raises(EvalrepoError, match="--install"):
+        spec_from(None, tmp_path)
