@@ -18,6 +18,7 @@ RESPONSE_FIELDS = (
     *("answer", "value", "sql", "table", "url", "conversation_id", "version", "refused", "confidence"),
     *("chunks", "citations", "tool_calls", "streams_used", "finish_reason", "usage", "extra"),
 )
+TABLE_FOLLOW_UP = "Please give your final answer as one Markdown table, with nothing else."
 
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 

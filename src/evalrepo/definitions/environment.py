@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, PlainValidator
 
 from evalrepo import limits
 from evalrepo.definitions.agent_settings import AGENT_KINDS, AgentSettings
+from evalrepo.definitions.fingerprint_settings import WrittenFingerprint
 from evalrepo.definitions.model import Format, Model, Text, Texts, invalid
 from evalrepo.definitions.names import DEFAULT_BRANCH, ENVIRONMENT_BRANCHES, did_you_mean
 from evalrepo.definitions.rates import PassRate, Percent
@@ -62,5 +63,8 @@ class Environment(Model):
         1, ge=1, le=limits.REPEATS, description="Attempts at each question; the majority decides."
     )
     warehouse: WarehouseSettings | None = Field(None, description="Where trusted queries run.")
+    fingerprint: WrittenFingerprint | None = Field(
+        None, description="A query, URL or file pattern that changes when the agent's knowledge base does."
+    )
     gate: GateSettings = Field(default_factory=GateSettings, description="What a run must reach to exit 0.")
     secrets: Texts = Field((), description="More variables whose values must never be written anywhere.")

@@ -14,7 +14,7 @@ from evalrepo.definitions.secrets import Secrets
 from evalrepo.definitions.warehouse_settings import WarehouseSettings
 from evalrepo.errors import EvalrepoError, Location, Problem
 
-_TARGET_KEYS = ("agent", "judge", "warehouse")
+_TARGET_KEYS = ("agent", "judge", "warehouse", "fingerprint")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,11 @@ class Settings:
             old, new = tree.get(key), over.get(key)
             if isinstance(old, dict) and isinstance(new, dict):
                 other_kind = new.get("kind", old.get("kind", "http")) != old.get("kind", "http")
-                if other_kind or (key == "warehouse" and (new.keys() - old.keys()) & {"url", "files"}):
+                if (
+                    other_kind
+                    or key == "fingerprint"
+                    or (key == "warehouse" and (new.keys() - old.keys()) & {"url", "files"})
+                ):
                     del tree[key]
         merged = _merge(tree, over)
         if "secrets" in tree and "secrets" in over:

@@ -19,6 +19,9 @@ class WarehouseSettings(Model):
     dialect: Text | None = Field(None, description="The sqlglot dialect, where the URL does not tell it.")
     timeout: Seconds = Field(limits.QUERY_SECONDS, description="Seconds for one query.")
     max_rows: int = Field(limits.QUERY_ROWS, ge=1, description="Rows that one query may return.")
+    read_twice: bool = Field(
+        True, description="Read trusted queries again after the answers, to see if the data moved."
+    )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

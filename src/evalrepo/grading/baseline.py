@@ -17,6 +17,7 @@ class Side:
     commit: str | None
     agent_version: str | None
     status: str
+    fingerprint: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,7 @@ class Standing:
     observed: str | None
     checks: tuple[Check, ...]
     seconds: float | None
+    rows: str | None = None  # of a trusted table
 
     @property
     def key(self) -> Key:
@@ -41,16 +43,20 @@ class Standing:
     @classmethod
     def of(cls, result: Result) -> "Standing":
         case, response = result.case, result.response
+        table = result.reference.result.table if result.reference else None
         times = [attempt.exchanges[0].seconds for attempt in result.attempts if attempt.exchanges]
         return cls(
             *case.key,
             *definition_digests(case),
-            answer=digest([response.answer, response.value, repr(response.table)]) if response else None,
+            answer=digest([response.answer, response.value, response.sql, repr(response.table)])
+            if response
+            else None,
             verdict=result.verdict,
             expected=result.grade.expected,
             observed=result.observed,
             checks=result.grade.outcome.checks,
             seconds=median(times) if times else None,
+            rows=digest(sorted(map(repr, table.rows))) if table and case.expect.type == "table" else None,
         )
 
 

@@ -41,13 +41,14 @@ class CheckFlip:
 class Flip:
     """A verdict or a check that changed. Only a `regression` gates.
 
-    `redefined`: the test changed. `trial`: it is no official question. `check`: the verdict held.
+    `redefined`: the test changed. `unstable`: the data moved during the run.
+    `trial`: it is no official question. `check`: the verdict held.
     """
 
     evaluation: str
     id: str
     question: str
-    kind: str  # regression, recovery, redefined, trial or check
+    kind: str  # regression, recovery, redefined, unstable, trial or check
     moved: tuple[Moved, ...]
     before: Was
     after: Was
@@ -104,6 +105,8 @@ def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, f
     apart: dict[str, list[Named]] = defaultdict(list)
     pairs: dict[str | None, list[tuple[bool, bool]]] = defaultdict(list)
     times = []
+    prints = {baseline.side.fingerprint, candidate.fingerprint}
+    knowledge_moved = len(prints) == 2 and None not in prints
     for result in results:
         case, name = result.case, Named(*result.case.key)
         if case.question.status not in RUNNABLE:
@@ -120,7 +123,7 @@ def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, f
         if before.verdict is None or after.verdict is None:
             apart["unmeasured"].append(name)
             continue
-        if flip := _flip(before, after, result):
+        if flip := _flip(before, after, result, knowledge_moved):
             flips.append(flip)
         if case.official and not redefined:
             for tag in (None, *set(case.question.tags)):
@@ -142,7 +145,7 @@ def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, f
     )
 
 
-def _flip(before: Standing, after: Standing, result: Result) -> Flip | None:
+def _flip(before: Standing, after: Standing, result: Result, knowledge_moved: bool) -> Flip | None:
     old, new = ({check.name: check for check in side.checks} for side in (before, after))
     checks = tuple(
         CheckFlip(name, old.get(name), new.get(name))
@@ -151,15 +154,20 @@ def _flip(before: Standing, after: Standing, result: Result) -> Flip | None:
     )
     if before.verdict == after.verdict and not checks:
         return None
-    moved = _moved(before, after)
+    moved = _moved(before, after, knowledge_moved or result.unstable)
     # Touching a question's tolerance must not excuse a new, wrong answer to the same trusted value.
     excused = "test" in moved and not (
-        "agent" in moved and before.asked == after.asked and _same(before.expected, after.expected)
+        "agent" in moved
+        and before.asked == after.asked
+        and _same(before.expected, after.expected)
+        and after.checks[0].name == "value"
     )
     if before.verdict == after.verdict:
         kind = "check"
     elif not result.case.official:
         kind = "trial"
+    elif result.unstable:
+        kind = "unstable"
     elif after.verdict == "fail":
         kind = "redefined" if excused else "regression"
     else:
@@ -177,9 +185,11 @@ def _flip(before: Standing, after: Standing, result: Result) -> Flip | None:
     )
 
 
-def _moved(before: Standing, after: Standing) -> tuple[Moved, ...]:
+def _moved(before: Standing, after: Standing, data_moved: bool) -> tuple[Moved, ...]:
     test = (before.asked, before.test) != (after.asked, after.test)
-    data = not test and not _same(before.expected, after.expected)
+    data = data_moved or (
+        not test and not (_same(before.expected, after.expected) and before.rows == after.rows)
+    )
     by_value = all(check.name == "value" for check in after.checks) and (before.observed or after.observed)
     agent = not _same(before.observed, after.observed) if by_value else before.answer != after.answer
     causes: dict[Moved, bool] = {"agent": agent or not (test or data), "data": data, "test": test}

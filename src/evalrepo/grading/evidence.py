@@ -75,6 +75,7 @@ class QueryResult:
     status: Literal["ok", "rejected", "error", "timeout"] = "ok"
     table: Table | None = None
     error: str | None = None
+    dialect: str | None = None
 
     @property
     def settled(self) -> bool:
@@ -90,6 +91,7 @@ class Reference:
     result: QueryResult
     read_at: str
     late: bool = False  # read after the answers, so the data may have moved since
+    moved_to: QueryResult | None = None  # read again after the answers, where that gave other rows or none
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from evalrepo.grading.evidence import Exchange
+from evalrepo.grading.evidence import Exchange, QueryResult
 from evalrepo.grading.unmeasured import Unmeasured
 from evalrepo.values.reader import read_answer, read_field
-from evalrepo.values.table import Table
+from evalrepo.values.table import NUMERIC, Table
 from evalrepo.values.types import Asked, Reading
 
 
@@ -36,11 +36,8 @@ def observe(exchange: Exchange, asked: Asked) -> Observation | Unmeasured:
         return cell
     if (ran := exchange.sql_result) is None:
         return prose
-    if ran.status in ("error", "timeout"):
-        return Unmeasured(
-            f"the agent's SQL could not be run: {ran.error}",
-            "timeout" if ran.status == "timeout" else "error",
-        )
+    if unmeasured := unrun_sql(ran):
+        return unmeasured
     remark = (
         f"the agent's SQL failed: {ran.error}"
         if ran.table is None
@@ -51,8 +48,17 @@ def observe(exchange: Exchange, asked: Asked) -> Observation | Unmeasured:
     return prose if reading.outcome == "value" else Observation(reading, "sql", remark=remark)
 
 
+def unrun_sql(ran: QueryResult) -> Unmeasured | None:
+    """SQL that the database refused is the agent's fault. An outage or a time-out is not known to be."""
+    if ran.settled:
+        return None
+    return Unmeasured(
+        f"the agent's SQL could not be run: {ran.error}", "timeout" if ran.status == "timeout" else "error"
+    )
+
+
 def _one_cell(table: Table | None, asked: Asked, source: str) -> Observation | None:
     if table is None or len(table.rows) != 1 or len(table.rows[0]) != 1 or (cell := table.rows[0][0]) is None:
         return None
-    is_number = bool(table.kinds) and table.kinds[0] in ("integer", "decimal", "float")
+    is_number = bool(table.kinds) and table.kinds[0] in NUMERIC
     return Observation(read_field(cell, asked, is_number=is_number), source, cell)

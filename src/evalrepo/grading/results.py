@@ -6,9 +6,11 @@ from typing import Literal
 
 from evalrepo.definitions.case import Case
 from evalrepo.grading.evidence import Attempt, Reference, Response, Status
+from evalrepo.values.tables.compare import TableDifference
 
 Verdict = Literal["pass", "fail"]
 KEPT_MARKS = ("question_changed", "question_removed")  # the stored answer is to another question than today's
+UNSTABLE = "unstable"  # the data moved while the agent answered
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,7 @@ class Check:
     source: str | None = None  # where the value was read: value, prose, table or sql
     words: str | None = None
     span: tuple[int, int] | None = None  # of the words in the last answer
+    table: TableDifference | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +53,8 @@ class Grade:
     attempts: tuple[AttemptGrade, ...]
     deciding: int = 1
     expected: str | None = None
-    marks: tuple[str, ...] = ()  # question_changed, question_removed, reference_late
+    marks: tuple[str, ...] = ()  # question_changed, question_removed, reference_late, unstable, unconfirmed
+    explanations: tuple[str, ...] = ()
 
     @property
     def outcome(self) -> AttemptGrade:
@@ -75,8 +79,14 @@ class Result:
         return self.grade.outcome.verdict
 
     @property
+    def unstable(self) -> bool:
+        return UNSTABLE in self.grade.marks
+
+    @property
     def observed(self) -> str | None:
-        return next((check.observed for check in self.grade.outcome.checks if check.name == "value"), None)
+        return next(
+            (check.observed for check in self.grade.outcome.checks if check.name in ("value", "table")), None
+        )
 
     @property
     def deciding_attempt(self) -> Attempt | None:

@@ -1,17 +1,21 @@
 """What every report says about a result, before any of them formats it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from evalrepo.grading.results import Check, Result, Score
 from evalrepo.reports.text import clip
 from evalrepo.runs.run import Outline
+from evalrepo.values.tables.compare import TableDifference
 
 GATE_WORDS = ("passed", "failed", "not measured")  # by exit code
 MARKS = {
     "question_changed": "The question has changed since it was asked, so its earlier grade stands.",
     "question_removed": "The question has been removed, so its earlier grade stands.",
     "reference_late": "The trusted value was read later than the answer; the data may have moved.",
+    "unstable": "The data moved while the agent answered, so a mismatch is not called a regression.",
+    "unconfirmed": "The trusted query could not be read again, so the data may have moved unseen.",
 }
+_ROWS = 5
 _SOURCES = {"value": "the response's value", "table": "the response's table", "sql": "the agent's SQL"}
 
 
@@ -40,8 +44,9 @@ def facts(result: Result) -> list[tuple[str, str]]:
     if outcome.error:
         lines += [("Expected", result.grade.expected or ""), ("Error", outcome.error)]
     for check in outcome.checks:
-        if check.name == "value" or check.verdict != "pass":
+        if check.name in ("value", "table") or check.verdict != "pass":
             lines += _check_facts(check)
+    lines += [("Visible", explanation) for explanation in result.grade.explanations]
     if response and outcome.verdict != "pass":
         lines.append(("Answer", clip(response.answer, 300)))
     if len(attempts := result.grade.attempts) > 1:
@@ -79,8 +84,23 @@ def _check_facts(check: Check) -> list[tuple[str, str]]:
         ("Difference", difference),
         ("Tolerance", check.tolerance or ""),
         ("Read from", f"“{check.words}”{origin}" if check.words else ""),
-        ("Why", check.message or ""),
+        ("Why" if check.failure else "Note", check.message or ""),
+        *(_table_facts(check.table) if check.table else ()),
     ]
+
+
+def _table_facts(table: TableDifference) -> Iterator[tuple[str, str]]:
+    def row(cells: Iterable[str | None]) -> str:
+        return clip(" | ".join("NULL" if cell is None else cell for cell in cells))
+
+    if table.outcome == "wrong_rows":
+        yield "Columns", row(table.columns) if any(table.columns) else ""
+    yield from (("Missing row", row(each)) for each in table.missing[:_ROWS])
+    yield from (("Extra row", row(each)) for each in table.extra[:_ROWS])
+    yield from (
+        ("Differs", f"{row(each.observed)}, expected {row(each.expected)}")
+        for each in table.differing[:_ROWS]
+    )
 
 
 def _amount(check: Check, text: str | None, *, unit: bool = True) -> str:

@@ -32,6 +32,7 @@ def gate_title(run: Run) -> str:
 def run_notes(run: Run) -> list[str]:
     grading = run.grading
     notes = [run.kind, grading.status, where_run(run)]
+    notes += ["unstable"] * grading.unstable
     notes += [f"agent {grading.agent_version}"] if grading.agent_version else []
     return notes + ([f"grading {run.number} of {run.gradings}"] if run.gradings > 1 else [])
 
@@ -50,6 +51,8 @@ def run_facts(run: Run) -> Iterator[tuple[str, str]]:
     for mark, meaning in MARKS.items():
         if names := [each.case.name for each in run.results if mark in each.grade.marks]:
             yield "Note", f"{listed(names)}: {meaning}"
+    if (fingerprint := run.grading.occasion.fingerprint) and fingerprint.after is None:
+        yield "Note", "The fingerprint was not read again, so the knowledge base may have moved unseen."
     if (review := run.grading.occasion.rules.review) and review.weakened:
         # The reasons first: a long list may be cut short.
         yield from (("Accepted", each.reason) for each in review.accepted)

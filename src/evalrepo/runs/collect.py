@@ -4,18 +4,22 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 
 from evalrepo.agents.kinds import open_agent
 from evalrepo.agents.protocol import Agent
 from evalrepo.definitions.case import Case
-from evalrepo.errors import located
+from evalrepo.errors import EvalrepoError, located
 from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.grading.results import AttemptGrade
+from evalrepo.grading.stability import Fingerprint
+from evalrepo.runs.fingerprint import read_fingerprint
 from evalrepo.runs.interview import Interviewer
 from evalrepo.runs.journal import Journal
 from evalrepo.runs.plan import Plan, unanswered, unread
-from evalrepo.runs.queries import Queries, open_queries
+from evalrepo.runs.queries import Queries
 from evalrepo.runs.run import Run
+from evalrepo.runs.second_reading import read_again
 from evalrepo.runs.store import Store
 from evalrepo.runs.workers import work_through
 
@@ -60,19 +64,28 @@ def collect_unstored(plan: Plan) -> None:
 
 
 @contextmanager
-def connected(plan: Plan) -> Iterator[tuple[Agent, Queries | None]]:
+def connected(plan: Plan) -> Iterator[tuple[Agent, Queries]]:
     """Bad settings show here, before anything is asked or written."""
     settings = plan.setup.settings
     with settings.secrets.guarding(), plan.setup.source.folder(settings) as root, ExitStack() as stack:
         with located(settings.place_of("agent")):
             agent = stack.enter_context(closing(open_agent(plan.agent, root)))
-        yield agent, stack.enter_context(open_queries(settings, root)) if plan.warehouse else None
+        queries = stack.enter_context(closing(Queries(settings, root)))
+        queries.prepare(unread(plan.ledger).values())
+        if plan.agent.run_sql:
+            queries.warehouse()
+        if plan.fingerprint and not plan.ledger.occasion.fingerprint:
+            with located(settings.place_of("fingerprint")):
+                if not (before := read_fingerprint(plan.fingerprint, queries)):
+                    raise EvalrepoError("the fingerprint's patterns match no file")
+            plan.ledger.occasion = replace(plan.ledger.occasion, fingerprint=Fingerprint(before))
+        yield agent, queries
 
 
 def _collect(
     plan: Plan,
     agent: Agent,
-    queries: Queries | None,
+    queries: Queries,
     journal: Journal | None,
     watch: Watcher | None,
     stop: threading.Event,
@@ -90,11 +103,13 @@ def _collect(
         case.query_key for case in ledger.cases if (held := ledger.attempt(case, 1)) and held.exchanges
     }
     pending = unanswered(ledger)
-    if queries and not queries.read_all(
+    if not queries.read_all(
         unread(ledger), keep, late=lambda case: case.query_key in answered, stop=stop, deadline=deadline
     ):
         return False
 
+    if not plan.agent.run_sql:
+        queries.close()  # an open DuckDB file would lock the agent out
     interviewer = Interviewer(plan, agent, queries, keep, stop)
 
     def ask(item: tuple[Case, int]) -> None:
@@ -102,4 +117,5 @@ def _collect(
         if watch and not stop.is_set():
             watch(*item)
 
-    return work_through(pending, ask, plan.concurrency, stop, deadline)
+    finished = work_through(pending, ask, plan.concurrency, stop, deadline)
+    return finished and read_again(plan, [case for case, _ in pending], queries, keep, stop, deadline)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from evalrepo.agents.protocol import Agent, AgentFailure, Message, Request
 from evalrepo.agents.retries import ask_with_retries
+from evalrepo.definitions.agent_settings import FOLLOW_UP, TABLE_FOLLOW_UP
 from evalrepo.definitions.case import Case
 from evalrepo.grading.evidence import Attempt, Exchange
 from evalrepo.grading.grade import grade_attempt
 from evalrepo.grading.results import AttemptGrade
-from evalrepo.grading.trusted import trusted_answer
 from evalrepo.grading.value_check import UNREAD
 from evalrepo.runs.plan import Plan
 from evalrepo.runs.queries import Queries, shorten
@@ -23,7 +23,7 @@ _OUTAGES_IN_A_ROW = 30
 class Interviewer:
     plan: Plan
     agent: Agent
-    queries: Queries | None
+    queries: Queries
     keep: Callable[[Attempt, AttemptGrade | None], None]
     stop: threading.Event
     _outages: list[str] = field(default_factory=list)
@@ -31,19 +31,20 @@ class Interviewer:
     def interview(self, case: Case, number: int) -> None:
         """Goes on from what the run already holds, so that no answer is asked for twice."""
         ledger = self.plan.ledger
-        trusted = trusted_answer(case, ledger.reference(case))
+        reference = ledger.reference(case)
         earlier = ledger.attempt(case, number)
         attempt = Attempt(*case.key, number, exchanges=earlier.exchanges if earlier else ())
         attempt = self._run_sql(
             attempt if attempt.exchanges else self._ask(case, attempt, case.question.question)
         )
-        graded = grade_attempt(case, trusted, attempt)
+        graded = grade_attempt(case, reference, attempt)
 
         words = self.plan.agent.follow_up_words
+        words = TABLE_FOLLOW_UP if words == FOLLOW_UP and case.expect.type == "table" else words
         if words and len(attempt.exchanges) == 1 and any(check.failure in UNREAD for check in graded.checks):
             self.keep(replace(attempt, status="error", error="the run stopped before the follow-up"), None)
             attempt = self._run_sql(self._ask(case, attempt, words))
-            graded = grade_attempt(case, trusted, attempt)
+            graded = grade_attempt(case, reference, attempt)
         # A failure that stopping the run caused says nothing about the agent.
         if attempt.complete or not self.stop.is_set():
             self.keep(attempt, graded)
@@ -81,7 +82,7 @@ class Interviewer:
         )
 
     def _run_sql(self, attempt: Attempt) -> Attempt:
-        if not (self.plan.agent.run_sql and self.queries and attempt.status == "ok"):
+        if not (self.plan.agent.run_sql and attempt.status == "ok"):
             return attempt
         *before, last = attempt.exchanges
         if not last.response.sql or (last.sql_result and last.sql_result.settled):

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from evalrepo.definitions.agent_settings import AgentSettings
+from evalrepo.definitions.agent_settings import AgentSettings, RecordedAgent
 from evalrepo.definitions.case import Case
+from evalrepo.definitions.fingerprint_settings import FingerprintSettings
 from evalrepo.definitions.settings import Settings
-from evalrepo.definitions.warehouse_settings import WarehouseSettings
 from evalrepo.errors import EvalrepoError, Problem
 from evalrepo.git.repository import Repository
 from evalrepo.grading.baseline import Baseline
@@ -64,7 +64,8 @@ class Plan:
     ledger: Ledger
     setup: Setup
     agent: AgentSettings
-    warehouse: WarehouseSettings | None
+    fingerprint: FingerprintSettings | None
+    read_twice: bool
     concurrency: int
     timeout: float | None = None
     warnings: tuple[Problem, ...] = ()
@@ -130,11 +131,23 @@ def plan_cases(
 def complete(ledger: Ledger, setup: Setup, options: Options, warnings: tuple[Problem, ...] = ()) -> Plan:
     settings = setup.settings
     agent = settings.agent()
-    warehouse = settings.warehouse() if agent.run_sql or unread(ledger) else None
+    # Recorded answers were made at another time, so a second reading would say nothing of them.
+    queried = any(case.query_key for case in ledger.cases) and not isinstance(agent, RecordedAgent)
+    warehouse = settings.read("warehouse").warehouse if queried else None
+    read_twice = warehouse.read_twice if warehouse else queried
     concurrency = options.concurrency or settings.read("concurrency").concurrency
     timeout = options.timeout or (_SUITE_SECONDS if ledger.header.kind == "submitted" else None)
     warnings += _check_expected_commit(ledger, settings.secrets.scrub(agent.version or None))
-    return Plan(ledger, setup, agent, warehouse, concurrency, timeout, warnings)
+    return Plan(
+        ledger,
+        setup,
+        agent,
+        settings.read("fingerprint").fingerprint,
+        read_twice,
+        concurrency,
+        timeout,
+        warnings,
+    )
 
 
 def _check_expected_commit(ledger: Ledger, version: str | None) -> tuple[Problem, ...]:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
@@ -16,7 +17,7 @@ from evalrepo.grading.results import KEPT_MARKS, Result
 from evalrepo.runs.base import find_base, rules_against
 from evalrepo.runs.journal import open_store
 from evalrepo.runs.plan import Setup
-from evalrepo.runs.queries import open_queries
+from evalrepo.runs.queries import Queries
 from evalrepo.runs.rules import rules_for, with_rate
 from evalrepo.runs.run import Header, Occasion, Run, conclude, new_id, now
 from evalrepo.runs.source import Source, at_commit, of_environment, working_tree
@@ -84,6 +85,7 @@ def regrade(
         source.branch,
         previous.occasion.expect_commit,
     )
+    occasion = replace(occasion, fingerprint=previous.occasion.fingerprint)
     if run.comparison and not run.baseline:
         raise EvalrepoError(
             f"run {header.id} was imported without its baseline, so a regrade could not find its regressions",
@@ -139,8 +141,9 @@ def read_references(
         with (
             settings.secrets.guarding(),
             setup.source.folder(settings) as root,
-            open_queries(settings, root) as queries,
+            closing(Queries(settings, root)) as queries,
         ):
+            queries.prepare(wanted.values())
             read: list[Reference] = []
             queries.read_all(wanted, read.append, late=lambda _: True, stop=threading.Event())
         references |= {each.key: each for each in read}

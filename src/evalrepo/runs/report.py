@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-from evalrepo.grading.comparison import Comparison
+from evalrepo.grading.comparison import Comparison, Named
 from evalrepo.grading.evidence import Attempt, Exchange, Reference, Status
 from evalrepo.grading.gate import Gate, RunStatus
 from evalrepo.grading.results import AttemptGrade, Check, Result, Summary, Verdict
@@ -44,6 +44,7 @@ class ReportedResult:
     followed_up: bool
     flaky: bool
     marks: tuple[str, ...]
+    explanations: tuple[str, ...]
     checks: tuple[Check, ...]
     attempts: tuple[ReportedAttempt, ...]
     reference: Reference | None
@@ -58,10 +59,12 @@ class ReportedOutline(Header):
     gradings: int
     graded: Occasion
     summary: Summary
+    unstable: bool
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ReportedRun(ReportedOutline):
+    unstable_questions: tuple[Named, ...]
     results: tuple[ReportedResult, ...]
 
 
@@ -79,7 +82,14 @@ class Report:
 def report_of(run: Run, results: tuple[Result, ...] | None = None) -> Report:
     reported = tuple(map(reported_result, run.results if results is None else results))
     return Report(
-        SCHEMA_VERSION, ReportedRun(**_outline(run), results=reported), run.grading.gate, run.comparison
+        SCHEMA_VERSION,
+        ReportedRun(
+            **_outline(run),
+            unstable_questions=tuple(Named(*each.case.key) for each in run.results if each.unstable),
+            results=reported,
+        ),
+        run.grading.gate,
+        run.comparison,
     )
 
 
@@ -99,6 +109,7 @@ def _outline(outline: Outline) -> dict[str, Any]:
         "gradings": outline.gradings,
         "graded": grading.occasion,
         "summary": grading.summary,
+        "unstable": grading.unstable,
     }
 
 
@@ -122,6 +133,7 @@ def reported_result(result: Result) -> ReportedResult:
         followed_up=result.followed_up,
         flaky=grade.flaky,
         marks=grade.marks,
+        explanations=grade.explanations,
         checks=outcome.checks,
         attempts=tuple(_attempt(each, attempts.get(each.number)) for each in grade.attempts),
         reference=result.reference,

@@ -11,8 +11,10 @@ from evalrepo.definitions.names import did_you_mean
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.baseline import Baseline, Side, Standing
 from evalrepo.grading.comparison import Comparison, compare
+from evalrepo.grading.explanations import explained
 from evalrepo.grading.gate import UNMEASURED, Gate, Rules, RunStatus, decide, run_status
 from evalrepo.grading.results import Result, Summary
+from evalrepo.grading.stability import Fingerprint, with_fingerprint
 from evalrepo.runs.expected_commit import mismatch
 
 RunKind = Literal["saved", "submitted", "frozen"]
@@ -83,7 +85,13 @@ class Occasion:
     rules: Rules
     mixed: bool = False  # resumed on other files than it started with, so it is no commit's score
     branch: str | None = None  # of a regrade's definitions
+
     expect_commit: str | None = None
+    fingerprint: Fingerprint | None = None
+
+    @property
+    def knowledge(self) -> str | None:
+        return self.fingerprint.before if self.fingerprint else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +102,7 @@ class Grading:
     gate: Gate
     agent_version: str | None = None
     seconds: float | None = None  # spent collecting
+    unstable: bool = False  # the data moved while the agent answered
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +129,14 @@ class Run(Outline):
     @property
     def side(self) -> Side:
         grading = self.grading
-        return Side(self.header.id, self.number, self.header.commit, grading.agent_version, grading.status)
+        return Side(
+            self.header.id,
+            self.number,
+            self.header.commit,
+            grading.agent_version,
+            grading.status,
+            grading.occasion.knowledge,
+        )
 
     def as_baseline(self) -> Baseline:
         scored = (result for result in self.results if result.case.question.status in RUNNABLE)
@@ -149,15 +165,18 @@ def conclude(
     number: int = 1,
 ) -> Run:
     """The one way from results to scores, a comparison and a gate."""
+    results = explained(with_fingerprint(results, occasion.fingerprint))
     summary = Summary.of(results)
     status = run_status(summary, interrupted=interrupted)
     if status != "interrupted" and _unexpected(header, occasion, results):
         status = "failed"  # it measured something else, so it is no baseline either
     version = ", ".join(sorted(_versions(results))[:5]) or header.agent_version
-    side = Side(header.id, number, header.commit, version, status)
+    side = Side(header.id, number, header.commit, version, status, occasion.knowledge)
     comparison = compare(baseline, side, results, filtered=header.is_partial) if baseline else None
     gate = gate_of(header, occasion, results, summary, status, comparison)
-    grading = Grading(occasion, status, summary, gate, version, seconds)
+    grading = Grading(
+        occasion, status, summary, gate, version, seconds, any(each.unstable for each in results)
+    )
     return Run(header, header.kind, grading, number, number, tuple(results), baseline, comparison)
 
 

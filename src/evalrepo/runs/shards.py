@@ -8,6 +8,7 @@ from evalrepo.definitions.case import Case
 from evalrepo.definitions.digest import digest
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.baseline import Baseline
+from evalrepo.grading.stability import Fingerprint
 from evalrepo.runs.run import Header, Run, Shard, conclude
 
 
@@ -59,12 +60,29 @@ def join(shards: Sequence[Run], baseline: Baseline | None) -> Run:
     header = replace(earliest, id=run_id, shard=None, dirty=any(shard.dirty for shard in shards))
     return conclude(
         header,
-        replace(first.grading.occasion, id=run_id, reason="run", at=earliest.started_at),
+        replace(
+            first.grading.occasion,
+            id=run_id,
+            reason="run",
+            at=earliest.started_at,
+            fingerprint=_fingerprint(shards),
+        ),
         results,
         baseline,
         interrupted=any(shard.grading.status == "interrupted" for shard in shards),
         seconds=max(shard.grading.seconds or 0 for shard in shards),
     )
+
+
+def _fingerprint(shards: Sequence[Run]) -> Fingerprint | None:
+    """It moved if any two readings differ, on one machine or between them."""
+    read = [each for shard in shards if (each := shard.grading.occasion.fingerprint)]
+    if not read:
+        return None
+    others = (
+        digest for each in read for digest in (each.before, each.after) if digest and digest != read[0].before
+    )
+    return Fingerprint(read[0].before, next(others, read[0].after))
 
 
 def _setup(header: Header) -> object:

@@ -16,7 +16,7 @@ from evalrepo.git.commits import has_identity
 from evalrepo.git.merge_driver import what_is_missing
 from evalrepo.git.repository import Repository
 from evalrepo.runs.plan import Setup
-from evalrepo.runs.queries import open_queries, shorten
+from evalrepo.runs.queries import Queries, shorten
 from evalrepo.runs.source import production_branch, source_for
 
 State = Literal["ok", "warning", "error"]
@@ -94,11 +94,13 @@ def _warehouse(setup: Setup) -> Findings:
     with (
         settings.secrets.guarding(),
         setup.source.folder(settings) as root,
-        open_queries(settings, root) as queries,
+        closing(Queries(settings, root)) as queries,
     ):
         result = queries.run("select 1")
-        yield ("ok", f"{queries.warehouse.dialect} answers") if result.table else ("error", str(result.error))
-        if not queries.warehouse.enforces_read_only:
+        yield (
+            ("ok", f"{queries.warehouse().dialect} answers") if result.table else ("error", str(result.error))
+        )
+        if not queries.warehouse().enforces_read_only:
             yield (
                 "warning",
                 "this database cannot be held to reading from here. Connect with a read-only role.",

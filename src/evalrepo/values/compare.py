@@ -9,7 +9,7 @@ from evalrepo.values.tolerance import Tolerance
 from evalrepo.values.types import Match, Number, Trusted, Value
 from evalrepo.values.units import SCALE_PLACES, same_currency
 
-_FLOAT_NOISE = Decimal("1e-12")
+FLOAT_NOISE = Decimal("1e-12")
 _THREE_DIGITS = Context(prec=3)
 
 
@@ -22,19 +22,19 @@ def compare(observed: Value, trusted: Trusted, tolerance: Tolerance) -> Match:
         days = (observed - expected).days
         return Match("wrong_value" if days else None, observed.isoformat(), str(days))
     shown = plain(observed.amount) if isinstance(observed, Number) else str(observed)
-    same = isinstance(expected, str) and _folded(shown) == _folded(expected)
+    same = isinstance(expected, str) and folded(shown) == folded(expected)
     return Match(None if same else "wrong_value", shown)
 
 
 def _compare_numbers(observed: Number, expected: Decimal, trusted: Trusted, tolerance: Tolerance) -> Match:
     amount = min(
-        _in_trusted_units(observed, trusted),
+        in_trusted_units(observed, trusted),
         key=lambda each: (not tolerance.allows(each, expected), _orders_apart(each, expected)),
     )
-    if _wrong_unit(observed, trusted):
+    if wrong_unit(observed, trusted):
         return Match("wrong_unit", plain(amount))
     difference = EXACT.subtract(amount, expected)
-    noise = EXACT.multiply(_FLOAT_NOISE, expected.copy_abs()) if trusted.from_float else Decimal(0)
+    noise = EXACT.multiply(FLOAT_NOISE, expected.copy_abs()) if trusted.from_float else Decimal(0)
     if difference.copy_abs() < noise:
         difference = Decimal(0)
     # The noise also moves the tolerance's edge, which has to stay inside.
@@ -49,7 +49,7 @@ def _compare_numbers(observed: Number, expected: Decimal, trusted: Trusted, tole
     )
 
 
-def _in_trusted_units(observed: Number, trusted: Trusted) -> list[Decimal]:
+def in_trusted_units(observed: Number, trusted: Trusted) -> list[Decimal]:
     """What the number may mean: under a scale, a bare one is in that scale or written in full."""
     if observed.percent:
         return [shift(observed.amount, -2) if trusted.type == "ratio" else observed.amount]
@@ -63,7 +63,7 @@ def _orders_apart(one: Decimal, other: Decimal) -> int:
     return abs(one.adjusted() - other.adjusted())
 
 
-def _wrong_unit(observed: Number, trusted: Trusted) -> bool:
+def wrong_unit(observed: Number, trusted: Trusted) -> bool:
     if observed.percent:
         return trusted.type in ("count", "currency") or bool(trusted.unit or trusted.scale)
     if observed.currency is None:
@@ -73,5 +73,5 @@ def _wrong_unit(observed: Number, trusted: Trusted) -> bool:
     return trusted.unit is not None and not same_currency(observed.currency, trusted.unit)
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text.casefold()).split()).removesuffix(".")

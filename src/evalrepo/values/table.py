@@ -10,6 +10,7 @@ from evalrepo import limits
 
 CellKind = Literal["integer", "decimal", "float", "date", "timestamp", "boolean", "text"]
 Cell = str | None
+NUMERIC = ("integer", "decimal", "float")
 
 # A subclass stands before its parent: bool is an int, and datetime a date.
 _KINDS: tuple[tuple[type, CellKind], ...] = (
@@ -61,6 +62,6 @@ def _column_kind(types: set[type]) -> CellKind:
     }
     if len(kinds) == 1:
         return kinds.pop()
-    if kinds and kinds <= {"integer", "decimal", "float"}:
+    if kinds and kinds.issubset(NUMERIC):
         return "float" if "float" in kinds else "decimal"
     return "text"

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 from evalrepo.errors import EvalrepoError
@@ -9,7 +10,7 @@ from evalrepo.git.repository import Repository
 from evalrepo.grading.results import Result, Verdict
 from evalrepo.runs.collect import collect_unstored
 from evalrepo.runs.plan import Options, Setup, complete, plan_source, unread
-from evalrepo.runs.queries import open_queries
+from evalrepo.runs.queries import Queries
 from evalrepo.runs.run import Scope
 from evalrepo.runs.source import at_commit, working_tree
 
@@ -48,7 +49,10 @@ class Prober:
         ledger, settings = self._plan.ledger, self._plan.setup.settings
         if not (queries := unread(ledger)):
             return
-        with settings.secrets.guarding(), open_queries(settings, self._today.repository.root) as warehouse:
+        with (
+            settings.secrets.guarding(),
+            closing(Queries(settings, self._today.repository.root)) as warehouse,
+        ):
             warehouse.read_all(queries, ledger.add, late=lambda _: False, stop=threading.Event())
         if unread(ledger):
             cause = (reference := ledger.reference(self.case)) and reference.result.error

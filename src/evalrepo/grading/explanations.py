@@ -1,0 +1,82 @@
+"""Say what is visible beside a failure, with no model. These are observations, and never change a verdict."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
+
+from evalrepo.grading.gate import listed
+from evalrepo.grading.results import Result
+from evalrepo.values.exact import EXACT, bounded, shift
+from evalrepo.values.tolerance import Tolerance
+
+_FACTORS = {2: "100", 3: "1,000", 6: "1,000,000", 9: "1,000,000,000"}
+_NEAR = Tolerance(relative=Decimal("0.005"))
+_MOST = 8
+
+
+def explained(results: Sequence[Result]) -> list[Result]:
+    if all(result.verdict != "fail" for result in results):
+        return list(results)
+    holders: dict[Decimal | str, list[str]] = defaultdict(list)
+    for result in results:
+        if result.grade.expected and result.case.expect.type != "table":
+            holders[_comparable(result.grade.expected)].append(result.case.name)
+
+    def with_explanations(result: Result) -> Result:
+        found = tuple(_explanations(result, holders))[:_MOST]
+        return replace(result, grade=replace(result.grade, explanations=found))
+
+    return [with_explanations(result) if result.verdict == "fail" else result for result in results]
+
+
+def _explanations(result: Result, holders: dict[Decimal | str, list[str]]) -> Iterator[str]:
+    wrong = [check for check in result.grade.outcome.checks if check.verdict == "fail"]
+    for check in wrong:
+        if check.failure == "wrong_value" and check.observed and check.expected:
+            observed, expected = _comparable(check.observed), _comparable(check.expected)
+            if isinstance(observed, Decimal) and isinstance(expected, Decimal) and check.type != "text":
+                yield from _arithmetic(observed, expected, result.case.tolerance)
+            # 0 and 1 are so many questions' answer that they say nothing.
+            if observed not in (0, 1) and (others := holders.get(observed)):
+                yield f"It equals the trusted value of {listed(others, 3)}."
+            after = (
+                result.reference.moved_to.table if result.reference and result.reference.moved_to else None
+            )
+            if after and after.rows and _comparable(after.rows[0][0] or "") == observed:
+                yield "It equals what the trusted query gave after the answers."
+    attempt = result.deciding_attempt
+    sql = (
+        next((each.response.sql for each in reversed(attempt.exchanges) if each.response.sql), None)
+        if attempt
+        else None
+    )
+    if sql and result.reference and any(check.name in ("value", "table") for check in wrong):
+        from evalrepo.grading.sql import differences
+
+        yield from differences(sql, result.reference.result)
+
+
+def _arithmetic(observed: Decimal, expected: Decimal, tolerance: Tolerance) -> Iterator[str]:
+    if not (observed and expected):
+        return
+
+    def near(amount: Decimal) -> bool:
+        return _NEAR.allows(amount, expected) or Tolerance(tolerance.relative).allows(amount, expected)
+
+    if near(observed.copy_negate()):
+        yield "The sign is flipped."
+    for places, factor in _FACTORS.items():
+        for direction, word in ((-1, "large"), (1, "small")):
+            if near(shift(observed, direction * places)):
+                hint = ", as between a percent and a ratio" if places == 2 else ""
+                yield f"It is too {word} by a factor of {factor}{hint}."
+    last_digit = observed.normalize(EXACT)
+    if any(
+        expected.quantize(last_digit, mode, EXACT) == observed for mode in (ROUND_HALF_UP, ROUND_HALF_EVEN)
+    ):
+        yield "It equals the trusted value, rounded."
+
+
+def _comparable(text: str) -> Decimal | str:
+    return text.casefold() if (amount := bounded(text)) is None else amount

@@ -1,0 +1,187 @@
+"""What can be told from the text of a query: how it sorts, and how it differs from another."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from functools import lru_cache
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from evalrepo.grading.evidence import QueryResult
+
+logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of each statement that it cannot parse
+
+_LONGEST_SQL = 20_000
+_DAY = re.compile(r"(\d{4}-\d\d-\d\d)([T ](00:00(:00)?|23:59:59(\.9+)?))?")
+_FLIPPED: dict[type, type] = {exp.GT: exp.LT, exp.GTE: exp.LTE, exp.LT: exp.GT, exp.LTE: exp.GTE}
+
+
+def sort_columns(sql: str, dialect: str | None, columns: Sequence[str]) -> list[int] | None:
+    """The result's columns that the query sorts by. None unless each part of the sort is among them."""
+    query = _parse(sql, dialect)
+    if query is None or not (order := query.args.get("order")):
+        return None
+    names = [name.casefold() for name in columns]
+    selected = [_text(each.unalias()) for each in query.selects] if len(query.selects) == len(columns) else []
+    places = []
+    for part in (each.this for each in order.expressions):
+        if part.is_int and 1 <= int(part.name) <= len(columns):
+            places.append(int(part.name) - 1)
+        elif isinstance(part, exp.Column) and names.count(part.name.casefold()) == 1:
+            places.append(names.index(part.name.casefold()))
+        elif _text(part) in selected:
+            places.append(selected.index(_text(part)))
+        else:
+            return None
+    return places
+
+
+@dataclass
+class _Shape:
+    """A query's parts, without its aliases, quoting, case and order."""
+
+    tables: set[str] = field(default_factory=set)
+    aggregates: set[str] = field(default_factory=set)
+    groups: set[str] = field(default_factory=set)
+    filters: set[tuple[frozenset[str], str]] = field(default_factory=set)  # the columns, and the condition
+    first: dict[str, date] = field(default_factory=dict)  # by column, both days included
+    last: dict[str, date] = field(default_factory=dict)
+
+
+def differences(agent_sql: str, trusted: QueryResult) -> Iterator[str]:
+    """Nothing where either query cannot be parsed."""
+    queries = _parse(agent_sql, trusted.dialect), _parse(trusted.sql, trusted.dialect)
+    if queries[0] is None or queries[1] is None:
+        return
+    agent, wanted = _shape(queries[0], {}), _shape(queries[1], trusted.parameters)
+    for verb, ours, theirs in (
+        ("computes", agent.aggregates, wanted.aggregates),
+        ("reads", agent.tables, wanted.tables),
+        ("groups by", agent.groups, wanted.groups),
+    ):
+        if theirs and ours > theirs:
+            yield f"The agent's SQL also {verb} {_listed(ours - theirs)}."
+        elif ours != theirs:
+            yield f"The agent's SQL {verb} {_listed(ours)}; the trusted query {verb} {_listed(theirs)}."
+    added, lacking = agent.filters - wanted.filters, wanted.filters - agent.filters
+    periods = _period(agent), _period(wanted)
+    # A period may be written as a filter, such as `month = 1`, and then the two cannot be told apart.
+    undated = {name for shape in (agent, wanted) for name in shape.first | shape.last}
+    if periods[0] != periods[1] and not any(columns & undated for columns, _ in added | lacking):
+        yield f"The agent's SQL covers {periods[0]}; the trusted query covers {periods[1]}."
+    for columns, condition in sorted(lacking, key=str):
+        if instead := {each for each in added if each[0] == columns}:
+            added -= instead
+            yield f"The agent's SQL filters on {_listed({text for _, text in instead})}, not {condition}."
+        elif not columns & undated:
+            yield f"The agent's SQL lacks the filter {condition}."
+    yield from (
+        f"The agent's SQL adds the filter {text}."
+        for columns, text in sorted(added, key=str)
+        if not columns & undated
+    )
+
+
+@lru_cache(maxsize=256)
+def _parse(sql: str, dialect: str | None) -> exp.Query | None:
+    with suppress(SqlglotError, RecursionError, ValueError):
+        if len(sql) <= _LONGEST_SQL and isinstance(
+            query := sqlglot.parse_one(sql, read=dialect or None), exp.Query
+        ):
+            return query
+    return None
+
+
+def _shape(query: exp.Expr, parameters: dict[str, str | None]) -> _Shape:
+    query = query.transform(lambda node: _bound(node, parameters))
+    own = {cte.alias.casefold() for cte in query.find_all(exp.CTE)}
+    shape = _Shape(
+        tables={table.name.casefold() for table in query.find_all(exp.Table)} - own - {""},
+        aggregates={_text(each) for each in query.find_all(exp.AggFunc)},
+    )
+    for select in query.find_all(exp.Select):
+        named = {each.alias.casefold(): each.unalias() for each in select.selects if each.alias}
+        named |= {str(number): each.unalias() for number, each in enumerate(select.selects, 1)}
+        group = select.args.get("group")
+        shape.groups |= {_text(named.get(_text(each), each)) for each in (group.expressions if group else ())}
+        clauses = [each.this for name in ("where", "having") if (each := select.args.get(name))]
+        clauses += [join.args["on"] for join in select.args.get("joins") or () if join.args.get("on")]
+        for condition in (part for clause in clauses for part in _conjuncts(clause)):
+            is_join = isinstance(condition, exp.EQ) and all(
+                isinstance(each, exp.Column) for each in condition.args.values()
+            )
+            if not is_join and not _note_period(condition, shape):
+                columns = frozenset(each.name.casefold() for each in condition.find_all(exp.Column))
+                shape.filters.add((columns, _text(condition)))
+    return shape
+
+
+def _bound(node: exp.Expr, parameters: dict[str, str | None]) -> exp.Expr:
+    if isinstance(node, exp.Placeholder) and (value := parameters.get(node.name)) is not None:
+        return exp.Literal.number(value) if value.isdecimal() else exp.Literal.string(value)
+    return node
+
+
+def _conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
+    condition = condition.unnest()
+    if isinstance(condition, exp.And):
+        for part in condition.flatten():
+            yield from _conjuncts(part)
+    elif isinstance(condition, exp.Between):
+        yield exp.GTE(this=condition.this.copy(), expression=condition.args["low"].copy())
+        yield exp.LTE(this=condition.this.copy(), expression=condition.args["high"].copy())
+    elif isinstance(condition, exp.In) and len(condition.expressions) == 1:
+        yield exp.EQ(this=condition.this.copy(), expression=condition.expressions[0].copy())
+    else:
+        yield condition
+
+
+def _note_period(condition: exp.Expr, shape: _Shape) -> bool:
+    """Take a comparison of a column with a day as one end of a period."""
+    if type(condition) not in _FLIPPED:
+        return False
+    for column, literal, kind in (
+        (condition.this, condition.expression, type(condition)),
+        (condition.expression, condition.this, _FLIPPED[type(condition)]),
+    ):
+        name, written = column.find(exp.Column), literal.this if isinstance(literal, exp.Cast) else literal
+        if name and written.is_string and (match := _DAY.fullmatch(written.name)):
+            with suppress(ValueError, OverflowError):
+                day = date.fromisoformat(match[1]) + timedelta(days=(kind is exp.GT) - (kind is exp.LT))
+                (shape.first if kind in (exp.GT, exp.GTE) else shape.last)[name.name.casefold()] = day
+                return True
+    return False
+
+
+def _period(shape: _Shape) -> str:
+    spans = {
+        name
+        + (f" from {shape.first[name]}" if name in shape.first else "")
+        + (f" to {shape.last[name]}" if name in shape.last else "")
+        for name in shape.first | shape.last
+    }
+    return _listed(spans) if spans else "all dates"
+
+
+def _text(node: exp.Expr) -> str:
+    def bare(part: exp.Expr) -> exp.Expr:
+        return (
+            exp.column(part.name.casefold(), quoted=False)
+            if isinstance(part, exp.Column) and part.name
+            else part
+        )
+
+    return (
+        node.unnest()
+        .transform(bare)
+        .sql(normalize_functions="lower", comments=False, unsupported_level=sqlglot.ErrorLevel.IGNORE)
+    )
+
+
+def _listed(names: set[str]) -> str:
+    return " and ".join(sorted(names)) or "nothing"

@@ -1,0 +1,42 @@
+"""Whether the data held still while the agent answered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from evalrepo.grading.results import UNSTABLE, Result
+from evalrepo.values.table import Table
+from evalrepo.values.tolerance import Tolerance
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    """Digests of a knowledge base. `after` is None where it was not, or could not be, read again."""
+
+    before: str
+    after: str | None = None
+
+    @property
+    def moved(self) -> bool:
+        return self.after not in (None, self.before)
+
+
+def same_rows(before: Table, after: Table) -> bool:
+    """A database may give rows in another order, and add floats in another."""
+    if before == after:
+        return True
+    from evalrepo.values.tables.cells import TableRules
+    from evalrepo.values.tables.compare import compare_tables
+
+    return compare_tables(after, before, TableRules(Tolerance())).outcome == "same"
+
+
+def with_fingerprint(results: Sequence[Result], fingerprint: Fingerprint | None) -> list[Result]:
+    """A knowledge base that moved may have touched any answer."""
+    if not (fingerprint and fingerprint.moved):
+        return list(results)
+    return [
+        each
+        if each.unstable
+        else replace(each, grade=replace(each.grade, marks=(*each.grade.marks, UNSTABLE)))
+        for each in results
+    ]

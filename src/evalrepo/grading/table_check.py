@@ -1,0 +1,114 @@
+"""Hold the table that an answer gives against the trusted rows."""
+
+from dataclasses import replace
+
+from evalrepo.definitions.case import Case
+from evalrepo.definitions.names import did_you_mean
+from evalrepo.grading.evidence import Exchange, QueryResult
+from evalrepo.grading.observation import unrun_sql
+from evalrepo.grading.results import Check
+from evalrepo.grading.trusted import shape
+from evalrepo.grading.unmeasured import Unmeasured
+from evalrepo.values.reader import declines, read_answer
+from evalrepo.values.table import Table
+from evalrepo.values.tables.cells import TableRules, plain_name
+from evalrepo.values.tables.compare import TableDifference, compare_tables
+from evalrepo.values.tables.markdown import markdown_tables
+from evalrepo.values.types import Asked, Number
+
+_TOTALS = ("total", "totals", "grandtotal", "overall")
+
+
+def check_table(
+    case: Case, trusted: Table, query: QueryResult | None, exchange: Exchange
+) -> Check | Unmeasured:
+    expect = case.expect
+    for key in expect.keys or () if trusted.rows else ():
+        if plain_name(key) not in map(plain_name, trusted.columns):
+            fix = did_you_mean(key, trusted.columns, "columns")
+            return Unmeasured(f"`keys` names {key!r}, which is no column of the trusted rows. {fix}")
+    check = Check("table", "fail", expected=shape(trusted), tolerance=str(case.tolerance), type="table")
+    seen = _observe(case, trusted, exchange)
+    if isinstance(seen, Unmeasured):
+        return seen
+    source, observed = seen
+    if isinstance(observed, str):
+        return replace(check, failure=source, message=observed)
+
+    rules = TableRules(
+        case.tolerance,
+        expect.keys,
+        case.locale,
+        expect.unit,
+        expect.scale,
+        float_noise=source == "sql" and "float" in observed.kinds,
+    )
+    difference = compare_tables(observed, trusted, rules, _order(trusted, query) if expect.ordered else None)
+    if difference.outcome == "undecided":
+        return Unmeasured(
+            "the rows are too alike to pair within the tolerance. Narrow it, or name exact columns in `keys`."
+        )
+    check = replace(
+        check, observed=shape(observed), source=source, table=difference, message=_message(difference)
+    )
+    return (
+        replace(check, verdict="pass")
+        if difference.outcome == "same"
+        else replace(check, failure=difference.outcome)
+    )
+
+
+def _observe(case: Case, trusted: Table, exchange: Exchange) -> tuple[str, Table | str] | Unmeasured:
+    """Where the table came from, and it; or else a failure, and why."""
+    response, ran = exchange.response, exchange.sql_result
+    if response.refused or declines(response.answer):
+        return "no_value", "the agent declined to answer"
+    if response.table is not None:
+        return "table", response.table
+    written = list(dict.fromkeys(markdown_tables(response.answer)))
+    if len(written) == 1:
+        return "markdown", _without_total(written[0], trusted)
+    if written:
+        return "ambiguous", f"the answer holds {len(written)} tables"
+    if ran and ran.table:
+        return "sql", ran.table
+    if ran:
+        return unrun_sql(ran) or ("no_value", f"the agent's SQL failed: {ran.error}")
+    count = read_answer(response.answer, Asked(case.question.question, "count", locale=case.locale)).value
+    if isinstance(count, Number) and not count.amount:
+        return "prose", Table((), ())  # "There were no such orders."
+    return "no_value", "the answer holds no table"
+
+
+def _without_total(table: Table, trusted: Table) -> Table:
+    """People close a written table with its total, which is no row."""
+    label = plain_name(table.rows[-1][0] or "") if table.rows else ""
+    if label in _TOTALS and not any(plain_name(cell or "") == label for row in trusted.rows for cell in row):
+        return replace(table, rows=table.rows[:-1])
+    return table
+
+
+def _order(trusted: Table, query: QueryResult | None) -> list[int]:
+    """Rows tied in the query's sort may swap. Where that is not known, only equal rows may."""
+    everything = list(range(len(trusted.columns)))
+    if query is None:
+        return everything
+    from evalrepo.grading.sql import sort_columns
+
+    return sort_columns(query.sql, query.dialect, trusted.columns) or everything
+
+
+def _message(difference: TableDifference) -> str | None:
+    counts = {
+        "missing": difference.missing_count,
+        "extra": difference.extra_count,
+        "differing": difference.differing_count,
+    }
+    parts = [f"{count:,} {what} row{'s' * (count > 1)}" for what, count in counts.items() if count]
+    if difference.outcome == "wrong_order":
+        parts.append("the rows are right, but in another order")
+    if difference.missing_columns:
+        parts.append(f"no column for {', '.join(difference.missing_columns)}")
+    if difference.extra_columns:
+        parts.append(f"extra columns, which are allowed: {', '.join(difference.extra_columns)}")
+    return "; ".join(parts) or None

@@ -1,0 +1,8 @@
+"""Hold an agent's rows against the trusted ones.
+
+markdown   the tables in an answer's text
+cells      each trusted column says how cells are read for it
+columns    which of the agent's columns is which
+rows       which of the agent's rows is which
+compare    the verdict, and the rows that are missing, extra or different
+"""

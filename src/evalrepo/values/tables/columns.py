@@ -1,0 +1,73 @@
+"""Which of the agent's columns stands for each trusted one: by name, or else by content."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from decimal import Decimal
+
+from evalrepo.values.table import Table
+from evalrepo.values.tables.cells import Column, plain_name
+
+
+class ColumnChoices:
+    def __init__(self, columns: Sequence[Column], observed: Table) -> None:
+        self._columns, self._observed = columns, observed
+        self._read: dict[tuple[int, int], list[Hashable]] = {}
+        self._named: dict[int, int] = {}
+        self._free = list(range(len(observed.columns)))
+        names = [plain_name(name) for name in observed.columns]
+        wanted = [plain_name(column.name) for column in columns]
+        for place, name in enumerate(wanted):
+            if name and names.count(name) == wanted.count(name) == 1:
+                self._named[place] = names.index(name)
+                self._free.remove(names.index(name))
+
+    def values(self, place: int, index: int) -> list[Hashable]:
+        """The agent's column `index`, read as the trusted column `place`."""
+        if (place, index) not in self._read:
+            self._read[place, index] = self._columns[place].read(self._observed, index)
+        return self._read[place, index]
+
+    def promising(self) -> Iterator[list[int]]:
+        """Each choice in which every column, taken alone, holds the right values. Only these can pass."""
+        options = []
+        for place, column in enumerate(self._columns):
+            indexes = [self._named[place]] if place in self._named else self._free
+            options.append([each for each in indexes if _same_values(column, self.values(place, each))])
+        return self._extended([], options) if all(options) else iter(())
+
+    def nearest(self) -> list[int | None]:
+        """The best guess, to show how a failing table differs. None where nothing is left for a column."""
+        chosen = dict(self._named)
+        shared = [
+            (-(Counter(column.values) & Counter(self.values(place, index))).total(), place, index)
+            for place, column in enumerate(self._columns)
+            if place not in chosen
+            for index in self._free
+        ]
+        for _, place, index in sorted(shared):
+            if place not in chosen and index not in chosen.values():
+                chosen[place] = index
+        return [chosen.get(place) for place in range(len(self._columns))]
+
+    def _extended(self, chosen: list[int], options: list[list[int]]) -> Iterator[list[int]]:
+        if (place := len(chosen)) == len(options):
+            yield chosen
+            return
+        tried: list[list[Hashable]] = []
+        for index in options[place]:
+            # Of two columns that are equal row for row, one is as good as the other.
+            if index not in chosen and self.values(place, index) not in tried:
+                tried.append(self.values(place, index))
+                yield from self._extended([*chosen, index], options)
+
+
+def _same_values(column: Column, observed: list[Hashable]) -> bool:
+    if not column.is_measure:
+        return Counter(observed) == Counter(column.values)
+    sides = (observed, column.values)
+    others = [Counter(each for each in side if not isinstance(each, Decimal)) for side in sides]
+    amounts = [sorted(each for each in side if isinstance(each, Decimal)) for side in sides]
+    if others[0] != others[1] or len(amounts[0]) != len(amounts[1]):
+        return False
+    # From 100% on, a greater amount can allow a smaller one, so sorting proves nothing.
+    return column.rules.tolerance.relative >= 1 or all(map(column.allows, *amounts))

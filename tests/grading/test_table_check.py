@@ -1,0 +1,118 @@
+import json
+from itertools import permutations
+
+import pytest
+
+from tests.project import RECORDED
+
+TEA = "select * from (values ('tea'), ('tea'), ('jam')) t(item)"
+CHANNELS = "select * from (values (null, 4), (null, 4), ('web', 9)) t(channel, n)"
+DAYS = "select * from (values (date '2026-03-01', 9.50), (date '2026-03-02', 10.00)) t(day, net)"
+TIED = "select * from (values ('a', 2), ('b', 2), ('c', 1)) t(item, n) order by n desc"
+REGIONS = [{"region": "EMEA", "net_revenue": "$1,200.50"}, {"region": "APAC", "net_revenue": 900}]
+MARKDOWN = (
+    "| Region | Net revenue |\n|---|--:|\n| **apac** | $900 |\n| EMEA | %s |\n| **Total** | 2,100.50 |\n"
+)
+
+
+def rows(*cells, columns):
+    return {"answer": "", "table": {"columns": columns.split(), "rows": cells}}
+
+
+@pytest.fixture
+def graded(project):
+    project.settings(RECORDED.replace("}", ", run_sql: true}") + "warehouse: {url: 'duckdb:///:memory:'}\n")
+
+    def run(expect, *responses):
+        expect = {"sql": expect} if isinstance(expect, str) else expect
+        project.questions(**{f"q{n}": json.dumps(expect | {"type": "table"}) for n in range(len(responses))})
+        project.answers(**{f"q{n}": each for n, each in enumerate(responses)})
+        return list(project("run", "--json").results.values())
+
+    return run
+
+
+def failures(results):
+    assert all(each["status"] == "ok" for each in results), results[0]["error"]
+    return [each["failure"] for each in results]
+
+
+def test_duplicates_count_and_order_only_when_asked(graded):
+    answers = [
+        rows(*([each] for each in items.split()), columns="item")
+        for items in ("tea jam", "tea jam jam", "jam tea tea")
+    ]
+    assert failures(graded(TEA, *answers)) == ["wrong_rows", "wrong_rows", None]
+    assert failures(graded({"sql": TEA, "ordered": True}, answers[2])) == ["wrong_order"]
+
+
+def test_null_equals_null_and_nothing_else(graded):
+    orders = [rows(*each, columns="channel n") for each in permutations([[None, 4], [None, 4], ["web", 9]])]
+    others = [rows([other, 4], [other, 4], ["web", 9], columns="channel n") for other in (0, "")]
+    written = "channel | n\n--|--\nNULL | 4\n— | 4\nweb | 9"
+    assert failures(graded(CHANNELS, *orders, written, *others)) == [None] * 7 + ["wrong_rows"] * 2
+
+
+def test_cells_are_compared_by_value(graded):
+    typed = rows(["2026-03-02", 10], ["2026-03-01T00:00:00Z", 9.5], columns="day net")
+    written = "| day | net |\n|-|-|\n| March 1, 2026 | $9.50 |\n| 2 Mar 2026 | 10 |"
+    assert failures(graded(DAYS, typed, written, {"answer": "", "sql": DAYS})) == [None] * 3
+
+
+def test_rows_tied_in_the_sort_may_swap(graded):
+    cells = {"a": ["a", 2], "b": ["b", 2], "c": ["c", 1]}
+    answers = [rows(*map(cells.get, order), columns="item n") for order in ("abc", "bac", "acb")]
+    assert failures(graded({"sql": TIED, "ordered": True}, *answers)) == [None, None, "wrong_order"]
+
+
+def test_rows_stay_whole_and_columns_match_by_name_or_content(graded):
+    results = graded(
+        {"value": REGIONS},
+        rows([900, "x", "APAC"], [1200.5, "y", "EMEA"], columns="a note b"),
+        rows(["APAC", 1200.5], ["EMEA", 900], columns="region net_revenue"),
+        rows(["APAC", 1, 900], ["EMEA", 2, 1200.5], columns="region net_revenue other"),
+        rows(["APAC"], ["EMEA"], columns="region"),
+    )
+    assert failures(results) == [None, "wrong_rows", "wrong_rows", "missing_column"]
+    assert results[0]["checks"][0]["table"]["extra_columns"] == ["note"]
+
+
+def test_a_markdown_table(graded):
+    answers = (
+        MARKDOWN % "$1.2K",
+        MARKDOWN % "€1,200.50",
+        MARKDOWN % "1,300",
+        MARKDOWN % 1 + "\n" + MARKDOWN % 2,
+        "Lots.",
+    )
+    expect = {"value": REGIONS, "tolerance": "1%", "unit": "USD"}
+    assert failures(graded(expect, *answers)) == [None, "wrong_rows", "wrong_rows", "ambiguous", "no_value"]
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "failure"),
+    [
+        ("year", {}, "wrong_rows"),
+        ("customerId", {}, "wrong_rows"),
+        ("paid", {}, None),
+        ("paid", {"keys": ["paid"]}, "wrong_rows"),
+    ],
+)
+def test_keys_are_exact(graded, name, keys, failure):
+    expect = {"value": [{name: 2025}], "tolerance": "3%"} | keys
+    assert failures(graded(expect, rows([2026], columns=name))) == [failure]
+
+
+def test_expecting_no_rows(graded):
+    answers = (rows(columns="a"), rows([1], columns="a"), "There were 0.", "I cannot answer that.")
+    assert failures(graded({"value": []}, *answers)) == [None, "wrong_rows", None, "no_value"]
+
+
+def test_an_unknown_key_is_an_error(graded):
+    assert "Did you mean 'item'?" in graded({"sql": TEA, "keys": ["itme"]}, "x")[0]["error"]
+
+
+def test_the_rows_that_differ_are_shown(graded, project):
+    graded({"value": [["tea", 1], ["jam", 2]]}, rows(["tea", 5], ["oil", 2], columns="item n"))
+    out = " ".join(project("runs", "show", "latest").out.split())
+    assert "Missing row jam | 2 Extra row oil | 2 Differs tea | 5, expected tea | 1" in out

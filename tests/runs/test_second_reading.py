@@ -1,0 +1,62 @@
+import pytest
+
+from tests.loopback import serve
+
+
+@pytest.fixture
+def shop(project, http_agent):
+    """The agent answers from `state`, and first does what `state["meanwhile"]` says."""
+    state = {"moving": "1", "still": "7", "meanwhile": lambda: None}
+    http_agent(lambda request: (state["meanwhile"](), state[request.json["id"]])[1])
+    project.settings(
+        project.read("environments/production.yaml") + "concurrency: 1\nwarehouse: {files: n.csv}\n"
+    )
+    project.write("n.csv", "n\n1\n")
+    project.write("handbook/a.md", "first")
+    project.questions(moving="{sql: select sum(n) from n}", still="{sql: select 7}")
+    return state
+
+
+def again(project):
+    return project("run", "--baseline", "latest", "--min-pass-rate", "0", "--json")
+
+
+def test_a_reference_that_moves_is_named_and_is_no_regression(project, shop):
+    assert project.ok("run", "--json").run["unstable"] is False
+    shop.update(moving="2", still="8", meanwhile=lambda: project.write("n.csv", "n\n2\n"))
+    for done in (again(project), project("regrade", "latest", "--json")):
+        assert (done.run["unstable"], done.run["unstable_questions"]) == (
+            True,
+            [{"evaluation": "sales", "id": "moving"}],
+        )
+        assert [each["id"] for each in done.json["comparison"]["regressions"]] == ["still"]
+    assert "sales/moving: The data moved" in project("runs", "show", "latest").out
+
+
+def test_a_warehouse_that_goes_away_after_the_first_reading_loses_no_verdict(project, shop):
+    shop["meanwhile"] = lambda: (project.root / "n.csv").unlink(missing_ok=True)
+    assert project.ok("run", "--json").results["still"]["marks"] == ["unconfirmed"]
+
+
+@pytest.mark.parametrize("kind", ["files", "sql", "url"])
+def test_a_fingerprint_does_the_same_for_a_knowledge_base(project, shop, kind):
+    def change():
+        project.write("handbook/a.md", "second")
+        project.write("n.csv", "n\n0\n1\n")
+
+    with serve(lambda request: project.read("handbook/a.md")) as server:
+        written = {"files": "handbook/**/*.md", "sql": "select count(*) from n", "url": server.url}[kind]
+        project.settings(project.read("environments/production.yaml") + f"fingerprint: {written}\n")
+        assert project.ok("run", "--json").run["unstable"] is False
+        shop.update(still="8", meanwhile=change)
+        done = again(project)
+    assert (done.run["unstable"], done.json["comparison"]["regressions"], done.verdicts["still"]) == (
+        True,
+        [],
+        "fail",
+    )
+
+
+def test_a_fingerprint_that_matches_nothing_is_refused(project, shop):
+    project.settings(project.read("environments/production.yaml") + "fingerprint: nowhere/*.md\n")
+    assert (project("run").code, project.run_refs()) == (2, [])
