@@ -55,3 +55,16 @@ def test_a_shallow_clone_is_held_against_the_bases_tip(request_, tmp_path):
     assert "not in this clone" in clone("run", "--base", "origin/main").err
     clone.git("fetch", "--depth", "1", "origin", "main:refs/remotes/origin/main")
     assert [clone("run", "--base", name).code for name in ("origin/main", "main")] == [1, 1]
+
+
+def test_a_suite_cannot_be_weakened_unseen(project):
+    suite = '{"name": "S", "questions": [{"id": "a", "question": "A?", "expected_answer": %s}]}'
+    project.answers(a=2)
+    project.write("suite.json", suite % 1)
+    project.commit()
+    project.git("switch", "-c", "fix")
+    project.write("suite.json", suite % 2)
+    project.commit()
+    assert (project("run", "suite.json").code, project("run", "suite.json", "--base", "main").code) == (0, 1)
+    project.commit("Explain\n\nAccept-Changes: restated")
+    project.ok("run", "suite.json", "--base", "main")

@@ -181,3 +181,16 @@ def test_a_malformed_report_is_refused_and_left_alone(measured, spoil, words):
 
 def test_an_environment_without_a_baseline(measured):
     assert "production has no baseline" in measured("run", "--baseline", "production").err
+
+
+def test_renaming_the_file_does_not_hide_a_regression(measured):
+    measured.git("mv", "evaluations/sales.yaml", "evaluations/income.yaml")
+    measured.answers(a=9, b=9, c=3)
+    assert against(measured).json["comparison"]["regressions"] == [{"evaluation": "income", "id": "a"}]
+
+
+def test_comparing_runs_that_share_nothing_is_not_green(measured):
+    measured.questions(z=1)
+    measured.answers(z=1)
+    measured.ok("run")
+    assert measured("compare", "base.json", "latest").code == 2

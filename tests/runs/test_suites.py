@@ -69,7 +69,6 @@ def test_every_problem_is_told_at_its_place(project, command):
         (["suite.json", "evaluations/sales.yaml"], "both suites and evaluations"),
         (["suite.json", "copy.yaml"], "also has the id"),
         (["suite.json", "--output", "suite.json"], "would replace this suite"),
-        (["suite.json", "--base", "main"], "--baseline"),
         (["empty.json"], "`questions` is empty"),
         (["gone.yaml"], "cannot be read"),
     ],

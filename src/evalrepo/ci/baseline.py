@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from evalrepo.ci.api import HostError
 from evalrepo.ci.host import Candidate, Host
 from evalrepo.errors import EvalrepoError
+from evalrepo.grading.gate import UNMEASURED
 from evalrepo.runs.report_reading import read_report
 from evalrepo.runs.run import Run
 
@@ -59,7 +60,7 @@ def _read(candidate: Candidate, branch: str, root: str) -> tuple[bytes, Run]:
         f"it is of the target {header.target}": header.target,
         # A pipeline names the same evaluations in every run.
         "it is of a filtered run": replace(header.scope, evaluations=()).filtered,
-        f"it is incomplete ({run.grading.status})": run.grading.status != "succeeded",
+        f"it is incomplete ({run.grading.status})": run.grading.gate.exit_code == UNMEASURED,
     }
     if fault := next((words for words, holds in faults.items() if holds), None):
         raise EvalrepoError(fault)

@@ -56,6 +56,10 @@ def plan(repository: Repository, host: str, given: Options, *, checking: bool) -
     catalog = Catalog(FolderFiles(repository.root))
     needs = needs_of(catalog)
     suites = [each for each in options.evaluations if _is_suite(repository, catalog, each)]
+    if 0 < len(suites) < len(options.evaluations):
+        raise EvalrepoError(
+            "one run cannot hold both suites and evaluations", fix="Name only one of the two kinds."
+        )
     paths = [repository.prefix + each for each in suites]
     text = render(host, options, needs, catalog.production_branch() or DEFAULT_BRANCH, paths)
     return Pipeline(host, name_of(root), path, text, _state(present, text), options, needs)
@@ -96,7 +100,7 @@ def _is_suite(repository: Repository, catalog: Catalog, word: str) -> bool:
             fix = "Move it into the repository, and commit it."
             raise EvalrepoError("a pipeline cannot reach this suite", where=Location(word), fix=fix)
         return True
-    catalog.path_of(word.partition("@")[0])
+    catalog.path_of(word)
     return False
 
 

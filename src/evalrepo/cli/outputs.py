@@ -54,6 +54,9 @@ class Outputs:
             raise EvalrepoError("a report would replace this file", where=Location(name), fix=fix)
         self._paths[option] = path
 
+    def writes_to(self, path: Path) -> bool:
+        return path.resolve() in {each.resolve() for each in self._paths.values()}
+
     def report(self, run: "Run", text: Iterable[str], only: "Result | None" = None) -> None:
         from evalrepo.reports.json_report import json_report
 

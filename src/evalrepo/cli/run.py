@@ -163,10 +163,9 @@ def run(
 
 def _refuse_reports_over(invocation: Invocation, outputs: Outputs, suites: Iterable[Path]) -> None:
     """A report may replace any .json file, and a suite is one."""
-    written = {path.resolve() for path in outputs._paths.values()}
     for suite in suites:
         invocation.inputs.add(suite.resolve())
-        if suite.resolve() in written:
+        if outputs.writes_to(suite):
             raise EvalrepoError(
                 "a report would replace this suite", where=Location(str(suite)), fix="Name another file."
             )

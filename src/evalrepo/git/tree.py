@@ -31,7 +31,7 @@ class TreeFiles:
         self.label = label
 
     def read(self, path: str) -> bytes | None:
-        entry = self._follow(self._prefix + path)
+        entry = self._follow(posixpath.normpath(self._prefix + path))
         if not isinstance(entry, pygit2.Blob):
             return None
         data = self._bytes(entry)

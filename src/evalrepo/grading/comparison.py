@@ -7,8 +7,9 @@ from decimal import Decimal, InvalidOperation
 from statistics import median
 from typing import Literal
 
+from evalrepo.definitions.case import Key
 from evalrepo.definitions.evaluation import RUNNABLE
-from evalrepo.grading.baseline import Baseline, Side, Standing
+from evalrepo.grading.baseline import Baseline, Side, Standing, definition_digests
 from evalrepo.grading.results import Check, Result, Verdict
 from evalrepo.grading.statistics import FEWEST_ITEMS, mcnemar, wilson_interval
 
@@ -101,6 +102,8 @@ class Comparison:
 def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, filtered: bool) -> Comparison:
     """Questions that a `filtered` candidate left out are not called removed."""
     earlier = {standing.key: standing for standing in baseline.standings}
+    if not filtered:
+        _follow_moves(earlier, results)
     flips: list[Flip] = []
     apart: dict[str, list[Named]] = defaultdict(list)
     pairs: dict[str | None, list[tuple[bool, bool]]] = defaultdict(list)
@@ -143,6 +146,15 @@ def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, f
         rates=tuple(_rates(tag, pairs[tag]) for tag in sorted(pairs, key=lambda tag: tag or "")),
         latency=Latency(*(round(median(side), 4) for side in zip(*times, strict=True))) if times else None,
     )
+
+
+def _follow_moves(earlier: dict[Key, Standing], results: Sequence[Result]) -> None:
+    """A question keeps its past when its file is renamed or it moves to another."""
+    present = {result.case.key for result in results}
+    left = {(each.id, each.asked): key for key, each in earlier.items() if key not in present}
+    for case in (result.case for result in results if left):
+        if case.key not in earlier and (old := left.pop((case.key[1], definition_digests(case)[0]), None)):
+            earlier[case.key] = earlier.pop(old)
 
 
 def _flip(before: Standing, after: Standing, result: Result, knowledge_moved: bool) -> Flip | None:

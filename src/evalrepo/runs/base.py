@@ -1,13 +1,16 @@
 """A change from a base is judged by the base's gate, and may weaken an expectation only if it says why."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from evalrepo.definitions.case import Case
+from evalrepo.definitions.catalog import Catalog
 from evalrepo.definitions.diff import Change, diff_catalogs
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.commits import trailers
 from evalrepo.git.merging import merge_base
 from evalrepo.git.repository import Repository
+from evalrepo.grading.baseline import definition_digests
 from evalrepo.grading.gate import Acceptance, Review, Rules, Weakening
 from evalrepo.runs.rules import rules_for
 from evalrepo.runs.source import (
@@ -36,7 +39,7 @@ def find_base(repository: Repository, revision: str) -> Source:
     )
 
 
-def rules_against(base: Source, source: Source) -> Rules:
+def rules_against(base: Source, source: Source, suites: Sequence[Sequence[Case]] = ()) -> Rules:
     """For files that branched from the base. What the base has gained since is no change of theirs."""
     repository = source.repository
     try:
@@ -45,12 +48,30 @@ def rules_against(base: Source, source: Source) -> Rules:
         if not repository.is_shallow:
             raise
         fork = base.commit or ""
-    changes = diff_catalogs(at_commit(repository, fork, None, None).catalog, source.catalog)
-    return rules_from_base(base, changes, source.commit)
+    before = at_commit(repository, fork, None, None).catalog
+    in_suites = [each for cases in suites for each in _weakened_in_suite(before, cases)]
+    return rules_from_base(base, diff_catalogs(before, source.catalog), source.commit, also=in_suites)
+
+
+def _weakened_in_suite(before: Catalog, cases: Sequence[Case]) -> Iterator[Weakening]:
+    """A suite has no finer diff: any change to a question that it had counts."""
+    from evalrepo.definitions.suite_file import check_suite
+
+    path = cases[0].path or ""
+    old = check_suite(data, path, path)[0] if (data := before.files.read(path)) else None
+    now = {case.question.id: definition_digests(case) for case in cases}
+    for case in old.cases if old else ():
+        if now.get(name := case.question.id) != definition_digests(case):
+            what = "changed" if name in now else "removed"
+            yield Weakening(path, case.evaluation, name, f"{name}: {what}", f"a suite's question was {what}")
 
 
 def rules_from_base(
-    base: Source, changes: Sequence[Change], tip: str | None, accept: str | None = None
+    base: Source,
+    changes: Sequence[Change],
+    tip: str | None,
+    accept: str | None = None,
+    also: Sequence[Weakening] = (),
 ) -> Rules:
     """`changes` lead from the base to what is run, and the commits from the base to `tip` may accept them."""
     start = base.commit or ""
@@ -65,4 +86,4 @@ def rules_from_base(
     ]
     accepted += [Acceptance(accept, None)] if accept else []
     rules = rules_for(base.catalog.check_settings(base.environment)[0], None)
-    return replace(rules, review=Review(start, weakened, tuple(accepted), base.environment))
+    return replace(rules, review=Review(start, (*weakened, *also), tuple(accepted), base.environment))

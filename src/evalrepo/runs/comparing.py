@@ -73,8 +73,8 @@ def check_comparable(baseline: Baseline, header: Header, cases: Sequence[Case]) 
 def compare_runs(before: Run, after: Run) -> tuple[Comparison, int]:
     """With the exit code: as for a run, what could not be measured wins over a regression."""
     comparison = compare(before.as_baseline(), after.side, after.results, filtered=after.header.is_partial)
-    incomplete = after.grading.summary.official.errors or {before.grading.status, after.grading.status} & {
-        "interrupted",
-        "failed",
-    }
+    statuses = {before.grading.status, after.grading.status}
+    partial = before.header.shard or after.header.shard or statuses & {"interrupted", "failed"}
+    nothing = not (comparison.rates or comparison.redefined or comparison.latency)
+    incomplete = after.grading.summary.official.errors or partial or nothing
     return comparison, UNMEASURED if incomplete else FAILED if comparison.regressions else PASSED

@@ -13,13 +13,12 @@ from evalrepo.definitions.case import Case
 from evalrepo.definitions.files import decode, read_file
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.grading.evidence import Attempt
-from evalrepo.grading.gate import decide
 from evalrepo.grading.grade import deciding
 from evalrepo.grading.results import AttemptGrade, Grade, Result
 from evalrepo.runs import SCHEMA_VERSION
 from evalrepo.runs.codec import from_json
 from evalrepo.runs.report import Report, ReportedResult
-from evalrepo.runs.run import ID_PATTERN, Header, Run, conclude
+from evalrepo.runs.run import ID_PATTERN, Header, Run, conclude, gate_of
 
 
 def read_report(path: Path, shown: str | None = None) -> Run:
@@ -65,9 +64,7 @@ def _run(report: Report) -> Run:
         header, told.graded, results, None, interrupted=told.status == "interrupted", seconds=told.seconds
     )
     grading = run.grading
-    gate = decide(
-        results, grading.summary, grading.status, told.graded.rules, report.comparison, shard=bool(told.shard)
-    )
+    gate = gate_of(header, told.graded, results, grading.summary, grading.status, report.comparison)
     if (grading.summary, grading.status, gate.exit_code) != (
         told.summary,
         told.status,

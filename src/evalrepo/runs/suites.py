@@ -11,8 +11,9 @@ from evalrepo.definitions.catalog import EvaluationFile
 from evalrepo.definitions.evaluation import Evaluation
 from evalrepo.definitions.files import read_file
 from evalrepo.definitions.suite_file import SuiteFile, check_suite_at, read_suite
-from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
+from evalrepo.errors import Location, Problem, raise_errors
 from evalrepo.git.repository import Repository
+from evalrepo.runs.base import find_base, rules_against
 from evalrepo.runs.plan import Options, Plan, plan_cases
 from evalrepo.runs.run import Run
 from evalrepo.runs.selection import select_cases
@@ -36,17 +37,20 @@ def load_suites(root: Path, files: Mapping[str, Path]) -> list[SuiteFile]:
 
 
 def plan_suites(repository: Repository, suites: Sequence[SuiteFile], options: Options) -> Plan:
-    if options.base:
-        raise EvalrepoError(
-            "--base reviews evaluations, and would not see a suite that was weakened",
-            fix="Use --baseline, which refuses a suite that has changed.",
-        )
     if options.min_pass_rate is None:
         options = replace(options, min_pass_rate=_PASS_RATE)
     warnings = tuple(warning for suite in suites for warning in suite.warnings)
     files = [EvaluationFile(each.suite.id, "", Evaluation(questions=()), each.cases, ()) for each in suites]
     cases = select_cases(files, options.scope)
-    return plan_cases(source_for(repository, options.env), cases, options, "submitted", warnings)
+    source = source_for(repository, options.env)
+    if options.base:
+        rules = rules_against(find_base(repository, options.base), source, [each.cases for each in suites])
+        options = replace(
+            options,
+            base=None,
+            rules=replace(rules, min_pass_rate=options.min_pass_rate or Decimal(0), from_flag=True),
+        )
+    return plan_cases(source, cases, options, "submitted", warnings)
 
 
 def todays_suite_cases(root: Path, run: Run) -> dict[Key, Case]:
