@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.acme import run_gold_queries
+from benchmarks.acme import run_gold_queries, run_predictions
 from benchmarks.answers import grade_answers
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -18,6 +18,12 @@ def test_gold_queries_are_graded_or_told_to_declare_a_table():
     assert len(outcome.one_value) == 3
     assert outcome.graded == outcome.passed == outcome.one_value
     assert outcome.told_to_use_table == outcome.asked - outcome.one_value
+
+
+def test_published_verdicts_on_generated_sql_are_reproduced():
+    verdicts = run_predictions(DATA)
+    assert verdicts.total == 637
+    assert len(verdicts.disagreements) <= verdicts.total // 100, verdicts.disagreements
 
 
 # The bounds catch a reader that has got worse; `python -m benchmarks.answers` gives today's figures.

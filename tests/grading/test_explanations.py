@@ -17,6 +17,7 @@ JANUARY = "day between date '2026-01-01' and date '2026-01-31'"
         ("31.2684", "31.27", "rounded"),
         ("500", "777", "trusted value of sales/other"),
         ("500", "612", None),
+        ("612", "1,000", None),
     ],
 )
 def test_what_is_visible(project, expect, answer, words):
@@ -42,6 +43,13 @@ def test_what_is_visible(project, expect, answer, words):
         ),
         ("select sum(gross) from orders where status = 'done'", "covers all dates"),
         ("select sum(gross) from orders where status = 'done' and month(day) = 1", None),
+        (TRUSTED.replace("< '2026-02-01", "< '2026-01-31 23:59:59"), None),
+        (
+            TRUSTED.replace("sum(gross)", "sum(gross) filter (where status = 'done')").replace(
+                "status = 'done' and", ""
+            ),
+            None,
+        ),
         ("not sql at (all", None),
     ],
 )
@@ -67,3 +75,8 @@ def test_the_columns_that_a_query_sorts_by(order, places):
         sort_columns(f"select item, count(*) as n from t group by 1 order by {order}", None, ["item", "n"])
         == places
     )
+
+
+def test_a_sort_by_another_tables_column_of_the_same_name_is_not_in_the_result():
+    assert sort_columns("select a.n from a, b order by b.n", None, ["n"]) is None
+    assert sort_columns("select a.n from a, b order by a.n", None, ["n"]) == [0]

@@ -116,3 +116,31 @@ def test_the_rows_that_differ_are_shown(graded, project):
     graded({"value": [["tea", 1], ["jam", 2]]}, rows(["tea", 5], ["oil", 2], columns="item n"))
     out = " ".join(project("runs", "show", "latest").out.split())
     assert "Missing row jam | 2 Extra row oil | 2 Differs tea | 5, expected tea | 1" in out
+
+
+def test_markdown_as_agents_write_it(graded):
+    table = "| item | n |\n|---|---|\n| tea | 1 |\n| jam | 2 |\n"
+    right = [
+        f"```\n{table}```",
+        "".join(f"> {line}\r\n" for line in table.splitlines()),
+        table.replace("|---|---|", "|---|").replace("tea", "[tea](https://example.com/tea)"),
+        table + "|---|---|\n| Total | 3 |",
+        "I don't have access to the data for March.\n\n" + table,
+        table + "\n| Source | Note |\n|-|-|\n| orders | daily |",
+    ]
+    wrong = [
+        table.replace("| jam | 2 |", "| ... | ... |"),
+        table.replace("| 2 |", "| 2 | 3 |"),
+        table.replace(" 2 |", ""),
+    ]
+    expect = {"value": [{"item": "tea", "n": 1}, {"item": "jam", "n": 2}]}
+    assert failures(graded(expect, *right, *wrong)) == [None] * len(right) + ["wrong_rows"] * len(wrong)
+
+
+def test_a_table_is_explained(graded):
+    answers = ([["a", 2], ["z", 2]], [["a", 2], ["z", 1]], [["a", 2000], ["b", 2000]])
+    results = graded(TIED + " limit 2", *(rows(*each, columns="item n") for each in answers))
+    assert failures(results) == ["wrong_rows"] * 3
+    tied, other, scaled = (each["explanations"] for each in results)
+    assert "tie-breaker" in tied[0]
+    assert (other, scaled) == ([], ["n, in the rows shown: it is too large by a factor of 1,000."])

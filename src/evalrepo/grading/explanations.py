@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 
+from evalrepo.grading.evidence import QueryResult
 from evalrepo.grading.gate import listed
 from evalrepo.grading.results import Result
 from evalrepo.values.exact import EXACT, bounded, shift
+from evalrepo.values.tables.compare import TableDifference
 from evalrepo.values.tolerance import Tolerance
 
 _FACTORS = {2: "100", 3: "1,000", 6: "1,000,000", 9: "1,000,000,000"}
 _NEAR = Tolerance(relative=Decimal("0.005"))
+_ROUNDING = Tolerance(relative=Decimal("0.05"))
 _MOST = 8
 
 
@@ -33,10 +36,14 @@ def explained(results: Sequence[Result]) -> list[Result]:
 def _explanations(result: Result, holders: dict[Decimal | str, list[str]]) -> Iterator[str]:
     wrong = [check for check in result.grade.outcome.checks if check.verdict == "fail"]
     for check in wrong:
+        if check.table:
+            yield from _of_columns(check.table, result.case.tolerance)
+            if result.reference and _tied_at_the_limit(check.table, result.reference.result):
+                yield "These rows tie at the trusted query's LIMIT: give its sort a tie-breaker."
         if check.failure == "wrong_value" and check.observed and check.expected:
             observed, expected = _comparable(check.observed), _comparable(check.expected)
             if isinstance(observed, Decimal) and isinstance(expected, Decimal) and check.type != "text":
-                yield from _arithmetic(observed, expected, result.case.tolerance)
+                yield from _arithmetic(observed, expected, result.case.tolerance, check.type)
             # 0 and 1 are so many questions' answer that they say nothing.
             if observed not in (0, 1) and (others := holders.get(observed)):
                 yield f"It equals the trusted value of {listed(others, 3)}."
@@ -57,7 +64,42 @@ def _explanations(result: Result, holders: dict[Decimal | str, list[str]]) -> It
         yield from differences(sql, result.reference.result)
 
 
-def _arithmetic(observed: Decimal, expected: Decimal, tolerance: Tolerance) -> Iterator[str]:
+def _of_columns(difference: TableDifference, tolerance: Tolerance) -> Iterator[str]:
+    """What holds for a column in every differing row that is shown."""
+    for place, name in enumerate(difference.columns if difference.differing else ()):
+        pairs = [
+            (bounded(row.observed[place] or ""), bounded(row.expected[place] or ""))
+            for row in difference.differing
+        ]
+        found = [
+            set(_arithmetic(observed, expected, tolerance, None))
+            if observed and expected and not tolerance.allows(observed, expected)
+            else set()
+            for observed, expected in pairs
+        ]
+        for words in sorted(set.intersection(*found)):
+            yield f"{name or f'Column {place + 1}'}, in the rows shown: {words[0].lower()}{words[1:]}"
+
+
+def _tied_at_the_limit(difference: TableDifference, trusted: QueryResult) -> bool:
+    """Another of the tied rows may be as right, but the trusted rows cannot show that it exists."""
+    if (
+        not (trusted.table and difference.missing and difference.missing_count == difference.extra_count)
+        or difference.differing
+    ):
+        return False
+    from evalrepo.grading.sql import row_limit, sort_columns
+
+    places = sort_columns(trusted.sql, trusted.dialect, trusted.table.columns)
+    if not places or row_limit(trusted.sql, trusted.dialect) != len(trusted.table.rows):
+        return False
+    rows = (trusted.table.rows[-1], *difference.missing, *difference.extra)
+    return len({tuple(_comparable(row[place] or "") for place in places) for row in rows}) == 1
+
+
+def _arithmetic(
+    observed: Decimal, expected: Decimal, tolerance: Tolerance, type: str | None
+) -> Iterator[str]:
     if not (observed and expected):
         return
 
@@ -69,10 +111,16 @@ def _arithmetic(observed: Decimal, expected: Decimal, tolerance: Tolerance) -> I
     for places, factor in _FACTORS.items():
         for direction, word in ((-1, "large"), (1, "small")):
             if near(shift(observed, direction * places)):
-                hint = ", as between a percent and a ratio" if places == 2 else ""
+                hint = (
+                    ", as between a percent and a ratio"
+                    if places == 2 and type in ("percent", "ratio")
+                    else ""
+                )
                 yield f"It is too {word} by a factor of {factor}{hint}."
     last_digit = observed.normalize(EXACT)
-    if any(
+    # 1,000 is 600 to one digit, but nobody would call that rounding.
+    plausible = last_digit.adjusted() < 1 or _ROUNDING.allows(observed, expected)
+    if plausible and any(
         expected.quantize(last_digit, mode, EXACT) == observed for mode in (ROUND_HALF_UP, ROUND_HALF_EVEN)
     ):
         yield "It equals the trusted value, rounded."

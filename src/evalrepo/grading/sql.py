@@ -27,18 +27,39 @@ def sort_columns(sql: str, dialect: str | None, columns: Sequence[str]) -> list[
     if query is None or not (order := query.args.get("order")):
         return None
     names = [name.casefold() for name in columns]
-    selected = [_text(each.unalias()) for each in query.selects] if len(query.selects) == len(columns) else []
+    selected = [each.unalias() for each in query.selects] if len(query.selects) == len(columns) else []
     places = []
     for part in (each.this for each in order.expressions):
         if part.is_int and 1 <= int(part.name) <= len(columns):
             places.append(int(part.name) - 1)
-        elif isinstance(part, exp.Column) and names.count(part.name.casefold()) == 1:
+        elif isinstance(part, exp.Column) and not part.table and names.count(part.name.casefold()) == 1:
             places.append(names.index(part.name.casefold()))
-        elif _text(part) in selected:
-            places.append(selected.index(_text(part)))
+        elif part in selected:
+            places.append(selected.index(part))
+        elif len(same := [place for place, each in enumerate(selected) if _same_term(each, part)]) == 1:
+            places += same
+        elif (
+            query.is_star
+            and not query.args.get("joins")
+            and isinstance(part, exp.Column)
+            and part.name.casefold() in names
+        ):
+            places.append(names.index(part.name.casefold()))
         else:
             return None
     return places
+
+
+def _same_term(one: exp.Expr, other: exp.Expr) -> bool:
+    """`n` may be `t.n`, but `a.n` is not `b.n`."""
+    tables = [{each.table.casefold() for each in term.find_all(exp.Column)} - {""} for term in (one, other)]
+    return _text(one) == _text(other) and (tables[0] == tables[1] or not all(tables))
+
+
+def row_limit(sql: str, dialect: str | None) -> int | None:
+    limit = query.args.get("limit") if (query := _parse(sql, dialect)) else None
+    count = limit and (limit.args.get("expression") or limit.args.get("count"))
+    return int(count.name) if count and count.is_int else None
 
 
 @dataclass
@@ -49,6 +70,7 @@ class _Shape:
     aggregates: set[str] = field(default_factory=set)
     groups: set[str] = field(default_factory=set)
     filters: set[tuple[frozenset[str], str]] = field(default_factory=set)  # the columns, and the condition
+    inline: set[str] = field(default_factory=set)  # conditions in CASE, IF and FILTER
     first: dict[str, date] = field(default_factory=dict)  # by column, both days included
     last: dict[str, date] = field(default_factory=dict)
 
@@ -78,12 +100,12 @@ def differences(agent_sql: str, trusted: QueryResult) -> Iterator[str]:
         if instead := {each for each in added if each[0] == columns}:
             added -= instead
             yield f"The agent's SQL filters on {_listed({text for _, text in instead})}, not {condition}."
-        elif not columns & undated:
+        elif not columns & undated and condition not in agent.inline:
             yield f"The agent's SQL lacks the filter {condition}."
     yield from (
         f"The agent's SQL adds the filter {text}."
         for columns, text in sorted(added, key=str)
-        if not columns & undated
+        if not columns & undated and text not in wanted.inline
     )
 
 
@@ -98,12 +120,14 @@ def _parse(sql: str, dialect: str | None) -> exp.Query | None:
 
 
 def _shape(query: exp.Expr, parameters: dict[str, str | None]) -> _Shape:
-    query = query.transform(lambda node: _bound(node, parameters))
+    query = query.transform(lambda node: _normal(node, parameters))
     own = {cte.alias.casefold() for cte in query.find_all(exp.CTE)}
     shape = _Shape(
         tables={table.name.casefold() for table in query.find_all(exp.Table)} - own - {""},
         aggregates={_text(each) for each in query.find_all(exp.AggFunc)},
     )
+    for node in query.find_all(exp.If, exp.Filter, exp.CountIf):
+        shape.inline |= {_text(each) for each in node.find_all(exp.Predicate)}
     for select in query.find_all(exp.Select):
         named = {each.alias.casefold(): each.unalias() for each in select.selects if each.alias}
         named |= {str(number): each.unalias() for number, each in enumerate(select.selects, 1)}
@@ -121,9 +145,11 @@ def _shape(query: exp.Expr, parameters: dict[str, str | None]) -> _Shape:
     return shape
 
 
-def _bound(node: exp.Expr, parameters: dict[str, str | None]) -> exp.Expr:
+def _normal(node: exp.Expr, parameters: dict[str, str | None]) -> exp.Expr:
     if isinstance(node, exp.Placeholder) and (value := parameters.get(node.name)) is not None:
         return exp.Literal.number(value) if value.isdecimal() else exp.Literal.string(value)
+    if isinstance(node, exp.Count) and isinstance(node.this, exp.Literal):
+        return exp.Count(this=exp.Star())
     return node
 
 
@@ -152,7 +178,12 @@ def _note_period(condition: exp.Expr, shape: _Shape) -> bool:
         name, written = column.find(exp.Column), literal.this if isinstance(literal, exp.Cast) else literal
         if name and written.is_string and (match := _DAY.fullmatch(written.name)):
             with suppress(ValueError, OverflowError):
-                day = date.fromisoformat(match[1]) + timedelta(days=(kind is exp.GT) - (kind is exp.LT))
+                time = match[3] or ""
+                starts_after = (kind in (exp.GT, exp.GTE) and time.startswith("23")) or (
+                    kind is exp.GT and not time
+                )
+                ends_before = kind is exp.LT and not time.startswith("23")
+                day = date.fromisoformat(match[1]) + timedelta(days=starts_after - ends_before)
                 (shape.first if kind in (exp.GT, exp.GTE) else shape.last)[name.name.casefold()] = day
                 return True
     return False

@@ -61,11 +61,14 @@ def check_table(
 def _observe(case: Case, trusted: Table, exchange: Exchange) -> tuple[str, Table | str] | Unmeasured:
     """Where the table came from, and it; or else a failure, and why."""
     response, ran = exchange.response, exchange.sql_result
-    if response.refused or declines(response.answer):
+    written = list(dict.fromkeys(markdown_tables(response.answer)))
+    # Beside rows, "I have no data for ..." is a caveat.
+    gives_rows = any(table and table.rows for table in (response.table, *written))
+    if response.refused or (not gives_rows and declines(response.answer)):
         return "no_value", "the agent declined to answer"
     if response.table is not None:
         return "table", response.table
-    written = list(dict.fromkeys(markdown_tables(response.answer)))
+    written = _without_asides(written, trusted)
     if len(written) == 1:
         return "markdown", _without_total(written[0], trusted)
     if written:
@@ -80,9 +83,16 @@ def _observe(case: Case, trusted: Table, exchange: Exchange) -> tuple[str, Table
     return "no_value", "the answer holds no table"
 
 
+def _without_asides(written: list[Table], trusted: Table) -> list[Table]:
+    """Where one table has the trusted headings, those that share none are notes. Values play no part."""
+    wanted = set(map(plain_name, trusted.columns)) - {""}
+    related = [table for table in written if wanted.intersection(map(plain_name, table.columns))]
+    return related if len(related) == 1 and wanted.issubset(map(plain_name, related[0].columns)) else written
+
+
 def _without_total(table: Table, trusted: Table) -> Table:
     """People close a written table with its total, which is no row."""
-    label = plain_name(table.rows[-1][0] or "") if table.rows else ""
+    label = plain_name(next(filter(None, table.rows[-1]), "")) if len(table.rows) > 1 else ""
     if label in _TOTALS and not any(plain_name(cell or "") == label for row in trusted.rows for cell in row):
         return replace(table, rows=table.rows[:-1])
     return table

@@ -1,24 +1,28 @@
 """Cells are compared by value, whatever types a driver, JSON or Markdown gave them."""
 
 import re
-from collections.abc import Hashable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import cached_property
 
-from evalrepo.values.compare import FLOAT_NOISE, folded, in_trusted_units, wrong_unit
+from evalrepo.values.compare import FLOAT_NOISE, folded
 from evalrepo.values.exact import EXACT, bounded
 from evalrepo.values.reader import read_field
 from evalrepo.values.table import NUMERIC, Cell, CellKind, Table
+from evalrepo.values.tables.amounts import Units, in_scale, read_amounts, typed_amounts, units_of
 from evalrepo.values.tolerance import Tolerance
-from evalrepo.values.trusted import UnreadableValue, trusted_from_text
-from evalrepo.values.types import Asked, Number, Scale, Trusted
+from evalrepo.values.types import Asked, Scale, Trusted
 
-_IDENTIFIER = re.compile(r"(?<![a-z])(id|identifier|code|year|yr|key|sku|zip|no|number|num)$", re.I)
+_IDENTIFIERS = {"id", "identifier", "code", "key", "sku", "zip", "no", "number", "num", "rank"}
+_PERIODS = {"year", "yr", "fy", "quarter", "month", "week", "day", "date", "hour"}
+_DURING = {"per", "last", "this", "next", "prior", "previous", "current", "to"}  # as in `sales_last_year`
+_WORD = re.compile(r"[^\W\d_]+|%")
+_YEAR = re.compile(r"\d{4}")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
+_subtract, _multiply, _fma = EXACT.subtract, EXACT.multiply, EXACT.fma  # called for each cell
 _NULL_WORDS = frozenset(("", "null", "none", "n/a", "nan", "-", "–", "—"))
 _TRUTH = {"true": "true", "yes": "true", "1": "true", "false": "false", "no": "false", "0": "false"}
 
@@ -42,61 +46,81 @@ class Column:
     values: list[Hashable]
     is_measure: bool
     rules: TableRules
+    typed: Sequence[Trusted] = ()  # the cells as they were typed, which may say `$` or `%`
 
     def read(self, table: Table, index: int) -> list[Hashable]:
         """Another table's column, in this one's terms. A table with no kinds was written out in Markdown."""
         kind = table.kinds[index] if table.kinds else None
-        known = {cell: self._value(cell, kind) for cell in {row[index] for row in table.rows}}
+        cells = {cell for row in table.rows if (cell := row[index]) is not None}
+        known: dict[Cell, Hashable] = {None: None}
+        if kind is None:
+            known |= {cell: None for cell in cells if cell.lower() in self._null_words}
+        if self.kind in NUMERIC:
+            known |= read_amounts(
+                cells - known.keys(), self._units, self.rules.locale, is_number=kind in NUMERIC
+            ).items()
+        known |= {cell: self._value(cell) for cell in cells if cell not in known}
         return [known[row[index]] for row in table.rows]
+
+    def likeness(self, sample: Table, index: int) -> tuple[int, int]:
+        """How many of a few cells are among this column's values, and how many are at least of their sort."""
+        values = self.read(sample, index)
+        return sum(each in self._distinct for each in values), sum(
+            type(each) in self._sorts for each in values
+        )
 
     def window(self, expected: Decimal) -> tuple[Decimal, Decimal]:
         """The least and the greatest amount that is allowed."""
-        size, tolerance = expected.copy_abs(), self.rules.tolerance
-        reach = max(tolerance.absolute, EXACT.multiply(tolerance.relative, size))
-        reach = (
-            EXACT.fma(FLOAT_NOISE, size, reach) if self.kind == "float" or self.rules.float_noise else reach
-        )
+        reach = self._reach(expected)
         return EXACT.subtract(expected, reach), EXACT.add(expected, reach)
 
     def allows(self, observed: Hashable, expected: Hashable) -> bool:
-        if observed == expected or not (
-            self.is_measure and isinstance(observed, Decimal) and isinstance(expected, Decimal)
-        ):
+        if not (self.is_measure and isinstance(observed, Decimal) and isinstance(expected, Decimal)):
             return observed == expected
-        low, high = self.window(expected)
-        return low <= observed <= high
+        return _subtract(observed, expected).copy_abs() <= self._reach(expected)
+
+    def _reach(self, expected: Decimal) -> Decimal:
+        size, tolerance = expected.copy_abs(), self.rules.tolerance
+        reach = _multiply(tolerance.relative, size)
+        if reach < tolerance.absolute:
+            reach = tolerance.absolute
+        return _fma(FLOAT_NOISE, size, reach) if self.kind == "float" or self.rules.float_noise else reach
 
     @cached_property
     def _null_words(self) -> frozenset[str]:
         return _NULL_WORDS.difference(self.values)
 
-    def _value(self, cell: Cell, kind: CellKind | None) -> Hashable:
-        if cell is None or (kind is None and cell.lower() in self._null_words):
-            return None
-        if self.kind in NUMERIC:
-            return self._amount(cell, kind in NUMERIC)
+    @cached_property
+    def _distinct(self) -> set[Hashable]:
+        return set(self.values)
+
+    @cached_property
+    def _sorts(self) -> set[type]:
+        return {type(None), *map(type, self._distinct)}
+
+    @cached_property
+    def _monthly(self) -> bool:
+        return all(each.day == 1 for each in self._distinct if isinstance(each, datetime))
+
+    @cached_property
+    def _units(self) -> Units:
+        amounts = [each for each in self._distinct if isinstance(each, Decimal)]
+        unit, scale = (self.rules.unit, self.rules.scale) if self.is_measure else (None, None)
+        return units_of(set(_words(self.name)), amounts, self.typed, unit, scale)
+
+    def _value(self, cell: str) -> Hashable:
         if self.kind in ("date", "timestamp"):
-            day = (
-                _moment(cell)
-                or read_field(cell, Asked("", "date", locale=self.rules.locale), is_number=False).value
-            )
-            return _moment(day.isoformat()) if isinstance(day, date) else folded(cell)
+            return _moment(cell) or self._written_day(cell) or folded(cell)
         return _TRUTH.get(cell.lower(), cell) if self.kind == "boolean" else folded(cell)
 
-    def _amount(self, cell: str, is_number: bool) -> Hashable:
-        rules = self.rules
-        if not (self.is_measure and (rules.scale or rules.unit)):
-            rules = replace(rules, unit=None, scale=None)
-        number = read_field(
-            cell, Asked("", "number", rules.unit, rules.scale, rules.locale), is_number=is_number
-        ).value
-        sample = next((each for each in self.values if isinstance(each, Decimal) and each), Decimal(1))
-        trusted = Trusted(sample, "number", rules.unit, rules.scale)
-        if not isinstance(number, Number) or wrong_unit(number, trusted):
-            return folded(cell)
-        return min(
-            in_trusted_units(number, trusted), key=lambda each: abs(each.adjusted() - sample.adjusted())
-        )
+    def _written_day(self, cell: str) -> datetime | None:
+        """In a column of months' first days, `2026-03` and `March 2026` are such a day."""
+        if self._monthly and (first := _moment(f"{cell}-01")):
+            return first
+        names_month = self._monthly and len(parts := cell.split()) == 2 and _YEAR.fullmatch(parts[1])
+        asked = Asked("", "date", locale=self.rules.locale)
+        day = read_field(f"1 {cell}" if names_month else cell, asked, is_number=False).value
+        return _moment(day.isoformat()) if isinstance(day, date) else None
 
 
 def trusted_columns(table: Table, rules: TableRules) -> list[Column]:
@@ -104,14 +128,37 @@ def trusted_columns(table: Table, rules: TableRules) -> list[Column]:
     columns = []
     for index, name in enumerate(table.columns):
         cells = [row[index] for row in table.rows]
-        kind, values = _understood(cells, table.kinds[index] if table.kinds else None)
+        present = {cell for cell in cells if cell is not None}
+        typed = (
+            None
+            if table.kinds
+            else typed_amounts({cell for cell in present if cell.lower() not in _NULL_WORDS})
+        )
+        kind: CellKind
+        known: Mapping[str, Hashable]
+        if typed:
+            kind, known = "decimal", in_scale(typed, rules.scale)
+        else:
+            kind, known = _understood(present, table.kinds[index] if table.kinds else None)
+        values = [None if cell is None else known[cell] if cell in known else folded(cell) for cell in cells]
         if rules.keys is None:
-            whole = all(each == each.to_integral_value() for each in values if isinstance(each, Decimal))
-            is_key = whole and bool(_IDENTIFIER.search(_CAMEL.sub("_", name)))
+            is_key = _names_a_key(name) and all(
+                each == each.to_integral_value() for each in values if isinstance(each, Decimal)
+            )
         else:
             is_key = plain_name(name) in map(plain_name, rules.keys)
-        columns.append(Column(name, kind, values, kind in NUMERIC and not is_key, rules))
+        is_measure = kind in NUMERIC and not is_key
+        columns.append(Column(name, kind, values, is_measure, rules, list((typed or {}).values())))
     return columns
+
+
+def _words(name: str) -> list[str]:
+    return _WORD.findall(_CAMEL.sub("_", name).casefold())
+
+
+def _names_a_key(name: str) -> bool:
+    *before, last = _words(name) or [""]
+    return last in _IDENTIFIERS or before[:1] == ["id"] or (last in _PERIODS and _DURING.isdisjoint(before))
 
 
 def plain_name(name: str) -> str:
@@ -119,24 +166,15 @@ def plain_name(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
 
 
-def _understood(cells: Sequence[Cell], kind: CellKind | None) -> tuple[CellKind, list[Hashable]]:
-    present = {cell for cell in cells if cell is not None}
-    known: dict[str, Hashable] = {}
-    if kind in NUMERIC:
-        known = {cell: folded(cell) if (amount := bounded(cell)) is None else amount for cell in present}
-    elif present and all(map(_moment, present)):  # SQLite keeps dates as text
-        kind, known = "timestamp", {cell: _moment(cell) for cell in present}
-    elif kind is None and present and {cell.lower() for cell in present} <= {"true", "false"}:
-        kind = "boolean"
-    elif kind is None:
-        with suppress(UnreadableValue):
-            typed: dict[str, Hashable] = {
-                cell: trusted_from_text(cell, None, None, None).value for cell in present
-            }
-            if typed and all(isinstance(each, Decimal) for each in typed.values()):
-                kind, known = "decimal", typed
-    known = known or {cell: folded(cell) for cell in present}
-    return kind or "text", [None if cell is None else known[cell] for cell in cells]
+def _understood(cells: set[str], kind: CellKind | None) -> tuple[CellKind, Mapping[str, Hashable]]:
+    """The cells that are not text."""
+    if kind is not None and kind in NUMERIC:
+        return kind, {cell: amount for cell in cells if (amount := bounded(cell)) is not None}
+    if cells and all(map(_moment, cells)):  # SQLite keeps dates as text
+        return "timestamp", {cell: _moment(cell) for cell in cells}
+    if kind is None and cells and {cell.lower() for cell in cells} <= {"true", "false"}:
+        return "boolean", {}
+    return kind or "text", {}
 
 
 def _moment(text: str) -> datetime | None:

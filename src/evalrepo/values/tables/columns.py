@@ -2,16 +2,20 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 from evalrepo.values.table import Table
 from evalrepo.values.tables.cells import Column, plain_name
+
+_SAMPLE = 200
 
 
 class ColumnChoices:
     def __init__(self, columns: Sequence[Column], observed: Table) -> None:
         self._columns, self._observed = columns, observed
         self._read: dict[tuple[int, int], list[Hashable]] = {}
+        self._sample = replace(observed, rows=observed.rows[:: len(observed.rows) // _SAMPLE + 1])
         self._named: dict[int, int] = {}
         self._free = list(range(len(observed.columns)))
         names = [plain_name(name) for name in observed.columns]
@@ -32,20 +36,27 @@ class ColumnChoices:
         options = []
         for place, column in enumerate(self._columns):
             indexes = [self._named[place]] if place in self._named else self._free
-            options.append([each for each in indexes if _same_values(column, self.values(place, each))])
-        return self._extended([], options) if all(options) else iter(())
+            # Reading text as numbers or dates is slow, so a few rows rule a column out first.
+            alike = [
+                each for each in indexes if column.likeness(self._sample, each)[1] == len(self._sample.rows)
+            ]
+            options.append([each for each in alike if _same_values(column, self.values(place, each))])
+            if not options[-1]:
+                return iter(())
+        too_few = any(sum(set(other) <= set(each) for other in options) > len(each) for each in options)
+        return iter(()) if too_few else self._extended([], options)
 
     def nearest(self) -> list[int | None]:
         """The best guess, to show how a failing table differs. None where nothing is left for a column."""
         chosen = dict(self._named)
         shared = [
-            (-(Counter(column.values) & Counter(self.values(place, index))).total(), place, index)
+            (column.likeness(self._sample, index), place, index)
             for place, column in enumerate(self._columns)
             if place not in chosen
             for index in self._free
         ]
-        for _, place, index in sorted(shared):
-            if place not in chosen and index not in chosen.values():
+        for (_, alike), place, index in sorted(shared, key=lambda each: each[0], reverse=True):
+            if alike and place not in chosen and index not in chosen.values():
                 chosen[place] = index
         return [chosen.get(place) for place in range(len(self._columns))]
 

@@ -62,19 +62,22 @@ def compare_tables(
         unused = tuple(name for index, name in enumerate(observed.columns) if index not in chosen)
         return TableDifference("same", trusted.columns, extra_columns=unused)
 
-    promising, misordered, sure = choices.promising(), None, True
+    promising, sure = choices.promising(), True
+    misordered: list[int] | None = None
+    ties = None if order is None else _ties(expected, order)
     for chosen in islice(promising, _COLUMN_CHOICES):
-        pairing = pair_rows(columns, expected, rows := rows_by(chosen))
-        if pairing.complete and order is not None:
-            misordered = chosen
-            ties = _ties(expected, order)
-            pairing = pair_rows(
-                columns,
-                *([(*row, tie) for row, tie in zip(side, ties, strict=True)] for side in (expected, rows)),
-            )
+        rows = rows_by(chosen)
+        tagged = (
+            [[(*row, tie) for row, tie in zip(side, ties, strict=True)] for side in (expected, rows)]
+            if ties
+            else [expected, rows]
+        )
+        pairing = pair_rows(columns, *tagged)
         if pairing.complete:
             return difference(chosen)
         sure = sure and pairing.sure
+        if ties and not misordered and pair_rows(columns, expected, rows).complete:
+            misordered = chosen
     if not sure or next(promising, None):
         return TableDifference("undecided")
     if misordered:
@@ -119,12 +122,14 @@ def _itemised(
 ) -> TableDifference:
     """A missing and an extra row that agree in the exact columns are one row that differs."""
     exact = [place for place, column in enumerate(columns) if not column.is_measure]
+    # With no exact column, nothing says which row was meant for which.
+    pairable = bool(exact) or len(pairing.missing) == len(pairing.extra) == 1
     unclaimed: dict[Hashable, deque[int]] = defaultdict(deque)
     for position in pairing.extra:
         unclaimed[tuple(values[1][position][place] for place in exact)].append(position)
     missing, differing = [], []
     for position in pairing.missing:
-        if twins := unclaimed.get(tuple(values[0][position][place] for place in exact)):
+        if pairable and (twins := unclaimed.get(tuple(values[0][position][place] for place in exact))):
             differing.append(DifferingRow(cells[0][position], cells[1][twins.popleft()]))
         else:
             missing.append(cells[0][position])

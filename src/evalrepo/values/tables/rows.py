@@ -47,6 +47,8 @@ def pair_rows(columns: Sequence[Column], expected: Sequence[Row], observed: Sequ
         wanted.sort()
         given.sort()
         held = [columns[place] for place in measures if key[place] is Decimal]
+        if len(wanted) == len(given) == 1 and _fits(held, given[0][0], wanted[0][0]):
+            continue
         owners = search.owners(held, [each[0] for each in wanted], [each[0] for each in given])
         paired = set(owners.values())
         pairing.missing += (position for index, (_, position) in enumerate(wanted) if index not in paired)
