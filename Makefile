@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test lint bench docs
+.PHONY: demo test lint bench docs metricflow
 
 demo: $(VENV)/.installed
 	$(BIN)/evalrepo run
@@ -16,6 +16,16 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Tests `provider: metricflow` on a real dbt project. dbt has an environment of its own.
+metricflow: $(VENV)/.installed-dev .venv-metricflow/.installed
+	$(BIN)/pytest tests/references/test_metricflow.py
+
+# From 1.12, installing dbt-core downloads a parser from outside the package index.
+.venv-metricflow/.installed:
+	$(PYTHON) -m venv .venv-metricflow
+	.venv-metricflow/bin/python -m pip install --quiet 'dbt-metricflow[dbt-duckdb]' 'dbt-core<1.12'
+	@touch $@
 
 # Writes docs/commands.md and docs/files.md.
 docs: $(VENV)/.installed-dev

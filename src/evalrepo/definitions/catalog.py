@@ -45,7 +45,7 @@ class EvaluationFile:
 
     @property
     def metric_names(self) -> set[str]:
-        return {case.expect.metric.name for case in self.cases if case.expect.metric}
+        return {query.name for case in self.cases if (query := case.expect.metric) and not query.provider}
 
 
 class Folder:
@@ -128,6 +128,8 @@ class Catalog:
         if name not in self._metrics:
             document, problems = self._document(self.metric_folder.paths[name])
             metric, faults = check(Metric, document.root.data, [document]) if document else (None, [])
+            if metric and metric.provider and not metric.name:
+                metric = metric.model_copy(update={"name": name})  # a query's key must tell metrics apart
             self._metrics[name] = metric, problems + faults
         return self._metrics[name]
 
@@ -228,6 +230,8 @@ class Catalog:
     ) -> Metric | None:
         if not (question.expect and (query := question.expect.metric)):
             return None
+        if query.provider:
+            return query.own_metric
         path = ("questions", index, "expect", "metric")
         if query.name not in self.metric_folder.paths:
             fix = did_you_mean(query.name, set(self.metric_folder.paths), "metrics")
@@ -237,7 +241,7 @@ class Catalog:
             return None
         metric, faults = self.check_metric(query.name)
         problems += faults
-        if metric and not metric.time and (query.start or query.end):
+        if metric and not metric.has_time and (query.start or query.end):
             fix = f"Add `time:` to {self.metric_folder.paths[query.name]}."
             problems.append(
                 Problem(f"the metric {query.name!r} has no time column", document.locate(*path), fix)

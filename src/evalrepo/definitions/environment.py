@@ -12,6 +12,7 @@ from evalrepo.definitions.agent_settings import AGENT_KINDS, AgentSettings
 from evalrepo.definitions.fingerprint_settings import WrittenFingerprint
 from evalrepo.definitions.model import Format, Model, Text, Texts, invalid
 from evalrepo.definitions.names import DEFAULT_BRANCH, ENVIRONMENT_BRANCHES, did_you_mean
+from evalrepo.definitions.provider_settings import CubeSettings, MetricFlowSettings
 from evalrepo.definitions.rates import PassRate, Percent
 from evalrepo.definitions.warehouse_settings import WarehouseSettings
 
@@ -63,6 +64,10 @@ class Environment(Model):
         1, ge=1, le=limits.REPEATS, description="Attempts at each question; the majority decides."
     )
     warehouse: WarehouseSettings | None = Field(None, description="Where trusted queries run.")
+    metricflow: MetricFlowSettings | None = Field(
+        None, description="For metrics with `provider: metricflow`."
+    )
+    cube: CubeSettings | None = Field(None, description="For metrics with `provider: cube`.")
     fingerprint: WrittenFingerprint | None = Field(
         None, description="A query, URL or file pattern that changes when the agent's knowledge base does."
     )

@@ -1,24 +1,63 @@
 """A trusted metric (`metrics/<name>.yaml`), and the block with which a question asks for it."""
 
 from datetime import date
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
 
 from evalrepo.definitions.model import Format, Model, Plain, Text, Texts, invalid, matching
 from evalrepo.definitions.names import ID_PATTERN, ID_RULE
 from evalrepo.values.exact import bounded
 
+ProviderName = Literal["metricflow", "cube"]
+PROVIDERS: tuple[ProviderName, ...] = get_args(ProviderName)
+
 
 class Metric(Model):
     """A trusted metric, defined once for many questions."""
 
+    model_config = ConfigDict(
+        json_schema_extra={"anyOf": [{"required": ["table", "measure"]}, {"required": ["provider"]}]}
+    )
+
     format: Format = Field(1, description="The version of the file format.")
     description: str | None = Field(None, description="For people only.")
-    table: Text = Field(description="A table's name, or a query.")
-    measure: Text = Field(description="An aggregate in the warehouse's SQL, such as `sum(gross - refund)`.")
+    provider: ProviderName | None = Field(
+        None, description="The semantic layer that defines it, in place of `table` and `measure`."
+    )
+    name: Text | None = Field(None, description="The provider's name for it. Unset, the file's name.")
+    table: str = Field("", description="A table's name, or a query.")
+    measure: str = Field(
+        "", description="An aggregate in the warehouse's SQL, such as `sum(gross - refund)`."
+    )
     filter: Text | None = Field(None, description="A condition that always applies.")
-    time: Text | None = Field(None, description="The date or timestamp column that `start` and `end` bound.")
+    time: Text | None = Field(
+        None,
+        description="The date or timestamp column, or a provider's time dimension, that `start` and `end` bound.",
+    )
+
+    @model_validator(mode="after")
+    def _defined_once(self) -> Self:
+        if self.provider:
+            for key in ("table", "measure", "filter"):
+                if getattr(self, key):
+                    raise invalid(
+                        f"{self.provider} defines this metric, so it takes no `{key}`", "Remove it.", key=key
+                    )
+            return self
+        if self.name:
+            raise invalid(
+                "`name` is a provider's name for the metric", "Add `provider`, or remove it.", key="name"
+            )
+        for key in ("table", "measure"):
+            if not getattr(self, key).strip():
+                raise invalid(f"`{key}` is missing or empty", "Give `table` and `measure`, or a `provider`.")
+        return self
+
+    @property
+    def has_time(self) -> bool:
+        """MetricFlow knows each metric's time by itself."""
+        return bool(self.time) or self.provider == "metricflow"
 
 
 def _day(value: Any) -> Any:
@@ -66,8 +105,10 @@ class MetricQuery(Model):
     """A metric, for one period and one set of filters."""
 
     name: Annotated[str, AfterValidator(matching(ID_PATTERN, "a metric's name", ID_RULE))] = Field(
-        description="The name of a file in `metrics/`, without its ending."
+        description="The name of a file in `metrics/`, without its ending; or the `provider`'s name for it."
     )
+    provider: ProviderName | None = Field(None, description="Ask this semantic layer, with no metric file.")
+    time: Text | None = Field(None, description="With `provider`: the time dimension that the period bounds.")
     start: Day | None = Field(None, description="The first day, included.")
     end: Day | None = Field(None, description="The last day, included whole.")
     where: dict[str, Filter] = Field(
@@ -87,3 +128,16 @@ class MetricQuery(Model):
         if self.start and self.end and self.start > self.end:
             raise invalid(f"the period ends on {self.end}, before it starts on {self.start}", key="end")
         return self
+
+    @model_validator(mode="after")
+    def _time_in_its_place(self) -> Self:
+        if self.time and not self.provider:
+            raise invalid("`time` goes with `provider`", "Move it to the metric's file.", key="time")
+        if (self.start or self.end) and (metric := self.own_metric) and not metric.has_time:
+            raise invalid("a period needs a time dimension", "Add `time:`, such as sales.day.")
+        return self
+
+    @property
+    def own_metric(self) -> Metric | None:
+        """The metric, where this block needs no file."""
+        return Metric(provider=self.provider, name=self.name, time=self.time) if self.provider else None

@@ -9,12 +9,14 @@ from evalrepo.definitions.agent_settings import AgentSettings
 from evalrepo.definitions.checking import check
 from evalrepo.definitions.document import Document, KeyPath
 from evalrepo.definitions.environment import Environment
+from evalrepo.definitions.metric import PROVIDERS, ProviderName
 from evalrepo.definitions.names import ENVIRONMENTS, PRODUCTION
+from evalrepo.definitions.provider_settings import ProviderSettings
 from evalrepo.definitions.secrets import Secrets
 from evalrepo.definitions.warehouse_settings import WarehouseSettings
 from evalrepo.errors import EvalrepoError, Location, Problem
 
-_TARGET_KEYS = ("agent", "judge", "warehouse", "fingerprint")
+_TARGET_KEYS = ("agent", "judge", "warehouse", "fingerprint", *PROVIDERS)
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,13 @@ class Settings:
         raise self._missing(
             "a query must run, but no warehouse is set", "Add `warehouse:` with `url` or `files`."
         )
+
+    def provider(self, name: ProviderName) -> ProviderSettings:
+        block: ProviderSettings | None = getattr(self.read(name), name)
+        if block:
+            return block
+        key = "url" if name == "cube" else "project"
+        raise self._missing(f"a metric comes from {name}, which is not set", f"Add `{name}:` with `{key}`.")
 
     def place_of(self, key: str) -> Location:
         return self._locate((key,))

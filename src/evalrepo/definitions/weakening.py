@@ -7,12 +7,13 @@ from typing import Any
 
 from evalrepo.definitions.change import is_unset
 from evalrepo.definitions.evaluation import OFFICIAL
+from evalrepo.definitions.metric import PROVIDERS
 from evalrepo.definitions.rates import parse_pass_rate, parse_tolerance
 
 TRUSTED = {"value": "trusted value", "sql": "query", "metric": "metric"}
 
 _HOW_IT_IS_READ = ("type", "unit", "scale")
-_PARTIES = ("agent", "warehouse", "judge")
+_PARTIES = ("agent", "warehouse", "judge", *PROVIDERS)
 _SAME_ANSWERS = ("timeout", "retries", "version", "concurrency")
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalrepo.definitions.case import Case
+from evalrepo.definitions.metric import ProviderName
 from evalrepo.definitions.settings import Settings
 from evalrepo.errors import located
 from evalrepo.grading.evidence import QueryResult, Reference
@@ -14,6 +15,7 @@ from evalrepo.runs.run import now
 from evalrepo.runs.workers import work_through
 
 if TYPE_CHECKING:
+    from evalrepo.references.provider import Provider
     from evalrepo.references.warehouse import Warehouse
 
 _AT_ONCE = 4  # kind to a shared warehouse, whatever the agent's concurrency
@@ -21,7 +23,7 @@ _LONGEST_ERROR = 2000
 
 
 class Queries:
-    """The warehouse opens when it is first needed, and again after `close`, so that a second reading is fresh."""
+    """A warehouse or provider opens when first needed, and again after `close`, for a fresh second reading."""
 
     def __init__(self, settings: Settings, root: Path) -> None:
         self.root = root
@@ -30,6 +32,7 @@ class Queries:
         self._slots = threading.Semaphore(_AT_ONCE)
         self._opening = threading.Lock()
         self._warehouse: Warehouse | None = None
+        self._providers: dict[ProviderName, Provider] = {}
 
     def warehouse(self) -> "Warehouse":
         from evalrepo.references.warehouse import open_warehouse
@@ -38,12 +41,25 @@ class Queries:
             self._warehouse = self._warehouse or open_warehouse(self._settings.warehouse(), self.root)
             return self._warehouse
 
+    def provider(self, name: ProviderName) -> "Provider":
+        from evalrepo.references.provider import open_provider
+
+        with self._opening, located(self._settings.place_of(name)):
+            if name not in self._providers:
+                self._providers[name] = open_provider(name, self._settings.provider(name), self.root)
+            return self._providers[name]
+
     def prepare(self, cases: Iterable[Case]) -> None:
         """Open what these questions' queries need, so that bad settings show before anything is asked."""
-        if any(case.query_key for case in cases):
-            self.warehouse()
+        for name in sources(cases):
+            if name:
+                self.provider(name)
+            else:
+                self.warehouse()
 
     def close(self) -> None:
+        while self._providers:
+            self._providers.popitem()[1].close()
         warehouse, self._warehouse = self._warehouse, None
         if warehouse:
             warehouse.close()
@@ -54,6 +70,11 @@ class Queries:
 
     def read(self, case: Case) -> QueryResult:
         if case.metric and case.expect.metric:
+            if case.metric.provider:
+                return self._clean(
+                    self.provider(case.metric.provider).read(case.metric, case.expect.metric), ""
+                )
+
             from evalrepo.references.metrics import read_metric
 
             warehouse = self.warehouse()
@@ -81,6 +102,11 @@ class Queries:
     def _clean(self, result: QueryResult, dialect: str) -> QueryResult:
         result = replace(self.secrets.scrub(result), dialect=dialect or None)
         return replace(result, error=shorten(result.error)) if result.error else result
+
+
+def sources(cases: Iterable[Case]) -> list[ProviderName | None]:
+    """The providers that these questions read. None stands for the warehouse."""
+    return [*dict.fromkeys(case.metric.provider if case.metric else None for case in cases if case.query_key)]
 
 
 def shorten(message: str) -> str:

@@ -135,4 +135,9 @@ def _names_files(settings: Settings) -> bool:
     agent, warehouse = settings.tree.get("agent") or {}, settings.tree.get("warehouse") or {}
     url = variables.expand(warehouse.get("url", ""))
     embedded = "files" in warehouse or "connect_args" in warehouse or url.startswith(("duckdb", "sqlite"))
-    return embedded or "fingerprint" in settings.tree or agent.get("kind", "http") != "http"
+    return (
+        embedded
+        or "fingerprint" in settings.tree
+        or "metricflow" in settings.tree
+        or agent.get("kind", "http") != "http"
+    )

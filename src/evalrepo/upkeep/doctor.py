@@ -1,8 +1,9 @@
 """`doctor`: can git, the agent and the warehouse be reached? No question is asked."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -10,13 +11,14 @@ from evalrepo.agents.kinds import open_agent
 from evalrepo.agents.protocol import AgentFailure
 from evalrepo.definitions.catalog import Catalog
 from evalrepo.definitions.files import FolderFiles
+from evalrepo.definitions.metric import PROVIDERS, ProviderName
 from evalrepo.definitions.validation import validate
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.commits import has_identity
 from evalrepo.git.merge_driver import what_is_missing
 from evalrepo.git.repository import Repository
 from evalrepo.runs.plan import Setup
-from evalrepo.runs.queries import Queries, shorten
+from evalrepo.runs.queries import Queries, shorten, sources
 from evalrepo.runs.source import production_branch, source_for
 
 State = Literal["ok", "warning", "error"]
@@ -40,6 +42,10 @@ def examine(root: Path, env: str | None, target: str | None) -> Iterator[Finding
         "agent": lambda: _agent(setup()),
         "warehouse": lambda: _warehouse(setup()),
     }
+    with suppress(EvalrepoError):  # settings that cannot be read are reported by the parts above
+        found = setup()
+        wanted = {*found.settings.tree, *_sources(found)}
+        parts |= {each: partial(_provider, found, each) for each in PROVIDERS if each in wanted}
     for name, part in parts.items():
         try:
             yield from (Finding(name, status, message) for status, message in part())
@@ -84,13 +90,28 @@ def _agent(setup: Setup) -> Findings:
             yield "error", shorten(settings.secrets.scrub(str(failure)))
 
 
+def _sources(setup: Setup) -> list[ProviderName | None]:
+    catalog = setup.source.catalog
+    files = (catalog.check_evaluation(each)[0] for each in catalog.evaluation_folder.paths)
+    return sources(case for file in files if file for case in file.cases)
+
+
+def _provider(setup: Setup, name: ProviderName) -> Findings:
+    settings = setup.settings
+    with (
+        settings.secrets.guarding(),
+        setup.source.folder(settings) as root,
+        closing(Queries(settings, root)) as queries,
+    ):
+        answered, said = queries.provider(name).probe()
+        yield "ok" if answered else "error", shorten(settings.secrets.scrub(said))
+
+
 def _warehouse(setup: Setup) -> Findings:
-    settings, catalog = setup.settings, setup.source.catalog
-    if "warehouse" not in settings.tree:
-        files = (catalog.check_evaluation(each)[0] for each in catalog.evaluation_folder.paths)
-        if not any(case.query_key for file in files if file for case in file.cases):
-            yield "ok", "none is set, and no question needs one"
-            return
+    settings = setup.settings
+    if "warehouse" not in settings.tree and None not in _sources(setup):
+        yield "ok", "none is set, and no question needs one"
+        return
     with (
         settings.secrets.guarding(),
         setup.source.folder(settings) as root,
