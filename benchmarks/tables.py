@@ -1,5 +1,6 @@
 """How the time to compare two tables grows from 10,000 rows to 100,000."""
 
+import gc
 import math
 import random
 import time
@@ -40,6 +41,8 @@ def cases(count: int) -> Iterator[tuple[str, Case]]:
 
 def seconds(case: Case) -> float:
     observed, trusted, order, outcome = case
+    gc.collect()
+    gc.freeze()  # or the collector would be timed walking the other cases' rows
     start = time.process_time()
     found = compare_tables(observed, trusted, RULES, order).outcome
     if found != outcome:

@@ -1,6 +1,7 @@
 from datetime import date
 from decimal import Decimal
 from itertools import permutations
+from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -90,3 +91,11 @@ def test_a_column_too_few_among_many_alike_is_not_searched_for():
         compare_tables(observed, Table.of("y" * 14, rows), TableRules(Tolerance())).outcome
         == "missing_column"
     )
+
+
+def test_many_rows_with_no_key_are_paired_within_the_tolerance():
+    chance = Random(1)
+    rows = [[chance.uniform(100, 110), chance.uniform(1, 1e6)] for _ in range(3000)]
+    noisy = [[each * chance.uniform(0.995, 1.005) for each in row] for row in rows]
+    rules = TableRules(Tolerance(Decimal("0.01")))
+    assert compare_tables(Table.of("xy", noisy), Table.of("xy", rows), rules).outcome == "same"

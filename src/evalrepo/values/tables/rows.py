@@ -2,14 +2,16 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from math import isqrt
 
 from evalrepo.values.tables.cells import Column
 
 Row = tuple[Hashable, ...]
 Amounts = tuple[Decimal, ...]
+Windows = Sequence[tuple[Decimal, Decimal]]
 
 _LOOKS_FOR_EACH_ROW = 20
 _LOOKS_AT_LEAST = 200_000
@@ -56,6 +58,31 @@ def pair_rows(columns: Sequence[Column], expected: Sequence[Row], observed: Sequ
     return Pairing(sorted(pairing.missing), sorted(pairing.extra), search.looks > 0)
 
 
+class _Index:
+    """Some of the sorted rows, in blocks by their first measure, each of which is sorted by the last."""
+
+    def __init__(self, given: list[Amounts], members: Iterable[int]) -> None:
+        self.given = given
+        self._firsts = [amounts[0] for amounts in given]
+        self._size = 2 * isqrt(len(given))
+        self._blocks: list[list[tuple[Decimal, int]]] = [[] for _ in range(len(given) // self._size + 1)]
+        for index in members:
+            self._blocks[index // self._size].append((given[index][-1], index))
+        for block in self._blocks:
+            block.sort()
+
+    def near(self, windows: Windows) -> Iterator[Iterator[tuple[Decimal, int]]]:
+        first, last = bisect_left(self._firsts, windows[0][0]), bisect_right(self._firsts, windows[0][1])
+        low, high = windows[-1]
+        for block in self._blocks[first // self._size : (last - 1) // self._size + 1] if first < last else ():
+            places = range(bisect_left(block, (low, 0)), bisect_left(block, (high, len(self.given))))
+            yield map(block.__getitem__, places)
+
+    def remove(self, index: int) -> None:
+        block = self._blocks[index // self._size]
+        del block[bisect_left(block, (self.given[index][-1], index))]
+
+
 class _Search:
     """Sorting pairs nearly every table. What it leaves is searched for, within a budget that keeps it n log n."""
 
@@ -80,11 +107,11 @@ class _Search:
         ):
             return owners
         paired = set(owners.values())
-        firsts = [amounts[0] for amounts in given]
-        free = [index for index in range(len(given)) if index not in owners]
+        free = _Index(given, (index for index in range(len(given)) if index not in owners))
+        everyone = _Index(given, range(len(given)))
         for index in range(len(wanted)):
             if index not in paired and self.looks > 0:
-                self._make_room(index, columns, wanted, given, firsts, free, owners)
+                self._make_room(index, columns, wanted, free, everyone, owners)
         return owners
 
     def _make_room(
@@ -92,9 +119,8 @@ class _Search:
         start: int,
         columns: Sequence[Column],
         wanted: list[Amounts],
-        given: list[Amounts],
-        firsts: list[Decimal],
-        free: list[int],
+        free: _Index,
+        everyone: _Index,
         owners: dict[int, int],
     ) -> None:
         """Find a free partner, or a chain of rows that can each move on to another."""
@@ -102,21 +128,27 @@ class _Search:
         waiting: deque[tuple[int, int | None]] = deque([(start, None)])
         while waiting and self.looks > 0:
             index, holds = waiting.popleft()
-            low, high = columns[0].window(wanted[index][0])
-            first, last = bisect_left(firsts, low), bisect_right(firsts, high)
-            for place in range(bisect_left(free, first), bisect_left(free, last)):
-                self.looks -= 1
-                if _fits(columns, given[free[place]], wanted[index]):
-                    taken = free.pop(place)
-                    while holds is not None:
-                        owners[taken], taken, holds = owners[holds], holds, came_from[holds]
-                    owners[taken] = start
-                    return
-            self.looks -= last - first
-            for other in range(first, last):
-                if other in owners and other not in came_from and _fits(columns, given[other], wanted[index]):
+            windows = list(map(Column.window, columns, wanted[index]))
+            for taken in self._within(free, windows):
+                free.remove(taken)
+                while holds is not None:
+                    owners[taken], taken, holds = owners[holds], holds, came_from[holds]
+                owners[taken] = start
+                return
+            for other in self._within(everyone, windows):
+                if other not in came_from:
                     came_from[other] = holds
                     waiting.append((owners[other], other))
+
+    def _within(self, rows: _Index, windows: Windows) -> Iterator[int]:
+        for block in rows.near(windows):
+            self.looks -= 1
+            for _, index in block:
+                self.looks -= 1
+                if all(
+                    low <= each <= high for each, (low, high) in zip(rows.given[index], windows, strict=True)
+                ):
+                    yield index
 
 
 def _fits(columns: Sequence[Column], given: Amounts, wanted: Amounts) -> bool:
