@@ -118,9 +118,11 @@ def test_a_real_dbt_project(project, offline):
     )
     project.answers(**{name: answer for name, (_, answer) in cases.items()})
     done = project("run", "--json")
-    passed = dict.fromkeys(("noise", "quoted", "narrow", "no_rows"), "pass")
-    assert done.verdicts == passed | {"nothing": None, "misspelt": None}, done.out
+    passed = dict.fromkeys(("noise", "quoted", "narrow"), "pass")
+    assert done.verdicts == passed | dict.fromkeys(("no_rows", "nothing", "misspelt"))
+    assert "returned no rows" in done.results["no_rows"]["error"]
     assert "NULL" in str(done.results["nothing"])
     assert "does not exactly match" in str(done.results["misspelt"])
+    assert "Initiating" not in done.out
     assert "mf query --metrics net_revenue" in done.out
     assert "MetricFlow reaches duckdb" in project.ok("doctor").out

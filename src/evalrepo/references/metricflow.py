@@ -24,7 +24,7 @@ from evalrepo.references.metricflow_query import arguments
 from evalrepo.references.provider import Provider, Role, check_size, typed_table
 from evalrepo.values.table import Table
 
-_COLOUR = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
+_DECORATION = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]|(?m:^.*Initiating query.*\n?)")  # colours, and the spinner
 _GRAIN = re.compile(r"__(\w*second|minute|hour|day|week|month|quarter|year)$", re.I)
 _CLOSED = "MetricFlow was closed before the query ended"
 
@@ -133,7 +133,7 @@ class MetricFlow:
                 process.wait()
                 self._running.discard(process)
             output.seek(0)
-            said = _COLOUR.sub(b"", output.read(ANSWER_BYTES))
+            said = _DECORATION.sub(b"", output.read(ANSWER_BYTES))
         if self._closed:
             raise QueryFailed("error", _CLOSED)
         if process.returncode:
