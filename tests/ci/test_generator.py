@@ -27,7 +27,7 @@ warehouse: {url: "${WAREHOUSE_URL}", dialect: postgres}
 OPTION_SETS = {
     "plain": ["--install", "."],
     "sharded": ["--install", URL, "--shards", "4", "--schedule", "17 5 * * MON-FRI", "--share-runs"],
-    "chosen": ["sales", "my suite.json", "--branches", "release/*", "--branches", "**", "--install", URL],
+    "chosen": ["my suite.json", "--branches", "release/*", "--branches", "**", "--install", URL],
     "private": ["--install", "git+https://x:${READ_TOKEN}@example.com/e.git#subdirectory=a", "--share-runs"],
 }
 
