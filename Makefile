@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test lint bench docs metricflow
+.PHONY: demo test lint bench docs metricflow model
 
 demo: $(VENV)/.installed
 	$(BIN)/evalrepo run
@@ -57,3 +57,13 @@ $(VENV)/.installed: pyproject.toml | $(VENV)/.created
 $(VENV)/.installed-dev: pyproject.toml | $(VENV)/.created
 	$(INSTALL) '.[dev]'
 	@touch $@ $(VENV)/.installed
+
+# Tries the `openai` kind on a small real model, served from an environment of its own.
+MODEL_VENV ?= .venv-model
+model: $(VENV)/.installed-dev $(MODEL_VENV)/.installed
+	sh tests/real_model/serve.sh $(MODEL_VENV)/bin/transformers $(BIN)/pytest tests/real_model
+
+$(MODEL_VENV)/.installed:
+	$(PYTHON) -m venv $(MODEL_VENV)
+	$(MODEL_VENV)/bin/python -m pip install --quiet torch==2.13.0 'transformers[serving]'
+	@touch $@

@@ -15,7 +15,7 @@ from evalrepo.grading.evidence import Citation, Response
 from tests.agents.support import eventually, failure, follow_up, opened, request
 from tests.loopback import Reply, serve
 
-LIVE = [kind for kind in KINDS if kind != "recorded"]
+LIVE = ["http", "command", "python"]
 REPLIES = {
     "prose": '{"answer": "Zürich sold 4.", "unknown": 1}',
     "exact": '{"value": 1234567890123456.78}',
@@ -67,7 +67,7 @@ def test_every_kind_has_settings():
     assert KINDS.keys() == AGENT_KINDS.keys()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*LIVE, "recorded"])
 def test_replies_are_read_alike(agent_of, kind):
     agent = agent_of(kind)
     assert agent.probe()
@@ -80,7 +80,7 @@ def test_replies_are_read_alike(agent_of, kind):
     assert "no quota" in str(failure(agent, request(id="error")))
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*LIVE, "recorded"])
 def test_each_thread_gets_its_own_answer(agent_of, kind):
     agent, ids = agent_of(kind), [str(number) for number in range(12)]
     with ThreadPoolExecutor(6) as pool:
@@ -122,7 +122,7 @@ def test_close_ends_the_tries_in_flight(agent_of, kind, tmp_path):
     assert "stopped" in str(failure(agent))
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*LIVE, "recorded"])
 def test_a_kind_imports_only_what_it_uses(kind):
     code = f"import sys, {KINDS[kind]}; print(*{{'httpx', 'jinja2', 'jmespath'}} & sys.modules.keys())"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

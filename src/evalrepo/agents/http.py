@@ -49,11 +49,7 @@ class Http:
         return from_text(text, is_json=reply.media_type.endswith(("/json", "+json")), paths=self._paths)
 
     def probe(self) -> str:
-        with self._service.call("HEAD") as reply:
-            # Most APIs refuse HEAD in some way, which still shows that they are there.
-            if reply.status in (401, 502, 503, 504):
-                reply.check()
-        return f"{self._service.host} can be reached (HTTP {reply.status} to a HEAD request)"
+        return self._service.reach("HEAD")
 
     def close(self) -> None:
         self._service.close()

@@ -12,6 +12,11 @@ KINDS = {
     "command": "evalrepo.agents.command",
     "python": "evalrepo.agents.python",
     "recorded": "evalrepo.agents.recorded",
+    "openai": "evalrepo.agents.chat_agent",
+    "anthropic": "evalrepo.agents.chat_agent",
+    "dot": "evalrepo.agents.dot",
+    "cortex": "evalrepo.agents.cortex",
+    "genie": "evalrepo.agents.genie",
 }
 
 

@@ -3,9 +3,10 @@
 import random
 import threading
 import time
+from collections.abc import Callable
 
 from evalrepo import limits
-from evalrepo.agents.protocol import Agent, AgentFailure, Request
+from evalrepo.agents.protocol import Agent, AgentFailure, Request, stopped
 from evalrepo.grading.evidence import Response
 
 FIRST_WAIT = 0.5
@@ -15,13 +16,25 @@ LONGEST_WAIT = 8.0
 def ask_with_retries(
     agent: Agent, request: Request, retries: int, stop: threading.Event
 ) -> tuple[Response | AgentFailure, int, float]:
+    """An agent that paces its questions has `next_turn`, which books one and gives the seconds until it."""
+    return with_retries(lambda: agent.ask(request), retries, stop, getattr(agent, "next_turn", None))
+
+
+def with_retries(
+    ask: Callable[[], Response],
+    retries: int,
+    stop: threading.Event,
+    next_turn: Callable[[], float] | None = None,
+) -> tuple[Response | AgentFailure, int, float]:
     """Return the outcome, the number of tries made, and the seconds that the last one took."""
     tries = 0
     while True:
+        if next_turn and stop.wait(next_turn()):
+            return stopped(), tries, 0
         tries += 1
         started = time.monotonic()
         try:
-            return agent.ask(request), tries, time.monotonic() - started
+            return ask(), tries, time.monotonic() - started
         except AgentFailure as error:
             failure, seconds = error, time.monotonic() - started
         if failure.timeout or not failure.retry or tries > retries:

@@ -25,6 +25,16 @@ _HEADERS = {
 }
 
 
+class Unsuccessful(AgentFailure):
+    """A reply whose status is not a success, for the kinds that know more about their service's errors."""
+
+    def __init__(self, message: str, status: int, headers: Mapping[str, str], body: str) -> None:
+        super().__init__(message, retry=status in (408, 429) or status >= 500, wait=retry_after(headers))
+        self.status = status
+        self.headers = headers
+        self.body = body
+
+
 class Reply:
     """A reply whose body is still to be read."""
 
@@ -60,12 +70,12 @@ class Reply:
         message = f"HTTP {self.status} {self._response.reason_phrase}".strip()
         if self._response.has_redirect_location:
             message += f". The redirect is not followed; if it is right, use {self.headers['location']}"
+        body = ""
         # The status decides, also when its explanation cannot be read.
         with suppress(AgentFailure, httpx.TransportError, zlib.error):
             if body := b"".join(self.chunks()).decode(errors="replace").strip():
                 message += f": {body}"
-        retry = self.status in (408, 429) or self.status >= 500
-        raise AgentFailure(message, retry=retry, wait=retry_after(self.headers))
+        raise Unsuccessful(message, self.status, self.headers, body)
 
 
 class Service:
@@ -82,6 +92,7 @@ class Service:
         except OSError as error:
             fix = "Check SSL_CERT_FILE and SSL_CERT_DIR."
             raise EvalrepoError(f"the trusted certificates cannot be loaded: {error}", fix=fix) from None
+        self.closed = self._connections.closed
 
     @contextmanager
     def call(
@@ -116,6 +127,25 @@ class Service:
             self._check_not_cut(deadline)
         finally:
             self._connections.release(connection)
+
+    def under(self, path: str) -> str:
+        """A path below the service's address, keeping the address's query."""
+        base, mark, query = self.url.raw_path.decode().partition("?")
+        return base.rstrip("/") + path + mark + query
+
+    def pause(self, seconds: float, started: float) -> None:
+        """Wait between two calls, but not past their time limit or the closing of the service."""
+        deadline = started + self._timeout
+        self.closed.wait(min(seconds, deadline - time.monotonic()))
+        self._check_not_cut(deadline)
+
+    def reach(self, method: str, path: str = "") -> str:
+        """Say that the service is there, or raise."""
+        with self.call(method, path=path) as reply:
+            # Most APIs refuse such a request in some way, which still shows that they are there.
+            if reply.status in (401, 502, 503, 504):
+                reply.check()
+        return f"{self.host} can be reached (HTTP {reply.status} to a {method} request)"
 
     def close(self) -> None:
         self._connections.close()

@@ -1,10 +1,19 @@
 """The `agent:` block of an environment, with one model for each kind of agent."""
 
 from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from evalrepo.definitions.hosted_settings import (
+    AnthropicChat,
+    CortexService,
+    DotService,
+    GenieService,
+    Headers,
+    OpenAiChat,
+    Prompting,
+    Url,
+)
 from evalrepo.definitions.model import JsonTree, Model, Scalar, Text, invalid, matching, typed_tree
 from evalrepo.definitions.names import did_you_mean
 
@@ -30,21 +39,6 @@ def _follow_up(value: Any) -> Any:
     if not isinstance(value, bool | str) or value == "":
         raise invalid("`follow_up` takes true, false or the words to use")
     return value
-
-
-def _url(url: str) -> str:
-    if "${" in url:
-        return url
-    # No message repeats the address: once expanded, it may hold a password.
-    fix = "Write it as https://host/path."
-    try:
-        parts = urlsplit(url.strip())
-        host, _ = parts.hostname, parts.port
-    except ValueError:
-        raise invalid("the address has a malformed host or port", fix) from None
-    if parts.scheme not in ("http", "https") or not host:
-        raise invalid("the address must start with http:// or https:// and a host", fix)
-    return url.strip()
 
 
 def _response(paths: dict[str, str]) -> dict[str, str]:
@@ -135,8 +129,8 @@ class HttpAgent(AgentSettings):
     """Any HTTP API that answers with JSON, plain text or server-sent events."""
 
     kind: Literal["http"] = "http"
-    url: Annotated[Text, AfterValidator(_url)] = Field(description="Where the request is POSTed.")
-    headers: dict[str, Scalar] = Field({}, description="Variables used here are treated as secrets.")
+    url: Url = Field(description="Where the request is POSTed.")
+    headers: Headers = Field({})
     body: Annotated[JsonTree, AfterValidator(_body)] = Field(
         None, description="A template over a JSON tree. Default: the request itself."
     )
@@ -177,9 +171,43 @@ class RecordedAgent(AgentSettings):
         return None
 
 
+class OpenAiAgent(Prompting, OpenAiChat, AgentSettings):
+    """A model behind OpenAI's chat completions, or any compatible server."""
+
+
+class AnthropicAgent(Prompting, AnthropicChat, AgentSettings):
+    """A model behind Anthropic's Messages API."""
+
+
+class DotAgent(DotService, AgentSettings):
+    """Dot, the data analyst."""
+
+    kind: Literal["dot"]
+    timeout: Seconds = Field(600, description="Seconds for one whole try.")
+
+
+class CortexAgent(CortexService, AgentSettings):
+    """Snowflake Cortex Analyst, which answers with SQL for the caller to run."""
+
+    kind: Literal["cortex"]
+    run_sql: bool = Field(True, description="Run the agent's SQL, read-only, on the warehouse.")
+
+
+class GenieAgent(GenieService, AgentSettings):
+    """A Databricks Genie space."""
+
+    kind: Literal["genie"]
+    timeout: Seconds = Field(1200, description="Seconds for one whole try, from when its turn comes.")
+
+
 AGENT_KINDS: dict[str, type[AgentSettings]] = {
     "http": HttpAgent,
     "command": CommandAgent,
     "python": PythonAgent,
     "recorded": RecordedAgent,
+    "openai": OpenAiAgent,
+    "anthropic": AnthropicAgent,
+    "dot": DotAgent,
+    "cortex": CortexAgent,
+    "genie": GenieAgent,
 }

@@ -1,0 +1,127 @@
+import json
+
+import pytest
+
+from tests.agents.support import failure, follow_up, opened, request
+from tests.loopback import Reply, serve
+
+KEY = "key-for-tests"
+SETTINGS = {
+    "openai": {"model": "m", "api_key": KEY},
+    "anthropic": {"model": "m", "api_key": KEY},
+    "dot": {"api_key": KEY},
+    "cortex": {"token": KEY, "semantic_view": "a.b.c"},
+    "genie": {"token": KEY, "space_id": "s", "poll_seconds": 0.01},
+}
+CHAT = [{"role": "user"}, {"additional_data": {"formatted_result": [{"type": "text", "data": "412"}]}}]
+
+
+def completion(end="stop"):
+    return {"choices": [{"message": {"content": "412"}, "finish_reason": end}]}
+
+
+def message(end="end_turn"):
+    return {"content": [{"type": "text", "text": "412"}], "stop_reason": end}
+
+
+def analysis(_):
+    blocks = [{"type": "text", "text": "The top 7"}, {"type": "sql", "statement": "select 412"}]
+    return {"message": {"content": blocks}}
+
+
+def genie(asked, truncated=False):
+    manifest = {"schema": {"columns": [{"name": "n", "type_name": "LONG"}]}, "truncated": truncated}
+    statement = {"status": {"state": "SUCCEEDED"}, "manifest": manifest}
+    return {
+        "start-conversation": {"conversation_id": "c", "message_id": "m"},
+        "m": {
+            "status": "COMPLETED",
+            "attachments": [{"attachment_id": "a", "query": {"query": "select :n"}}],
+        },
+        "query-result": {"statement_response": statement | {"result": {"next_chunk_internal_link": "/more"}}},
+        "more": {"data_array": [["412"]]},
+    }[asked.path.rpartition("/")[2]]
+
+
+GOOD = {
+    "openai": lambda _: completion(),
+    "anthropic": lambda _: message(),
+    "dot": lambda _: CHAT,
+    "cortex": analysis,
+    "genie": genie,
+}
+
+
+@pytest.mark.parametrize("kind", SETTINGS)
+def test_a_run_passes_and_stores_no_key(project, kind):
+    with serve(GOOD[kind]) as server:
+        agent = json.dumps({"kind": kind, "url": server.url, **SETTINGS[kind]})
+        project.settings(f"agent: {agent}\nwarehouse: {{url: 'duckdb:///:memory:'}}\n")
+        project.questions(orders="412")
+        assert project.ok("run", "--json").verdicts == {"orders": "pass"}
+    assert KEY in str(server.requests[0].headers)
+    assert KEY.encode() not in project.stored_bytes()
+
+
+@pytest.mark.parametrize(
+    ("kind", "handler", "words", "retry"),
+    [
+        *((kind, lambda _: Reply("no", 401), "HTTP 401", False) for kind in SETTINGS),
+        *((kind, lambda _: Reply("slow", 429), "HTTP 429", True) for kind in SETTINGS),
+        *((kind, lambda _: {"odd": 1}, "not in the form", False) for kind in SETTINGS),
+        ("openai", lambda _: Reply({"error": {"code": "insufficient_quota"}}, 429), "budget", False),
+        ("openai", lambda _: completion("length"), "finish_reason: length", False),
+        ("anthropic", lambda _: message("max_tokens"), "finish_reason: max_tokens", False),
+        (
+            "openai",
+            lambda _: Reply("data: {}\n\n", headers={"content-type": "text/event-stream"}),
+            "cut off",
+            True,
+        ),
+        ("genie", lambda asked: genie(asked, truncated=True), "truncated", False),
+    ],
+)
+def test_failures(kind, handler, words, retry):
+    with serve(handler) as server, opened(kind, url=server.url, **SETTINGS[kind]) as agent:
+        failed = failure(agent)
+    assert words in str(failed)
+    assert failed.retry is retry
+
+
+def test_dot_follows_up_in_the_same_chat():
+    with serve(GOOD["dot"]) as server, opened("dot", url=server.url, api_key=KEY) as agent:
+        chat = agent.ask(request()).conversation_id
+        agent.ask(follow_up(conversation_id=chat))
+    assert [(each.path, each.json["chat_id"], each.json["mode"]) for each in server.requests] == [
+        ("/api/agentic", chat, "economy"),
+        ("/api/agentic_with_history", chat, "economy"),
+    ]
+
+
+def test_dot_is_polled_after_a_gateway_gives_up():
+    with (
+        serve(lambda asked: Reply("", 504) if asked.body else {"messages": CHAT}) as server,
+        opened("dot", url=server.url, api_key=KEY) as agent,
+    ):
+        assert agent.ask(request()).answer == "412"
+
+
+def test_anthropic_streams_a_tool_call():
+    events = [
+        {
+            "type": "content_block_start",
+            "index": 0,
+            "content_block": {"type": "tool_use", "name": "t", "input": {}},
+        },
+        *(
+            {"type": "content_block_delta", "index": 0, "delta": {"partial_json": each}}
+            for each in ('{"a"', ":1}")
+        ),
+        {"type": "message_stop"},
+    ]
+    text = "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in events)
+    with (
+        serve(lambda _: Reply(text, headers={"content-type": "text/event-stream"})) as server,
+        opened("anthropic", url=server.url, model="m", stream=True, tools=[{"name": "t"}]) as agent,
+    ):
+        assert agent.ask(request()).tool_calls[0].arguments == {"a": 1}
