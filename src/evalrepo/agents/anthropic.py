@@ -46,6 +46,9 @@ class Anthropic:
     def has_token(self, event: Any) -> bool:
         return bool(_piece(event))
 
+    def finishes(self, event: Any) -> bool:
+        return False
+
     def joined(self, events: list[Any]) -> Any:
         reply: dict[str, Any] = {}
         usage: dict[str, Any] = {}

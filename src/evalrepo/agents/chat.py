@@ -92,14 +92,19 @@ class Chat:
         self._service.close()
 
     def _events(self, reply: Reply) -> Iterator[Any]:
+        finished = False
         for event in read_events(reply.chunks()):
             if self._vendor.stream_end in (event.name, event.data.strip()):
                 return
             if event.name == "error":
                 raise _reported(event.data)
             if event.whole and event.data.strip():
-                yield _unless_error(event.data)
-        raise cut_off(f"before its closing event, {self._vendor.stream_end}")
+                tree = _unless_error(event.data)
+                with reading(tree):
+                    finished = finished or self._vendor.finishes(tree)
+                yield tree
+        if not finished:
+            raise cut_off(f"before its closing event, {self._vendor.stream_end}")
 
 
 def open_chat(settings: ChatSettings) -> Chat:

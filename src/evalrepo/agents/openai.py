@@ -34,6 +34,10 @@ class OpenAi:
         delta = _choice(event).get("delta") or {}
         return any(delta.get(key) for key in ("content", "refusal", "tool_calls"))
 
+    def finishes(self, event: Any) -> bool:
+        # Some compatible servers, such as that of transformers, never send [DONE].
+        return bool(_choice(event).get("finish_reason"))
+
     def joined(self, events: list[Any]) -> Any:
         choices = [_choice(event) for event in events]
         deltas = [choice.get("delta") or {} for choice in choices]

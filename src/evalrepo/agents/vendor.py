@@ -34,6 +34,9 @@ class Vendor(Protocol):
     def has_token(self, event: Any) -> bool:
         """Whether the event brings a piece of the answer or of a tool call."""
 
+    def finishes(self, event: Any) -> bool:
+        """Whether the reply is whole after this event, even if no closing event follows."""
+
     def joined(self, events: list[Any]) -> Any:
         """The reply that a stream's events add up to."""
 
