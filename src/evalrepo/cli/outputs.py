@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from evalrepo.grading.results import Result
     from evalrepo.runs.run import Run
 
-_A_REPORT = re.compile(rb'\s*(\{\s*"schema_version"|<\?xml|<testsuite|$)')
+_A_REPORT = re.compile(rb'\s*(\{\s*"schema_version"|<\?xml|<testsuite|\xef\xbb\xbfrun,evaluation,id,|$)')
 
 
 class Outputs:
@@ -49,8 +49,14 @@ class Outputs:
             raise EvalrepoError(
                 "a report cannot be written here", where=Location(name), fix="Name a writable file."
             )
-        if ".git" in path.parts or not (path.suffix in (".json", ".xml") or _is_replaceable(path)):
-            fix = "Name a new file, or one that ends in .json or .xml."
+        # A .csv file that is not an earlier report may be the questions, or the warehouse's data.
+        by_name = option != "csv" and path.suffix in (".json", ".xml")
+        if ".git" in path.parts or not (by_name or _is_replaceable(path)):
+            fix = (
+                "Name a new file."
+                if option == "csv"
+                else "Name a new file, or one that ends in .json or .xml."
+            )
             raise EvalrepoError("a report would replace this file", where=Location(name), fix=fix)
         self._paths[option] = path
 
@@ -74,6 +80,10 @@ class Outputs:
             from evalrepo.reports.junit import junit
 
             _write(path, junit(run))
+        if path := self._paths.get("csv"):
+            from evalrepo.reports.csv_report import csv_report
+
+            _write(path, csv_report(run))
         if path := self._paths.get("report-dir"):
             from evalrepo.reports.folder import write_folder
 
@@ -86,9 +96,14 @@ class Outputs:
 
     def _report_failure(self, error: EvalrepoError, document: bytes) -> None:
         """An earlier run's green report must not stay behind as this one's."""
+        from evalrepo.reports.csv_report import csv_without_run
         from evalrepo.reports.junit import junit_without_run
 
-        for option, data in (("output", document), ("junit", junit_without_run(str(error)))):
+        for option, data in (
+            ("output", document),
+            ("junit", junit_without_run(str(error))),
+            ("csv", csv_without_run()),
+        ):
             if (
                 (path := self._paths.get(option))
                 and path.resolve() not in self._invocation.inputs
@@ -148,6 +163,7 @@ def with_outputs(command: Callable[..., None]) -> Callable[..., None]:
     @json_option
     @_file_option("output", "Write the JSON report to FILE.")
     @_file_option("junit", "Write JUnit XML to FILE.")
+    @_file_option("csv", "Write a row for each question to FILE, for a spreadsheet.")
     @_file_option("report-dir", "Write Markdown, JSON and HTML reports into a new folder in DIR.", "DIR")
     @click.pass_context
     @wraps(command)

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -50,15 +50,18 @@ def append_step_summary(invocation: Invocation, run: "Run") -> None:
 
 @click.command()
 @click.argument("evaluation", metavar="ID")
-@click.option("--output", type=WORD, metavar="FILE", required=True, help="A new .json or .yaml file.")
+@click.option(
+    "--output", type=WORD, metavar="FILE", required=True, help="A new .json, .yaml, .csv, .tsv or .xlsx file."
+)
 @env_option
 @json_option
 @click.pass_obj
 def export(invocation: Invocation, evaluation: str, output: str, env: str | None) -> None:
-    """Write an evaluation as a portable suite, with its trusted values resolved.
+    """Write an evaluation as a portable suite or a spreadsheet, with its trusted values resolved.
 
-    It names each question that a suite cannot hold, and never overwrites a file.
+    It names each question that the format cannot hold, and never overwrites a file.
     """
+    from evalrepo.definitions.portable import SHEET_SUFFIXES
     from evalrepo.reports.text import plural, safe
     from evalrepo.runs.exporting import export_file
     from evalrepo.runs.source import source_for
@@ -72,13 +75,16 @@ def export(invocation: Invocation, evaluation: str, output: str, env: str | None
         shlex.join([*start, "run", name, *target, "--dry-run"]),
         shlex.join([*start, "run", name, *target, "--output", "report.json", "--junit", "junit.xml"]),
     ]
+    if is_sheet := output.lower().endswith(SHEET_SUFFIXES):
+        back = ["import", name, "--id", invocation.evaluation_id(evaluation), "--references", "keep"]
+        commands = [shlex.join([*start, *back])]
     left_out = [each._asdict() for each in written.left_out]
     data = {"file": output, "questions": count, "left_out": left_out, "notes": written.notes}
     lines = [
         f"Wrote {plural(count, 'question')} of {count + len(left_out):,} to {output}.",
         *(f"Left out {each.id}: {each.reason}." for each in written.left_out),
         *(f"Note: {note}." for note in written.notes),
-        "To run it:",
+        "To bring edits back:" if is_sheet else "To run it:",
         *(f"  {command}" for command in commands),
     ]
     invocation.emit(data | {"commands": commands}, map(safe, lines))
@@ -86,22 +92,54 @@ def export(invocation: Invocation, evaluation: str, output: str, env: str | None
 
 @click.command("import")
 @click.argument("file", type=WORD)
-@click.option("--id", "evaluation", type=WORD, metavar="ID", required=True, help="The new evaluation's id.")
+@click.option(
+    "--id", "evaluation", type=WORD, metavar="ID", required=True, help="The evaluation to make or update."
+)
+@click.option("--sheet", type=WORD, metavar="NAME", help="The sheet of an xlsx file.")
+@click.option(
+    "--locale", type=WORD, metavar="LOCALE", help="How the sheet writes numbers and dates: de, en-US."
+)
+@click.option("--encoding", type=WORD, metavar="NAME", help="For a file that is not Unicode: cp1252.")
+@click.option(
+    "--bare-tolerance",
+    type=click.Choice(["percent", "fraction", "absolute"]),
+    help="What a tolerance with no % sign means.",
+)
+@click.option(
+    "--references",
+    type=click.Choice(["keep", "replace"]),
+    help="What to do where a row would replace a query or a metric.",
+)
+@click.option("--prune", is_flag=True, help="Remove the questions that the sheet does not have.")
 @json_option
 @click.pass_obj
-def import_(invocation: Invocation, file: str, evaluation: str) -> None:
-    """Make a new evaluation from a suite."""
-    from evalrepo.definitions.importing import import_file
-    from evalrepo.reports.text import plural
+def import_(invocation: Invocation, file: str, evaluation: str, **options: Any) -> None:
+    """Make an evaluation from a suite or a spreadsheet (CSV, TSV, xlsx).
 
-    made, warnings = import_file(invocation.root(), invocation.folder / file, file, evaluation)
-    invocation.warn(warnings)
+    Importing a spreadsheet again updates the evaluation by id, and keeps its comments.
+    """
+    from dataclasses import asdict
+
+    from evalrepo.definitions.importing import import_file
+    from evalrepo.definitions.spreadsheets.grid import Options
+    from evalrepo.reports.text import plural, safe
+
+    done = import_file(invocation.root(), invocation.folder / file, file, evaluation, Options(**options))
+    made, changes = done.file, done.changes or ()
+    invocation.warn(done.warnings)
+    if done.changes is None:
+        lines = [f"Wrote {plural(len(made.cases), 'question')} to {made.path}."]
+    else:
+        lines = [f"Made {plural(len(changes), 'change')} to {made.path}."]
+        lines += [
+            f"  {each.words}" + (f" (weakens: {each.weakens})" if each.weakens else "") for each in changes
+        ]
+    lines.append(
+        f"Try it with `evalrepo run {made.id}`, and keep it with `evalrepo save {made.id} -m MESSAGE`."
+    )
+    data = {"evaluation": made.id, "file": made.path, "questions": len(made.cases)}
     invocation.emit(
-        {"evaluation": made.id, "file": made.path, "questions": len(made.cases)},
-        [
-            f"Wrote {plural(len(made.cases), 'question')} to {made.path}.",
-            f"Try it with `evalrepo run {made.id}`, and keep it with `evalrepo save {made.id} -m MESSAGE`.",
-        ],
+        data | {"created": done.changes is None, "changes": [*map(asdict, changes)]}, map(safe, lines)
     )
 
 

@@ -1,43 +1,116 @@
-"""`import`: a file's questions as a new evaluation."""
+"""`import`: a file's questions as a new evaluation, or a spreadsheet's as changes to one."""
 
+import shutil
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
+from evalrepo.definitions import suite_format
 from evalrepo.definitions.catalog import Catalog, EvaluationFile
+from evalrepo.definitions.diff import Change, diff_catalogs
+from evalrepo.definitions.editing.editor import Append, Edit, Remove, edit
+from evalrepo.definitions.evaluation import DEFAULT_TOLERANCE, Evaluation
 from evalrepo.definitions.files import ChangedFiles, FolderFiles, read_file
-from evalrepo.definitions.model import Plain
 from evalrepo.definitions.names import EVALUATIONS, check_id
-from evalrepo.definitions.portable import Portable, as_yaml, filled, format_of
+from evalrepo.definitions.portable import SHEET_SUFFIXES, Portable, as_typed, as_yaml, filled, format_of
+from evalrepo.definitions.rates import write_tolerance
+from evalrepo.definitions.spreadsheets.grid import Options
+from evalrepo.definitions.spreadsheets.reading import read_questions
+from evalrepo.definitions.spreadsheets.updating import question_edits
 from evalrepo.errors import EvalrepoError, Location, Problem
-from evalrepo.values.exact import bounded
 from evalrepo.values.trusted import UnreadableValue, trusted_from_text
 
 
-def import_file(
-    root: Path, file: Path, shown: str, evaluation_id: str
-) -> tuple[EvaluationFile, list[Problem]]:
+@dataclass(frozen=True)
+class Imported:
+    file: EvaluationFile
+    warnings: Sequence[Problem]
+    changes: Sequence[Change] | None  # None for a new evaluation
+
+
+def import_file(root: Path, file: Path, shown: str, evaluation_id: str, options: Options) -> Imported:
     evaluation_id = check_id(unicodedata.normalize("NFC", evaluation_id), "an evaluation")
-    files, path = FolderFiles(root), f"{EVALUATIONS}/{evaluation_id}.yaml"
-    for taken, other in Catalog(files).evaluation_folder.paths.items():
-        if taken.casefold() == evaluation_id.casefold():
-            raise EvalrepoError(
-                f"there is already an evaluation {taken!r}", where=Location(other), fix="Choose another --id."
-            )
-    portable, warnings = format_of(shown).read(read_file(file, shown), shown)
-    data = as_yaml(_tidy(portable))
-    made, problems = Catalog(ChangedFiles(files, {path: data})).check_evaluation(evaluation_id)
+    files, is_sheet = FolderFiles(root), _is_sheet(shown, options)
+    catalog, path, old = Catalog(files), f"{EVALUATIONS}/{evaluation_id}.yaml", None
+    for taken, other in catalog.evaluation_folder.paths.items():
+        if taken == evaluation_id and is_sheet:
+            path, old = other, catalog.evaluation(taken).evaluation
+        elif taken.casefold() == evaluation_id.casefold():
+            fix = f"Choose another --id, or update it from a spreadsheet with --id {taken}."
+            raise EvalrepoError(f"there is already an evaluation {taken!r}", where=Location(other), fix=fix)
+    given, warnings = read_file(file, shown), list[Problem]()
+    if is_sheet:
+        rows, warnings = read_questions(given, shown, options, old.questions if old else ())
+        portable = Portable(evaluation_id, rows)
+    else:
+        portable, notes = suite_format.read(given, shown)
+        warnings += notes
+    if old:
+        data = edit(read_file(root / path, path), path, _edits(old, portable.questions, options.prune))
+        if not options.prune and (absent := _absent(old, portable.questions)):
+            message = f"not in the sheet, and kept: {', '.join(absent.values())}"
+            warnings.append(Problem(message, Location(path), "--prune removes them.", "warning"))
+    else:
+        data = as_yaml(_tidy(portable))
+    after = Catalog(ChangedFiles(files, {path: data}))
+    made, problems = after.check_evaluation(evaluation_id)
     if made is None:
         raise EvalrepoError(
             "it would not make a valid evaluation, so nothing was written",
             where=Location(shown),
             problems=problems,
         )
-    write_new(root / path, path, data)
-    return made, [*warnings, *problems]
+    changes = diff_catalogs(catalog, after, [evaluation_id]) if old else None
+    if not old:
+        write_new(root / path, path, data)
+    elif data != files.read(path):
+        _replace((root / path).resolve(), path, data)
+    return Imported(made, [*warnings, *problems], changes)
+
+
+def _is_sheet(shown: str, options: Options) -> bool:
+    if shown.lower().endswith((*SHEET_SUFFIXES, ".txt")):  # Excel's "Unicode text"
+        return True
+    format_of(shown)  # refuses any other name
+    if options != Options():
+        raise EvalrepoError(
+            "these options are for spreadsheets", where=Location(shown), fix="Give only --id."
+        )
+    return False
+
+
+def _absent(old: Evaluation, rows: list[dict[str, Any]]) -> dict[int, str]:
+    listed = {row["id"] for row in rows}
+    return {index: each.id for index, each in enumerate(old.questions) if each.id not in listed}
+
+
+def _edits(old: Evaluation, rows: list[dict[str, Any]], prune: bool) -> list[Edit]:
+    places = {question.id: index for index, question in enumerate(old.questions)}
+    usual = write_tolerance(old.tolerance or DEFAULT_TOLERANCE)
+    edits: list[Edit] = [Remove(("questions", index)) for index in _absent(old, rows) if prune]
+    for row in rows:
+        if row["id"] in places:
+            edits += question_edits(old, places[row["id"]], row)
+        else:
+            edits.append(Append(("questions",), _tidy_question(row, usual)))
+    return edits
+
+
+def _replace(path: Path, shown: str, data: bytes) -> None:
+    """In one step, so that a full disk leaves the old file whole."""
+    draft = path.with_name(f".{uuid4().hex}")
+    write_new(draft, shown, data)
+    try:
+        shutil.copymode(path, draft)
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink()
+        raise EvalrepoError(f"cannot be written: {error.strerror}", where=Location(shown)) from None
 
 
 def write_new(path: Path, shown: str, data: bytes) -> None:
@@ -63,30 +136,25 @@ def _tidy(portable: Portable) -> dict[str, Any]:
     return filled(
         name=portable.name,
         description=portable.description or None,
-        tolerance=_unquoted(usual),
+        tolerance=as_typed(usual),
         locale=None if portable.locale == "en" else portable.locale,
         questions=[_tidy_question(each, usual) for each in portable.questions],
     )
 
 
-def _tidy_question(question: dict[str, Any], usual: str | None) -> dict[str, Any]:
+def _tidy_question(question: dict[str, Any], usual: object) -> dict[str, Any]:
     expect, source = dict(question.get("expect", {})), question.get("source")
     kind, tolerance = expect.get("type"), expect.pop("tolerance", usual)
     if isinstance(value := expect.get("value"), str) and kind != "text":
         with suppress(UnreadableValue):  # reported when the whole file is checked
             inferred = trusted_from_text(value, None, expect.get("unit"), expect.get("scale"))
-            expect["value"] = inferred.value if isinstance(inferred.value, date) else _unquoted(value)
+            expect["value"] = as_typed(value, inferred.type)
             expect["type"] = None if inferred.type == kind else kind
-    expect = filled(
-        **expect, tolerance=None if tolerance == usual or kind == "date" else _unquoted(tolerance)
-    )
+    expect = filled(**expect, tolerance=None if tolerance == usual or kind == "date" else as_typed(tolerance))
+    status = question.get("status")
     short = {"source": _short(source, "document"), "expect": _short(expect, "value") or None}
-    return filled(**question | short)
+    return filled(**question | short | {"status": None if status == "approved" else status})
 
 
 def _short(value: Any, key: str) -> Any:
     return value[key] if isinstance(value, dict) and value.keys() == {key} else value
-
-
-def _unquoted(value: Any) -> Any:
-    return Plain(value) if isinstance(value, str) and bounded(value) is not None else value

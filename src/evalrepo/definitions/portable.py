@@ -1,5 +1,6 @@
 """Questions on their way in or out, and the file formats that carry them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -7,13 +8,19 @@ from pathlib import PurePath
 from typing import Any, NamedTuple, Protocol, cast
 
 from evalrepo.definitions.editing.layout import Layout
-from evalrepo.definitions.editing.tree import as_read
+from evalrepo.definitions.editing.tree import Day, as_read
 from evalrepo.definitions.editing.writing import Writer
+from evalrepo.definitions.model import Plain
 from evalrepo.definitions.suite import SUITE_SUFFIXES
-from evalrepo.errors import EvalrepoError, Location, Problem
+from evalrepo.errors import EvalrepoError, Location
+from evalrepo.values.exact import bounded
+
+SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 # Module names, so that only the format in use is imported.
-FORMATS = dict.fromkeys(SUITE_SUFFIXES, "evalrepo.definitions.suite_format")
+FORMATS = dict.fromkeys(SUITE_SUFFIXES, "evalrepo.definitions.suite_format") | dict.fromkeys(
+    SHEET_SUFFIXES, "evalrepo.definitions.spreadsheets.writing"
+)
 
 
 @dataclass(frozen=True)
@@ -40,9 +47,6 @@ class Written:
 
 
 class Format(Protocol):
-    def read(self, data: bytes, shown: str) -> tuple[Portable, Sequence[Problem]]:
-        """With the warnings. Errors are raised."""
-
     def write(self, portable: Portable, shown: str) -> Written: ...
 
 
@@ -55,6 +59,17 @@ def format_of(name: str) -> Format:
 
 def filled(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
+
+
+def as_typed(value: Any, type: str | None = None) -> Any:
+    """Numbers and dates as a person would type them, without quotes."""
+    if isinstance(value, dict):
+        return {key: as_typed(item) for key, item in value.items()}
+    if not isinstance(value, str) or type == "text":
+        return value
+    if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", value):
+        return Day(value)
+    return value if bounded(value) is None else Plain(value)
 
 
 def as_json(tree: dict[str, Any]) -> bytes:

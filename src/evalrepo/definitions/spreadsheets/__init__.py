@@ -1,0 +1,1 @@
+"""Questions in CSV, TSV and xlsx files."""

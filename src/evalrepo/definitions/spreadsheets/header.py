@@ -1,0 +1,47 @@
+"""Which row is the header, and what its columns hold."""
+
+import re
+from itertools import islice
+
+from evalrepo.definitions.spreadsheets.grid import Rows
+
+_NAMES = {
+    "id": "question id, case id, test id, key",
+    "question": "questions, question text, prompt, input, frage, pregunta",
+    "value": "expected, expect, expected answer, expected value, expected result, expected output, answer, "
+    "correct answer, trusted value, trusted answer, ground truth, antwort, wert, réponse, respuesta",
+    "sql": "expected sql, reference sql, trusted sql, gold sql, sql query",
+    "type": "answer type, value type",
+    "unit": "units, currency",
+    "scale": "magnitude",
+    "tolerance": "tol, relative tolerance, toleranz",
+    "tolerance %": "tolerance pct, tolerance percent, tolerance in %",
+    "absolute tolerance": "abs tolerance, tolerance abs, tolerance absolute",
+    "status": "question status",
+    "tags": "tag, labels",
+    "category": "topic",
+    "difficulty": "complexity",
+    "source": "document, source document",
+    "page": "source page",
+}
+
+
+def _folded(name: str) -> str:
+    return "".join(re.findall(r"[^\W_]|%", name.casefold()))
+
+
+_KEYS = {_folded(name): key for key, names in _NAMES.items() for name in (key, *names.split(","))}
+ROWS_SEARCHED = 50
+
+
+def key_of(name: str) -> str | None:
+    return _KEYS.get(_folded(name))
+
+
+def header_row(rows: Rows) -> int | None:
+    """The first row to name two columns, of which one tells the questions apart."""
+    for number, cells in islice(rows.items(), ROWS_SEARCHED):
+        keys = {key_of(cell) for cell in cells} - {None}
+        if len(keys) > 1 and keys & {"id", "question"}:
+            return number
+    return None

@@ -1,0 +1,57 @@
+import pytest
+
+PATH = "evaluations/sales.yaml"
+BEFORE = """\
+questions:
+  # From the ledger
+  - id: a
+    question: How much?
+    tags: [money]
+    expect: 10  # audited
+  - {id: b, question: "How many?", expect: "$1,250.50"}
+  - id: c
+    question: How often?
+    expect:
+      sql: select 1
+"""
+
+
+@pytest.fixture
+def again(project):
+    def run(sheet, *flags):
+        project.write("q.csv", sheet)
+        return project("import", "q.csv", "--id", "sales", *flags)
+
+    project.write(PATH, BEFORE)
+    return run
+
+
+def test_only_what_differs_is_rewritten(project, again):
+    done = again("id,question,value,owner\nb,,$1250.5,\na,,11,x\nd,Why?,3,\n")
+    added = "  - id: d\n    question: Why?\n    expect: 3\n"
+    assert project.read(PATH) == BEFORE.replace("10  #", "11  #") + added
+    assert all(words in done.text for words in ("10 → 11 (weakens", "d: added", "kept: c", "'owner'"))
+
+
+@pytest.mark.parametrize(("flags", "code"), [((), 2), (("--references", "keep"), 0), (("--id", "Sales"), 2)])
+def test_a_query_stays(project, again, flags, code):
+    assert (again("id,value\nc,5\n", *flags).code, project.read(PATH)) == (code, BEFORE)
+
+
+def test_replacing_and_pruning_are_asked_for(project, again):
+    done = again("question,value,tolerance\nHow often?,5,1%\n", "--references", "replace", "--prune")
+    assert done.code == 0, done.text
+    assert project.read(PATH).split() == [
+        "questions:",
+        "-",
+        "id:",
+        "c",
+        "question:",
+        "How",
+        "often?",
+        "expect:",
+        "value:",
+        "5",
+        "tolerance:",
+        "1%",
+    ]
