@@ -113,7 +113,7 @@ def export(invocation: Invocation, evaluation: str, output: str, env: str | None
 @click.option("--prune", is_flag=True, help="Remove the questions that the sheet does not have.")
 @json_option
 @click.pass_obj
-def import_(invocation: Invocation, file: str, evaluation: str, **options: Any) -> None:
+def import_(invocation: Invocation, /, file: str, evaluation: str, **options: Any) -> None:
     """Make an evaluation from a suite or a spreadsheet (CSV, TSV, xlsx).
 
     Importing a spreadsheet again updates the evaluation by id, and keeps its comments.

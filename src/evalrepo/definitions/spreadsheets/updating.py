@@ -34,7 +34,7 @@ def question_edits(evaluation: Evaluation, index: int, row: dict[str, Any]) -> I
     tree, tolerance = merged(old, row), evaluation.tolerance_of(old)
     new, expect = Question.model_validate(tree), tree.get("expect", {})
     for difference in question_differences(old, new, (tolerance, tolerance)):
-        path = (*here, *difference.field.split("."))
+        path: tuple[Any, ...] = (*here, *difference.field.split("."))
         if difference.field == "expect":  # another kind of trusted answer
             [before], [after] = difference.old, difference.new
             yield Set((*path, after), as_typed(expect[after], expect.get("type")))
