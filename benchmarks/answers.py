@@ -6,6 +6,14 @@ from pathlib import Path
 import click
 
 from benchmarks.repository import Json, json_lines, read_lines, repository, run_results
+from evalrepo.definitions.expect import Expect
+from evalrepo.values.compare import compare
+from evalrepo.values.reader.dates import find_dates
+from evalrepo.values.reader.numbers import find_numbers
+from evalrepo.values.reader.question import understand
+from evalrepo.values.tolerance import Tolerance
+from evalrepo.values.trusted import trusted_from_text
+from evalrepo.values.types import Asked, Trusted
 
 # Each file, and where its labels come from.
 DATA_SETS = {"financebench-dev.jsonl": "labelled by people", "analyst-answers.jsonl": "model-labelled"}
@@ -42,6 +50,38 @@ def grade_answers(path: Path) -> Agreement:
     return agreement
 
 
+def _expected(row: Json) -> tuple[Trusted, Tolerance]:
+    expect = Expect.model_validate(row["expect"])
+    trusted = trusted_from_text(str(expect.value), expect.type, expect.unit, expect.scale)
+    return trusted, expect.tolerance or Tolerance()
+
+
+def asked_in(row: Json) -> Asked:
+    trusted, _ = _expected(row)
+    return Asked(row["question"], trusted.type, trusted.unit, trusted.scale, row.get("locale", "en"))
+
+
+def matches(row: Json) -> list[bool]:
+    """Whether each number in the answer, with its written sign, scale and unit, is the trusted one."""
+    trusted, tolerance = _expected(row)
+    question = understand(asked_in(row))
+    if trusted.type == "date":
+        found = find_dates(row["answer"], question.notation, question.year)
+    else:
+        found = find_numbers(row["answer"], question)
+    values = [each.value for each in found if each.value is not None and not each.in_words]
+    return [not compare(value, trusted, tolerance).failure for value in values]
+
+
+def print_baselines(path: Path) -> None:
+    rows = [(row["verdict"] == "pass", matches(row)) for row in read_lines(path)]
+    for name, considered in {"last number": slice(-1, None), "any number": slice(None)}.items():
+        verdicts = [(label, any(found[considered])) for label, found in rows]
+        agreed = sum(label == passed for label, passed in verdicts)
+        wrong = verdicts.count((False, True))
+        print(f"  baseline, {name}: {agreed} agree ({agreed / len(rows):.1%}), false passes: {wrong}")
+
+
 @click.command(help=__doc__)
 @click.argument("data_dir", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--disagreements", is_flag=True, help="List each answer whose verdict is not its label.")
@@ -61,6 +101,7 @@ def main(data_dir: Path, disagreements: bool) -> None:
             for result in results if disagreements else ():
                 why = result.get("error") or result["failure"] or "passed"
                 print(f"    {result['id']}: expected {result['expected']}, read {result['observed']} ({why})")
+        print_baselines(data_dir / name)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ class Notation:
     scales: dict[str, int]
     percent: tuple[str, ...]
     day_first: bool | None  # None: plain `en` is written on both sides of the Atlantic
+    language: str = "en"
 
 
 def check_locale(name: str) -> None:
@@ -53,6 +54,7 @@ def notation(name: str) -> Notation:
         scales=SCALE_WORDS | _scales(locale),
         percent=(*_PERCENT, *filter(None, percent)),
         day_first=short_date.find("d") < short_date.find("M"),
+        language=locale.language,
     )
 
 

@@ -23,12 +23,13 @@ SIGNS = {
     "US$": "USD", "CA$": "CAD", "C$": "CAD", "AU$": "AUD", "A$": "AUD", "NZ$": "NZD", "HK$": "HKD",
     "S$": "SGD", "MX$": "MXN", "NT$": "TWD", "R$": "BRL", "CN¥": "CNY", "JP¥": "JPY", "$": "$", "€": "EUR",
     "£": "GBP", "¥": "¥", "￥": "¥", "₹": "INR", "₩": "KRW", "₽": "RUB", "₺": "TRY", "₪": "ILS", "₫": "VND",
-    "₴": "UAH", "₦": "NGN", "₱": "PHP", "฿": "THB", "zł": "PLN", "Kč": "CZK",
+    "₴": "UAH", "₦": "NGN", "₱": "PHP", "฿": "THB", "zł": "PLN", "Kč": "CZK", "Rs": "Rs", "Rs.": "Rs",
 }  # fmt: skip
 
 _SHARED = {
     "$": "USD CAD AUD NZD HKD SGD TWD MXN ARS CLP COP UYU BRL JMD TTD BSD BBD BMD FJD NAD XCD DOP",
     "¥": "JPY CNY",
+    "Rs": "INR PKR LKR",
     "kr": "SEK NOK DKK ISK",
 }
 _OTHERS = (

@@ -2,24 +2,30 @@
 
     markup            Markdown, LaTeX and code become plain prose
     numbers, dates    every mention of a value in that prose
+    headings          the scale that a label or a column declares for it
     clauses           the words that belong to each mention
     quantities        which of them measure something, unlike a year or a page number
     roles, signs      what each one does there: answer, comparison, working, a fall
     choose            the one that answers the question, if one stands out
 
-`question` says what is asked for, `cues` holds the English wording, and `refusal` the ways to decline.
+`question` says what is asked for, `cues` holds the English wording, `languages` its equivalents,
+and `refusal` the ways to decline.
 """
 
 import re
+from itertools import islice
 
+from evalrepo import limits
 from evalrepo.values.exact import bounded
 from evalrepo.values.locales import notation
 from evalrepo.values.reader.choose import choose
 from evalrepo.values.reader.dates import find_dates
+from evalrepo.values.reader.headings import with_heading
 from evalrepo.values.reader.markup import to_prose
+from evalrepo.values.reader.mention import Mention
 from evalrepo.values.reader.numbers import find_numbers
 from evalrepo.values.reader.quantities import quantities
-from evalrepo.values.reader.question import understand
+from evalrepo.values.reader.question import Question, understand
 from evalrepo.values.reader.refusal import declines, refusals
 from evalrepo.values.reader.roles import candidates
 from evalrepo.values.types import Asked, Number, Reading
@@ -40,7 +46,16 @@ def read_answer(text: str, asked: Asked) -> Reading:
         found = find_dates(prose.text, question.notation, question.year)
     else:
         found = find_numbers(prose.text, question)
-    mentions = [mention for mention in found if prose.is_original(mention.start)]
+    mentions = list(
+        islice((each for each in found if prose.is_original(each.start)), limits.ANSWER_VALUES + 1)
+    )
+    if len(mentions) > limits.ANSWER_VALUES:
+        return Reading(
+            "ambiguous", rivals=tuple(prose.text[each.start : each.end][:80] for each in mentions[:3])
+        )
+    if len(mentions) == 1 and _stands_alone(only := mentions[0], prose.text, question):
+        return Reading("value", only.value, prose.span(only.start, only.end))
+    mentions = [with_heading(each, prose.text, question) for each in mentions]
     return choose(
         candidates(quantities(prose, mentions, question), question), refusals(prose.text), question, prose
     )
@@ -58,6 +73,19 @@ def read_field(text: str, asked: Asked, *, is_number: bool) -> Reading:
     if amount is None or asked.type == "date":
         return Reading("none")
     return Reading("value", Number(amount), (0, len(text)))
+
+
+def _stands_alone(mention: Mention, text: str, question: Question) -> bool:
+    """A reply that is one number has no words to weigh, unless it may be a name or an echo."""
+    if mention.start or text[mention.end :] not in ("", ".") or mention.value is None:
+        return False
+    written = text[: mention.end]
+    return not (
+        mention.bracketed
+        or mention.in_words
+        or written.lower() in question.words
+        or written.strip("$€£% ") in question.figures
+    )
 
 
 def _bare_reply(text: str) -> Reading:

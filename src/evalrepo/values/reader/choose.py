@@ -5,7 +5,7 @@ from evalrepo.values.reader.agreement import agree, digits
 from evalrepo.values.reader.markup import Prose
 from evalrepo.values.reader.question import Question
 from evalrepo.values.reader.roles import Candidate, Role
-from evalrepo.values.reader.wording import gist, tokens
+from evalrepo.values.reader.wording import gist, stem, tokens
 from evalrepo.values.types import Number, Reading
 from evalrepo.values.units import SCALE_PLACES, same_currency
 
@@ -94,6 +94,9 @@ def _kind_points(candidate: Candidate, question: Question) -> int:
         return _UNLIKELY_KIND * 2
     noun = "".join(candidate.clause.after[:1])
     counts_things = noun.isalpha() and noun not in cues.PLAIN
+    if question.counted and noun.endswith("s") and stem(noun) in question.subject - question.counted:
+        # `412 orders`, when asked how many customers placed an order.
+        return 0 if question.counted & set(map(stem, candidate.clause.after[1:2])) else _WRONG_KIND
     if kind == "count" and counts_things and noun.endswith("s") and noun not in question.words:
         return _UNLIKELY_KIND
     return _UNLIKELY_KIND if kind in ("currency", "ratio") and counts_things and not number.scaled else 0
@@ -132,5 +135,8 @@ def _outweighs(best: Candidate, refusals: list[str], question: Question) -> bool
         return False
     if not best.about.subject or best.role == "answer":
         return True
-    refused = max(question.relevance(gist(tokens(each), question.notation).subject) for each in refusals)
+    refused = max(
+        question.relevance(gist(tokens(each, question.notation), question.notation).subject)
+        for each in refusals
+    )
     return question.relevance(best.about.subject) >= max(refused, 1)

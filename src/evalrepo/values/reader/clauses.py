@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from evalrepo.values.locales import Notation
 from evalrepo.values.reader import cues
 from evalrepo.values.reader.cues import Cue
 from evalrepo.values.reader.markup import Prose
@@ -12,7 +13,10 @@ from evalrepo.values.reader.wording import tokens
 
 # Words further than this from a mention say nothing about it, which also keeps the time linear.
 _REACH = 300
-_SENTENCE_END = re.compile(r"[.!?。](?<!\bvs\.)(?<!\bNo\.)(?<!\bp\.)(?<!approx\.)(?<!\be\.g\.)[\"”)]?\s|\n")
+_SENTENCE_END = re.compile(
+    r"[.!?。\n](?:(?<=[。\n])"
+    r"|(?<!\bvs\.)(?<!\bNo\.)(?<!\bp\.)(?<!approx\.)(?<!\be\.g\.)(?<!\bca\.)[\"”)]?\s)"
+)
 _BREAKS = cues.words(
     ", ; ( ) — – = ≈ → and but so while whereas which or vs versus against compared from to with across "
     "after including excluding because although though than if when out bringing giving leaving making"
@@ -29,6 +33,7 @@ class Clause:
     after: list[str]
     link: list[str] | None  # every word since the previous mention, if that is in the same sentence
     next_words: list[str]  # what follows, even past the end of the clause
+    rest: list[str]  # every word up to the next mention or the end of the sentence
     earlier: list[str]  # sentences without a mention that lead up to this one
     cue: Cue | None  # what the words just before it say
     next_cue: Cue | None
@@ -40,40 +45,67 @@ class Clause:
         return self.before if self.link is None else self.link
 
 
-def clauses(prose: Prose, mentions: list[Mention]) -> Iterator[Clause]:
-    if not mentions:
-        return
+@dataclass(slots=True)
+class Gap:
+    """The words between two mentions: those that follow the one, and those that lead up to the other."""
+
+    following: list[str]
+    own: int  # how many of the following words are in the first mention's clause
+    next_cue: Cue | None
+    earlier: list[str]
+    lead: list[str]
+    cue: Cue | None
+    same_sentence: bool
+
+
+def clauses(
+    prose: Prose, mentions: list[Mention], notation: Notation, known: dict[tuple[int, int], Gap]
+) -> Iterator[Clause]:
+    """`known` keeps the gaps by their place, so that a second pass reads only those that changed."""
     text = prose.text
-    depth = 0
-    gap = _SENTENCE_END.split(text[: mentions[0].start])
-    taken = 0
-    for index, mention in enumerate(mentions):
-        same_sentence = index > 0 and len(gap) == 1
-        if not same_sentence:
+    places = zip([0, *(each.end for each in mentions)], [*(each.start for each in mentions), -1], strict=True)
+    gaps = [known.get(place) or known.setdefault(place, _gap(text, *place, notation)) for place in places]
+    depth = taken = 0
+    for mention, left, right in zip(mentions, gaps, gaps[1:], strict=False):
+        if not left.same_sentence:
             depth = taken = 0
-        lead = tokens(gap[-1][-_REACH:])
-        depth = max(0, depth + lead.count("(") - lead.count(")"))
-        earlier = tokens(gap[-2][-_REACH:]) if len(gap) > (2 if index else 1) else []
-        gap = _SENTENCE_END.split(
-            text[mention.end : mentions[index + 1].start if index + 1 < len(mentions) else None]
-        )
-        following = tokens(gap[0][:_REACH])
-        own = next((place for place, word in enumerate(following) if word in _BREAKS), len(following))
+        depth = max(0, depth + left.lead.count("(") - left.lead.count(")"))
         yield Clause(
             mention=mention,
             text=text[mention.start : mention.end],
-            before=_after_but(lead[taken:]),
-            after=following[:own],
-            link=lead if same_sentence else None,
-            next_words=following[:4],
-            earlier=earlier,
-            cue=_cue_before(lead, same_sentence),
-            next_cue=_cue_after(following),
+            before=_after_but(left.lead[taken:]),
+            after=right.following[: right.own],
+            link=left.lead if left.same_sentence else None,
+            next_words=right.following[:4],
+            rest=right.following,
+            earlier=left.earlier,
+            cue=left.cue,
+            next_cue=right.next_cue,
             in_brackets=depth > 0,
             stressed=prose.is_stressed(mention.start),
         )
         # With no break between two mentions, the words there describe both.
-        taken = own if own < len(following) else 0
+        taken = right.own if right.own < len(right.following) else 0
+
+
+def _gap(text: str, start: int, end: int, notation: Notation) -> Gap:
+    """The first gap starts at 0 and follows no mention; the last ends at -1 and leads to none."""
+    if end < 0:
+        sentences = _SENTENCE_END.split(text[start : start + _REACH], maxsplit=1)
+    else:
+        sentences = _SENTENCE_END.split(text[start:end])
+    same_sentence = start > 0 and len(sentences) == 1
+    following = tokens(sentences[0][:_REACH], notation) if start else []
+    if end < 0 or (same_sentence and end - start <= _REACH):
+        lead = following
+    else:
+        lead = tokens(sentences[-1][-_REACH:], notation)
+    earlier = tokens(sentences[-2][-_REACH:], notation) if len(sentences) > (2 if start else 1) else []
+    own = 0
+    while own < len(following) and following[own] not in _BREAKS:
+        own += 1
+    cue = _cue_before(lead, same_sentence)
+    return Gap(following, own, _cue_after(following), earlier, lead, cue, same_sentence)
 
 
 def _after_but(words: list[str]) -> list[str]:
@@ -85,6 +117,8 @@ def _cue_before(lead: list[str], follows_a_mention: bool) -> Cue | None:
     if lead[-1:] in (["-"], ["–"]) and not follows_a_mention:
         return "states"  # `Revenue - 420`
     words = [word for word in lead[-7:] if word not in cues.SKIPPED]
+    if not words or words[-1] not in cues.LAST_WORDS:
+        return None
     for size in (3, 2, 1):
         if cue := cues.BEFORE.get(" ".join(words[-size:])):
             return "states" if cue == "bounds" and not cues.SOFTENERS.isdisjoint(lead[-3:]) else cue
@@ -92,6 +126,8 @@ def _cue_before(lead: list[str], follows_a_mention: bool) -> Cue | None:
 
 
 def _cue_after(following: list[str]) -> Cue | None:
+    if not following or following[0] not in cues.FIRST_WORDS:
+        return None
     if following[:1] == ["+"] and following[1:2] and following[1].isalpha():
         return "bounds"  # `400+ orders`
     if following[:1] == ["/"] and following[2:3] == [":"]:

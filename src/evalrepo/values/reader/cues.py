@@ -23,10 +23,10 @@ def _forms(verbs: str, endings: str) -> str:
     )
 
 
-_UP = "up rose risen grew grown increased increasing rising growing climbed jumped gained improved"
+_UP = "up rose risen grew grown increased increasing rising growing climbed jumped gained improved widened expanded"
 _DOWN = (
     "down fell fallen dropped declined decreased shrank shrunk slipped dipped contracted falling "
-    "declining decreasing dropping reduced plunged slid"
+    "declining decreasing dropping reduced plunged slid narrowed"
 )
 _RISE = "increase rise gain growth jump improvement uplift"
 _FALL = "decrease decline drop fall reduction contraction dip"
@@ -41,7 +41,7 @@ BEFORE = _table({
     "reaches": "to",
     "compares": "from than vs vs_. versus against compared_to compared_with compared_to_the against_the "
                 "target_of budget_of forecast_of goal_of previously above_the below_the than_the from_the "
-                "ahead_of short_of",
+                "ahead_of short_of from_loss_of from_profit_of",
     "denies": "not isn't wasn't weren't not_the instead_of rather_than ± +_/_- never",
     "bounds": "over under above below more_than less_than fewer_than greater_than at_least at_most up_to "
               "exceeded exceeds exceeding > < ≥ ≤",
@@ -74,6 +74,10 @@ AFTER = _table({
              "quarters decimal decimals ms",
 })  # fmt: skip
 
+# The words at which a phrase can meet its number. Most words are spared the search for one.
+LAST_WORDS = frozenset(phrase.split()[-1] for phrase in BEFORE)
+FIRST_WORDS = frozenset(phrase.split()[0] for phrase in AFTER)
+
 # Skipped on the way back from a number to its cue.
 FILLERS = words(
     "about approximately approx roughly around nearly almost exactly precisely only just some ~ a an "
@@ -84,15 +88,18 @@ SKIPPED = FILLERS | words("negative minus")
 STATING = ("states", "answers", "results")
 BEFORE_A_YEAR = words("in for during since until through by fiscal year fy calendar q1 q2 q3 q4 h1 h2")
 
-CONCLUDES = words("so therefore thus hence overall altogether conclusion summary finally final")
+CONCLUDES = words("so therefore thus hence overall altogether conclusion summary finally final actual")
 CORRECTS = words("correction corrected oops meant mistake misspoke recalculating rechecking")
-RETRACTS = words("actually wait revised sorry apologies")  # only as the first word of a sentence
+INTERRUPTS = words("wait sorry apologies")  # after a comma or a dash
+RETRACTS = INTERRUPTS | words("actually revised")  # as the first word of a sentence
 OFFERS = words("or alternatively maybe perhaps possibly might could")
 RANGES = words("between range ranges ranged ranging somewhere anywhere")
 CONTRASTS = words("compared vs versus than from over since unlike against after")
-OTHER_FIGURES = words(
-    "previous prior earlier ago preceding previously last next initially forecast target budget"
-)
+PROJECTS = words("projecting forecasting expecting predict predicting")
+PLANS = PROJECTS | words("forecast target budget goal projection guidance")
+OTHER_FIGURES = PLANS | words("previous prior earlier ago preceding previously last next initially industry")
+MEETS = words("beat missed met hit exceeded above below over under against of on to vs")  # before a plan
+SUPPOSES = words("example suppose typically usually hypothetically")
 CONDITIONS = words("if including excluding")
 SHARES = words("those these them which including includes")
 

@@ -20,7 +20,7 @@ def date_pattern(notation: Notation) -> re.Pattern[str]:
     month = rf"(?!(?-i:may|march)\b(?!,?\s\d))(?:{any_of(notation.months)})(?![{LETTER}])"
     initials = re.escape("".join({name[0] for name in notation.months}))
     return re.compile(
-        rf"""(?<![{LETTER}\d$€£])(?=[\d{initials}])(?<!\d[.,])(?:
+        rf"""(?=[\d{initials}])(?<![{LETTER}\d$€£])(?<!\d[.,])(?:
           (?P<y1>\d{{4}})(?:[-/]|\.\ ?|[年년]\ ?)(?P<m1>\d\d?)(?:[-/]|\.\ ?|[月월]\ ?)
           (?P<d1>\d\d?)(?!\d){_TIME}
         | (?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<y2>\d{{4}}|\d\d){_NOT_AN_AMOUNT}

@@ -4,6 +4,8 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
 
+from evalrepo.values.reader.headings import UNIT
+
 _HEADING_LENGTH = 80
 
 # Every repeat is bounded or cannot fail, so that unclosed markup costs no more than closed.
@@ -40,6 +42,7 @@ _COMMANDS = {
 }  # fmt: skip
 _REPLACEMENTS = {"join": " ", "line": "\n", "space": " ", "fraction": " / ", "boxed": " answer: "}
 _CELL = re.compile(r"[^|]+")
+_HAS_OWN_UNIT = re.compile(r"%|\b(?:per|eps|price|margin|rate|ratio|year|count)\b", re.IGNORECASE)
 _NAMES_A_ROW = re.compile(r"[^\W\d]{2}|[QH]\d|^\W*(?:19|20)\d\d\b")
 
 
@@ -85,18 +88,26 @@ class Prose:
         self._add(self.source[start:end], start)
 
     def _add_table(self, table: re.Match[str]) -> None:
-        """Each cell becomes a line of its own: `row column: cell`."""
-        columns = [_heading(cell) for cell in table["header"].strip().strip("|").split("|")]
+        """Each cell becomes a line of its own: `row column (unit): cell`."""
+        headers = table["header"].strip().strip("|").split("|")
+        columns = [(_heading(cell), _unit(cell)) for cell in headers]
+        above = self.source[max(0, table.start() - 2 * _HEADING_LENGTH) : table.start()]
+        caption = _unit(above.rstrip().rpartition("\n")[2][-_HEADING_LENGTH:])
         position = table.start("rows")
         for row in table["rows"].split("\n"):
             indent = len(row) - len(row.lstrip())
             cells = _CELL.finditer(self.source, position + indent, position + len(row))
-            name = ""
-            for column, cell in zip(columns, cells, strict=False):
-                self._add(f"\n{name} {column}: ")
+            name = row_unit = ""
+            for (column, unit), cell in zip(columns, cells, strict=False):
+                # The unit in the corner or the caption is the whole table's.
+                shared = (columns[0][1] if name else "") or caption
+                if shared and _HAS_OWN_UNIT.search(f"{name} {column}"):
+                    shared = ""
+                self._add(f"\n{name} {column} {unit or row_unit or shared}: ")
                 self._add_inline(*cell.span())
                 if len(name) < _HEADING_LENGTH and _NAMES_A_ROW.search(cell[0]):
                     name += " " + _heading(cell[0])
+                    row_unit = row_unit or _unit(cell[0])
             position += len(row) + 1
 
 
@@ -116,4 +127,9 @@ def to_prose(source: str) -> Prose:
 
 
 def _heading(cell: str) -> str:
-    return re.sub(r"[^\w%-]+", " ", cell.strip()[:_HEADING_LENGTH])
+    return re.sub(r"[^\w%-]+", " ", UNIT.sub("", cell.strip()[:_HEADING_LENGTH]))
+
+
+def _unit(heading: str) -> str:
+    found = UNIT.search(heading.strip()[:_HEADING_LENGTH])
+    return found[0] if found else ""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from functools import cache
 
-from evalrepo.values.exact import bounded, shift
+from evalrepo.values.exact import EXACT, bounded, shift
 from evalrepo.values.locales import Notation
 from evalrepo.values.reader import cues
 from evalrepo.values.reader.dates import date_pattern
@@ -29,13 +29,13 @@ _LOOK_BEHIND = 10
 _MONEY = any_of([*SIGNS, *CODES])
 # What stands before the digits, matched against the few characters there.
 _PREFIX = re.compile(
-    rf"(?![a-y ])(?P<open>\()?(?:(?<![{LETTER}\d%)-])(?P<sign>[{_MINUS}+]))?"
+    rf"(?=[^a-y ]|\Z)(?P<open>\()?(?:(?<![{LETTER}\d%)-])(?P<sign>[{_MINUS}+]))?"
     rf"(?:(?:(?<![{LETTER}])|(?=[$€£]))(?P<code>[A-Z]{{3}}\s?(?=\$))?(?P<money>{_MONEY})\s?"
     rf"(?P<inner_sign>[{_MINUS}(]\s?)?)?\Z"
 )
 _GLUED = re.compile(rf"[{LETTER}_\d]|[-‑][{LETTER}]{{2}}|-[A-Z]\b|[:/]\d")
 _JOINED = re.compile(rf"(?:[{LETTER}_]|[A-Z]{{2}}-|\b[A-Z]-|\d[:/])\Z")
-_MEASURE = re.compile(rf"(?:{_MEASURES})\b")
+_MEASURE = re.compile(rf"(?:{_MEASURES})\b|:1(?![.,:]?\d)")
 _GROUPED = re.compile(r"\d*|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}")
 _TO_ENGLISH = {
     ".": str.maketrans(dict.fromkeys(_GAPS, ",") | {"٫": ".", "−": "-"}),
@@ -69,13 +69,29 @@ def find_numbers(text: str, question: Question) -> Iterator[Mention]:
     """Digits that are part of a date, a time or a name such as `Q1` are no numbers."""
     notation = question.notation
     text = date_pattern(notation).sub(lambda day: "\0" * len(day[0]), text)
-    previous_end = 0
+    previous: Mention | None = None
     for found in _number_pattern(notation).finditer(text):
         if found["month"] or (question.kind != "year" and _dates_something(found, notation)):
             continue
-        if mention := _mention(found, previous_end, notation, question.text):
-            previous_end = mention.end
-            yield mention
+        if mention := _mention(found, previous.end if previous else 0, notation, question.text):
+            if previous and (whole := _compound(previous, mention)):
+                mention = whole
+            elif previous:
+                yield previous
+            previous = mention
+    if previous:
+        yield previous
+
+
+def _compound(left: Mention, right: Mention) -> Mention | None:
+    """`3億5000万` is one number."""
+    high, low = left.value, right.value
+    if left.end != right.start or not isinstance(high, Number) or not isinstance(low, Number):
+        return None
+    if not high.scaled or low.percent or not 0 < low.amount < shift(Decimal(1), high.amount.adjusted()):
+        return None
+    amount = EXACT.add(high.amount, low.amount.copy_sign(high.amount))
+    return Mention(left.start, right.end, Number(amount, False, high.currency or low.currency, True))
 
 
 def _dates_something(found: re.Match[str], notation: Notation) -> bool:
@@ -91,7 +107,10 @@ def _mention(found: re.Match[str], previous_end: int, notation: Notation, questi
     assert prefix, "every part of the pattern is optional"
     if not prefix[0] and _JOINED.search(text, max(0, start - 3), start):
         return None
-    if _GLUED.match(text, end) and not _MEASURE.match(text, end):
+    continues = (
+        found["scale"] and not found["scale"].isascii() and text[end : end + 1].isdecimal()
+    )  # 3億5000万
+    if _GLUED.match(text, end) and not _MEASURE.match(text, end) and not continues:
         return None
     inner = (prefix["inner_sign"] or "").strip()
     if found["close"] and not prefix["open"] and inner != "(":
@@ -109,19 +128,22 @@ def _mention(found: re.Match[str], previous_end: int, notation: Notation, questi
         amount = amount.copy_negate()
     if found["scale"]:
         amount, scaled = shift(amount, notation.scales.get(_plain_word(found["scale"]), 0)), True
-    name = _plain_word(found["name"] or "")
+    name = _plain_word(found["name"]) if found["name"] else ""
     # A question that asks for cents or basis points has its trusted value in them.
     basis_points = bool(found["basis"]) and "basis point" not in question and "bps" not in question
     if basis_points or (name == "cent" and " cents" not in question):
         amount = shift(amount, -2)
-    marks = (prefix["code"], prefix["money"], found["money"], _CURRENCY_NAMES.get(name))
-    currencies = [SIGNS.get(mark, mark.strip()) for mark in marks if mark]
-    currency = next((each for each in currencies if each in CODES), currencies[-1] if currencies else None)
+    currency = None
+    for mark in (prefix["code"], prefix["money"], found["money"], _CURRENCY_NAMES.get(name)):
+        if mark and currency not in CODES:
+            currency = SIGNS.get(mark, mark.strip())
     number = Number(amount, bool(found["percent"]) or basis_points, currency, scaled)
     return Mention(start, end, number, bracketed, bool(found["words"]))
 
 
 def _amount(found: re.Match[str], notation: Notation) -> Decimal | None:
+    if found["digits"].isdecimal() and not (found["power"] or found["exponent"]):
+        return bounded(found["digits"])
     whole, _, fraction = found["digits"].translate(_TO_ENGLISH[notation.decimal]).partition(".")
     if not _GROUPED.fullmatch(whole):
         return None

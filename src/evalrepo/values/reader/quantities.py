@@ -3,7 +3,7 @@
 import re
 
 from evalrepo.values.reader import cues
-from evalrepo.values.reader.clauses import Clause, clauses
+from evalrepo.values.reader.clauses import Clause, Gap, clauses
 from evalrepo.values.reader.markup import Prose
 from evalrepo.values.reader.mention import Mention
 from evalrepo.values.reader.question import Question
@@ -14,10 +14,11 @@ _YEAR = re.compile(r"\(?(?:19|20)\d\d\)?")
 
 
 def quantities(prose: Prose, mentions: list[Mention], question: Question) -> list[Clause]:
-    every = list(clauses(prose, mentions))
+    gaps: dict[tuple[int, int], Gap] = {}
+    every = list(clauses(prose, mentions, question.notation, gaps))
     kept = [clause.mention for clause in every if _measures(clause, question)]
     # What was set aside becomes part of its neighbours' clauses: a year dates the amount beside it.
-    return every if len(kept) == len(every) else list(clauses(prose, kept))
+    return every if len(kept) == len(every) else list(clauses(prose, kept, question.notation, gaps))
 
 
 def _measures(clause: Clause, question: Question) -> bool:
@@ -31,7 +32,7 @@ def _measures(clause: Clause, question: Question) -> bool:
         if word in ("one", "none", "nothing", "nobody", "nil"):
             return _counts(clause, question) or (stated and alone)
     if _YEAR.fullmatch(clause.text) and question.kind != "year":
-        if clause.next_words[:1] == [":"] or clause.mention.bracketed:
+        if clause.next_words[:1] == [":"] or clause.mention.bracketed or clause.lead[-2:] == ["year", ":"]:
             return False
         if clause.lead[-1:] == ["of"] and "total" not in clause.lead:
             return False

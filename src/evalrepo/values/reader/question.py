@@ -16,6 +16,7 @@ _SENTENCE_END = re.compile(r"(?<=[.?:])\s")
 _NAME = re.compile(r"(?<=\w )[A-Z]\w++(?! [A-Z]|['’]s)")
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _YEAR = re.compile(r"\b(?:what|which) (?:\w+ )?year\b|^when\b")
+_COUNTED = re.compile(r"(?:how many|number of) (?:\w+ ){0,2}?((?:\w{3,}s\b ?)+)")
 _MARGIN = re.compile(r"how (?:many|much) (?:more|less|fewer|higher|lower|bigger|larger|smaller)\b")
 _DURATION = re.compile(
     r"\b(?:many|in|of|average|median) (?:\w+ )?(?:second|minute|hour|day|week|month|year)s\b"
@@ -30,6 +31,7 @@ class Question:
     words: frozenset[str]
     subject: frozenset[str]  # stems from the sentence that asks
     names: frozenset[str]  # the ones among them that were capitalised, such as a region
+    counted: frozenset[str]  # the stems of what `how many` counts
     periods: frozenset[Period]
     figures: frozenset[str]
     kind: Kind
@@ -58,9 +60,10 @@ def understand(asked: Asked) -> Question:
     # Instructions and definitions around the question would blur its subject.
     sentences = _SENTENCE_END.split(asked.question)
     asking = next((each for each in sentences if each.endswith("?")), asked.question)
-    text, sequence = asked.question.lower(), tokens(asking)
+    text, sequence = asked.question.lower(), tokens(asking, written)
     words = frozenset(sequence)
     about = gist(sequence, written, baselines=True)
+    counted = _COUNTED.search(" ".join(sequence))
     return Question(
         asked=asked,
         notation=written,
@@ -68,6 +71,7 @@ def understand(asked: Asked) -> Question:
         words=words,
         subject=frozenset(about.subject),
         names=frozenset(stem(name.lower()) for name in _NAME.findall(asking)) & about.subject,
+        counted=frozenset(map(stem, counted[1].split() if counted else ())),
         periods=frozenset(about.periods),
         figures=frozenset(_FIGURE.findall(text)),
         kind=_kind(asked, text, words),

@@ -22,17 +22,29 @@ PHRASES = (
     rf"(?:cannot|can['’]t|could{_NOT}) be(?: \w+)?"
     r" (?:determined|calculated|computed|answered|found|shared)\b",
     rf"(?:do|does|did){_NOT}(?: \w+ly)? (?:provide|contain|specify|mention)\b",
-    rf"(?:information|data|text|context|documents?|evidence)(?: \w+){{0,3}} (?:do|does){_NOT} include\b",
+    rf"(?:information|data|text|context|documents?|evidence|filing|excerpt)(?: \w+){{0,3}} (?:do|does){_NOT} include\b",
     rf"(?:is|are|was|were)"
     rf"(?:{_NOT}(?: \w+ly| yet)? (?:available|provided|mentioned|specified)| unavailable)\b",
     r"(?:outside|beyond|out of)(?: of)?(?: my| the)? scope\b",
     r"(?:access|permission) denied\b",
 )
-_REFUSAL = re.compile(rf"\b(?:{'|'.join(PHRASES)})[^.,;:!?\n]{{0,200}}")
-# Most answers hold none of these, and are spared the slower search.
-_HINT = re.compile(
-    r"no[t ]|n['’]t|unable|unavail|impossible|failed|insuff|lack|need|scope|denied|declin|refus"
+_OTHER_LANGUAGES = (
+    r"kann (?:ich )?(?:\w+ ){0,5}?nicht|konnte (?:ich )?(?:\w+ ){0,5}?nicht|weiß (?:ich |es )?nicht",
+    r"keine?n? (?:\w+ )?(?:daten|zugriff|zugang|angaben|informationen|zahlen)|nicht (?:verfügbar|möglich)",
+    r"je (?:ne (?:peux|sais|dispose|trouve|parviens)|n['’]ai) (?:pas|aucune?)|impossible de",
+    r"aucune (?:donnée|information)|pas disponibles?",
+    r"no (?:tengo|puedo|pude|dispongo|sé|encuentro|encontré|hay datos|es posible|están? disponibles?)\b",
+    r"não (?:tenho|posso|consigo|consegui|sei|encontrei|há dados|é possível|foi possível|está disponível)",
 )
+_JAPANESE = "できません|[わ分]かりません|見つかりません|(?:データ|情報|権限)[がは](?:あり|ござい)ません"
+_REFUSAL = re.compile(
+    rf"\b(?=[a-z])(?:{'|'.join(PHRASES + _OTHER_LANGUAGES)})[^.,;:!?\n]{{0,200}}|{_JAPANESE}"
+)
+# Most answers hold none of these, and are spared the slower search.
+_HINTS = (
+    "not", "no ", "n't", "n’t", "unable", "unavail", "impossible", "failed", "insuff", "lack", "need", "scope",
+    "denied", "declin", "refus", "nicht", "kein", " pas", "aucun", "não", "ません",
+)  # fmt: skip
 
 
 def declines(text: str) -> bool:
@@ -43,4 +55,4 @@ def declines(text: str) -> bool:
 def refusals(text: str) -> list[str]:
     """Each phrase of refusal with the rest of its clause, which says what is refused."""
     lowered = text.lower()
-    return _REFUSAL.findall(lowered) if _HINT.search(lowered) else []
+    return _REFUSAL.findall(lowered) if any(map(lowered.__contains__, _HINTS)) else []

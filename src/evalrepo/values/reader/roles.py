@@ -35,8 +35,10 @@ class Candidate:
 def candidates(clauses: Iterable[Clause], question: Question) -> list[Candidate]:
     found: list[Candidate] = []
     first: Candidate | None = None  # of the sentence
-    for clause in clauses:
-        candidate = _describe(clause, question)
+    described = [_describe(clause, question) for clause in clauses]
+    _pair_respectively(described, question)
+    for candidate in described:
+        clause = candidate.clause
         if first is None or clause.link is None:
             first = candidate
         elif clause.cue in ("results", "reaches") and not candidate.about.subject:
@@ -57,10 +59,27 @@ def _describe(clause: Clause, question: Question) -> Candidate:
     about.subject |= after.subject
     about.periods |= after.periods
     corrects = not (
-        cues.CORRECTS.isdisjoint([*clause.earlier, *clause.before])
+        cues.CORRECTS.isdisjoint(clause.earlier)
+        and cues.CORRECTS.isdisjoint(clause.before)
+        and cues.INTERRUPTS.isdisjoint(clause.before[1:2] if clause.link else ())
         and cues.RETRACTS.isdisjoint(clause.before[:1])
     )
     return Candidate(clause, clause.mention.value, about, corrects=corrects)
+
+
+def _pair_respectively(described: list[Candidate], question: Question) -> None:
+    """`40 and 43 in May and June, respectively`: each takes its period, and all share the subject."""
+    start = 0
+    for end, last in enumerate(described):
+        if last.clause.link not in (["and"], [","], [",", "and"]):
+            start = end
+        elif "respectively" in last.clause.rest:
+            listed = described[start : end + 1]
+            words = [*listed[0].clause.before, *last.clause.rest]
+            periods = [each for word in words if (each := gist([word], question.notation).periods)]
+            subject = listed[0].about.subject
+            for index, each in enumerate(listed):
+                each.about = Gist(set(subject), periods[index] if len(periods) == len(listed) else set())
 
 
 def _role(candidate: Candidate, question: Question) -> Role:
@@ -68,9 +87,11 @@ def _role(candidate: Candidate, question: Question) -> Role:
     cue, next_cue = clause.cue, clause.next_cue
     if question.kind == "date":
         return _role_of_date(candidate)
-    if cue == "denies" or "operates" in (cue, next_cue) or _supposes(clause):
+    if cue == "denies" or "operates" in (cue, next_cue) or _supposes(clause) or _plans(clause, question):
         return "background"
-    if next_cue == "lasts" and not question.duration and cue not in cues.STATING:
+    number = candidate.value
+    has_unit = isinstance(number, Number) and (number.percent or number.currency)
+    if next_cue == "lasts" and not (has_unit or question.duration or cue in cues.STATING):
         return "background"
     if question.excludes(candidate.about.periods):
         # `As of 3 February` may only say when the data was read.
@@ -105,9 +126,20 @@ def _role_of_date(candidate: Candidate) -> Role:
 def _supposes(clause: Clause) -> bool:
     """`If sales were 100` supposes; in `If you mean net sales, they were 100` the supposing is over."""
     before = clause.before
-    if "example" in before or "suppose" in before:
+    if not cues.SUPPOSES.isdisjoint(before):
         return True
     return "if" in before and "," not in before[before.index("if") :]
+
+
+def _plans(clause: Clause, question: Question) -> bool:
+    """`The target was 100` gives a plan, where `Sales beat the target, at 100` gives what happened."""
+    before = clause.before
+    if cues.PLANS.isdisjoint(before) or not cues.PLANS.isdisjoint(question.words):
+        return False
+    place = max(index for index, word in enumerate(before) if word in cues.PLANS)
+    if "," in before[place:] or not cues.MEETS.isdisjoint(before[max(0, place - 3) : place]):
+        return False
+    return before[place] in cues.PROJECTS or clause.cue in cues.STATING
 
 
 def _is_aside(candidate: Candidate, question: Question) -> bool:
@@ -118,10 +150,12 @@ def _is_aside(candidate: Candidate, question: Question) -> bool:
         return True
     if clause.lead[-1:] == ["of"] and (len(clause.lead) == 1 or clause.lead[-2] in (",", "out")):
         return True  # `36 of 800`, `Of 800 accounts`
+    if clause.link in (["of", "our"], ["of", "the"]):
+        return True
     if clause.next_cue == "rate" and question.words.isdisjoint(("per", "average", "each", "mean", "price")):
         return True
-    if any(word in cues.OTHER_FIGURES for word in (*clause.before, *clause.after)):
-        return question.words.isdisjoint(cues.OTHER_FIGURES.intersection([*clause.before, *clause.after]))
+    if others := cues.OTHER_FIGURES.intersection(clause.before + clause.after):
+        return question.words.isdisjoint(others)
     echoes = clause.text.strip("$€£% ") in question.figures
     return echoes and cue not in cues.STATING
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from evalrepo.values.locales import Notation
 from evalrepo.values.reader import cues
+from evalrepo.values.reader.languages import translator
 
 _TOKEN = re.compile(r"\d{4}-\d\d\b|[^\W_]+(?:'t)?|[^\w\s]")
 _PERIOD = re.compile(
@@ -24,9 +25,11 @@ class Gist:
     periods: set[Period]
 
 
-def tokens(text: str) -> list[str]:
-    """Lower-case words and single marks."""
-    return _TOKEN.findall(text.lower().replace("’", "'"))
+def tokens(text: str, notation: Notation) -> list[str]:
+    """Lower-case words and single marks, with the cue words in English."""
+    text = text.lower().replace("’", "'")
+    translate = translator(notation.language)
+    return _TOKEN.findall(translate(text) if translate else text)
 
 
 def gist(words: list[str], notation: Notation, *, baselines: bool = False) -> Gist:
