@@ -99,7 +99,7 @@ PROJECTS = words("projecting forecasting expecting predict predicting")
 PLANS = PROJECTS | words("forecast target budget goal projection guidance")
 OTHER_FIGURES = PLANS | words("previous prior earlier ago preceding previously last next initially industry")
 MEETS = words("beat missed met hit exceeded above below over under against of on to vs")  # before a plan
-SUPPOSES = words("example suppose typically usually hypothetically")
+GENERALISES = words("typically usually hypothetically")
 CONDITIONS = words("if including excluding")
 SHARES = words("those these them which including includes")
 

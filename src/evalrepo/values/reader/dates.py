@@ -19,8 +19,10 @@ def date_pattern(notation: Notation) -> re.Pattern[str]:
     # `12 may be too few` names no month.
     month = rf"(?!(?-i:may|march)\b(?!,?\s\d))(?:{any_of(notation.months)})(?![{LETTER}])"
     initials = re.escape("".join({name[0] for name in notation.months}))
+    longest = max(map(len, notation.months))  # a day follows its month closely, at most after `. the `
     return re.compile(
-        rf"""(?=[\d{initials}])(?<![{LETTER}\d$€£])(?<!\d[.,])(?:
+        rf"""(?=[\d{initials}])(?<![{LETTER}\d$€£])(?<!\d[.,])
+        (?=\d|[^\d\n]{{1,{longest + 6}}}+\d)(?:
           (?P<y1>\d{{4}})(?:[-/]|\.\ ?|[年년]\ ?)(?P<m1>\d\d?)(?:[-/]|\.\ ?|[月월]\ ?)
           (?P<d1>\d\d?)(?!\d){_TIME}
         | (?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<y2>\d{{4}}|\d\d){_NOT_AN_AMOUNT}

@@ -92,7 +92,14 @@ class Prose:
         headers = table["header"].strip().strip("|").split("|")
         columns = [(_heading(cell), _unit(cell)) for cell in headers]
         above = self.source[max(0, table.start() - 2 * _HEADING_LENGTH) : table.start()]
-        caption = _unit(above.rstrip().rpartition("\n")[2][-_HEADING_LENGTH:])
+        title = above.rstrip().rpartition("\n")[2][-_HEADING_LENGTH:]
+        caption, titled = _unit(title), _heading(title).strip()
+        if any(column.strip() == titled for column, _ in columns if titled):
+            # A caption that names one column speaks for that column alone.
+            columns = [
+                (column, unit or (caption if column.strip() == titled else "")) for column, unit in columns
+            ]
+            caption = ""
         position = table.start("rows")
         for row in table["rows"].split("\n"):
             indent = len(row) - len(row.lstrip())

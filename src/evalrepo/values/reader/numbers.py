@@ -25,8 +25,10 @@ _MINUS = "-−–‑﹣－"
 _GAPS = " \u00a0\u202f\u2009'’٬"
 _MEASURES = "x|ms|s|sec|min|mins|h|hr|hrs|d|kg|g|km|mi|lb|lbs|[KMGT]B|[kMG]Wh|pts|pcs"
 _LOOK_BEHIND = 10
+_ENDS_NO_PREFIX = "abcdefghijklmnopqrtuvwxy0123456789:=,/*"  # `Rs` ends in `s`
 
 _MONEY = any_of([*SIGNS, *CODES])
+_NOT_AFTER_MONEY = "(?<![A-Z]{3})(?<!Rs)"
 # What stands before the digits, matched against the few characters there.
 _PREFIX = re.compile(
     rf"(?=[^a-y ]|\Z)(?P<open>\()?(?:(?<![{LETTER}\d%)-])(?P<sign>[{_MINUS}+]))?"
@@ -47,7 +49,7 @@ _TO_ENGLISH = {
 def _number_pattern(notation: Notation) -> re.Pattern[str]:
     return re.compile(
         rf"""(?=[\d.]|\b{FIRST_LETTERS})(?:
-          (?P<month>(?:19|20)\d\d[-/](?:\d\d|Q\d)(?![.,]?\d))
+          (?P<label>(?:19|20)\d\d[-/](?:\d\d|Q\d)(?![.,]?\d) | (?<=[A-Za-z_]){_NOT_AFTER_MONEY}\d++(?:[.,]\d++)*+)
         | (?P<digits>(?:\d{{1,3}}(?:[{_GAPS}]\d{{3}}(?!\d))++|\d++|(?<![\w.)%])\.\d++)
              (?:[.,٫'’]\d++)*+)
           (?P<exponent>[eE][-+−]?\d++)?(?:\s?[×x]\s?10\^(?P<power>-?\d{{1,3}}))?
@@ -71,7 +73,7 @@ def find_numbers(text: str, question: Question) -> Iterator[Mention]:
     text = date_pattern(notation).sub(lambda day: "\0" * len(day[0]), text)
     previous: Mention | None = None
     for found in _number_pattern(notation).finditer(text):
-        if found["month"] or (question.kind != "year" and _dates_something(found, notation)):
+        if found["label"] or (question.kind != "year" and _dates_something(found, notation)):
             continue
         if mention := _mention(found, previous.end if previous else 0, notation, question.text):
             if previous and (whole := _compound(previous, mention)):
@@ -103,7 +105,10 @@ def _dates_something(found: re.Match[str], notation: Notation) -> bool:
 
 def _mention(found: re.Match[str], previous_end: int, notation: Notation, question: str) -> Mention | None:
     text, (start, end) = found.string, found.span()
-    prefix = _PREFIX.search(text, max(previous_end, start - _LOOK_BEHIND), start)
+    # Most numbers follow a plain word, and need no search for a prefix.
+    nearest = text[max(0, start - 2) : start].rstrip()[-1:]
+    reach = 0 if nearest and nearest in _ENDS_NO_PREFIX else _LOOK_BEHIND
+    prefix = _PREFIX.search(text, max(previous_end, start - reach), start)
     assert prefix, "every part of the pattern is optional"
     if not prefix[0] and _JOINED.search(text, max(0, start - 3), start):
         return None

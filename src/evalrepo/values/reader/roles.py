@@ -61,7 +61,9 @@ def _describe(clause: Clause, question: Question) -> Candidate:
     corrects = not (
         cues.CORRECTS.isdisjoint(clause.earlier)
         and cues.CORRECTS.isdisjoint(clause.before)
-        and cues.INTERRUPTS.isdisjoint(clause.before[1:2] if clause.link else ())
+        and cues.INTERRUPTS.isdisjoint(
+            clause.before[1:2] if clause.link and clause.before[2:3] == [","] else ()
+        )
         and cues.RETRACTS.isdisjoint(clause.before[:1])
     )
     return Candidate(clause, clause.mention.value, about, corrects=corrects)
@@ -126,7 +128,9 @@ def _role_of_date(candidate: Candidate) -> Role:
 def _supposes(clause: Clause) -> bool:
     """`If sales were 100` supposes; in `If you mean net sales, they were 100` the supposing is over."""
     before = clause.before
-    if not cues.SUPPOSES.isdisjoint(before):
+    if "example" in before or "suppose" in before:
+        return True
+    if not cues.GENERALISES.isdisjoint(before) and "and" not in before:
         return True
     return "if" in before and "," not in before[before.index("if") :]
 
@@ -139,7 +143,11 @@ def _plans(clause: Clause, question: Question) -> bool:
     place = max(index for index, word in enumerate(before) if word in cues.PLANS)
     if "," in before[place:] or not cues.MEETS.isdisjoint(before[max(0, place - 3) : place]):
         return False
-    return before[place] in cues.PROJECTS or clause.cue in cues.STATING
+    if before[place] in cues.PROJECTS:
+        return True
+    return clause.cue in cues.STATING and not question.relevance(
+        gist(before[place:], question.notation).subject
+    )
 
 
 def _is_aside(candidate: Candidate, question: Question) -> bool:
