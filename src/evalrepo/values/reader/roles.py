@@ -78,7 +78,7 @@ def _pair_respectively(described: list[Candidate], question: Question) -> None:
         elif "respectively" in last.clause.rest:
             listed = described[start : end + 1]
             words = [*listed[0].clause.before, *last.clause.rest]
-            periods = [each for word in words if (each := gist([word], question.notation).periods)]
+            periods = [named for word in words if (named := gist([word], question.notation).periods)]
             subject = listed[0].about.subject
             for index, each in enumerate(listed):
                 each.about = Gist(set(subject), periods[index] if len(periods) == len(listed) else set())
