@@ -32,6 +32,7 @@ def workbook(value=1, pattern="General", change=lambda sheet: None):
 @pytest.mark.parametrize(
     ("cells", "locale", "values"),
     [
+        ([" $ -  ", "- €"], None, ["$0", "€0"]),
         (["1.234", "2,5"], None, ["1234", "2.5"]),
         (["1.234", "$1,250.50"], None, ["1.234", "$1250.50"]),
         (["1.234", "1\u202f250,5 €"], "de", ["1234", "1250.5 €"]),
@@ -49,6 +50,9 @@ def test_the_column_or_the_locale_settles_a_spelling(cells, locale, values):
         (column("1.234", "01/02/2026"), "(?s):2: '1.234'.*--locale.*:3: '01/02/2026'.*--locale"),
         (column("1.5", "2,5", "1,234"), ":4: '1,234'"),
         (column("#DIV/0!"), "formula or error"),
+        (column("Mar-26", "15-Mar-26"), "(?s):2: .*no full year.*:3: .*no full year"),
+        (b"ID,Question,Expected,Notes\na,Revenue?,1,250\n", ":2: 1,250 may be one number"),
+        (b"question,value\nWhen did it close?,46053\n", "2026-01-31"),
         (column("0042"), "Type column"),
         (column('"open'), "cannot be read"),
         (b"question,value,tolerance\nQ?,1,3\n", ":2: .*'3'.*--bare-tolerance"),
@@ -76,6 +80,10 @@ def test_a_quoted_cell_arrives_whole(encoding, start):
         (0.1 + 0.2, "General", "0.3"),
         (1.234, "[$-407]0.00", "1.234"),
         (-1250.5, "#,##0.00\\ [$€-407]", "-€1250.5"),
+        (4.2, '$0.0"M"', "$4.2M"),
+        (4.2, '0.0" Mio. €"', "€4.2Mio"),
+        (4200, '#,##0"k"', "4200k"),
+        (4200000, '$0.0,,"M"', "$4200000"),
         (46023, "dd/mm/yyyy", "2026-01-01"),
     ],
 )
@@ -87,6 +95,18 @@ def test_a_cell_means_what_its_format_says(value, pattern, text):
 def test_a_cell_with_no_value_is_refused(value, said):
     with pytest.raises(EvalrepoError, match=f":4: .*{said}"):
         read(workbook(value), "q.xlsx")
+
+
+def test_a_format_that_may_be_a_scale_is_refused():
+    with pytest.raises(EvalrepoError, match="may be a scale"):
+        read(workbook(4, '0" m"'), "q.xlsx")
+
+
+def test_a_header_gives_a_unit_and_a_title_only_a_warning():
+    data = b'In $ thousands\nQuestion,Expected value (USD),Notes\nQ?,"1",250\n'
+    [question], problems = read_questions(data, "q.csv", Options(), ())
+    assert question["expect"] == {"value": "1", "unit": "USD"}
+    assert any("'thousands'" in each.message for each in problems)
 
 
 def test_merged_cells_hold_for_each_row_and_empty_rows_are_skipped():

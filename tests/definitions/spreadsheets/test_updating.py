@@ -38,6 +38,19 @@ def test_a_query_stays(project, again, flags, code):
     assert (again("id,value\nc,5\n", *flags).code, project.read(PATH)) == (code, BEFORE)
 
 
+def test_a_unit_replaces_the_scale(project, again):
+    assert again("id,value,unit\na,4.2,USD millions\n").code == 0
+    assert again("id,value,unit\na,4300000,USD\n").code == 0
+    assert "scale" not in project.read(PATH)
+
+
+def test_comments_that_may_go_are_warned_of(again):
+    again("id,tolerance,absolute tolerance\na,1%,5\n")
+    text = again("id,value,tolerance\na,,2%\nc,5,\n", "--references", "replace").text
+    assert "tolerance of 'a' is replaced" in text
+    assert "query of 'c' is replaced" in text
+
+
 def test_replacing_and_pruning_are_asked_for(project, again):
     done = again("question,value,tolerance\nHow often?,5,1%\n", "--references", "replace", "--prune")
     assert done.code == 0, done.text

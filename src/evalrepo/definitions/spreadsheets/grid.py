@@ -16,6 +16,12 @@ class Broken(str):
     """Stands for a cell that has no value, and says why."""
 
     __slots__ = ()
+    fix = "Open the file in a spreadsheet, see that the cell shows a value, and save it."
+
+
+class UnclearScale(Broken):
+    __slots__ = ()
+    fix = "Give the cell a plain number format, and write any scale in a Scale column."
 
 
 @dataclass(frozen=True)

@@ -31,11 +31,24 @@ def _folded(name: str) -> str:
 
 
 _KEYS = {_folded(name): key for key, names in _NAMES.items() for name in (key, *names.split(","))}
+_WITH_UNIT = re.compile(r"([^(\[]+)[(\[]([^()\[\]]+)[)\]]")
 ROWS_SEARCHED = 50
+SCALE_HINT = re.compile(
+    r"(?i:\b(?:thousands?|tausend|tsd|milliers|(?:[mb]|tr)illion(?:s|en)?|milliard(?:s|en)|mio|mrd|mds?|mln|mn|bn"
+    r"|lakhs?|crores?)\b)|(?<![\d,.])000s?\b|[$€£] ?(?:[kKmMB]|MM)\b|\b[kKMT](?:[$€£]|(?:EUR|USD|CHF|GBP)\b)"
+)
 
 
 def key_of(name: str) -> str | None:
-    return _KEYS.get(_folded(name))
+    return "value" if unit_in(name) else _KEYS.get(_folded(name))
+
+
+def unit_in(name: str) -> str:
+    """The USD of `Expected value (USD)`."""
+    found = _WITH_UNIT.fullmatch(name)
+    if not found or _folded(name) in _KEYS or _KEYS.get(_folded(found[1])) != "value":
+        return ""
+    return found[2]
 
 
 def header_row(rows: Rows) -> int | None:

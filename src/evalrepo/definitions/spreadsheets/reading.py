@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from evalrepo.definitions.evaluation import Question
 from evalrepo.definitions.expect import Expect
+from evalrepo.definitions.rates import parse_tolerance
 from evalrepo.definitions.spreadsheets.grid import Options
 from evalrepo.definitions.spreadsheets.row import TOLERANCES, Row, tolerance_digits
 from evalrepo.definitions.spreadsheets.spelling import Spelling
@@ -62,6 +63,7 @@ def read_questions(
             )
         elif all(problem.severity == "warning" for problem in row.problems):
             problems += _settle_reference(question, old, options, where)
+            problems += _comments_at_risk(question, _expect(old), where)
             problems += _faults(merged(old, question), where)
         questions.append(question)
     raise_errors(problems)
@@ -90,6 +92,18 @@ def _settle_reference(
     kind = "metric" if _expect(old).metric else "query"
     fix = "Add --references keep, or --references replace."
     return [Problem(f"the row would replace the {kind} of {question['id']!r}", where, fix)]
+
+
+def _comments_at_risk(question: dict[str, Any], old: Expect, where: Location) -> Iterator[Problem]:
+    new, gone = question.get("expect", {}), []
+    if replaces_reference(old, new):
+        gone.append("metric" if old.metric else "query")
+    bounds, written = old.model_dump(mode="json").get("tolerance"), new.get("tolerance")
+    if isinstance(bounds, dict) and isinstance(written, str) and parse_tolerance(written) != old.tolerance:
+        gone.append("tolerance")
+    for each in gone:
+        message = f"the {each} of {question['id']!r} is replaced, and any comments on it may go with it"
+        yield Problem(message, where, "Look over the change before you commit it.", severity="warning")
 
 
 def _faults(question: dict[str, Any], where: Location) -> Iterator[Problem]:

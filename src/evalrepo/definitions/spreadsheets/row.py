@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import date, timedelta
 from typing import Any
 
 from evalrepo.definitions.expect import Expect
@@ -19,6 +20,10 @@ TOLERANCES = ("tolerance", "tolerance %", "absolute tolerance")
 
 _NO_VALUE = re.compile(r"=.+|#(?:N/A|NV|[A-Z/0]+[!?]|#+)|Err:\d+", re.S)
 _PLACEHOLDER = re.compile(r"(?i)n/?a|n\.a\.|nan|null|none|tb[dc]|todo|[-–—?]+")
+_ACCOUNTING_ZERO = re.compile(r"([^\s–-]{1,3})\s*[-–]|[-–]\s*([^\s–-]{1,3})")
+_ASKS_FOR_A_DATE = re.compile(
+    r"(?i)(?:^|[,.:] )(?:since |by )?when\b|\b(?:what|which)(?: is| was)?(?: the)? da(?:te|y)\b"
+)
 _SCALES = {places: scale for scale, places in SCALE_PLACES.items()}
 
 
@@ -31,8 +36,7 @@ class Row:
         self._cells = {key: cell for key, cell in record.items() if not isinstance(cell, Broken)}
         for key, cell in record.items():
             if isinstance(cell, Broken):
-                fix = "Open the file in a spreadsheet, see that the cell shows a value, and save it."
-                self.problems.append(Problem(f"the {key} is {cell}", where, fix))
+                self.problems.append(Problem(f"the {key} is {cell}", where, cell.fix))
 
     def question(self, before: Expect) -> dict[str, Any]:
         """`before` is what the evaluation expects today, which holds where the row says nothing."""
@@ -43,8 +47,12 @@ class Row:
         with self._noting():
             if "value" in expect and expect.get("type", before.type) != "text":
                 expect["value"] = self._value()
+                if not expect.get("type", before.type):
+                    _refuse_date_serial(expect["value"], cells.get("question", ""))
         with self._noting():
             self._unit(expect)
+        if before.scale and "unit" in cells and expect.keys() & {"value", "sql"}:
+            expect.setdefault("scale", None)  # the row states the whole amount
         with self._noting():
             expect |= filled(tolerance=self._tolerance())
         tags = [tag.strip() for tag in re.split(r"[,;\n]", cells.get("tags", "")) if tag.strip()]
@@ -73,6 +81,8 @@ class Row:
         if _NO_VALUE.fullmatch(cell):
             fix = "Put the value there, or write text in a Type column to compare it as typed."
             raise UnreadableValue(f"{cell!r} is a spreadsheet's formula or error", fix)
+        if (zero := _ACCOUNTING_ZERO.fullmatch(cell)) and (sign := zero[1] or zero[2]) in (*SIGNS, *CODES):
+            return f"{sign}0"
         if _PLACEHOLDER.fullmatch(cell):
             self._warn(f"{cell!r} is taken as the text that the agent must answer")
         if re.search(r"\dE\+\d\d$", cell):
@@ -135,6 +145,13 @@ class Row:
         if meant == "absolute":
             return "absolute", text
         return "relative", f"{brief(shift(amount, 2 * (meant == 'fraction')))}%"
+
+
+def _refuse_date_serial(value: str, question: str) -> None:
+    if re.fullmatch(r"[2-6]\d{4}", value) and _ASKS_FOR_A_DATE.search(question):
+        day = date(1899, 12, 30) + timedelta(int(value))
+        fix = f"Write {day} if it is that date, or number in a Type column."
+        raise UnreadableValue(f"{value!r} may be a spreadsheet's number for a date", fix)
 
 
 def tolerance_digits(cell: str) -> str:

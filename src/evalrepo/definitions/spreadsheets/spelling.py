@@ -18,6 +18,7 @@ _DAY, _MONTH = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<month>[^\W\d]+)\.?"
 _NAMED = [
     re.compile(rf"{one}[ -]{other},?[ -](?P<year>\d{{4}})") for one, other in ((_DAY, _MONTH), (_MONTH, _DAY))
 ]
+_SHORT_YEAR = re.compile(rf"(?:\d\d?[ -])?{_MONTH}(?:[-/]| \d\d?, | ')\d\d")
 _FIXES = {
     "number": "Add --locale en if decimals follow a point, or one such as --locale de if they follow a comma.",
     "date": "Add --locale en-US if the month comes first, or one such as --locale en-GB if the day does.",
@@ -61,6 +62,11 @@ class Spelling:
                 month := self._notation.months.get(found["month"].lower())
             ):
                 return _iso(found["year"], str(month), found["day"])
+        if (found := _SHORT_YEAR.fullmatch(words)) and found["month"].lower() in self._notation.months:
+            raise UnreadableValue(
+                f"{words!r} is a date with no full year",
+                "Write it like 2026-03-15, or write text in a Type column to compare it as typed.",
+            )
         return None
 
 

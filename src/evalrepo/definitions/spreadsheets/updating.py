@@ -41,6 +41,8 @@ def question_edits(evaluation: Evaluation, index: int, row: dict[str, Any]) -> I
             yield Remove((*path, before))
         elif difference.field == "source":
             yield from (Set((*path, key), as_typed(each)) for key, each in row["source"].items())
+        elif path[2] == "expect" and expect.get(path[3]) is None:
+            yield Remove(path)
         elif path[2] == "expect":
             yield Set(path, as_typed(expect[path[3]], expect.get("type")))
         else:

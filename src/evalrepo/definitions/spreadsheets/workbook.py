@@ -15,11 +15,13 @@ from openpyxl.utils import range_boundaries
 
 from evalrepo import limits
 from evalrepo.definitions.names import did_you_mean
-from evalrepo.definitions.spreadsheets.grid import Broken, Rows, Typed
+from evalrepo.definitions.spreadsheets.grid import Broken, Rows, Typed, UnclearScale
+from evalrepo.definitions.spreadsheets.header import SCALE_HINT
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.values.exact import brief, shift
-from evalrepo.values.units import CODES, SIGNS
+from evalrepo.values.units import CODES, SCALE_WORDS, SIGNS
 
+_MEASURES = ("m", "mm", "t", "b", "B")  # metres, tonnes or bytes as readily as scales
 _LAST_ROW = 1_048_576
 _LONGEST_CELL = 32_767
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+[0-9]+:[A-Z]+[0-9]+)""")
@@ -111,7 +113,7 @@ def _text(cell: Any, written: Any) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
-        return Typed(_number(value, cell.number_format))
+        return _number(value, cell.number_format)
     if isinstance(value, date):
         midnight = isinstance(value, datetime) and value.time() == time.min
         return Typed(str(value)[:10] if midnight else value)
@@ -123,13 +125,24 @@ def _number(value: float, pattern: str) -> str:
     amount = Decimal(value if isinstance(value, int) else f"{value:.15g}")
     pattern = re.sub(r"[_*].", "", pattern.partition(";")[0])
     if "%" in re.sub(r'"[^"]*"|\\.', "", pattern):
-        return f"{brief(shift(amount, 2))}%"
+        return Typed(f"{brief(shift(amount, 2))}%")
     if "%" in pattern:  # in quotes, the sign is shown and nothing is multiplied
-        return f"{brief(amount)}%"
+        return Typed(f"{brief(amount)}%")
     if re.fullmatch("00+", pattern):
-        return brief(amount).zfill(len(pattern))
-    found = _CURRENCY.search(re.sub(r'\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|["\\]', r"\1", pattern))
-    return f"{'-' * (amount < 0)}{found[0] if found else ''}{brief(amount.copy_abs())}"
+        return Typed(brief(amount).zfill(len(pattern)))
+    shown = re.sub(r'\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|["\\]', r"\1", pattern)
+    currency, suffix = found[0] if (found := _CURRENCY.search(shown)) else "", ""
+    for word in re.findall(r"[^\W\d]+", _CURRENCY.sub(" ", shown)):
+        # Each comma after the digits shows the number a thousand times smaller.
+        hidden = 3 * len(commas[1]) if (commas := re.search(r"[0#](,+)(?![,0#])", pattern)) else 0
+        places = SCALE_WORDS.get(word.lower())
+        measure = word in _MEASURES and not (currency or hidden)
+        if measure or word == "T" or (not places and SCALE_HINT.fullmatch(word)):
+            if not hidden:
+                return UnclearScale(f"shown with {word!r}, which may be a scale")
+        elif places and places != hidden:
+            amount, suffix = shift(amount, -hidden), word
+    return Typed(f"{'-' * (amount < 0)}{currency}{brief(amount.copy_abs())}{suffix}")
 
 
 def fits_a_cell(text: str) -> bool:
