@@ -125,3 +125,103 @@ def test_anthropic_streams_a_tool_call():
         opened("anthropic", url=server.url, model="m", stream=True, tools=[{"name": "t"}]) as agent,
     ):
         assert agent.ask(request()).tool_calls[0].arguments == {"a": 1}
+
+
+@pytest.mark.parametrize(
+    ("preview", "shape", "rows"),
+    [
+        ('k,n\n"a,b",1.250\n', [1, 2], (("a,b", "1.250"),)),
+        ("| n |\n|--:|\n| 412 |", [1, 1], (("412",),)),
+        ("n\n1\n2", [9, 1], None),
+        ("n\n1\n...", [2, 1], None),
+        ("     n\n0  412", [1, 1], None),
+        ("n\n412", None, None),
+        (None, [1, 1], None),
+    ],
+)
+def test_dot_gives_a_whole_preview_as_its_table_and_a_link(preview, shape, rows):
+    data = {
+        "formatted_result": [{"type": "dataframe", "data": "d"}],
+        "assets": {"d": {"sql_query": "select 1", "text_preview": preview, "shape": shape}},
+        "dot_url": "https://example.com/c",
+    }
+    with (
+        serve(lambda _: [{"additional_data": data}]) as server,
+        opened("dot", url=server.url, api_key=KEY, environment="e") as agent,
+    ):
+        response = agent.ask(request())
+    assert (response.table and response.table.rows) == rows
+    assert (response.sql, response.url) == ("select 1", data["dot_url"])
+    assert server.requests[0].headers["X-Dot-Environment"] == "e"
+
+
+def test_cortex_follows_up_with_the_history():
+    with serve(analysis) as server, opened("cortex", url=server.url, **SETTINGS["cortex"]) as agent:
+        agent.ask(follow_up(conversation_id=agent.ask(request()).conversation_id))
+        agent.ask(follow_up(conversation_id="of-an-earlier-process"))
+    _, second, resumed = (
+        [(each["role"], each["content"][0]["text"]) for each in asked.json["messages"]]
+        for asked in server.requests
+    )
+    assert second == [("user", "How many?"), ("analyst", "The top 7"), ("user", "One value.")]
+    assert resumed == [("user", "How many?\n\nOne value.")]
+
+
+def genie_after(**first):
+    """Genie, with these replies coming first at the paths that end in their names."""
+    waiting = {name: iter(replies) for name, replies in first.items()}
+    return lambda asked: next(waiting.get(asked.path.rpartition("/")[2], iter(())), None) or genie(asked)
+
+
+def test_genie_follows_up_polls_and_runs_an_expired_query_again():
+    expired = {
+        "status": "QUERY_RESULT_EXPIRED",
+        "attachments": [{"attachment_id": "a", "query": {"query": "q"}}],
+    }
+    running = {"statement_response": {"status": {"state": "RUNNING"}}}
+    handler = genie_after(
+        messages=[{"message_id": "m"}],
+        m=[{"status": "ASKING_AI"}, Reply("", 503), expired],
+        **{"execute-query": [running], "query-result": [running]},
+    )
+    with serve(handler) as server, opened("genie", url=server.url, **SETTINGS["genie"]) as agent:
+        assert agent.ask(follow_up(conversation_id="c")).table.rows == (("412",),)
+    assert [
+        (each.path.partition("/conversations/")[2], each.json)
+        for each in server.requests
+        if each.method == "POST"
+    ] == [("c/messages", {"content": "One value."}), ("c/messages/m/attachments/a/execute-query", None)]
+
+
+def test_genie_books_turns_at_its_pace():
+    with (
+        serve(genie) as server,
+        opened("genie", url=server.url, questions_per_minute=0.1, **SETTINGS["genie"]) as agent,
+    ):
+        assert [round(agent.next_turn() / 600) for _ in range(3)] == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("error", "retry"), [("SQL_EXECUTION_EXCEPTION", False), ("RATE_LIMIT_EXCEEDED_X", True)]
+)
+def test_a_completed_genie_message_with_an_error_is_a_failure(error, retry):
+    reply = {"status": "COMPLETED", "error": {"type": error}, "attachments": [{"text": {"content": "412"}}]}
+    with (
+        serve(genie_after(m=[reply])) as server,
+        opened("genie", url=server.url, **SETTINGS["genie"]) as agent,
+    ):
+        failed = failure(agent)
+    assert error in str(failed)
+    assert failed.retry is retry
+
+
+def test_a_genie_clarification_is_shown_and_is_no_value(project):
+    text = {"content": "Do you mean store 412?", "purpose": "FOLLOW_UP_QUESTION"}
+    reply = {"status": "COMPLETED", "attachments": [{"text": text}]}
+    with serve(genie_after(m=[reply] * 3, messages=[{"message_id": "m"}])) as server:
+        settings = {"url": server.url, "questions_per_minute": 6000, **SETTINGS["genie"]}
+        with opened("genie", **settings) as agent:
+            assert agent.ask(request()).answer == text["content"]
+        project.settings(f"agent: {json.dumps({'kind': 'genie', **settings})}\n")
+        project.questions(orders="412")
+        assert project("run", "--json").verdicts == {"orders": "fail"}

@@ -26,6 +26,7 @@ _UNFINISHED = (
     "pause_turn",
     "schema_enforcement_failed",
 )
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 _NO_BUDGET = re.compile(
     r"insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)|billing_error"
 )
@@ -82,6 +83,9 @@ class Chat:
                 tree = _unless_error(reply.text())
         with reading(tree):
             response = read_fields(self._vendor.fields(tree))
+        if response.finish_reason in _BROKEN_OFF:
+            cause = f"the service broke off the reply (finish_reason: {response.finish_reason})"
+            raise AgentFailure(f"{cause}. It was: {response.answer}", retry=True)
         calls = response.tool_calls or (() if prompt.tools else None)
         return replace(response, tool_calls=calls, first_token_seconds=first_token)
 

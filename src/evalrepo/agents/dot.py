@@ -1,7 +1,11 @@
 """Dot: a chat for each question, with the follow-up in the same chat."""
 
+import csv
+import io
+import re
 import time
 from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -18,6 +22,10 @@ from evalrepo.grading.evidence import Response
 
 _POLL_SECONDS = 2
 _GATEWAY_TIMEOUTS = (504, 524)
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+_RULE = re.compile(r"\|[-:| ]+\|")
+# An ellipsis stands for what was left out, and a gap is between columns that are only aligned.
+_NOT_A_CELL = re.compile(r"(\.\.\.|…)$|\t|  ")
 
 
 class Dot:
@@ -99,8 +107,31 @@ def _fields(turn: Any) -> dict[str, Any]:
     return {
         "answer": [part["data"] for part in parts if part["type"] == "text"],
         "sql": frames[-1].get("sql_query") if frames else None,
+        "table": _whole_preview(frames[-1]) if frames else None,
         "url": link,
     }
+
+
+def _whole_preview(frame: Any) -> dict[str, Any] | None:
+    """The preview as a table, if it has exactly the rows and columns that `shape` gives."""
+    try:
+        columns, *rows = _preview_rows(frame.get("text_preview") or "")
+    except (csv.Error, ValueError):
+        return None
+    if frame.get("shape") != [len(rows), len(columns)] or any(
+        len(row) != len(columns) or any(map(_NOT_A_CELL.search, row)) for row in (columns, *rows)
+    ):
+        return None
+    # Left as text, 1.250 would be read by the locale.
+    cells = [[Decimal(cell) if _NUMBER.fullmatch(cell) else cell or None for cell in row] for row in rows]
+    return {"columns": columns, "rows": cells}
+
+
+def _preview_rows(text: str) -> list[list[str]]:
+    lines = text.strip().splitlines()
+    if len(lines) > 1 and _RULE.fullmatch(lines.pop(1)):
+        return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+    return list(csv.reader(io.StringIO(text.strip("\r\n")), strict=True))
 
 
 def open_agent(settings: DotAgent, root: Path) -> Agent:

@@ -80,8 +80,8 @@ class Genie:
             self._service.pause(min(number, 10) * self._poll_seconds, started)
 
     def _answer(self, message: Any, path: str, started: float) -> Response:
-        if message["status"] in ("FAILED", "CANCELLED"):
-            error = message.get("error") or {}
+        error, expired = message.get("error") or {}, message["status"] == "QUERY_RESULT_EXPIRED"
+        if message["status"] in ("FAILED", "CANCELLED") or (error and not expired):
             throttled = (error.get("type") or "").startswith("RATE_LIMIT_EXCEEDED")
             raise AgentFailure(
                 f"Genie's message ended as {message['status']}: {json_text(error)}", retry=throttled
@@ -98,12 +98,15 @@ class Genie:
             "extra": {"clarifications": asks} if asks else None,
         }
         if not queries:
+            if not found["answer"]:
+                # As a refusal, "Do you mean 2024?" is shown without being taken for a value.
+                found |= {"answer": asks, "refused": True}
             return read_fields(found)
         query = queries[-1]["query"]
         if (query.get("query_result_metadata") or {}).get("is_truncated"):
             raise _truncated()
         path += f"/attachments/{_segment(queries[-1]['attachment_id'])}"
-        if message["status"] == "QUERY_RESULT_EXPIRED":
+        if expired:
             call_json(self._service, "POST", f"{path}/execute-query", started)
         columns, rows = self._rows(f"{path}/query-result", started)
         response = read_fields(found | {"sql": query["query"], "table": {"columns": columns, "rows": rows}})

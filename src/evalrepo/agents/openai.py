@@ -32,7 +32,7 @@ class OpenAi:
 
     def has_token(self, event: Any) -> bool:
         delta = _choice(event).get("delta") or {}
-        return any(delta.get(key) for key in ("content", "refusal", "tool_calls"))
+        return bool(_text(delta.get("content")) or delta.get("refusal") or delta.get("tool_calls"))
 
     def finishes(self, event: Any) -> bool:
         # Some compatible servers, such as that of transformers, never send [DONE].
@@ -47,7 +47,7 @@ class OpenAi:
             function = piece.get("function") or {}
             call["name"] = function.get("name") or call["name"]
             call["arguments"] += function.get("arguments") or ""
-        texts = {key: "".join(delta.get(key) or "" for delta in deltas) for key in ("content", "refusal")}
+        texts = {key: "".join(_text(delta.get(key)) for delta in deltas) for key in ("content", "refusal")}
         message = texts | {"tool_calls": list(calls.values())}
         return {
             "choices": [{"message": message, "finish_reason": _last(choices, "finish_reason")}],
@@ -59,7 +59,7 @@ class OpenAi:
         choice = reply["choices"][0]
         message = choice["message"]
         return {
-            "answer": message.get("refusal") or message.get("content"),
+            "answer": message.get("refusal") or _text(message.get("content")),
             "refused": bool(message.get("refusal"))
             or choice.get("finish_reason") == "content_filter"
             or None,
@@ -73,6 +73,13 @@ class OpenAi:
 def _choice(event: Any) -> Any:
     # The chunk that carries the usage has no choices.
     return (event.get("choices") or [{}])[0]
+
+
+def _text(content: Any) -> Any:
+    # Parts of other types, such as a model's thinking, are not its answer.
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part["type"] == "text")
+    return "" if content is None else content
 
 
 def _last(trees: list[Any], key: str) -> Any:
