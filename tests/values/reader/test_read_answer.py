@@ -138,7 +138,7 @@ def test_money(answer, expected):
         ("No, it was 268.", "268"),
         ("268 tickets were resolved, and no tickets were lost.", "268"),
         ("There is no ticket data for March.", "refusal"),
-        ("Error 503: the query timed out after 30 seconds.", "none"),
+        ("Error 503: the query timed out after 30 seconds.", "refusal"),
         ("260 to 270 tickets.", "ambiguous"),
         ("At least 260.", "ambiguous"),
         ("260+ tickets", "ambiguous"),

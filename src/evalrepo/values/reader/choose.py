@@ -90,10 +90,12 @@ def _kind_points(candidate: Candidate, question: Question) -> int:
         if kind in ("count", "percent") or question.asked.type == "ratio":
             return _WRONG_KIND
         return _UNLIKELY_KIND if kind == "ratio" or (unit and not same_currency(number.currency, unit)) else 0
-    if kind == "percent":
-        return _UNLIKELY_KIND * 2
     noun = "".join(candidate.clause.after[:1])
     counts_things = noun.isalpha() and noun not in cues.PLAIN
+    if kind == "percent":
+        # `12 of 500` and `12 customers` are what a rate is worked out from.
+        tally = candidate.clause.next_words[:1] in (["of"], ["out"]) or (counts_things and noun.endswith("s"))
+        return _WRONG_KIND if tally and candidate.clause.text.isdigit() else _UNLIKELY_KIND * 2
     if question.counted and noun.endswith("s") and stem(noun) in question.subject - question.counted:
         # `412 orders`, when asked how many customers placed an order.
         return 0 if question.counted & set(map(stem, candidate.clause.after[1:2])) else _WRONG_KIND

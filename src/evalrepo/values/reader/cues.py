@@ -53,8 +53,8 @@ BEFORE = _table({
     "by": "by",
     "operates": "+ × * / ÷ ^ - − – x plus less times divided_by multiplied_by divide_by multiply_by "
                 "multiplying_by dividing_by",
-    "rises": _forms(_UP, "by") + " " + _forms(_RISE, "of was is :"),
-    "falls": _forms(_DOWN, "by") + " " + _forms(_FALL, "of was is :"),
+    "rises": _forms(_UP, "by") + " ▲ ↑ ⬆ " + _forms(_RISE, "of was is :"),
+    "falls": _forms(_DOWN, "by") + " ▼ ↓ ⬇ " + _forms(_FALL, "of was is :"),
     "loses": "lost " + _forms(_LOSS, "of was is :"),
     "varies": "changed_by change_of difference_of",
 })  # fmt: skip
@@ -106,6 +106,7 @@ SHARES = words("those these them which including includes")
 # Words in a question.
 UP = words(f"{_UP} {_RISE} grow more higher profit income")
 DOWN = words(f"{_DOWN} {_FALL} {_LOSS} shrink lose lost losses fewer less lower below churn churned")
+GAPS = words("down lose lost fewer less lower below shortfall")  # unlike `churn`, which names a metric
 CHANGE = words(
     f"{_UP} {_DOWN} {_RISE} {_FALL} grow shrink change changed difference delta variance cagr "
     "yoy mom qoq compare compared movement"

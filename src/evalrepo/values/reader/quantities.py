@@ -11,14 +11,32 @@ from evalrepo.values.reader.wording import stem
 
 _NOT_A_COUNT = cues.words("data information access table tables record records figure figures way longer")
 _YEAR = re.compile(r"\(?(?:19|20)\d\d\)?")
+_ASKS_TO_THE_END = re.compile(r"(?:[^.!?\n,;:(—–-]|[.,-](?=\w)){0,300}+\?")
+_ENDS_ASKING = re.compile(r"(?:[^.!?\n]|\.(?=\d)){0,300}+\?")
+_OPENS_ASKING = re.compile(
+    r"(?:^|[.!?]\s)(?:do|did|does|is|are|was|were|should|shall|would|could|can|which) (?:[^.!?\n:]|\.(?=\d))*+\Z",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 def quantities(prose: Prose, mentions: list[Mention], question: Question) -> list[Clause]:
     gaps: dict[tuple[int, int], Gap] = {}
     every = list(clauses(prose, mentions, question.notation, gaps))
-    kept = [clause.mention for clause in every if _measures(clause, question)]
+    kept = [
+        clause.mention
+        for clause in every
+        if _measures(clause, question) and not _is_asked(clause.mention, prose.text)
+    ]
     # What was set aside becomes part of its neighbours' clauses: a year dates the amount beside it.
     return every if len(kept) == len(every) else list(clauses(prose, kept, question.notation, gaps))
+
+
+def _is_asked(mention: Mention, text: str) -> bool:
+    """A number inside a question is no commitment, unlike the one in `It was 420, want more?`."""
+    if text.find("?", mention.end, mention.end + 300) < 0 or not _ENDS_ASKING.match(text, mention.end):
+        return False
+    opens = _OPENS_ASKING.search(text, max(0, mention.start - 300), mention.start)
+    return bool(opens or _ASKS_TO_THE_END.match(text, mention.end))
 
 
 def _measures(clause: Clause, question: Question) -> bool:

@@ -27,6 +27,10 @@ PHRASES = (
     rf"(?:{_NOT}(?: \w+ly| yet)? (?:available|provided|mentioned|specified)| unavailable)\b",
     r"(?:outside|beyond|out of)(?: of)?(?: my| the)? scope\b",
     r"(?:access|permission) denied\b",
+    # A failure, unless the sentence goes on to say that it was overcome.
+    r"(?:(?:query|request|connection|lookup|tool|call)(?: has)? (?:failed|timed out|errored)"
+    r"|(?:rate limit|quota)(?: was)? (?:exceeded|reached)|error occurred|something went wrong"
+    r"|internal server error|try again (?:in|later))\b(?![^.\n]{0,80}\b(?:but|retried|reran|re-ran)\b)",
 )
 _OTHER_LANGUAGES = (
     r"kann (?:ich )?(?:\w+ ){0,5}?nicht|konnte (?:ich )?(?:\w+ ){0,5}?nicht|weiß (?:ich |es )?nicht",
@@ -44,6 +48,7 @@ _REFUSAL = re.compile(
 _HINTS = (
     "not", "no ", "n't", "n’t", "unable", "unavail", "impossible", "failed", "insuff", "lack", "need", "scope",
     "denied", "declin", "refus", "nicht", "kein", " pas", "aucun", "não", "ません",
+    "timed out", "error", "rate limit", "quota", "went wrong", "try again",
 )  # fmt: skip
 
 

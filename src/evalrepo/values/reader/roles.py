@@ -103,7 +103,7 @@ def _role(candidate: Candidate, question: Question) -> Role:
         return "aside" if on_topic else "background"
     candidate.hedged = "bounds" in (cue, next_cue)
     moves = cue in _MOVES or next_cue in _MOVES or cue == "by"
-    if moves and not question.change and not question.downward:
+    if moves and not question.change and not (question.downward and question.words & cues.GAPS):
         candidate.hedged = True
         return "aside"
     if _is_aside(candidate, question):
@@ -160,6 +160,8 @@ def _is_aside(candidate: Candidate, question: Question) -> bool:
         return True  # `36 of 800`, `Of 800 accounts`
     if clause.link in (["of", "our"], ["of", "the"]):
         return True
+    if clause.next_words[:1] in (["row"], ["rows"]) and question.words.isdisjoint(("row", "rows")):
+        return True  # the size of a query's result
     if clause.next_cue == "rate" and question.words.isdisjoint(("per", "average", "each", "mean", "price")):
         return True
     if others := cues.OTHER_FIGURES.intersection(clause.before + clause.after):
