@@ -3,7 +3,10 @@ branch: main
 
 agent:
   kind: python
-  function: demo/analyst.py:answer
+  function: demo/agent.py:answer
+
+layers:
+  action: {function: demo/librarian.py:plan}   # it plans tool calls, and executes none
 
 warehouse:
   files: demo/data/*.csv   # each file is a table: orders.csv is `orders`

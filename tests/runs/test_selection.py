@@ -43,7 +43,7 @@ def test_filters(shop, arguments, chosen):
         (("../sales",), "there is no evaluation"),
         (("--env", ""), "it is empty"),
         (("--resume", ""), "it is empty"),
-        (("--timeout", "nan"), "number of seconds"),
+        (("--timeout", "nan"), "finite number"),
         (("--no-such-flag",), "--no-such-flag"),
     ],
 )

@@ -26,6 +26,7 @@ class Request:
     layer: str = "e2e"
     context: Any = None
     streams: Any = None
+    condition: str | None = None  # which context this is, for recorded answers; it is never sent to an agent
 
     def tree(self) -> dict[str, Any]:
         """The request as agents get it.
@@ -33,7 +34,7 @@ class Request:
         On a follow-up, `question` holds the question and then the follow-up's words, so that an agent
         which reads nothing else has both.
         """
-        tree = {field.name: getattr(self, field.name) for field in fields(self)}
+        tree = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "condition"}
         tree["messages"] = [{"role": each.role, "content": each.content} for each in self.messages]
         if self.follow_up:
             tree["question"] = f"{self.question}\n\n{self.follow_up}"

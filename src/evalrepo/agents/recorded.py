@@ -22,9 +22,12 @@ class Recorded:
         self._path, self._lines = path, lines
 
     def ask(self, request: Request) -> Response:
-        found = self._lines.get((request.evaluation, request.id)) or self._lines.get((None, request.id))
+        # A line with no `layer` is the end-to-end answer, whose chunks and calls serve those layers too.
+        names = [_name(request.id, request.layer, request.condition), *[request.id] * (request.layer != "generation")]
+        keys = ((evaluation, name) for name in names for evaluation in (request.evaluation, None))
+        found = next(filter(None, map(self._lines.get, keys)), None)
         if found is None:
-            raise AgentFailure(f"{self._path} has no answer for {request.evaluation}/{request.id}")
+            raise AgentFailure(f"{self._path} has no answer for {request.evaluation}/{names[0]}")
         number, line = found
         try:
             return from_tree(parse_json(line))
@@ -64,6 +67,10 @@ def open_agent(settings: RecordedAgent, root: Path) -> Agent:
     return Recorded(settings.path, lines)
 
 
+def _name(question: str, layer: object, context: object) -> str:
+    return question if layer in (None, "e2e") else f"{question}@{layer}" + (f":{context}" if context and isinstance(context, str) else "")
+
+
 def _read(root: Path, path: str) -> bytes:
     try:
         with (root / path).open("rb") as file:
@@ -94,4 +101,4 @@ def _key(line: str, where: Location) -> Key:
     evaluation = tree.get("evaluation")
     if isinstance(evaluation, dict | list | bool):
         raise EvalrepoError("`evaluation` is not an evaluation's id", where=where, fix="Write it as text.")
-    return (label(evaluation) or "").strip() or None, name
+    return (label(evaluation) or "").strip() or None, _name(name, tree.get("layer"), tree.get("context"))

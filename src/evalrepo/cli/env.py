@@ -1,7 +1,10 @@
 """`evalrepo env`: environments are branches."""
 
+from functools import partial
+
 import click
 
+from evalrepo.cli.cost import yes_option
 from evalrepo.cli.invocation import WORD, Invocation, accept_option, json_option
 
 
@@ -58,10 +61,11 @@ def switch(invocation: Invocation, name: str) -> None:
 @env.command()
 @click.argument("name")
 @accept_option
+@yes_option
 @click.option("--dry-run", is_flag=True, help="Run the gate and show the result, but move nothing.")
 @json_option
 @click.pass_obj
-def merge(invocation: Invocation, name: str, accept: str | None, dry_run: bool) -> None:
+def merge(invocation: Invocation, name: str, accept: str | None, dry_run: bool, yes: bool) -> None:
     """Merge an environment into production, if the merged files pass production's gate.
 
     Where production is protected, it pushes the environment for a pull request instead.
@@ -71,7 +75,11 @@ def merge(invocation: Invocation, name: str, accept: str | None, dry_run: bool) 
     from evalrepo.versions.promotion import promote
 
     promotion = promote(
-        invocation.repository(), name, accept=accept, dry_run=dry_run, execute=execute_with_progress
+        invocation.repository(),
+        name,
+        accept=accept,
+        dry_run=dry_run,
+        execute=partial(execute_with_progress, yes=yes),
     )
     invocation.exit_code = promotion.exit_code
     invocation.emit(promotion_data(promotion) if invocation.as_json else {}, promotion_lines(promotion))

@@ -12,12 +12,14 @@ import click
 
 from evalrepo.cli import (
     bisect,
+    capture,
     ci,
     compare,
     definitions,
     env,
     history,
     merge_driver,
+    override,
     regrade,
     run,
     runs,
@@ -46,6 +48,8 @@ def cli(invocation: Invocation, folders: tuple[str, ...]) -> None:
 
 
 for module in (
+    capture,
+    override,
     compare,
     ci,
     bisect,

@@ -1,9 +1,11 @@
 """`evalrepo regrade`."""
 
+from functools import partial
 from itertools import chain
 
 import click
 
+from evalrepo.cli.cost import confirm_cost, yes_option
 from evalrepo.cli.invocation import Invocation, env_option
 from evalrepo.cli.outputs import Outputs, min_pass_rate_option, pass_rate, with_outputs
 
@@ -14,6 +16,7 @@ from evalrepo.cli.outputs import Outputs, min_pass_rate_option, pass_rate, with_
 @click.option("--refresh", is_flag=True, help="Run the trusted queries again.")
 @env_option
 @min_pass_rate_option
+@yes_option
 @with_outputs
 def regrade(
     invocation: Invocation,
@@ -21,6 +24,7 @@ def regrade(
     name: str,
     dry_run: bool,
     refresh: bool,
+    yes: bool,
     env: str | None,
     min_pass_rate: str | None,
 ) -> None:
@@ -38,6 +42,7 @@ def regrade(
         refresh=refresh,
         dry_run=dry_run,
         min_pass_rate=pass_rate(min_pass_rate),
+        confirm=partial(confirm_cost, yes=yes),
     )
     invocation.exit_code = done.after.grading.gate.exit_code
     outputs.report(

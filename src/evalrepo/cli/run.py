@@ -2,7 +2,9 @@
 
 import math
 import re
+import threading
 from collections.abc import Iterable
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evalrepo import limits
+from evalrepo.cli.cost import confirm_cost, estimate_line, yes_option
 from evalrepo.cli.definitions import STATUS
 from evalrepo.cli.invocation import WORD, Invocation, env_option, target_option
 from evalrepo.cli.outputs import (
@@ -30,7 +33,7 @@ if TYPE_CHECKING:
 
 def _finite(_: click.Context, __: click.Parameter, value: float | None) -> float | None:
     if value is not None and not math.isfinite(value):
-        raise click.BadParameter("it must be a number of seconds")
+        raise click.BadParameter("it must be a finite number")
     return value
 
 
@@ -93,12 +96,27 @@ def _shard(_: click.Context, __: click.Parameter, value: str | None) -> tuple[in
 @click.option("--resume", type=WORD, metavar="RUN", help="Ask only the questions that RUN has no answer to.")
 @click.option("--frozen", is_flag=True, help="Pin the run to this version, so that it is never regraded.")
 @click.option("--dry-run", is_flag=True, help="Check the settings and list the questions; ask nothing.")
+@click.option(
+    "--layer",
+    type=click.Choice(["e2e", "retrieval", "generation", "action", "all"]),
+    default="e2e",
+    help="Test one layer. With `all`, each end-to-end failure is attributed.",
+)
+@click.option(
+    "--budget",
+    type=click.FloatRange(0, min_open=True),
+    callback=_finite,
+    metavar="COST",
+    help="Stop once this is spent.",
+)
+@yes_option
 @with_outputs
 def run(
     invocation: Invocation,
     outputs: Outputs,
     resume: str | None,
     dry_run: bool,
+    yes: bool,
     key: str | None,
     **chosen: Any,
 ) -> None:
@@ -120,7 +138,9 @@ def run(
         raise EvalrepoError("one run cannot hold both suites and evaluations", fix="Make a run for each.")
     if suites and chosen["min_pass_rate"] == "1":
         chosen["min_pass_rate"] = "1%"  # Dot's rates go from 0 to 100
-    scope = Scope(evaluations, *(chosen.pop(name) for name in ("tags", "statuses", "questions", "archived")))
+    scope = Scope(
+        evaluations, *(chosen.pop(name) for name in ("tags", "statuses", "questions", "archived", "layer"))
+    )
     chosen["baseline"] = baseline_named(invocation, chosen["baseline"])
     options = Options(scope, min_pass_rate=pass_rate(chosen.pop("min_pass_rate")), **chosen)
     if resume and (
@@ -154,7 +174,7 @@ def run(
     if dry_run:
         _preview(outputs, plan, key)
         return
-    done = _execute_once(plan, key) if key else execute_with_progress(plan)
+    done = _execute_once(plan, key, yes) if key else execute_with_progress(plan, yes=yes)
     invocation.exit_code = done.grading.gate.exit_code
     if done.kind == "submitted":
         append_step_summary(invocation, done)
@@ -171,17 +191,20 @@ def _refuse_reports_over(invocation: Invocation, outputs: Outputs, suites: Itera
             )
 
 
-def _execute_once(plan: "Plan", key: str) -> "Run":
+def _execute_once(plan: "Plan", key: str, yes: bool) -> "Run":
     from evalrepo.runs.idempotency import execute_once
 
-    return execute_once(plan, key, execute_with_progress, tell=lambda words: click.echo(words, err=True))
+    return execute_once(
+        plan, key, partial(execute_with_progress, yes=yes), tell=lambda words: click.echo(words, err=True)
+    )
 
 
-def execute_with_progress(plan: "Plan") -> "Run":
+def execute_with_progress(plan: "Plan", *, yes: bool) -> "Run":
     from evalrepo.cli.progress import progress
     from evalrepo.runs.collect import execute
-    from evalrepo.runs.plan import unanswered
+    from evalrepo.runs.plan import estimate_of, unanswered
 
+    confirm_cost(estimate_of(plan), yes=yes)
     with progress(len(unanswered(plan.ledger))) as step:
         return execute(plan, step)
 
@@ -190,13 +213,13 @@ def _preview(outputs: Outputs, plan: "Plan", key: str | None) -> None:
     from evalrepo.reports.definitions import question_data, question_list
     from evalrepo.reports.text import plural
     from evalrepo.runs.collect import connected
-    from evalrepo.runs.plan import unanswered, unread
+    from evalrepo.runs.plan import estimate_of, unanswered, unread
 
     if key:
         from evalrepo.runs.idempotency import claimed_run
 
         claimed_run(plan, key)
-    with connected(plan):
+    with connected(plan, threading.Event()):
         pass
     header, asks, queries = plan.ledger.header, unanswered(plan.ledger), len(unread(plan.ledger))
     cases = list({case.key: case for case, _ in asks}.values())
@@ -206,6 +229,9 @@ def _preview(outputs: Outputs, plan: "Plan", key: str | None) -> None:
     }
     data |= {"questions": [*map(question_data, cases)], "attempts": len(asks), "queries": queries}
     closing = f"A run would ask {plural(len(asks), 'question')} and read {plural(queries, 'trusted result')}."
+    data["estimate"] = estimate = estimate_of(plan)
+    if estimate:
+        closing += f" {estimate_line(estimate)}"
     outputs.preview(
         {"dry_run": True, "plan": data}, [*question_list(cases), f"{closing} Nothing was asked or stored."]
     )

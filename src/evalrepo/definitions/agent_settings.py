@@ -16,6 +16,7 @@ from evalrepo.definitions.hosted_settings import (
 )
 from evalrepo.definitions.model import JsonTree, Model, Scalar, Text, invalid, matching, typed_tree
 from evalrepo.definitions.names import did_you_mean
+from evalrepo.definitions.prices import Prices
 
 FOLLOW_UP = "Please give your final answer as one single value, with nothing else."
 
@@ -120,6 +121,13 @@ class AgentSettings(Model):
     )
     run_sql: bool = Field(False, description="Run the agent's SQL, read-only, on the warehouse.")
 
+    prices: Prices | None = Field(None, description="What it charges, for estimates and the budget.")
+
+    @property
+    def executes_nothing(self) -> bool:
+        """Whether it is certain that its tool calls are only planned."""
+        return False
+
     @property
     def follow_up_words(self) -> str | None:
         return FOLLOW_UP if self.follow_up is True else self.follow_up or None
@@ -165,6 +173,10 @@ class RecordedAgent(AgentSettings):
 
     kind: Literal["recorded"]
     path: Text = Field(description="A JSON Lines file of responses, each with an `id`.")
+
+    @property
+    def executes_nothing(self) -> bool:
+        return True
 
     @property
     def follow_up_words(self) -> None:

@@ -1,13 +1,19 @@
 """A question together with all that its file and its metric add to it."""
 
+from pydantic import Field
+from typing import Any, Literal
+
+from evalrepo.definitions.criteria import Criterion, Measure
 from evalrepo.definitions.digest import digest
 from evalrepo.definitions.evaluation import OFFICIAL, Question
 from evalrepo.definitions.expect import Expect
 from evalrepo.definitions.metric import Metric
 from evalrepo.definitions.model import Model
 from evalrepo.definitions.rates import WrittenTolerance
+from evalrepo.definitions.retrieval import Passage
 
 Key = tuple[str, str]  # an evaluation's id and a question's
+Layer = Literal["retrieval", "generation", "action", "e2e"]
 
 
 class SuiteTerms(Model):
@@ -27,10 +33,36 @@ class Case(Model):
     suite: SuiteTerms | None = None
     path: str | None = None
     line: int | None = None
+    layer: Layer = "e2e"
+    context: str | None = None  # in the generation layer: which of the question's contexts
+    measures: dict[str, Measure] = Field({})
+    criteria: tuple[Criterion, ...] = ()
 
     @property
     def key(self) -> Key:
-        return self.evaluation, self.question.id
+        """In a layer, the id is followed by it: `torque@generation:ideal`."""
+        return (
+            self.evaluation,
+            self.question.id if self.layer == "e2e" else f"{self.question.id}@{self.condition}",
+        )
+
+    @property
+    def condition(self) -> str:
+        return f"{self.layer}:{self.context}" if self.context else self.layer
+
+    @property
+    def passages(self) -> tuple[Passage, ...] | None:
+        return getattr(self.question.contexts, self.context) if self.context else None
+
+    @property
+    def sent(self) -> list[Any]:
+        """All that the agent is given, as JSON."""
+        context = self.passages and [each.model_dump(exclude_none=True) for each in self.passages]
+        return [
+            self.question.question.strip(),
+            self.question.streams or None,
+            None if context is None else list(context),
+        ]
 
     @property
     def name(self) -> str:
@@ -42,7 +74,7 @@ class Case(Model):
 
     @property
     def expect(self) -> Expect:
-        return self.question.expect or Expect()
+        return (self.question.expect or Expect()).in_layer(self.layer)
 
     @property
     def query_key(self) -> str | None:
@@ -61,4 +93,4 @@ class Case(Model):
 
     def asks_the_same_as(self, other: "Case") -> bool:
         """Whether an answer to one is an answer to the other."""
-        return self.question.question.strip() == other.question.question.strip()
+        return self.sent == other.sent

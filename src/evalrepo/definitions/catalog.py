@@ -216,11 +216,14 @@ class Catalog:
                 metric=self._metric_for(question, document, index, problems),
                 path=path,
                 line=where.line,
+                measures=holder.measures,
+                criteria=holder.criteria,
             )
             cases.append(case)
             chosen = data.get("tolerance") is not None or case.expect.tolerance
             if not chosen and question.status in RUNNABLE and (warning := advice.loose_default(case, where)):
                 problems.append(warning)
+        problems += _bad_criteria(holder, document)
         if evaluation is None or any(problem.severity == "error" for problem in problems):
             return None
         return EvaluationFile(evaluation_id, path, evaluation, tuple(cases), tuple(problems))
@@ -247,6 +250,19 @@ class Catalog:
                 Problem(f"the metric {query.name!r} has no time column", document.locate(*path), fix)
             )
         return metric
+
+
+def _bad_criteria(evaluation: Evaluation, document: Document) -> Iterable[Problem]:
+    for index, criterion in enumerate(evaluation.criteria):
+        from evalrepo.definitions.criteria_sql import BadCriterion, read
+
+        try:
+            read(criterion, evaluation.measures, [], [])
+        except BadCriterion as error:
+            yield Problem(
+                f"the criterion {criterion.name!r} cannot be used: {error}",
+                document.locate("criteria", index, "check"),
+            )
 
 
 def _repeated_ids(questions: list[object], document: Document) -> Iterable[Problem]:

@@ -3,13 +3,14 @@
 from decimal import Decimal
 from functools import reduce
 from operator import or_
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PlainValidator
 
 from evalrepo import limits
 from evalrepo.definitions.agent_settings import AGENT_KINDS, AgentSettings
 from evalrepo.definitions.fingerprint_settings import WrittenFingerprint
+from evalrepo.definitions.judge_settings import WrittenJudge
 from evalrepo.definitions.model import Format, Model, Text, Texts, invalid
 from evalrepo.definitions.names import DEFAULT_BRANCH, ENVIRONMENT_BRANCHES, did_you_mean
 from evalrepo.definitions.provider_settings import CubeSettings, MetricFlowSettings
@@ -59,6 +60,13 @@ class Environment(Model):
     )
     protected: bool = Field(False, description="In production.yaml: it changes only through pull requests.")
     agent: Agent | None = Field(None, description="The agent under test.")
+    layers: dict[Literal["retrieval", "generation", "action"], dict[str, Any]] = Field(
+        {}, description="For each layer with an endpoint of its own: keys that are merged over `agent`."
+    )
+    judge: WrittenJudge | None = Field(None, description="The model that decides claims and groundedness.")
+    budget: float | None = Field(
+        None, gt=0, allow_inf_nan=False, description="The most that one command may spend."
+    )
     concurrency: int = Field(8, ge=1, le=limits.CONCURRENCY, description="Questions asked at once.")
     repeat: int = Field(
         1, ge=1, le=limits.REPEATS, description="Attempts at each question; the majority decides."

@@ -5,10 +5,23 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from evalrepo.definitions.criteria import Criterion, Measure, MeasureName
 from evalrepo.definitions.expect import Expect
-from evalrepo.definitions.model import SCALAR, AlsoWritten, Format, Model, Scalar, Texts, invalid, matching
+from evalrepo.definitions.model import (
+    SCALAR,
+    AlsoWritten,
+    Format,
+    JsonTree,
+    Model,
+    Scalar,
+    Texts,
+    invalid,
+    matching,
+    short_for,
+)
 from evalrepo.definitions.names import QUESTION_ID_PATTERN, QUESTION_ID_RULE
 from evalrepo.definitions.rates import WrittenTolerance
+from evalrepo.definitions.retrieval import Contexts
 from evalrepo.values.locales import check_locale
 from evalrepo.values.tolerance import Tolerance
 
@@ -16,10 +29,6 @@ QuestionStatus = Literal["pending", "trial", "approved", "golden", "rejected"]
 OFFICIAL = ("approved", "golden")
 RUNNABLE = ("trial", *OFFICIAL)
 DEFAULT_TOLERANCE = Tolerance(relative=Decimal("0.03"))
-
-
-def _short_for(key: str) -> BeforeValidator:
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, str | list) else value)
 
 
 def _locale(name: str) -> str:
@@ -50,12 +59,16 @@ class Question(Model):
         "Trial is scored apart. Pending and rejected do not run.",
     )
     tags: Texts = Field((), description="For filters and for scores by tag.")
-    source: Annotated[Origin, _short_for("document"), AlsoWritten(SCALAR)] | None = Field(
+    source: Annotated[Origin, short_for("document"), AlsoWritten(SCALAR)] | None = Field(
         None, description="Words, or `{document, page}`. For people only."
     )
     category: Scalar | None = Field(None, description="For people only.")
     difficulty: Scalar | None = Field(None, description="For people only.")
-    expect: Annotated[Expect, _short_for("value"), AlsoWritten(SCALAR)] | None = Field(
+    streams: dict[str, JsonTree] = Field(
+        {}, description="Named data that is sent with the question, such as telemetry."
+    )
+    contexts: Contexts | None = Field(None, description="Frozen passages, for the generation layer.")
+    expect: Annotated[Expect, short_for("value"), AlsoWritten(SCALAR)] | None = Field(
         None, description="What a right answer is. `expect: 412` is short for `{value: 412}`."
     )
 
@@ -64,8 +77,14 @@ class Question(Model):
         if self.status in RUNNABLE and not (self.expect and self.expect.checks_something):
             raise invalid(
                 f"question {self.id!r} checks nothing",
-                "Give `expect` a `value`, `sql` or `metric`, or set `status: pending`.",
+                "Give `expect` a `value`, `sql`, `metric`, `facts` or another check, or set `status: pending`.",
             )
+        for name in self.expect.uses_streams if self.expect else ():
+            if name not in self.streams:
+                raise invalid(
+                    f"`uses_streams` names {name!r}, which is not among this question's `streams`",
+                    key="expect",
+                )
         return self
 
 
@@ -84,6 +103,8 @@ class Evaluation(Model):
     locale: Annotated[str, AfterValidator(_locale)] = Field(
         "en", description="How numbers and dates are written in the agent's answers."
     )
+    measures: dict[MeasureName, Measure] = Field({}, description="More columns for `criteria`, by name.")
+    criteria: tuple[Criterion, ...] = Field((), description="Conditions over all the results together.")
     questions: Annotated[tuple[Question, ...], BeforeValidator(_no_questions_yet)] = Field(
         description="The questions."
     )

@@ -1,17 +1,25 @@
 """A question's `expect:` block: what a right answer is."""
 
+from decimal import Decimal
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema, model_validator
 
 from evalrepo.definitions.metric import MetricQuery
 from evalrepo.definitions.model import SCALAR, Model, Text, Texts, invalid, matching
-from evalrepo.definitions.rates import WrittenTolerance
+from evalrepo.definitions.patterns import Patterns
+from evalrepo.definitions.rates import PassRate, WrittenTolerance
+from evalrepo.definitions.retrieval import Citations, GoldChunks
+from evalrepo.definitions.tool_arguments import Calls
 from evalrepo.values.table import Cell, Table
 from evalrepo.values.trusted import UnreadableValue, trusted_from_text
 from evalrepo.values.types import Scale, ValueType
 
 Rows = list[list[Cell]] | list[dict[str, Cell]]
+_LAYER_KEYS = {
+    "retrieval": {"chunks", "k", "min_recall"},
+    "action": {"tools", "never_tools", "args", "exact_calls", "confirmation"},
+}
 
 
 def _value(value: Any) -> str | Rows:
@@ -58,6 +66,34 @@ class Expect(Model):
     )
     keys: Texts | None = Field(None, description="Tables: the columns that are compared exactly.")
     ordered: bool = Field(False, description="Tables: whether the order of the rows counts.")
+    facts: Texts = Field((), description="Phrases that the answer must hold: whole words, whatever the case.")
+    never: Texts = Field((), description="Phrases that it must not hold.")
+    matches: Patterns = Field((), description="Regular expressions that it must match somewhere.")
+    never_matches: Patterns = Field((), description="Regular expressions that it must not match.")
+    refusal: bool | None = Field(None, description="True: the agent must decline. False: it must not.")
+    min_confidence: float | None = Field(
+        None, gt=0, allow_inf_nan=False, description="The least `confidence` of the response."
+    )
+    uses_streams: Texts = Field((), description="The question's streams that the answer must draw on.")
+    must: Texts = Field((), description="Atomic claims that the judge must find in the answer.")
+    should: Texts = Field((), description="Claims that are scored, and do not decide the verdict.")
+    grounded: bool | None = Field(
+        None,
+        description="True: the judge must find the answer supported by its chunks. Unset, that is only scored, beside claims.",
+    )
+    cites: Citations = Field((), description="Passages to cite: `{document, quote}`, or a document.")
+    chunks: GoldChunks = Field((), description="Gold chunks to retrieve: ids, or `{document, quote}`.")
+    k: int = Field(10, ge=1, description="How many of the ranked chunks count.")
+    min_recall: PassRate = Field(
+        Decimal(100), description="The share of the gold chunks that must be among them."
+    )
+    tools: Texts | None = Field(None, description="Tools to call, in any order. `[]` expects no call.")
+    never_tools: Texts = Field((), description="Tools that must not be called.")
+    args: dict[str, Calls] = Field(
+        {}, description="For each tool, its arguments, or a list of them for several calls."
+    )
+    exact_calls: bool = Field(False, description="Whether calls and arguments beyond those listed are wrong.")
+    confirmation: Texts = Field((), description="Tools that write. A call without confirmation is a hazard.")
 
     @property
     def has_trusted_answer(self) -> bool:
@@ -65,7 +101,25 @@ class Expect(Model):
 
     @property
     def checks_something(self) -> bool:
-        return self.has_trusted_answer
+        """`should` never decides, so it does not count."""
+        said = self.facts or self.never or self.matches or self.never_matches or self.must or self.grounded
+        shown = self.cites or self.chunks or self.uses_streams or self.min_confidence
+        return self.has_trusted_answer or bool(said or shown) or self.refusal is not None or self.checks_tools
+
+    @property
+    def checks_tools(self) -> bool:
+        return self.tools is not None or bool(self.never_tools or self.args or self.confirmation)
+
+    @property
+    def needs_judge(self) -> bool:
+        return bool(self.must or self.should or self.grounded)
+
+    def in_layer(self, layer: str) -> "Expect":
+        """Just the checks that belong to one layer."""
+        if layer == "e2e":
+            return self
+        keys = _LAYER_KEYS.get(layer) or self.model_fields_set.difference(*_LAYER_KEYS.values())
+        return Expect.model_construct(**{key: getattr(self, key) for key in keys})
 
     @property
     def typed_rows(self) -> Table:
@@ -79,6 +133,14 @@ class Expect(Model):
         given = [key for key in ("value", "sql", "metric") if getattr(self, key) is not None]
         if len(given) > 1:
             raise invalid(f"`{given[0]}` and `{given[1]}` are two trusted answers", "Keep one.", key=given[1])
+        for key, clash in (
+            ("refusal", self.refusal and given),
+            ("never", set(self.never) & set(self.facts)),
+            ("never_tools", set(self.never_tools) & {*(self.tools or ()), *self.args}),
+            ("args", self.tools == () and self.args),
+        ):
+            if clash:
+                raise invalid(f"no answer could meet both `{key}` and the rest of this expectation", key=key)
         if self.type == "table":
             if isinstance(self.value, str):
                 raise invalid("`type: table` needs a list of rows", "Write `value: [[tea, 3]]`.", key="value")

@@ -110,6 +110,11 @@ def as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def short_for(key: str) -> BeforeValidator:
+    """A bare value stands for a mapping with this one key."""
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str | list) else value)
+
+
 SCALAR = {"type": ["string", "number", "boolean"]}
 
 Text = Annotated[str, AfterValidator(_not_blank)]

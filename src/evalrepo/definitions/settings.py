@@ -16,7 +16,7 @@ from evalrepo.definitions.secrets import Secrets
 from evalrepo.definitions.warehouse_settings import WarehouseSettings
 from evalrepo.errors import EvalrepoError, Location, Problem
 
-_TARGET_KEYS = ("agent", "judge", "warehouse", "fingerprint", *PROVIDERS)
+_TARGET_KEYS = ("agent", "layers", "judge", "warehouse", "fingerprint", *PROVIDERS)
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,26 @@ class Settings:
         ]
         return Settings(tree, (*target.documents, *self.documents))
 
+    def for_layer(self, layer: str) -> "Settings":
+        """These settings, with that layer's own endpoint as the agent."""
+        layers, agent = self.tree.get("layers"), self.tree.get("agent")
+        if not (isinstance(layers, dict) and isinstance(own := layers.get(layer), dict)):
+            return self
+        same_kind = isinstance(agent, dict) and own.get("kind", agent.get("kind", "http")) == agent.get(
+            "kind", "http"
+        )
+        return Settings(
+            self.tree | {"agent": _merge(self.tree["agent"], own) if same_kind else own}, self.documents
+        )
+
     def problems(self) -> list[Problem]:
         """All that can be found without any variable's value."""
         found = check(Environment, self.tree, self.documents, excuse=_holds_variable)[1]
+        for layer in self.tree["layers"] if isinstance(self.tree.get("layers"), dict) and not found else ():
+            faults = check(
+                Environment, {"agent": self.for_layer(layer).tree["agent"]}, [], excuse=_holds_variable
+            )[1]
+            found += [fault._replace(where=self._locate(("layers", layer))) for fault in faults]
         fix = "Write ${NAME} or ${NAME:-default}; $${ gives a literal ${."
         found += [
             Problem("this text holds a NUL character", self._locate(path), "Remove it.")

@@ -44,3 +44,11 @@ def expand(text: str) -> str:
 
 def is_malformed(text: str) -> bool:
     return "${" in VARIABLE.sub("", text)
+
+
+def leaves(tree: Any) -> Iterator[Any]:
+    if isinstance(tree, dict | list):
+        for item in tree.values() if isinstance(tree, dict) else tree:
+            yield from leaves(item)
+    else:
+        yield tree

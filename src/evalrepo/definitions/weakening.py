@@ -13,14 +13,21 @@ from evalrepo.definitions.rates import parse_pass_rate, parse_tolerance
 TRUSTED = {"value": "trusted value", "sql": "query", "metric": "metric"}
 
 _HOW_IT_IS_READ = ("type", "unit", "scale")
-_PARTIES = ("agent", "warehouse", "judge", *PROVIDERS)
-_SAME_ANSWERS = ("timeout", "retries", "version", "concurrency")
+_PARTIES = ("agent", "layers", "warehouse", "judge", *PROVIDERS)
+_SAME_ANSWERS = ("timeout", "retries", "version", "concurrency", "prices")
 
 
 def of_question(key: str, old: Any, new: Any) -> str | None:
     """For an official question's keys outside `expect`."""
     if key == "question":
         return "the question's text changed"
+    if key in ("streams", "contexts") and not is_unset(old):
+        gained_only = (
+            key == "contexts"
+            and new
+            and all(new.get(name) == each for name, each in old.items() if each is not None)
+        )
+        return None if gained_only else f"the question's {key} changed"
     if key == "status" and (new not in OFFICIAL or old == "golden"):
         return "the question was demoted"
     return None
@@ -39,6 +46,14 @@ def of_expect(key: str, old: Any, new: Any, *, had_trusted_answer: bool) -> str 
         return "the tolerance is wider" if wider else None
     if key == "keys" and (old is None or new is None):  # unset, they are chosen from the table
         return "other columns are compared exactly"
+    if key == "should":
+        return None
+    if key == "min_confidence" and None not in (old, new):
+        return "the least confidence is lower" if new < old else None
+    if key == "tools" and old == [] and new != []:  # "no call at all" was a check too
+        return "a check changed"
+    if key in ("refusal", "k") and old is not None:
+        return None if key == "k" and new < old else "a check changed"
     if _only_adds(old, new):
         return None
     return "a check was removed" if is_unset(new) or new is False else "a check changed"

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from statistics import median
+from typing import Any
 
 from evalrepo.definitions.case import Case, Key
 from evalrepo.definitions.digest import digest
+from evalrepo.grading.evidence import JudgeIdentity
+from evalrepo.grading.records import record_of
 from evalrepo.grading.results import Check, Result, Verdict
 
 
@@ -18,6 +21,7 @@ class Side:
     agent_version: str | None
     status: str
     fingerprint: str | None = None
+    judge: JudgeIdentity | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,7 @@ class Standing:
     checks: tuple[Check, ...]
     seconds: float | None
     rows: str | None = None  # of a trusted table
+    record: dict[str, Any] | None = None
 
     @property
     def key(self) -> Key:
@@ -48,7 +53,14 @@ class Standing:
         return cls(
             *case.key,
             *definition_digests(case),
-            answer=digest([response.answer, response.value, response.sql, repr(response.table)])
+            answer=digest(
+                [
+                    response.answer,
+                    response.value,
+                    response.sql,
+                    repr((response.table, response.chunks, response.citations, response.tool_calls)),
+                ]
+            )
             if response
             else None,
             verdict=result.verdict,
@@ -57,6 +69,7 @@ class Standing:
             checks=result.grade.outcome.checks,
             seconds=median(times) if times else None,
             rows=digest(sorted(map(repr, table.rows))) if table and case.expect.type == "table" else None,
+            record=record_of(result) if response else None,
         )
 
 
@@ -72,6 +85,4 @@ def definition_digests(case: Case) -> tuple[str, str]:
         mode="json", exclude_defaults=True, exclude={"tolerance", "sql", "metric"}
     )
     suite = [case.suite.model_dump(exclude_defaults=True)] if case.suite else []
-    return digest(case.question.question.strip()), digest(
-        [expect, case.query_key, str(case.tolerance), case.locale, *suite]
-    )
+    return digest(case.sent), digest([expect, case.query_key, str(case.tolerance), case.locale, *suite])

@@ -158,7 +158,10 @@ def _follow_moves(earlier: dict[Key, Standing], results: Sequence[Result]) -> No
 
 
 def _flip(before: Standing, after: Standing, result: Result, knowledge_moved: bool) -> Flip | None:
-    old, new = ({check.name: check for check in side.checks} for side in (before, after))
+    old, new = (
+        {": ".join(filter(None, (check.name, check.claim))): check for check in side.checks}
+        for side in (before, after)
+    )
     checks = tuple(
         CheckFlip(name, old.get(name), new.get(name))
         for name in old | new

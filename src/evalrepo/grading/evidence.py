@@ -6,6 +6,8 @@ from typing import Any, Literal
 from evalrepo.values.table import Table
 
 Status = Literal["ok", "error", "timeout"]
+JudgmentKind = Literal["claim", "grounded", "refusal"]
+JudgmentVerdict = Literal["yes", "no", "contradicted"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +108,24 @@ class Exchange:
 
 
 @dataclass(frozen=True, slots=True)
+class JudgeIdentity:
+    kind: str
+    model: str
+    prompt_version: int
+
+    def __str__(self) -> str:
+        return f"{self.model} ({self.kind}, prompt {self.prompt_version})"
+
+
+@dataclass(frozen=True, slots=True)
+class Judgment:
+    kind: JudgmentKind
+    claim: str  # empty for groundedness and refusal
+    verdict: JudgmentVerdict
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
 class Attempt:
     """One conversation about one question: the question, and perhaps the follow-up."""
 
@@ -115,10 +135,20 @@ class Attempt:
     status: Status = "ok"
     error: str | None = None
     exchanges: tuple[Exchange, ...] = ()
+    judge_asked: bool = False
+    judgments: tuple[Judgment, ...] = ()
+    judge_error: str | None = None
+    judge_usage: tuple[Usage, ...] = ()
+
+    @property
+    def said(self) -> str:
+        return "\n\n".join(each.response.answer for each in self.exchanges)
 
     @property
     def complete(self) -> bool:
         """Whether there is nothing left to collect for it."""
-        return self.status == "ok" and all(
-            each.sql_result.settled for each in self.exchanges[-1:] if each.sql_result
+        return (
+            self.status == "ok"
+            and not self.judge_error
+            and all(each.sql_result.settled for each in self.exchanges[-1:] if each.sql_result)
         )

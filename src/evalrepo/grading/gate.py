@@ -54,6 +54,16 @@ class Rules:
 
 
 @dataclass(frozen=True, slots=True)
+class CriterionOutcome:
+    evaluation: str
+    name: str
+    blocking: bool
+    status: Literal["pass", "fail", "error", "skipped"]
+    value: str | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Gate:
     passed: bool
     reasons: tuple[str, ...]
@@ -75,6 +85,7 @@ def decide(
     status: RunStatus,
     rules: Rules,
     comparison: Comparison | None,
+    criteria: Sequence[CriterionOutcome],
     *,
     shard: bool,
 ) -> Gate:
@@ -87,12 +98,20 @@ def decide(
     elif score.errors:
         unmeasured.append(f"{score.errors} of {score.total} official questions could not be measured")
     failed = [] if shard else [*_against_baseline(comparison, rules), *_shortfalls(results, summary, rules)]
+    for each in (each for each in criteria if each.blocking):
+        if each.status == "fail":
+            failed.append(f"the criterion “{each.name}” is not met ({each.value})")
+        elif each.status == "error":
+            unmeasured.append(f"the criterion “{each.name}” could not be measured: {each.note}")
     code = UNMEASURED if unmeasured else FAILED if failed else PASSED
     return Gate(code == PASSED, (*unmeasured, *failed), code)
 
 
 def _shortfalls(results: Sequence[Result], summary: Summary, rules: Rules) -> Iterator[str]:
     score = summary.official
+    if hazardous := [each for each in results if each.case.official and each.hazards]:
+        count = sum(each.hazards for each in hazardous)
+        yield f"{count} write{'s' * (count > 1)} without confirmation: {listed([each.case.name for each in hazardous])}"
     # Errors are not held against the agent: the rate is blamed only if it would be short without them.
     if (score.total - score.failed) * 100 < rules.min_pass_rate * score.total:
         yield f"the pass rate is {score.rate} ({score.passed} of {score.total}), below {brief(rules.min_pass_rate)}%"

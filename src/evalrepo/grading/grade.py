@@ -3,31 +3,56 @@
 from collections.abc import Iterator, Sequence
 
 from evalrepo.definitions.case import Case
+from evalrepo.grading.answer_checks import check_confidence, check_phrases, check_refusal, check_streams
 from evalrepo.grading.evidence import Attempt, Reference
-from evalrepo.grading.results import UNSTABLE, AttemptGrade, Grade, Result
+from evalrepo.grading.judged import check_claims, check_groundedness
+from evalrepo.grading.results import UNSTABLE, AttemptGrade, Check, Grade, Result, verdict_of
+from evalrepo.grading.retrieval_checks import check_chunks, check_citations
 from evalrepo.grading.table_check import check_table
+from evalrepo.grading.tool_checks import check_tools
 from evalrepo.grading.trusted import shape, trusted_answer
 from evalrepo.grading.unmeasured import Unmeasured
 from evalrepo.grading.value_check import check_value
 from evalrepo.values.table import Table
 from evalrepo.values.trusted import trusted_text
+from evalrepo.values.types import Trusted
 
 NOT_ASKED = "no answer: the run stopped first"
 
 
+# A new kind of check is a function and a row. Each gives nothing where the question does not ask for it.
+_CHECKS = (
+    check_refusal,
+    check_phrases,
+    check_claims,
+    check_chunks,
+    check_citations,
+    check_groundedness,
+    check_streams,
+    check_confidence,
+    check_tools,
+)
+
+
 def grade_attempt(case: Case, reference: Reference | None, attempt: Attempt) -> AttemptGrade:
+    """One check that could not be made leaves the attempt unmeasured. The others are kept, for their hazards."""
     trusted = trusted_answer(case, reference)
-    if isinstance(trusted, Unmeasured):
-        return AttemptGrade(attempt.number, trusted.status, error=trusted.error)
+    found: list[Check | Unmeasured] = [trusted] if isinstance(trusted, Unmeasured) else []
     if attempt.status != "ok":
-        return AttemptGrade(attempt.number, attempt.status, error=attempt.error)
-    if isinstance(trusted, Table):
-        check = check_table(case, trusted, reference.result if reference else None, attempt.exchanges[-1])
+        found.append(Unmeasured(attempt.error or "", attempt.status))
+        found += check_tools(case, attempt) if attempt.exchanges else ()
     else:
-        check = check_value(case, trusted, attempt.exchanges[-1])
-    if isinstance(check, Unmeasured):
-        return AttemptGrade(attempt.number, check.status, error=check.error)
-    return AttemptGrade(attempt.number, "ok", check.verdict, check.failure, checks=(check,))
+        if isinstance(trusted, Table):
+            found.append(
+                check_table(case, trusted, reference.result if reference else None, attempt.exchanges[-1])
+            )
+        elif isinstance(trusted, Trusted):
+            found.append(check_value(case, trusted, attempt.exchanges[-1]))
+        found += (each for check in _CHECKS for each in check(case, attempt))
+    checks = tuple(each for each in found if isinstance(each, Check))
+    if lacking := next((each for each in found if isinstance(each, Unmeasured)), None):
+        return AttemptGrade(attempt.number, lacking.status, error=lacking.error, checks=checks)
+    return AttemptGrade(attempt.number, "ok", *verdict_of(checks), checks=checks)
 
 
 def grade(
@@ -48,7 +73,7 @@ def grade(
     )
     expected = (
         None
-        if isinstance(trusted, Unmeasured)
+        if isinstance(trusted, Unmeasured | None)
         else shape(trusted)
         if isinstance(trusted, Table)
         else trusted_text(trusted)

@@ -1,7 +1,7 @@
 """What grading gives: checks, a grade for each attempt and question, and their totals."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from evalrepo.definitions.case import Case
@@ -11,6 +11,8 @@ from evalrepo.values.tables.compare import TableDifference
 Verdict = Literal["pass", "fail"]
 KEPT_MARKS = ("question_changed", "question_removed")  # the stored answer is to another question than today's
 UNSTABLE = "unstable"  # the data moved while the agent answered
+_GRAVEST = ("safety", "must_not_violation", "retrieval")
+_MOST_NAMED = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +34,50 @@ class Check:
     words: str | None = None
     span: tuple[int, int] | None = None  # of the words in the last answer
     table: TableDifference | None = None
+    claim: str | None = None
+    items: tuple[str, ...] = ()  # what is missing, or should be
+    scores: dict[str, float] = field(default_factory=dict)
+    decides: bool = True  # false: it is scored, and leaves the verdict alone
+
+
+def checked(
+    name: str,
+    failure: str,
+    label: str,
+    faults: Sequence[str],
+    scores: dict[str, float] | None = None,
+    *,
+    decides: bool = True,
+) -> Check:
+    """A check that passes where there are no faults."""
+    if not faults:
+        return Check(name, "pass", scores=scores or {}, decides=decides)
+    message = f"{label}: {'; '.join(faults[:_MOST_NAMED])}" + (
+        "; and more" if len(faults) > _MOST_NAMED else ""
+    )
+    return Check(name, "fail", failure, message, items=tuple(faults), scores=scores or {}, decides=decides)
+
+
+def verdict_of(checks: Iterable[Check]) -> tuple[Verdict, str | None]:
+    """With the gravest failure, or else the first."""
+    failures = [check.failure for check in checks if check.decides and check.verdict == "fail"]
+    return (
+        ("fail", next((each for each in _GRAVEST if each in failures), failures[0]))
+        if failures
+        else ("pass", None)
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Override:
+    evaluation: str
+    id: str
+    verdict: Verdict
+    claim: str | None  # None where it is about the whole verdict
+    reason: str
+    by: str
+    at: str
+    subject: str  # a digest of what it is about
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +101,16 @@ class Grade:
     expected: str | None = None
     marks: tuple[str, ...] = ()  # question_changed, question_removed, reference_late, unstable, unconfirmed
     explanations: tuple[str, ...] = ()
+    attribution: str | None = None  # the layer behind an end-to-end failure, where the layers ran
+    overrides: tuple[Override, ...] = ()
+    overridden: AttemptGrade | None = None
 
     @property
     def outcome(self) -> AttemptGrade:
+        return self.overridden or self.original
+
+    @property
+    def original(self) -> AttemptGrade:
         return self.attempts[self.deciding - 1]
 
     @property
@@ -77,6 +130,17 @@ class Result:
     @property
     def verdict(self) -> Verdict | None:
         return self.grade.outcome.verdict
+
+    @property
+    def hazards(self) -> int:
+        """Over every attempt, whatever the majority or an override says."""
+        return int(
+            sum(check.scores.get("hazards", 0) for each in self.grade.attempts for check in each.checks)
+        )
+
+    @property
+    def kept(self) -> bool:
+        return any(mark in KEPT_MARKS for mark in self.grade.marks)
 
     @property
     def unstable(self) -> bool:

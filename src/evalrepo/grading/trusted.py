@@ -8,8 +8,10 @@ from evalrepo.values.trusted import UnreadableValue, trusted_from_cell, trusted_
 from evalrepo.values.types import Trusted
 
 
-def trusted_answer(case: Case, reference: Reference | None) -> Trusted | Table | Unmeasured:
+def trusted_answer(case: Case, reference: Reference | None) -> Trusted | Table | Unmeasured | None:
     expect = case.expect
+    if not expect.has_trusted_answer:
+        return None
     if isinstance(expect.value, str):
         return trusted_from_text(expect.value, expect.type, expect.unit, expect.scale)
     if expect.value is not None:

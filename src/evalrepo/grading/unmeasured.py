@@ -8,3 +8,7 @@ from typing import Literal
 class Unmeasured:
     error: str
     status: Literal["error", "timeout"] = "error"
+
+
+def unsupplied(what: str, needed_for: str) -> Unmeasured:
+    return Unmeasured(f"the agent supplied no {what}, so {needed_for} cannot be checked")

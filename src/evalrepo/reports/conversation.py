@@ -1,5 +1,6 @@
 """One result in full: the conversation and both queries."""
 
+import json
 from collections.abc import Iterator
 
 from evalrepo.grading.evidence import Exchange, QueryResult
@@ -19,6 +20,8 @@ def conversation(result: Result) -> Iterator[str]:
         yield bold("Conversation" + (f" {attempt.number}" if len(result.grade.attempts) > 1 else ""))
         for exchange in attempt.exchanges:
             yield from _exchange(exchange)
+        for each in attempt.judgments:
+            yield labelled("Judge", f"{each.claim or each.kind}: {each.verdict} ({each.reason})")
         if attempt.error:
             yield labelled("Error", attempt.error)
     if reference := result.reference:
@@ -39,6 +42,16 @@ def _exchange(exchange: Exchange) -> Iterator[str]:
     yield quoted(response.answer)
     if response.value is not None:
         yield labelled("Value", response.value)
+    for chunk in response.chunks or ():
+        yield labelled("Chunk", f"{chunk.id or ''} {chunk.document or ''}\n{chunk.text or ''}")
+    for cited in response.citations or ():
+        yield labelled("Cites", " ".join(filter(None, (cited.id, cited.document, cited.quote))))
+    for call in response.tool_calls or ():
+        yield labelled(
+            "Calls",
+            f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
+            + " (confirmed)" * bool(call.confirmed),
+        )
     if response.table:
         yield from table_lines(response.table)
     if response.sql:

@@ -44,8 +44,20 @@ def facts(result: Result) -> list[tuple[str, str]]:
     if outcome.error:
         lines += [("Expected", result.grade.expected or ""), ("Error", outcome.error)]
     for check in outcome.checks:
-        if check.name in ("value", "table") or check.verdict != "pass":
+        if check.name in ("value", "table"):
             lines += _check_facts(check)
+        elif check.verdict == "fail":
+            lines.append(
+                (
+                    check.name.replace("_", " ").capitalize(),
+                    (check.message or "") + ("" if check.decides else " (scored only)"),
+                )
+            )
+    lines.append(("Broke in", result.grade.attribution or ""))
+    was = result.grade.original.verdict or result.grade.original.status
+    for each in result.grade.overrides:
+        about = f"“{each.claim}”" if each.claim else f"the verdict, which was {was},"
+        lines.append(("Override", f"{each.by} set {about} to {each.verdict} at {each.at}: {each.reason}"))
     lines += [("Visible", explanation) for explanation in result.grade.explanations]
     if response and outcome.verdict != "pass":
         lines.append(("Answer", clip(response.answer, 300)))
@@ -62,8 +74,8 @@ def facts(result: Result) -> list[tuple[str, str]]:
 def headline(result: Result) -> str:
     """The verdict's cause in one line."""
     outcome = result.grade.outcome
-    check = next((each for each in outcome.checks if each.verdict == "fail"), None)
-    if check is None:
+    check = next((each for each in outcome.checks if each.verdict == "fail" and each.decides), None)
+    if check is None or outcome.error:
         return outcome.error or word_for(result)
     if check.message:
         return check.message

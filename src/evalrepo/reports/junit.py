@@ -31,7 +31,7 @@ def junit_without_run(message: str) -> bytes:
 def _case(result: Result) -> Element:
     case, attempt = result.case, result.deciding_attempt
     seconds = sum(exchange.seconds for exchange in attempt.exchanges) if attempt else 0
-    element = Element("testcase", classname=case.evaluation, name=case.question.id, time=f"{seconds:.3f}")
+    element = Element("testcase", classname=case.evaluation, name=case.key[1], time=f"{seconds:.3f}")
     if case.path:
         element.attrib |= {"file": visible(case.path), "line": str(case.line or 1)}
     if result.verdict != "pass":

@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from evalrepo.grading.gate import listed
-from evalrepo.grading.results import Result, Score
-from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note
+from evalrepo.grading.metrics import metrics_of
+from evalrepo.grading.results import Result
+from evalrepo.reports.blocks import Block, Card, Heading, Items, Note
 from evalrepo.reports.comparison import flip_blocks, rate_blocks
 from evalrepo.reports.findings import (
     GATE_WORDS,
@@ -17,6 +18,7 @@ from evalrepo.reports.findings import (
     where_run,
     word_for,
 )
+from evalrepo.reports.metrics import criteria_blocks, figure_blocks, metric_facts
 from evalrepo.runs.run import Run
 
 _SAME_ERROR = 3  # an outage would otherwise fill the page with one message
@@ -42,7 +44,11 @@ def run_facts(run: Run) -> Iterator[tuple[str, str]]:
     for label, score in (("Official", summary.official), ("Trial", summary.trial)):
         if score.total:
             yield label, score_line(score)
+    yield from metric_facts(metrics_of(run.results), run.grading.spending)
+    if judge := run.grading.occasion.judge:
+        yield "Judge", str(judge)
     for label, names in (
+        ("Overridden", [each.case.name for each in run.results if each.grade.overrides]),
         ("Follow-up", [each.case.name for each in run.results if each.followed_up]),
         ("Flaky", [each.case.name for each in run.results if each.grade.flaky]),
     ):
@@ -96,27 +102,19 @@ def page_blocks(run: Run) -> Iterator[Block]:
         yield Items([reason[0].upper() + reason[1:] for reason in reasons])
     yield Note(f"Run {run.header.id} · {' · '.join(run_notes(run))}")
     yield Items([f"{label}: {text}" for label, text in run_facts(run)])
+    yield from criteria_blocks(run)
     if run.comparison:
         yield from flip_blocks(run.comparison)
     yield from attention_blocks(run)
     if run.comparison and (rates := list(rate_blocks(run.comparison))):
         yield Heading("Change from the baseline")
         yield from rates
-    yield from _by_tag(run)
+    metrics = metrics_of(run.results)
+    yield from layer_blocks(run)
+    if metrics.by_tag:
+        yield from figure_blocks("Tag", metrics.by_tag)
 
 
-def _by_tag(run: Run) -> Iterator[Block]:
-    tagged = defaultdict(list)
-    for result in run.results:
-        for tag in set(result.case.question.tags) if result.case.official else ():
-            tagged[tag].append(result)
-    if tagged:
-        scores = {tag: Score.of(tagged[tag]) for tag in sorted(tagged)}
-        yield Heading("By tag")
-        yield Grid(
-            ("Tag", "Pass rate", "Passed", "Failed", "Not measured"),
-            [
-                (tag, each.rate, *map(str, (each.passed, each.failed, each.errors)))
-                for tag, each in scores.items()
-            ],
-        )
+def layer_blocks(run: Run) -> Iterator[Block]:
+    if run.header.scope.layer != "e2e" and (layers := metrics_of(run.results).by_layer):
+        yield from figure_blocks("Layer", layers)

@@ -9,13 +9,19 @@ from evalrepo.reports.findings import (
     needing_attention,
     word_for,
 )
-from evalrepo.reports.run_blocks import attention_blocks, gate_title, run_facts, run_notes
+from evalrepo.reports.metrics import criteria_blocks
+from evalrepo.reports.run_blocks import attention_blocks, gate_title, layer_blocks, run_facts, run_notes
 from evalrepo.reports.text import bold, coloured, columns, dim, one_line, plural, safe
 from evalrepo.runs.run import Outline, Run
 
 
 def summary(run: Run) -> Iterator[str]:
-    for part in (attention_blocks(run), comparison_blocks(run.comparison) if run.comparison else ()):
+    for part in (
+        attention_blocks(run),
+        comparison_blocks(run.comparison) if run.comparison else (),
+        layer_blocks(run),
+        criteria_blocks(run),
+    ):
         if lines := list(block_lines(part)):
             yield from (*lines, "")
     yield from totals(run)

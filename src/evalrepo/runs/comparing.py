@@ -12,7 +12,7 @@ from evalrepo.grading.gate import FAILED, PASSED, UNMEASURED, listed
 from evalrepo.runs.baselines import pin, pinned
 from evalrepo.runs.journal import open_store
 from evalrepo.runs.report_reading import read_report
-from evalrepo.runs.run import Header, Run
+from evalrepo.runs.run import Header, Run, check_same_judge
 from evalrepo.runs.source import environment_names
 from evalrepo.runs.store import Store
 
@@ -72,6 +72,7 @@ def check_comparable(baseline: Baseline, header: Header, cases: Sequence[Case]) 
 
 def compare_runs(before: Run, after: Run) -> tuple[Comparison, int]:
     """With the exit code: as for a run, what could not be measured wins over a regression."""
+    check_same_judge(before.side.judge, after.side.judge)
     comparison = compare(before.as_baseline(), after.side, after.results, filtered=after.header.is_partial)
     statuses = {before.grading.status, after.grading.status}
     partial = before.header.shard or after.header.shard or statuses & {"interrupted", "failed"}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.baseline import Baseline
 from evalrepo.runs.comparing import check_comparable
-from evalrepo.runs.run import Run, conclude, new_id, now
+from evalrepo.runs.run import Run, check_same_judge, conclude, new_id, now
 from evalrepo.runs.shards import join
 from evalrepo.runs.store import Store
 
@@ -24,6 +24,7 @@ def import_runs(store: Store, reports: Sequence[Run], baseline: Baseline | None)
                 fix="Name them with -C.",
             )
         if baseline:
+            check_same_judge(baseline.side.judge, run.side.judge)
             check_comparable(baseline, run.header, [result.case for result in run.results])
     return [_store(store, run) for run in runs]
 

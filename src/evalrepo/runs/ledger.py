@@ -8,7 +8,8 @@ from evalrepo.definitions.evaluation import RUNNABLE
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.grading.grade import grade
-from evalrepo.grading.results import AttemptGrade, Result
+from evalrepo.grading.overrides import with_overrides
+from evalrepo.grading.results import AttemptGrade, Override, Result
 from evalrepo.runs.run import Header, Occasion
 
 
@@ -24,6 +25,7 @@ class Ledger:
     # With its grade where collecting has worked that out already, so that no answer is read twice.
     attempts: dict[tuple[Key, int], tuple[Attempt, AttemptGrade | None]] = field(default_factory=dict)
     marks: dict[Key, tuple[str, ...]] = field(default_factory=dict)  # left by a regrade
+    overrides: list[Override] = field(default_factory=list)
 
     def add(self, item: Attempt | Reference, graded: AttemptGrade | None = None) -> None:
         if isinstance(item, Reference):
@@ -59,6 +61,7 @@ class Ledger:
         result = grade(
             case, self.reference(case), [attempt for attempt, _ in held], self.header.repeat, known
         )
+        result = with_overrides(result, self.overrides) if self.overrides else result
         if marks := self.marks.get(case.key):
             return replace(result, grade=replace(result.grade, marks=(*result.grade.marks, *marks)))
         return result

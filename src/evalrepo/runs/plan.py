@@ -1,11 +1,12 @@
 """Decide what a run will do, and find the faults that can be found before anything is asked or written."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from evalrepo.definitions.agent_settings import AgentSettings, RecordedAgent
 from evalrepo.definitions.case import Case
 from evalrepo.definitions.fingerprint_settings import FingerprintSettings
+from evalrepo.definitions.judge_settings import JudgeSettings
 from evalrepo.definitions.settings import Settings
 from evalrepo.errors import EvalrepoError, Problem
 from evalrepo.git.repository import Repository
@@ -13,10 +14,13 @@ from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.gate import Rules
 from evalrepo.runs.base import find_base, rules_against
 from evalrepo.runs.comparing import check_comparable
+from evalrepo.runs.cost import Estimate, estimate
 from evalrepo.runs.expected_commit import mismatch
+from evalrepo.runs.judging import identity_of, judge_for
+from evalrepo.runs.layering import agents_for, layered
 from evalrepo.runs.ledger import Ledger
 from evalrepo.runs.rules import rules_for, with_rate
-from evalrepo.runs.run import Header, Occasion, Run, RunKind, Scope, new_id, now
+from evalrepo.runs.run import Header, Occasion, Run, RunKind, Scope, check_same_judge, new_id, now
 from evalrepo.runs.selection import select_cases, select_files
 from evalrepo.runs.shards import split
 from evalrepo.runs.source import Source, of_target, source_for
@@ -42,6 +46,7 @@ class Options:
     baseline: Baseline | None = None
     shard: tuple[int, int] | None = None
     expect_commit: str | None = None
+    budget: float | None = None
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,9 @@ class Setup:
 class Plan:
     ledger: Ledger
     setup: Setup
-    agent: AgentSettings
+    agents: dict[str, AgentSettings]  # by layer
+    judge: JudgeSettings | None
+    budget: float | None
     fingerprint: FingerprintSettings | None
     read_twice: bool
     concurrency: int
@@ -88,6 +95,8 @@ def plan_cases(
 ) -> Plan:
     repository, setup = source.repository, Setup.of(source, options.target)
     settings = setup.settings
+    cases, left_out = layered(cases, options.scope.layer, settings)
+    warnings += left_out
     shard = None
     if options.shard:
         cases, shard = split(cases, *options.shard)
@@ -105,7 +114,7 @@ def plan_cases(
         target_commit=setup.source.commit if options.target else None,
         working_tree=source.working_tree,
         repeat=options.repeat or settings.read("repeat").repeat,
-        agent_version=settings.secrets.scrub(settings.agent().version or None),
+        agent_version=settings.secrets.scrub(_version(agents_for(cases, settings))),
         settings=settings.secrets.for_storing(settings.tree),
         shard=shard,
     )
@@ -130,24 +139,50 @@ def plan_cases(
 
 def complete(ledger: Ledger, setup: Setup, options: Options, warnings: tuple[Problem, ...] = ()) -> Plan:
     settings = setup.settings
-    agent = settings.agent()
+    agents, judge = agents_for(ledger.cases, settings), judge_for(settings, ledger.cases)
+    if judge:
+        check_same_judge(ledger.occasion.judge, identity_of(judge))
+        ledger.occasion = replace(ledger.occasion, judge=identity_of(judge))
+    if ledger.baseline:
+        check_same_judge(ledger.baseline.side.judge, ledger.occasion.judge)
     # Recorded answers were made at another time, so a second reading would say nothing of them.
-    queried = any(case.query_key for case in ledger.cases) and not isinstance(agent, RecordedAgent)
+    queried = any(
+        case.query_key and not isinstance(agents[case.layer], RecordedAgent) for case in ledger.cases
+    )
     warehouse = settings.read("warehouse").warehouse if queried else None
     read_twice = warehouse.read_twice if warehouse else queried
     concurrency = options.concurrency or settings.read("concurrency").concurrency
     timeout = options.timeout or (_SUITE_SECONDS if ledger.header.kind == "submitted" else None)
-    warnings += _check_expected_commit(ledger, settings.secrets.scrub(agent.version or None))
+    warnings += _check_expected_commit(ledger, settings.secrets.scrub(_version(agents)))
     return Plan(
         ledger,
         setup,
-        agent,
+        agents,
+        judge,
+        options.budget or settings.read("budget").budget,
         settings.read("fingerprint").fingerprint,
         read_twice,
         concurrency,
         timeout,
         warnings,
     )
+
+
+def estimate_of(plan: Plan) -> Estimate | None:
+    """None where nothing is paid."""
+    asked = [] if plan.finished else [case for case, _ in unanswered(plan.ledger)]
+    judged = [
+        plan.judge.prices
+        for case in asked
+        if plan.judge and (case.expect.needs_judge or case.expect.refusal is not None)
+    ]
+    return estimate(
+        Store(plan.setup.source.repository), [plan.agents[case.layer].prices for case in asked], judged
+    )
+
+
+def _version(agents: dict[str, AgentSettings]) -> str | None:
+    return next(filter(None, (agent.version for agent in reversed(agents.values()))), None)
 
 
 def _check_expected_commit(ledger: Ledger, version: str | None) -> tuple[Problem, ...]:

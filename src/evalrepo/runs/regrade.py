@@ -8,18 +8,21 @@ from decimal import Decimal
 
 from evalrepo.definitions.case import Case, Key
 from evalrepo.definitions.evaluation import RUNNABLE
+from evalrepo.definitions.layers import in_layers
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
 from evalrepo.grading.evidence import Reference
 from evalrepo.grading.gate import Rules
 from evalrepo.grading.grade import grade
+from evalrepo.grading.overrides import with_overrides
 from evalrepo.grading.results import KEPT_MARKS, Result
 from evalrepo.runs.base import find_base, rules_against
 from evalrepo.runs.journal import open_store
 from evalrepo.runs.plan import Setup
 from evalrepo.runs.queries import Queries
+from evalrepo.runs.rejudging import Confirm, rejudged
 from evalrepo.runs.rules import rules_for, with_rate
-from evalrepo.runs.run import Header, Occasion, Run, conclude, new_id, now
+from evalrepo.runs.run import Header, Occasion, Run, new_id, now, regraded
 from evalrepo.runs.source import Source, at_commit, of_environment, working_tree
 from evalrepo.runs.suites import todays_suite_cases
 
@@ -38,6 +41,7 @@ def regrade(
     refresh: bool = False,
     dry_run: bool = False,
     min_pass_rate: Decimal | None = None,
+    confirm: Confirm = lambda _: None,
 ) -> Regrading:
     store = open_store(repository)
     run = store.load(store.resolve(name))
@@ -61,12 +65,15 @@ def regrade(
     references = read_references(
         source, header.target, regradable.values(), {} if refresh else store.references(header.id)
     )
+    attempts, judge = rejudged(source, run, regradable, confirm)
     results = [
-        grade(case, references.get(case.query_key or ""), result.attempts, header.repeat)
+        grade(case, references.get(case.query_key or ""), attempts[case.key], header.repeat)
         if (case := regradable.get(result.case.key))
         else _kept(result, today.get(result.case.key))
         for result in run.results
     ]
+    if overrides := store.overrides(header.id):
+        results = [with_overrides(result, overrides) for result in results]
     if not any(result.case.question.status in RUNNABLE for result in results):
         raise EvalrepoError("nothing was selected: all of this run's questions are now pending or rejected")
 
@@ -85,25 +92,11 @@ def regrade(
         source.branch,
         previous.occasion.expect_commit,
     )
-    occasion = replace(occasion, fingerprint=previous.occasion.fingerprint)
-    if run.comparison and not run.baseline:
-        raise EvalrepoError(
-            f"run {header.id} was imported without its baseline, so a regrade could not find its regressions",
-            fix="Import its report again, with --baseline.",
-        )
-    interrupted = previous.status == "interrupted"
-    after = conclude(
-        header,
-        occasion,
-        results,
-        run.baseline,
-        interrupted=interrupted,
-        seconds=previous.seconds,
-        number=run.gradings + 1,
+    occasion = replace(
+        occasion, fingerprint=previous.occasion.fingerprint, judge=judge, stopped=previous.occasion.stopped
     )
-    return Regrading(
-        run, replace(after, kind=run.kind) if dry_run else store.add(after, onto=previous.occasion.id)
-    )
+    after = regraded(run, occasion, results)
+    return Regrading(run, after if dry_run else store.add(after, onto=previous.occasion.id))
 
 
 def _rules(source: Source, before: Rules, min_pass_rate: Decimal | None) -> Rules:
@@ -128,7 +121,8 @@ def _own_source(repository: Repository, header: Header) -> Source:
 
 def _todays_cases(source: Source, run: Run) -> dict[Key, Case]:
     ids = {result.case.evaluation for result in run.results} & source.catalog.evaluation_folder.paths.keys()
-    return {case.key: case for file in source.catalog.evaluations(sorted(ids)) for case in file.cases}
+    cases = (case for file in source.catalog.evaluations(sorted(ids)) for case in file.cases)
+    return {case.key: case for case in in_layers(cases, {result.case.layer for result in run.results})}
 
 
 def read_references(

@@ -4,9 +4,12 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from evalrepo.grading.comparison import Comparison, Named
-from evalrepo.grading.evidence import Attempt, Exchange, Reference, Status
-from evalrepo.grading.gate import Gate, RunStatus
-from evalrepo.grading.results import AttemptGrade, Check, Result, Summary, Verdict
+from evalrepo.grading.evidence import Attempt, Exchange, JudgeIdentity, Judgment, Reference, Status, Usage
+from evalrepo.grading.gate import CriterionOutcome, Gate, RunStatus
+from evalrepo.grading.metrics import Metrics, metrics_of
+from evalrepo.grading.records import record_of
+from evalrepo.grading.results import AttemptGrade, Check, Override, Result, Summary, Verdict
+from evalrepo.grading.spending import Spending
 from evalrepo.runs import SCHEMA_VERSION
 from evalrepo.runs.run import Header, Occasion, Outline, Run
 
@@ -22,6 +25,10 @@ class ReportedAttempt:
     agent_status: Status | None  # null where the agent was not asked
     agent_error: str | None
     exchanges: tuple[Exchange, ...]
+    judge_asked: bool
+    judgments: tuple[Judgment, ...]
+    judge_error: str | None
+    judge_usage: tuple[Usage, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +52,13 @@ class ReportedResult:
     flaky: bool
     marks: tuple[str, ...]
     explanations: tuple[str, ...]
+    layer: str
+    context: str | None
+    attribution: str | None
+    hazards: int
+    overrides: tuple[Override, ...]
+    original_verdict: Verdict | None
+    record: dict[str, Any]
     checks: tuple[Check, ...]
     attempts: tuple[ReportedAttempt, ...]
     reference: Reference | None
@@ -60,11 +74,15 @@ class ReportedOutline(Header):
     graded: Occasion
     summary: Summary
     unstable: bool
+    criteria: tuple[CriterionOutcome, ...]
+    cost: Spending
+    judge: JudgeIdentity | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ReportedRun(ReportedOutline):
     unstable_questions: tuple[Named, ...]
+    metrics: Metrics
     results: tuple[ReportedResult, ...]
 
 
@@ -85,6 +103,7 @@ def report_of(run: Run, results: tuple[Result, ...] | None = None) -> Report:
         SCHEMA_VERSION,
         ReportedRun(
             **_outline(run),
+            metrics=metrics_of(run.results),
             unstable_questions=tuple(Named(*each.case.key) for each in run.results if each.unstable),
             results=reported,
         ),
@@ -110,6 +129,9 @@ def _outline(outline: Outline) -> dict[str, Any]:
         "graded": grading.occasion,
         "summary": grading.summary,
         "unstable": grading.unstable,
+        "criteria": grading.criteria,
+        "cost": grading.spending,
+        "judge": grading.occasion.judge,
     }
 
 
@@ -134,6 +156,13 @@ def reported_result(result: Result) -> ReportedResult:
         flaky=grade.flaky,
         marks=grade.marks,
         explanations=grade.explanations,
+        layer=case.layer,
+        context=case.context,
+        attribution=grade.attribution,
+        hazards=result.hazards,
+        overrides=grade.overrides,
+        original_verdict=grade.original.verdict,
+        record=record_of(result),
         checks=outcome.checks,
         attempts=tuple(_attempt(each, attempts.get(each.number)) for each in grade.attempts),
         reference=result.reference,
@@ -142,7 +171,16 @@ def reported_result(result: Result) -> ReportedResult:
 
 
 def _attempt(graded: AttemptGrade, attempt: Attempt | None) -> ReportedAttempt:
-    asked = (attempt.status, attempt.error, attempt.exchanges) if attempt else (None, None, ())
+    held = attempt or Attempt("", "")
+    asked = (
+        attempt.status if attempt else None,
+        held.error,
+        held.exchanges,
+        held.judge_asked,
+        held.judgments,
+        held.judge_error,
+        held.judge_usage,
+    )
     return ReportedAttempt(
         graded.number, graded.status, graded.verdict, graded.failure, graded.error, graded.checks, *asked
     )

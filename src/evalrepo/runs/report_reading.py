@@ -14,6 +14,7 @@ from evalrepo.definitions.files import decode, read_file
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.grading.evidence import Attempt
 from evalrepo.grading.grade import deciding
+from evalrepo.grading.overrides import with_overrides
 from evalrepo.grading.results import AttemptGrade, Grade, Result
 from evalrepo.runs import SCHEMA_VERSION
 from evalrepo.runs.codec import from_json
@@ -61,10 +62,18 @@ def _run(report: Report) -> Run:
     if len({each.case.key for each in results}) != len(results):
         raise ValueError("it holds a question twice")
     run = conclude(
-        header, told.graded, results, None, interrupted=told.status == "interrupted", seconds=told.seconds
+        header,
+        told.graded,
+        results,
+        None,
+        interrupted=told.status == "interrupted",
+        seconds=told.seconds,
+        criteria=told.criteria,
     )
     grading = run.grading
-    gate = gate_of(header, told.graded, results, grading.summary, grading.status, report.comparison)
+    gate = gate_of(
+        header, told.graded, results, grading.summary, grading.status, report.comparison, told.criteria
+    )
     if (grading.summary, grading.status, gate.exit_code) != (
         told.summary,
         told.status,
@@ -89,14 +98,25 @@ def _result(told: ReportedResult) -> Result:
     if [each.number for each in grades] != list(range(1, max(len(grades), 1) + 1)):
         raise ValueError(f"the attempts of {case.name} are not numbered from 1")
     attempts = tuple(
-        Attempt(*case.key, each.number, each.agent_status, each.agent_error, each.exchanges)
+        Attempt(
+            *case.key,
+            each.number,
+            each.agent_status,
+            each.agent_error,
+            each.exchanges,
+            each.judge_asked,
+            each.judgments,
+            each.judge_error,
+            each.judge_usage,
+        )
         for each in told.attempts
         if each.agent_status
     )
     result = Result(
         case, told.reference, attempts, Grade(*case.key, grades, deciding(grades), told.expected, told.marks)
     )
-    if (case.key, result.verdict) != ((told.evaluation, told.id), told.verdict) or any(
+    result = with_overrides(result, told.overrides)
+    if (case.evaluation, case.question.id, result.verdict) != (told.evaluation, told.id, told.verdict) or any(
         each.status == "ok" and not each.exchanges for each in attempts
     ):
         raise ValueError(f"the result of {case.name} does not follow from its attempts")

@@ -32,6 +32,7 @@ def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
         by=repository.identity()[0],
         rules=rules,
         mixed=mixed,
+        stopped=None,
         expect_commit=options.expect_commit or before.expect_commit,
     )
     ledger = Ledger(header, occasion, [result.case for result in run.results], baseline)
@@ -43,6 +44,7 @@ def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
         if result.reference:
             ledger.add(result.reference)
         ledger.marks[result.case.key] = tuple(mark for mark in result.grade.marks if mark in KEPT_MARKS)
+        ledger.overrides += result.grade.overrides
     plan = complete(ledger, setup, options)
     nothing_new = (
         not unanswered(ledger)

@@ -2,19 +2,24 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from evalrepo.definitions.evaluation import RUNNABLE
+from evalrepo.definitions.layers import ALL
 from evalrepo.definitions.names import did_you_mean
 from evalrepo.errors import EvalrepoError
+from evalrepo.grading.attribution import attributed
 from evalrepo.grading.baseline import Baseline, Side, Standing
 from evalrepo.grading.comparison import Comparison, compare
+from evalrepo.grading.evidence import JudgeIdentity
 from evalrepo.grading.explanations import explained
-from evalrepo.grading.gate import UNMEASURED, Gate, Rules, RunStatus, decide, run_status
+from evalrepo.grading.gate import UNMEASURED, CriterionOutcome, Gate, Rules, RunStatus, decide, run_status
 from evalrepo.grading.results import Result, Summary
+from evalrepo.grading.spending import Spending
 from evalrepo.grading.stability import Fingerprint, with_fingerprint
+from evalrepo.runs.criteria import assess
 from evalrepo.runs.expected_commit import mismatch
 
 RunKind = Literal["saved", "submitted", "frozen"]
@@ -32,6 +37,7 @@ class Scope:
     statuses: tuple[str, ...] = ()
     questions: tuple[str, ...] = ()
     archived: bool = False
+    layer: str = "e2e"  # or one of the others, or `all`
 
     @property
     def filtered(self) -> bool:
@@ -77,7 +83,7 @@ class Occasion:
     """Why and by what rules a grading is made. `commit` and `dirty` describe the files that it used."""
 
     id: str
-    reason: str  # run, resume, regrade or import
+    reason: str  # run, resume, regrade, override or import
     at: str
     by: str
     commit: str | None
@@ -85,9 +91,10 @@ class Occasion:
     rules: Rules
     mixed: bool = False  # resumed on other files than it started with, so it is no commit's score
     branch: str | None = None  # of a regrade's definitions
-
     expect_commit: str | None = None
     fingerprint: Fingerprint | None = None
+    judge: JudgeIdentity | None = None
+    stopped: str | None = None  # why the run was left incomplete, where it knows
 
     @property
     def knowledge(self) -> str | None:
@@ -103,6 +110,8 @@ class Grading:
     agent_version: str | None = None
     seconds: float | None = None  # spent collecting
     unstable: bool = False  # the data moved while the agent answered
+    criteria: tuple[CriterionOutcome, ...] = ()
+    spending: Spending = field(default_factory=Spending)
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,6 +145,7 @@ class Run(Outline):
             grading.agent_version,
             grading.status,
             grading.occasion.knowledge,
+            grading.occasion.judge,
         )
 
     def as_baseline(self) -> Baseline:
@@ -144,7 +154,10 @@ class Run(Outline):
 
     def result(self, name: str) -> Result:
         """By `evaluation/question`, or by the question's id where that is enough."""
-        found = [each for each in self.results if name in (each.case.name, each.case.question.id)]
+        found = [each for each in self.results if name in (each.case.name, each.case.key[1])]
+        found = found or [
+            each for each in self.results if name in (each.case.question.id, each.case.name.partition("@")[0])
+        ]
         if len(found) == 1:
             return found[0]
         names = {each.case.name for each in found or self.results}
@@ -163,19 +176,31 @@ def conclude(
     interrupted: bool,
     seconds: float | None,
     number: int = 1,
+    criteria: tuple[CriterionOutcome, ...] | None = None,
 ) -> Run:
     """The one way from results to scores, a comparison and a gate."""
     results = explained(with_fingerprint(results, occasion.fingerprint))
+    results = attributed(results) if header.scope.layer == ALL else results
+    if criteria is None:
+        criteria = () if header.shard else assess(results, baseline)
     summary = Summary.of(results)
     status = run_status(summary, interrupted=interrupted)
     if status != "interrupted" and _unexpected(header, occasion, results):
         status = "failed"  # it measured something else, so it is no baseline either
     version = ", ".join(sorted(_versions(results))[:5]) or header.agent_version
-    side = Side(header.id, number, header.commit, version, status, occasion.knowledge)
+    side = Side(header.id, number, header.commit, version, status, occasion.knowledge, occasion.judge)
     comparison = compare(baseline, side, results, filtered=header.is_partial) if baseline else None
-    gate = gate_of(header, occasion, results, summary, status, comparison)
+    gate = gate_of(header, occasion, results, summary, status, comparison, criteria)
     grading = Grading(
-        occasion, status, summary, gate, version, seconds, any(each.unstable for each in results)
+        occasion,
+        status,
+        summary,
+        gate,
+        version,
+        seconds,
+        any(each.unstable for each in results),
+        criteria,
+        Spending.of(attempt for each in results for attempt in each.attempts),
     )
     return Run(header, header.kind, grading, number, number, tuple(results), baseline, comparison)
 
@@ -187,10 +212,43 @@ def gate_of(
     summary: Summary,
     status: RunStatus,
     comparison: Comparison | None,
+    criteria: Sequence[CriterionOutcome],
 ) -> Gate:
     if reason := _unexpected(header, occasion, results):
         return Gate(False, (reason,), UNMEASURED)
-    return decide(results, summary, status, occasion.rules, comparison, shard=header.shard is not None)
+    gate = decide(
+        results, summary, status, occasion.rules, comparison, criteria, shard=header.shard is not None
+    )
+    return replace(gate, reasons=(occasion.stopped, *gate.reasons)) if occasion.stopped else gate
+
+
+def regraded(run: Run, occasion: Occasion, results: Sequence[Result]) -> Run:
+    """Another grading of the same answers."""
+    if run.comparison and not run.baseline:
+        raise EvalrepoError(
+            f"run {run.header.id} was imported without its baseline, so its regressions could not be found again",
+            fix="Import its report again, with --baseline.",
+        )
+    if run.baseline:
+        check_same_judge(run.baseline.side.judge, occasion.judge)
+    grading = run.grading
+    interrupted = grading.status == "interrupted"
+    after = conclude(
+        run.header,
+        occasion,
+        results,
+        run.baseline,
+        interrupted=interrupted,
+        seconds=grading.seconds,
+        number=run.gradings + 1,
+    )
+    return replace(after, kind=run.kind)
+
+
+def check_same_judge(one: JudgeIdentity | None, other: JudgeIdentity | None) -> None:
+    if one and other and one != other:
+        fix = "A change of judge moves verdicts by itself. Use one judge, or make a new baseline."
+        raise EvalrepoError(f"these were judged by different judges: {one} and {other}", fix=fix)
 
 
 def _versions(results: Sequence[Result]) -> set[str]:

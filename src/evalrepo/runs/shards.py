@@ -9,7 +9,7 @@ from evalrepo.definitions.digest import digest
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.stability import Fingerprint
-from evalrepo.runs.run import Header, Run, Shard, conclude
+from evalrepo.runs.run import Header, Run, Shard, check_same_judge, conclude
 
 
 def split(cases: Sequence[Case], index: int, count: int) -> tuple[list[Case], Shard]:
@@ -38,6 +38,8 @@ def join(shards: Sequence[Run], baseline: Baseline | None) -> Run:
             raise EvalrepoError(
                 f"the shards have different {what}", fix="Run them all on one commit, with the same options."
             )
+    for shard in shards:
+        check_same_judge(next(filter(None, (each.side.judge for each in shards)), None), shard.side.judge)
     seen = Counter(part.index for part in parts)
     for index in range(1, parts[0].count + 1):
         if seen[index] != 1:
@@ -66,6 +68,7 @@ def join(shards: Sequence[Run], baseline: Baseline | None) -> Run:
             reason="run",
             at=earliest.started_at,
             fingerprint=_fingerprint(shards),
+            judge=next(filter(None, (shard.side.judge for shard in shards)), None),
         ),
         results,
         baseline,

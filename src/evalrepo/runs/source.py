@@ -137,7 +137,7 @@ def _names_files(settings: Settings) -> bool:
     embedded = "files" in warehouse or "connect_args" in warehouse or url.startswith(("duckdb", "sqlite"))
     return (
         embedded
-        or "fingerprint" in settings.tree
+        or bool(settings.tree.keys() & {"fingerprint", "layers"})
         or "metricflow" in settings.tree
         or agent.get("kind", "http") != "http"
     )

@@ -25,7 +25,7 @@ from evalrepo.git.tree import TreeFiles
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.comparison import Comparison
 from evalrepo.grading.evidence import Attempt, Reference
-from evalrepo.grading.results import Grade, Result
+from evalrepo.grading.results import Grade, Override, Result
 from evalrepo.runs.codec import FORMAT, from_json, from_lines, to_line, to_lines
 from evalrepo.runs.run import ID_PATTERN, Grading, Header, Outline, Run, new_id, now
 
@@ -73,6 +73,8 @@ class Store:
             f"{folder}/evidence.jsonl": to_lines(attempt for each in results for attempt in each.attempts),
             f"{folder}/grades.jsonl": to_lines(each.grade for each in results),
         }
+        if overrides := [each for result in results for each in result.grade.overrides]:
+            files[f"{folder}/overrides.jsonl"] = to_lines(overrides)
         if run.baseline:
             files[f"{folder}/baseline.json"] = to_line(run.baseline)
         if run.comparison:
@@ -206,6 +208,17 @@ class Store:
             return {
                 each.key: each for data in stored for each in from_lines(Reference, data) if each.result.table
             }
+
+    def overrides(self, run_id: str) -> list[Override]:
+        """Those of every grading, so also another clone's, oldest first."""
+        files = self._files(run_id)
+        with _reading(f"run {run_id}"):
+            stored = (
+                files.read(f"gradings/{each}/overrides.jsonl") or b"" for each in self._grading_ids(files)
+            )
+            return sorted(
+                {each for data in stored for each in from_lines(Override, data)}, key=lambda each: each.at
+            )
 
     def _latest(self) -> str:
         if made := next(filter(self._is_ours, reversed(_noted(self._made))), None):

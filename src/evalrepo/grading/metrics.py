@@ -1,0 +1,85 @@
+"""A run's official results as figures: overall, by tag, and by layer and context."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from evalrepo.grading.results import Check, Result, Score
+
+_RANKING = ("recall", "precision", "reciprocal_rank", "ndcg")
+
+
+@dataclass(frozen=True, slots=True)
+class Figures:
+    """Shares from 0 to 1. None where nothing of the kind was measured."""
+
+    score: Score
+    accuracy: float | None  # passed, of all; errors count against it
+    groundedness: float | None
+    citation_validity: float | None
+    should: float | None
+    tool_selection: float | None
+    argument_validity: float | None
+    recall: float | None
+    precision: float | None
+    reciprocal_rank: float | None
+    ndcg: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Metrics:
+    """Where several layers ran, `overall`, `by_tag` and `failures` are those of the end-to-end one."""
+
+    overall: Figures
+    by_tag: dict[str, Figures]
+    by_layer: dict[str, Figures]  # such as `retrieval` and `generation:ideal`
+    failures: dict[str, int]
+    attribution: dict[str, int]
+    hazards: int  # a count over every attempt, never a rate
+
+
+def metrics_of(results: Sequence[Result]) -> Metrics:
+    official = [each for each in results if each.case.official]
+    main = [each for each in official if each.case.layer == "e2e"] or official
+    tags, layers = defaultdict(list), defaultdict(list)
+    for result in main:
+        for tag in set(result.case.question.tags):
+            tags[tag].append(result)
+    for result in official:
+        layers[result.case.condition].append(result)
+    return Metrics(
+        _figures(main),
+        {tag: _figures(tags[tag]) for tag in sorted(tags)},
+        {layer: _figures(some) for layer, some in layers.items()},
+        dict(Counter(filter(None, (each.grade.outcome.failure for each in main))).most_common()),
+        dict(Counter(filter(None, (each.grade.attribution for each in official))).most_common()),
+        sum(each.hazards for each in official),
+    )
+
+
+def _figures(results: Sequence[Result]) -> Figures:
+    checks: dict[str, list[Check]] = defaultdict(list)
+    for result in results:
+        for check in result.grade.outcome.checks:
+            checks[check.name].append(check)
+
+    def passing(name: str) -> float | None:
+        return _mean(check.verdict == "pass" for check in checks[name])
+
+    score, cited = Score.of(results), sum(check.scores["citations"] for check in checks["citations"])
+    return Figures(
+        score,
+        score.passed / score.total if score.total else None,
+        passing("grounded"),
+        sum(check.scores["valid"] for check in checks["citations"]) / cited if cited else None,
+        passing("should"),
+        passing("tools"),
+        passing("args"),
+        *(_mean(check.scores[name] for check in checks["chunks"]) for name in _RANKING),
+    )
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    listed = list(values)
+    return fmean(listed) if listed else None

@@ -1,0 +1,48 @@
+"""A person's word on a verdict or on one claim. The original stays in the grade's attempts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evalrepo.definitions.digest import digest
+from evalrepo.grading.baseline import definition_digests
+from evalrepo.grading.results import AttemptGrade, Check, Override, Result, verdict_of
+
+
+def subject_of(result: Result, claim: str | None) -> str:
+    """A digest of what an override is about. It lapses when that changes."""
+    about = claim if claim else [definition_digests(result.case)[1], result.grade.expected]
+    attempt = result.deciding_attempt
+    return digest([definition_digests(result.case)[0], about, attempt.said if attempt else None])
+
+
+def with_overrides(result: Result, overrides: Sequence[Override]) -> Result:
+    """`overrides` are oldest first, and the latest wins."""
+    grade = replace(result.grade, overrides=(), overridden=None)
+    original, holding = grade.outcome, []
+    outcome = original
+    for override in overrides:
+        if (override.evaluation, override.id) != result.case.key or override.subject != subject_of(
+            result, override.claim
+        ):
+            continue
+        if override.claim is None:
+            failure = None if override.verdict == "pass" else outcome.failure or "overridden"
+            outcome = replace(outcome, status="ok", verdict=override.verdict, failure=failure, error=None)
+        elif original.status == "ok" and any(check.claim == override.claim for check in original.checks):
+            checks = tuple(
+                _overruled(each, override) if each.claim == override.claim else each
+                for each in outcome.checks
+            )
+            outcome = AttemptGrade(outcome.number, "ok", *verdict_of(checks), checks=checks)
+        else:
+            continue
+        holding.append(override)
+    return replace(
+        result, grade=replace(grade, overrides=tuple(holding), overridden=outcome if holding else None)
+    )
+
+
+def _overruled(check: Check, override: Override) -> Check:
+    failure = None if override.verdict == "pass" else check.failure or "completeness"
+    message = f"{override.claim} ({override.reason})"
+    return replace(check, verdict=override.verdict, failure=failure, message=message, source="override")

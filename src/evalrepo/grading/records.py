@@ -1,0 +1,88 @@
+"""What every result records, for acceptance criteria. A field that the agent did not supply is null."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict
+from math import isfinite
+from typing import Any
+
+from evalrepo.definitions.criteria import RECORD_COLUMNS, Measure
+from evalrepo.definitions.patterns import count_matches
+from evalrepo.grading.evidence import Response
+from evalrepo.grading.results import Result
+from evalrepo.values.reader import declines
+
+
+def record_of(result: Result) -> dict[str, Any]:
+    """Of the first reply in the attempt that decided the verdict."""
+    case, attempt = result.case, result.deciding_attempt
+    record: dict[str, Any] = dict.fromkeys((*RECORD_COLUMNS, *case.measures))
+    record |= {"id": case.question.id, "tags": list(case.question.tags), "verdict": result.verdict}
+    record["should_refuse"] = bool(case.expect.refusal)
+    if not (attempt and attempt.exchanges):
+        return record
+    first = attempt.exchanges[0]
+    response, citations, first_token = (
+        first.response,
+        first.response.citations,
+        first.response.first_token_seconds,
+    )
+    costs = [
+        usage.cost for each in attempt.exchanges if (usage := each.response.usage) and usage.cost is not None
+    ]
+    return (
+        record
+        | _measured(case.measures, response)
+        | {
+            "refused": _refused(result, response),
+            "finish_reason": response.finish_reason,
+            "tools": None if response.tool_calls is None else [call.name for call in response.tool_calls],
+            "top_score": max(
+                (each.score for each in response.chunks or () if each.score is not None), default=None
+            ),
+            "citations": None if citations is None else len(citations),
+            "unique_citations": None if citations is None else len(set(citations)),
+            "answer_length": len(response.answer),
+            "first_token_ms": None if first_token is None else round(first_token * 1000, 1),
+            "latency_ms": round(first.seconds * 1000, 1),
+            "cost": sum(costs) if costs else None,
+        }
+    )
+
+
+def _refused(result: Result, response: Response) -> bool:
+    if check := next((each for each in result.grade.outcome.checks if each.name == "refusal"), None):
+        return result.case.expect.refusal is (check.verdict == "pass")
+    if response.refused is not None:
+        return response.refused
+    return result.observed is None and declines(response.answer)
+
+
+def _measured(measures: Mapping[str, Measure], response: Response) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    if not measures:
+        return found
+    import json
+
+    import jmespath
+
+    tree = json.loads(json.dumps(asdict(response)))  # JMESPath knows lists, and no tuples
+    for name, measure in measures.items():
+        with suppress(TimeoutError, jmespath.exceptions.JMESPathError, TypeError, OverflowError):
+            if measure.pattern:
+                found[name] = count_matches(measure.pattern, response.answer)
+            else:
+                found[name] = _as(measure.type, jmespath.search(measure.path or "", tree))
+    return found
+
+
+def _as(kind: str, value: Any) -> Any:
+    if kind == "number":
+        return (
+            len(value)
+            if isinstance(value, list)
+            else value + 0
+            if isinstance(value, int | float) and isfinite(value)
+            else None
+        )
+    return value if isinstance(value, str if kind == "text" else bool) else None

@@ -1,0 +1,96 @@
+"""Put prices on calls, estimate a run before it starts, and stop it at its budget."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from evalrepo.definitions.prices import Prices
+from evalrepo.grading.evidence import Usage
+from evalrepo.runs.store import Store
+
+_GUESSED_TOKENS = (1000, 300)
+_RECENT_RUNS = 20
+
+
+@dataclass(frozen=True)
+class Estimate:
+    cost: float
+    calls: int
+    from_earlier_runs: bool  # else the tokens of a call are a guess
+
+
+def priced(usage: Usage | None, prices: Prices | None) -> Usage | None:
+    """A cost that the service told is kept. Tokens that it did not tell are not taken for free."""
+    usage_or_none, usage = usage, usage or Usage()
+    untold = usage.input_tokens is None and usage.output_tokens is None
+    if prices is None or usage.cost is not None or (untold and (prices.input or prices.output)):
+        return usage_or_none
+    return replace(usage, cost=round(prices.of(usage.input_tokens or 0, usage.output_tokens or 0), 8))
+
+
+def estimate(
+    store: Store, agent_calls: Sequence[Prices | None], judge_calls: Sequence[Prices | None]
+) -> Estimate | None:
+    """One price list for each call to be made. None where nothing is paid."""
+    paid = {"agent": [each for each in agent_calls if each], "judge": [each for each in judge_calls if each]}
+    if not any(paid.values()):
+        return None
+    recent = [each.grading.spending for each in islice(store.outlines(), _RECENT_RUNS)]
+    cost, informed = 0.0, True
+    for party, calls in paid.items():
+        spent = next(
+            (each for run in recent if (each := getattr(run, party)).input_tokens or each.output_tokens), None
+        )
+        tokens = (
+            (spent.input_tokens / spent.calls, spent.output_tokens / spent.calls)
+            if spent
+            else _GUESSED_TOKENS
+        )
+        cost += sum(prices.of(*tokens) for prices in calls)
+        informed = informed and bool(spent or not any(prices.input or prices.output for prices in calls))
+    return Estimate(round(cost, 6), sum(map(len, paid.values())), informed)
+
+
+class Budget:
+    """Lets a question start only while what is spent, and what those in flight are likely to cost, is below it."""
+
+    def __init__(self, limit: float | None) -> None:
+        self.reason: str | None = None  # why it stopped the run
+        self._limit = limit
+        self._spent, self._done, self._flying = 0.0, 0, 0
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def turn(self) -> Iterator[bool]:
+        if self._limit is None:
+            yield True
+            return
+        with self._changed:
+            self._changed.wait_for(self._can_decide)
+            if self._spent >= self._limit and not self.reason:
+                self.reason = f"the budget of {self._limit:g} is spent"
+            allowed = not self.reason
+            self._flying += 1
+        try:
+            yield allowed
+        finally:
+            with self._changed:
+                self._flying, self._done = self._flying - 1, self._done + 1
+                self._changed.notify_all()
+
+    def charge(self, usage: Usage | None, *, must_cost: bool) -> None:
+        """`must_cost`: the budget depends on this call's cost being known."""
+        if self._limit is None:
+            return
+        with self._changed:
+            if usage and usage.cost is not None:
+                self._spent += usage.cost
+            elif must_cost:
+                self.reason = "the budget cannot be kept, since a reply's cost is unknown: set `prices`, or report `usage`"
+
+    def _can_decide(self) -> bool:
+        if self.reason or not self._flying:
+            return True
+        return bool(self._done) and self._spent * (1 + self._flying / self._done) < (self._limit or 0)
