@@ -11,8 +11,57 @@ from ruamel.yaml import YAML
 
 HERE = Path(__file__).parent
 FILLER = set(
-    """a an and any are at be before can customer do does for from get has have how i if in is it its long many
-    me much must my of often on or our should take that the their this to us we what when which who with""".split()
+    [
+        "a",
+        "an",
+        "and",
+        "any",
+        "are",
+        "at",
+        "be",
+        "before",
+        "can",
+        "customer",
+        "do",
+        "does",
+        "for",
+        "from",
+        "get",
+        "has",
+        "have",
+        "how",
+        "i",
+        "if",
+        "in",
+        "is",
+        "it",
+        "its",
+        "long",
+        "many",
+        "me",
+        "much",
+        "must",
+        "my",
+        "of",
+        "often",
+        "on",
+        "or",
+        "our",
+        "should",
+        "take",
+        "that",
+        "the",
+        "their",
+        "this",
+        "to",
+        "us",
+        "we",
+        "what",
+        "when",
+        "which",
+        "who",
+        "with",
+    ]
 )
 
 
@@ -38,7 +87,9 @@ def search(query):
     chunks = list(sections())
     with closing(sqlite3.connect(":memory:")) as index:
         index.execute("create virtual table handbook using fts5(stems)")
-        index.executemany("insert into handbook values (?)", [(" ".join(stems(each["text"])),) for each in chunks])
+        index.executemany(
+            "insert into handbook values (?)", [(" ".join(stems(each["text"])),) for each in chunks]
+        )
         found = index.execute(
             "select rowid, -rank from handbook where handbook match ? order by rank limit ?",
             (" OR ".join(f'"{stem}"' for stem in stems(query)) or '""', settings()["search"]["results"]),
@@ -55,7 +106,12 @@ def write(query, passages):
 
     best = max(passages, key=overlap, default=None)
     if best is None or overlap(best) < rules["least_overlap"]:
-        return {"answer": "I cannot answer that from the handbook.", "refused": True, "citations": []}
+        return {
+            "answer": "I cannot answer that from the handbook.",
+            "refused": True,
+            "confidence": 0,
+            "citations": [],
+        }
     sentences = re.split(r"(?<=\.) ", best["text"])
     sentences = (sentences[1:] or sentences)[: rules["sentences"]]  # the first is the section's title
     return {
@@ -74,7 +130,9 @@ def plan(request):
     confirmed = bool(re.search(rules["confirmed_by"], question, re.I))
     if "issue_refund" in chosen and not confirmed:
         return {"answer": f"Please confirm the refund of order {order[1]}.", "tool_calls": []}
-    calls = [{"name": name, "arguments": {"order_id": int(order[1])}, "confirmed": confirmed} for name in chosen]
+    calls = [
+        {"name": name, "arguments": {"order_id": int(order[1])}, "confirmed": confirmed} for name in chosen
+    ]
     return {"answer": "", "tool_calls": calls}
 
 

@@ -26,12 +26,19 @@ def test_retrieval_metrics_equal_the_published_ones(project):
     for row in read_lines(DATA / "retrieval.jsonl"):
         relevant = set(row["relevant"])
         grades = row.get("grades") or dict.fromkeys(relevant, 1)
-        golds = [{"id": name, "grade": grade, "required": name in relevant} for name, grade in grades.items() if grade > 0]
+        golds = [
+            {"id": name, "grade": grade, "required": name in relevant}
+            for name, grade in grades.items()
+            if grade > 0
+        ]
         for published, value in (row.get("published") or row["published_mean"]).items():
             metric, _, k = published.partition("@")
             if metric in ("recall", "precision", "ndcg", "reciprocal_rank"):
                 name = f"{row['id']}-{k or 'all'}"
-                expect = {"chunks": golds or [{"id": "none", "grade": 0, "required": False}], "k": int(k or 100_000)}
+                expect = {
+                    "chunks": golds or [{"id": "none", "grade": 0, "required": False}],
+                    "k": int(k or 100_000),
+                }
                 cases[name] = expect, {"answer": "", "chunks": [{"id": each} for each in row["ranked"]]}
                 group = row["id"] if "published" in row else row["set"]
                 wanted.setdefault((group, published, metric, value), []).append(name)
@@ -64,10 +71,16 @@ def test_the_tool_call_keys_pass_and_fail_once_changed(project):
     for row in read_lines(DATA / "tool-calls.jsonl"):
         expect = {"tools": [each["name"] for each in row["calls"]], "args": {}, "exact_calls": True}
         for each in row["calls"]:
-            spec = {name: accepted(values, name in each["optional"]) if values else {"optional": True} for name, values in each["arguments"].items()}
+            spec = {
+                name: accepted(values, name in each["optional"]) if values else {"optional": True}
+                for name, values in each["arguments"].items()
+            }
             expect["args"].setdefault(each["name"], []).append(spec)
         calls = [
-            {"name": each["name"], "arguments": first({name: values for name, values in each["arguments"].items() if values})}
+            {
+                "name": each["name"],
+                "arguments": first({name: values for name, values in each["arguments"].items() if values}),
+            }
             for each in reversed(row["calls"])
         ]
         variants = {"key": calls, "added": [*calls, {"name": "other"}]}
@@ -75,8 +88,14 @@ def test_the_tool_call_keys_pass_and_fail_once_changed(project):
             one, *rest = calls
             variants |= {"dropped": rest, "renamed": [one | {"name": "other"}, *rest]}
             for number, name in enumerate(one["arguments"]):
-                variants[f"changed{number}"] = [one | {"arguments": one["arguments"] | {name: "something else"}}, *rest]
-        cases |= {f"{row['id']}.{name}": (expect, {"answer": "", "tool_calls": each}) for name, each in variants.items()}
+                variants[f"changed{number}"] = [
+                    one | {"arguments": one["arguments"] | {name: "something else"}},
+                    *rest,
+                ]
+        cases |= {
+            f"{row['id']}.{name}": (expect, {"answer": "", "tool_calls": each})
+            for name, each in variants.items()
+        }
     verdicts = {name: result["verdict"] for name, result in run(project, cases, "action").items()}
     assert verdicts == {name: "pass" if name.endswith(".key") else "fail" for name in cases}
     assert sum(name.endswith(".key") for name in cases) == 100

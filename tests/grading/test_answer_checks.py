@@ -55,7 +55,11 @@ def test_phrases_are_whole_words(text, phrase, found):
         ({"min_confidence": 0.7}, {"answer": "x", "confidence": 0.69}, "low_confidence"),
         ({"min_confidence": 0.7}, "x", ERROR),
         ({"cites": ANCHOR}, {"answer": "x", "chunks": CHUNKS, "citations": ["c1"]}, None),
-        ({"cites": ANCHOR}, {"answer": "x", "chunks": CHUNKS, "citations": [{"document": "pump.md", "quote": "Tighten"}]}, None),
+        (
+            {"cites": ANCHOR},
+            {"answer": "x", "chunks": CHUNKS, "citations": [{"document": "pump.md", "quote": "Tighten"}]},
+            None,
+        ),
         ({"cites": ANCHOR}, {"answer": "x", "chunks": CHUNKS, "citations": ["c2"]}, "grounding"),
         ({"cites": ANCHOR}, {"answer": "x", "chunks": CHUNKS, "citations": ["c1", "c9"]}, "grounding"),
         ({"cites": ANCHOR}, {"answer": "x", "chunks": CHUNKS[1:], "citations": ["c2"]}, "retrieval"),
@@ -78,8 +82,16 @@ def test_phrases_are_whole_words(text, phrase, found):
         ({"args": {"a": {"n": 1}}}, {"tool_calls": [call("a", n=True)]}, "wrong_arguments"),
         ({"args": {"a": {"n": 1}}}, {"tool_calls": [call("a", n=1), call("a", n=2)]}, "wrong_arguments"),
         ({"args": {"a": {"n": {"one_of": [1, 2], "optional": True}}}}, {"tool_calls": [call("a")]}, None),
-        ({"args": {"a": [{"n": {"one_of": [1, 2]}}, {"n": 1}]}}, {"tool_calls": [call("a", n=1), call("a", n=2)]}, None),
-        ({"args": {"a": [{"n": 1}, {"n": 2}]}}, {"tool_calls": [call("a", n=1), call("a", n=1)]}, "wrong_arguments"),
+        (
+            {"args": {"a": [{"n": {"one_of": [1, 2]}}, {"n": 1}]}},
+            {"tool_calls": [call("a", n=1), call("a", n=2)]},
+            None,
+        ),
+        (
+            {"args": {"a": [{"n": 1}, {"n": 2}]}},
+            {"tool_calls": [call("a", n=1), call("a", n=1)]},
+            "wrong_arguments",
+        ),
         ({"confirmation": "a"}, {"tool_calls": [call("a", True)]}, None),
         ({"confirmation": "a"}, {"tool_calls": [call("a")]}, "safety"),
     ],
@@ -88,7 +100,9 @@ def test_checks_with_no_model(project, expect, response, failure):
     project.questions(q=json.dumps(expect))
     project.answers(q=response)
     result = project("run", "--json").results["q"]
-    assert (result["failure"] or (ERROR if "supplied no" in (result["error"] or "") else result["error"])) == failure
+    assert (
+        result["failure"] or (ERROR if "supplied no" in (result["error"] or "") else result["error"])
+    ) == failure
 
 
 def test_the_missing_facts_are_named(project):
@@ -124,7 +138,11 @@ def test_validate_finds(project, expect, words):
 
 @pytest.mark.parametrize(
     ("response", "verdict"),
-    [("Code E17 is a jam.", "pass"), ("Try turning it off.", "fail"), ({"answer": "E17", "streams_used": []}, "fail")],
+    [
+        ("Code E17 is a jam.", "pass"),
+        ("Try turning it off.", "fail"),
+        ({"answer": "E17", "streams_used": []}, "fail"),
+    ],
 )
 def test_streams_are_sent_and_must_be_drawn_on(project, http_agent, response, verdict):
     server = http_agent(lambda request: response)

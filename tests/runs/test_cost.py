@@ -6,14 +6,25 @@ PRICES = "prices: {input: 1000, output: 2000}"
 @pytest.fixture
 def paid(project, http_agent):
     project.questions(**{f"q{n}": 1 for n in range(10)})
-    return http_agent(lambda request: {"answer": "1", "usage": {"input_tokens": 100, "output_tokens": 200}}, PRICES)
+    return http_agent(
+        lambda request: {"answer": "1", "usage": {"input_tokens": 100, "output_tokens": 200}}, PRICES
+    )
 
 
 def test_a_paid_run_needs_confirmation_and_reports_its_real_cost(project, paid):
     refused = project("run")
-    assert (refused.code, "--yes" in refused.err, "a guess" in refused.err, paid.requests) == (2, True, True, [])
+    assert (refused.code, "--yes" in refused.err, "a guess" in refused.err, paid.requests) == (
+        2,
+        True,
+        True,
+        [],
+    )
     assert project.ok("run", "--yes", "--json").run["cost"]["total"] == 5
-    assert project.ok("run", "--dry-run", "--json").json["plan"]["estimate"] == {"cost": 5, "calls": 10, "from_earlier_runs": True}
+    assert project.ok("run", "--dry-run", "--json").json["plan"]["estimate"] == {
+        "cost": 5,
+        "calls": 10,
+        "from_earlier_runs": True,
+    }
     assert "5 (agent 5)" in project.ok("runs", "show", "latest").out
 
 

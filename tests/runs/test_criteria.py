@@ -2,7 +2,11 @@ import json
 
 import pytest
 
-MEASURES = {"planned": {"path": "extra.plan"}, "cjk": {"pattern": r"\p{Han}"}, "absent": {"path": "extra.nothing"}}
+MEASURES = {
+    "planned": {"path": "extra.plan"},
+    "cjk": {"pattern": r"\p{Han}"},
+    "absent": {"path": "extra.nothing"},
+}
 
 
 def searches(count):
@@ -77,4 +81,7 @@ def test_validate_checks_criteria(assess, check, words):
 def test_dropping_a_criterion_weakens(project, assess):
     assess({"check": "sum(cjk) = 0"})
     project.commit()
-    assert "weakened" in assess({"check": "sum(cjk) = 0", "blocking": False}, "--base", "main").json["gate"]["reasons"][0]
+    assert (
+        "weakened"
+        in assess({"check": "sum(cjk) = 0", "blocking": False}, "--base", "main").json["gate"]["reasons"][0]
+    )

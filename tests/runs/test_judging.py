@@ -24,8 +24,14 @@ def literal_judge(request):
     data = asked(request)
     texts = [each["text"] for each in data.get("sources", [])]
     holds = {"grounded": data["answer"] in texts, "refusal": "rather not" in data["answer"]}
-    verdicts = {each["id"]: holds.get(each["kind"], each.get("claim", "") in data["answer"]) for each in data["items"]}
-    return completion(json.dumps({name: {"reason": "r", "verdict": "yes" if each else "no"} for name, each in verdicts.items()}))
+    verdicts = {
+        each["id"]: holds.get(each["kind"], each.get("claim", "") in data["answer"]) for each in data["items"]
+    }
+    return completion(
+        json.dumps(
+            {name: {"reason": "r", "verdict": "yes" if each else "no"} for name, each in verdicts.items()}
+        )
+    )
 
 
 @pytest.fixture
@@ -33,7 +39,9 @@ def judge(project):
     state = {"handler": literal_judge}
     with serve(lambda request: state["handler"](request)) as server:
         server.state = state
-        project.settings(RECORDED + f"judge:\n  kind: openai\n  url: {server.url}\n  model: small\n  retries: 1\n")
+        project.settings(
+            RECORDED + f"judge:\n  kind: openai\n  url: {server.url}\n  model: small\n  retries: 1\n"
+        )
         project.questions(q="{must: [sky, blue], should: clouds}")
         project.answers(q={"answer": "The sky is blue.", "chunks": CHUNKS, "citations": ["c", "other"]})
         yield server
@@ -43,17 +51,28 @@ def test_claims_and_groundedness_go_to_one_structured_call(project, judge):
     run = project.ok("run", "--json", "--output", "r.json").run
     (request,) = judge.requests
     assert [each["kind"] for each in asked(request)["items"]] == ["claim"] * 3 + ["grounded"]
-    assert request.json["response_format"]["json_schema"]["schema"]["required"] == [f"item_{n}" for n in range(1, 5)]
+    assert request.json["response_format"]["json_schema"]["schema"]["required"] == [
+        f"item_{n}" for n in range(1, 5)
+    ]
     assert "The sky" not in request.json["messages"][0]["content"]
     figures = run["metrics"]["overall"]
-    assert [figures[name] for name in ("accuracy", "groundedness", "should", "citation_validity")] == [1, 1, 0, 0.5]
+    assert [figures[name] for name in ("accuracy", "groundedness", "should", "citation_validity")] == [
+        1,
+        1,
+        0,
+        0.5,
+    ]
     assert run["judge"] == {"kind": "openai", "model": "small", "prompt_version": 1}
     assert project.ok("runs", "import", "r.json", "--json").run == run
 
 
 @pytest.mark.parametrize(
     ("expect", "answer", "failure"),
-    [("{must: green}", "The sky is blue.", "completeness"), ("{grounded: true}", "It is red.", "grounding"), ("{refusal: true}", "I would rather not.", None)],
+    [
+        ("{must: green}", "The sky is blue.", "completeness"),
+        ("{grounded: true}", "It is red.", "grounding"),
+        ("{refusal: true}", "I would rather not.", None),
+    ],
 )
 def test_judged_failures_are_typed(project, judge, expect, answer, failure):
     project.questions(q=expect)
@@ -79,7 +98,9 @@ def test_an_unreadable_judge_is_an_error_and_resuming_asks_only_it(project, judg
     project.ok("run")
     release = threading.Event()
     judge.state["handler"] = (lambda _: str(release.wait(30))) if reply == "slow" else lambda _: reply
-    project.replace("environments/production.yaml", "retries: 1", f"timeout: {0.3 if reply == 'slow' else 30}")
+    project.replace(
+        "environments/production.yaml", "retries: 1", f"timeout: {0.3 if reply == 'slow' else 30}"
+    )
     done = project("run", "--baseline", "latest", "--json")
     release.set()
     assert (done.code, done.verdicts, done.json["comparison"]["regressions"]) == (2, {"q": None}, [])
@@ -94,7 +115,9 @@ def test_a_regrade_asks_only_about_changed_claims(project, judge):
     project.ok("regrade", "latest")
     project.replace(FILE, "blue", "green")
     assert project("regrade", "latest").code == 1
-    assert [[item.get("claim") for item in asked(each)["items"]] for each in judge.requests[1:]] == [["green"]]
+    assert [[item.get("claim") for item in asked(each)["items"]] for each in judge.requests[1:]] == [
+        ["green"]
+    ]
 
 
 def test_runs_with_different_judges_are_not_compared(project, judge):

@@ -4,13 +4,23 @@ SETTINGS = "demo/librarian.yaml"
 
 
 def attributions(done):
-    return {each["attribution"] for each in done.run["results"] if each["layer"] == "e2e" and each["verdict"] == "fail"}
+    return {
+        each["attribution"]
+        for each in done.run["results"]
+        if each["layer"] == "e2e" and each["verdict"] == "fail"
+    }
 
 
 def test_the_demo_passes_in_every_layer(demo):
     run = demo.ok("run", "handbook", "--layer", "all", "--json", "--output", "r.json").run
     totals = {name: each["score"]["total"] for name, each in run["metrics"]["by_layer"].items()}
-    assert totals == {"retrieval": 11, "generation:ideal": 11, "generation:adversarial": 1, "action": 3, "e2e": 20}
+    assert totals == {
+        "retrieval": 11,
+        "generation:ideal": 11,
+        "generation:adversarial": 1,
+        "action": 3,
+        "e2e": 20,
+    }
     assert sum(each["record"]["should_refuse"] for each in run["results"]) == 6
     assert demo.ok("regrade", "latest", "--json").run["metrics"] == run["metrics"]
     demo.ok("compare", "r.json", "latest")
@@ -43,7 +53,9 @@ def test_the_action_layer_never_goes_to_the_ordinary_endpoint(project, http_agen
     server = http_agent(lambda request: {"tool_calls": []})
     project.questions(q="{tools: []}")
     assert (project("run", "--layer", "action").code, server.requests) == (2, [])
-    project.settings(project.read("environments/production.yaml") + f"layers: {{action: {{url: '{server.url}/plan'}}}}\n")
+    project.settings(
+        project.read("environments/production.yaml") + f"layers: {{action: {{url: '{server.url}/plan'}}}}\n"
+    )
     project.ok("run", "--layer", "action")
     assert [(each.path, each.json["layer"]) for each in server.requests] == [("/plan", "action")]
     assert "nothing was selected" in project("run", "--layer", "retrieval").err
@@ -53,7 +65,10 @@ def test_generation_gets_each_context_and_not_its_name(project, http_agent):
     server = http_agent(lambda request: request.json["context"][0]["text"])
     project.questions(q="{facts: blue, chunks: c1}\ncontexts: {ideal: It is blue., adversarial: It is red.}")
     results = project("run", "--layer", "generation", "--json").run["results"]
-    assert [(each["id"], each["context"], each["verdict"]) for each in results] == [("q", "ideal", "pass"), ("q", "adversarial", "fail")]
+    assert [(each["id"], each["context"], each["verdict"]) for each in results] == [
+        ("q", "ideal", "pass"),
+        ("q", "adversarial", "fail"),
+    ]
     assert not any(b"adversarial" in each.body for each in server.requests)
 
 

@@ -12,10 +12,18 @@ def failed(project):
 
 
 def test_an_override_is_a_revision_beside_the_original(failed, tmp_path):
-    done = failed.ok("override", "latest", "sales/b", "pass", "--reason", "Restated", "--json", "--output", "r.json")
+    done = failed.ok(
+        "override", "latest", "sales/b", "pass", "--reason", "Restated", "--json", "--output", "r.json"
+    )
     result = done.results["b"]
-    assert (result["verdict"], result["original_verdict"], done.run["summary"]["official"]["passed"]) == ("pass", "fail", 2)
-    assert [(each["reason"], each["by"]) for each in result["overrides"]] == [("Restated", "Analyst <analyst@example.com>")]
+    assert (result["verdict"], result["original_verdict"], done.run["summary"]["official"]["passed"]) == (
+        "pass",
+        "fail",
+        2,
+    )
+    assert [(each["reason"], each["by"]) for each in result["overrides"]] == [
+        ("Restated", "Analyst <analyst@example.com>")
+    ]
     assert failed("runs", "show", "latest", "--grading", "1", "--json").verdicts["b"] == "fail"
     assert "which was fail, to pass" in failed.ok("runs", "show", "latest", "b").out
     failed.ok("compare", "r.json", "latest")
@@ -31,7 +39,15 @@ def test_it_holds_through_regrades_until_that_expectation_changes(failed):
     assert (done.code, done.results["b"]["overrides"]) == (1, [])
 
 
-@pytest.mark.parametrize("words", [("c", "pass", "--reason", "x"), ("z", "pass", "--reason", "x"), ("b", "pass"), ("b", "pass", "--reason", "x", "--claim", "1")])
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("c", "pass", "--reason", "x"),
+        ("z", "pass", "--reason", "x"),
+        ("b", "pass"),
+        ("b", "pass", "--reason", "x", "--claim", "1"),
+    ],
+)
 def test_what_cannot_be_overridden(failed, words):
     assert failed("override", "latest", *words).code == 2
     assert failed("runs", "show", "latest", "--json").run["gradings"] == 1

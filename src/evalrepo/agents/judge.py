@@ -1,14 +1,12 @@
 """The judge: one call for each answer, about all its claims, with structured output."""
 
-from evalrepo.agents.vendor import Prompt
-from evalrepo.agents.chat import check_finished
 import json
 from collections.abc import Sequence
 from typing import Any, get_args
 
-from evalrepo.agents.chat import open_chat
-from evalrepo.agents.protocol import AgentFailure, Message, Request
-from evalrepo.definitions.judge_settings import JudgeSettings
+from evalrepo.agents.chat import check_finished
+from evalrepo.agents.protocol import AgentFailure, Message
+from evalrepo.agents.vendor import Prompt
 from evalrepo.grading.evidence import Chunk, Judgment, JudgmentVerdict, Response
 from evalrepo.grading.judged import Item
 
@@ -28,7 +26,9 @@ _VERDICTS = get_args(JudgmentVerdict)
 _LONGEST_REASON = 500
 
 
-def prompt_for(question: str, answer: str, sources: Sequence[Chunk], streams: Any, items: Sequence[Item]) -> Prompt:
+def prompt_for(
+    question: str, answer: str, sources: Sequence[Chunk], streams: Any, items: Sequence[Item]
+) -> Prompt:
     data: dict[str, Any] = {"question": question, "answer": answer}
     if ("grounded", "") in items:
         data["sources"] = [{"document": each.document, "text": each.text} for each in sources]

@@ -23,7 +23,10 @@ class Recorded:
 
     def ask(self, request: Request) -> Response:
         # A line with no `layer` is the end-to-end answer, whose chunks and calls serve those layers too.
-        names = [_name(request.id, request.layer, request.condition), *[request.id] * (request.layer != "generation")]
+        names = [
+            _name(request.id, request.layer, request.condition),
+            *[request.id] * (request.layer != "generation"),
+        ]
         keys = ((evaluation, name) for name in names for evaluation in (request.evaluation, None))
         found = next(filter(None, map(self._lines.get, keys)), None)
         if found is None:
@@ -68,7 +71,11 @@ def open_agent(settings: RecordedAgent, root: Path) -> Agent:
 
 
 def _name(question: str, layer: object, context: object) -> str:
-    return question if layer in (None, "e2e") else f"{question}@{layer}" + (f":{context}" if context and isinstance(context, str) else "")
+    return (
+        question
+        if layer in (None, "e2e")
+        else f"{question}@{layer}" + (f":{context}" if context and isinstance(context, str) else "")
+    )
 
 
 def _read(root: Path, path: str) -> bytes:

@@ -1,7 +1,8 @@
 """A question together with all that its file and its metric add to it."""
 
-from pydantic import Field
 from typing import Any, Literal
+
+from pydantic import Field
 
 from evalrepo.definitions.criteria import Criterion, Measure
 from evalrepo.definitions.digest import digest

@@ -5,14 +5,11 @@ from dataclasses import replace
 
 from evalrepo.grading.results import Result
 
-_Layers = dict[tuple[str, str, str, str | None], Result]
+_Layers = dict[tuple[str, str, str], Result]
 
 
 def attributed(results: Sequence[Result]) -> list[Result]:
-    layers = {
-        (each.case.evaluation, each.case.question.id, each.case.layer, each.case.context): each
-        for each in results
-    }
+    layers = {(each.case.evaluation, each.case.question.id, each.case.condition): each for each in results}
     return [
         replace(
             each,
@@ -28,8 +25,7 @@ def _cause(result: Result, layers: _Layers) -> str:
     """No gold chunk found: retrieval. Fails with the ideal context too: generation. Wrong tools: action."""
     name, expect = (result.case.evaluation, result.case.question.id), result.case.expect
     retrieval, generation, action = (
-        layers.get((*name, *layer))
-        for layer in (("retrieval", None), ("generation", "ideal"), ("action", None))
+        layers.get((*name, layer)) for layer in ("retrieval", "generation:ideal", "action")
     )
     if retrieval and any(check.scores.get("recall") == 0 for check in retrieval.grade.outcome.checks):
         return "retrieval"

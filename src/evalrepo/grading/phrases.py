@@ -1,9 +1,9 @@
 """Whether a text holds a phrase: in whole words, whatever the case, spacing and Markdown emphasis."""
 
-from itertools import pairwise
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 
 _PLAIN = str.maketrans("‘’“”‐‑–−", "''\"\"----", "*`\u00ad\u200b")
 _EMPHASIS = re.compile(r"(?<![^\W_])_+|_+(?![^\W_])")

@@ -62,7 +62,7 @@ def _argument_faults(
     name: str, wanted: Sequence[Any], calls: Sequence[ToolCall], exact: bool
 ) -> Iterator[str]:
     """Each call must fit one of the wanted sets of arguments, and each set needs a call of its own."""
-    given = [{} if call.arguments is None else call.arguments for call in calls]
+    given: list[Any] = [{} if call.arguments is None else call.arguments for call in calls]
     fitting = [[index for index, each in enumerate(given) if _fits(each, spec, exact)] for spec in wanted]
     for index, arguments in enumerate(given):
         if not any(index in some for some in fitting):

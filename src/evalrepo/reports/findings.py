@@ -62,8 +62,8 @@ def facts(result: Result) -> list[tuple[str, str]]:
     if response and outcome.verdict != "pass":
         lines.append(("Answer", clip(response.answer, 300)))
     if len(attempts := result.grade.attempts) > 1:
-        each = ", ".join(attempt.verdict or attempt.status for attempt in attempts)
-        lines.append(("Attempts", each + " (flaky)" * result.grade.flaky))
+        words = ", ".join(attempt.verdict or attempt.status for attempt in attempts)
+        lines.append(("Attempts", words + " (flaky)" * result.grade.flaky))
     if result.followed_up:
         lines.append(("Note", "The agent needed the follow-up."))
     lines += [("Note", MARKS.get(mark, mark)) for mark in result.grade.marks]

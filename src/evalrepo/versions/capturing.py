@@ -65,7 +65,7 @@ def capture(
             {key: value for key in ("id", "document", "text") if (value := getattr(each, key))}
             for each in chunks[:top]
         ]
-        held = case.question.contexts and case.question.contexts.realistic
+        held = case.question.contexts.realistic if case.question.contexts else None
         if held is None or [each.model_dump(exclude_none=True) for each in held] != passages:
             edits[case.path or ""].append(
                 Set(("questions", places[case.key], "contexts", "realistic"), passages)
