@@ -10,58 +10,9 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 HERE = Path(__file__).parent
-FILLER = set(
-    [
-        "a",
-        "an",
-        "and",
-        "any",
-        "are",
-        "at",
-        "be",
-        "before",
-        "can",
-        "customer",
-        "do",
-        "does",
-        "for",
-        "from",
-        "get",
-        "has",
-        "have",
-        "how",
-        "i",
-        "if",
-        "in",
-        "is",
-        "it",
-        "its",
-        "long",
-        "many",
-        "me",
-        "much",
-        "must",
-        "my",
-        "of",
-        "often",
-        "on",
-        "or",
-        "our",
-        "should",
-        "take",
-        "that",
-        "the",
-        "their",
-        "this",
-        "to",
-        "us",
-        "we",
-        "what",
-        "when",
-        "which",
-        "who",
-        "with",
-    ]
+FILLER = re.compile(
+    "a|an|and|any|are|at|be|before|can|customer|do|does|for|from|get|has|have|how|i|if|in|is|it|its|long|many|"
+    "me|much|must|my|of|often|on|or|our|should|take|that|the|their|this|to|us|we|what|when|which|who|with"
 )
 
 
@@ -72,7 +23,7 @@ def settings():
 
 def stems(text):
     """Crude, but the same for questions and passages."""
-    words = (word for word in re.findall(r"[a-z0-9]+", text.lower()) if word not in FILLER)
+    words = (word for word in re.findall(r"[a-z0-9]+", text.lower()) if not FILLER.fullmatch(word))
     return [re.sub(r"(?<=...)(ing|ed|es|e|s)$", "", word) for word in words]
 
 

@@ -53,6 +53,7 @@ def read(
     baseline: Sequence[Record],
 ) -> Reading:
     columns = RECORD_COLUMNS | {name: measure.sql_type for name, measure in measures.items()}
+    shape = json.dumps([columns])
     try:
         where = _expanded(criterion.where or "true", "true")
         check = _expanded(criterion.check, where.sql("duckdb"))
@@ -67,7 +68,7 @@ def read(
             try:
                 database.execute(_MACROS)
                 for table, records in (("results", results), ("baseline", baseline)):
-                    load = f"CREATE TABLE {table} AS SELECT unnest(from_json(?, '{json.dumps([columns])}'), max_depth := 2)"
+                    load = f"CREATE TABLE {table} AS SELECT unnest(from_json(?, '{shape}'), max_depth := 2)"
                     database.execute(load, [json.dumps(records)])
                 parts = (each.sql("duckdb") for each in (check, _shown(check), where))
                 cursor = database.execute("SELECT {}, {}, count(*) FROM results WHERE {}".format(*parts))

@@ -79,7 +79,7 @@ class Expect(Model):
     should: Texts = Field((), description="Claims that are scored, and do not decide the verdict.")
     grounded: bool | None = Field(
         None,
-        description="True: the judge must find the answer supported by its chunks. Unset, that is only scored, beside claims.",
+        description="True: the judge must find it supported by its chunks. Unset, that is scored beside claims.",
     )
     cites: Citations = Field((), description="Passages to cite: `{document, quote}`, or a document.")
     chunks: GoldChunks = Field((), description="Gold chunks to retrieve: ids, or `{document, quote}`.")

@@ -1,6 +1,5 @@
 """An evaluation repository's place in git, and its commits and refs."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -140,13 +139,11 @@ class Repository:
 
     def identity(self) -> tuple[str, str]:
         """A name and an address. A run needs no identity, so there is a stand-in."""
-        config = self.objects.config
-
-        def part(key: str) -> str:
-            setting = config[f"user.{key}"] if f"user.{key}" in config else None  # noqa: SIM401 (it has no get)
-            return re.sub(r"[<>\n]", "", os.environ.get(f"GIT_AUTHOR_{key.upper()}") or setting or "").strip()
-
-        return part("name") or "evalrepo", part("email") or "evalrepo@localhost"
+        known = self.try_git("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT").stdout.decode(
+            errors="replace"
+        )
+        match = re.match(r"(.+) <(.+)>", known)
+        return (match[1], match[2]) if match else ("evalrepo", "evalrepo@localhost")
 
 
 @contextmanager

@@ -88,7 +88,9 @@ class Budget:
             if usage and usage.cost is not None:
                 self._spent += usage.cost
             elif must_cost:
-                self.reason = "the budget cannot be kept, since a reply's cost is unknown: set `prices`, or report `usage`"
+                self.reason = (
+                    "the budget cannot be kept: a reply's cost is unknown, for want of `prices` or `usage`"
+                )
 
     def _can_decide(self) -> bool:
         if self.reason or not self._flying:

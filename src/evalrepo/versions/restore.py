@@ -59,7 +59,9 @@ def restore(
         data = transplant_question(current, data, question, path)
 
     files, notes = {path: data}, []
-    for name in sorted({case.expect.metric.name for case in cases if case.expect.metric}):
+    for name in sorted(
+        {case.expect.metric.name for case in cases if case.expect.metric and not case.expect.metric.provider}
+    ):
         old_path = then.metric_folder.paths[name]
         if name not in today.metric_folder.paths:
             files[old_path] = then.files.read(old_path) or b""
