@@ -186,9 +186,17 @@ class RecordedAgent(AgentSettings):
 class OpenAiAgent(Prompting, OpenAiChat, AgentSettings):
     """A model behind OpenAI's chat completions, or any compatible server."""
 
+    @property
+    def executes_nothing(self) -> bool:
+        return bool(self.tools)
+
 
 class AnthropicAgent(Prompting, AnthropicChat, AgentSettings):
     """A model behind Anthropic's Messages API."""
+
+    @property
+    def executes_nothing(self) -> bool:
+        return bool(self.tools)
 
 
 class DotAgent(DotService, AgentSettings):

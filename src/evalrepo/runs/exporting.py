@@ -57,12 +57,13 @@ def resolve(source: Source, evaluation_id: str) -> Portable:
     return Portable(file.id, questions, evaluation.name, evaluation.description, evaluation.locale)
 
 
-def _resolved(case: Case, trusted: Trusted | Table | Unmeasured) -> dict[str, Any]:
+def _resolved(case: Case, trusted: Trusted | Table | Unmeasured | None) -> dict[str, Any]:
     expect, tolerance = case.expect.model_dump(mode="json", exclude_defaults=True), case.tolerance
     if isinstance(trusted, Trusted):
         if trusted.from_float:
             tolerance = replace(tolerance, relative=max(tolerance.relative, _FLOAT_NOISE))
-        expect = filled(
+        others = {key: each for key, each in expect.items() if key not in ("value", "sql", "metric")}
+        expect = others | filled(
             value=written_value(trusted), type=trusted.type, unit=currency_code(trusted), scale=trusted.scale
         )
     elif isinstance(trusted, Table) and case.expect.value is None:
