@@ -8,5 +8,9 @@ agent:
 layers:
   action: {function: demo/librarian.py:plan}   # it plans tool calls, and executes none
 
+documents: demo/handbook/*.md
+fixes:
+  paths: [demo/context.yaml, demo/librarian.yaml]   # what a fix from `diagnose` may patch
+
 warehouse:
   files: demo/data/*.csv   # each file is a table: orders.csv is `orders`

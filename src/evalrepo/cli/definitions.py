@@ -77,35 +77,6 @@ def schema(invocation: Invocation, name: str) -> None:
     invocation.say([json.dumps(schemas.schema(name), indent=2)])
 
 
-@click.command("list")
-@click.argument("evaluation", required=False, metavar="[ID]")
-@click.option(
-    "--status", "statuses", type=STATUS, multiple=True, help="List the questions that have this status."
-)
-@click.option("--archived", is_flag=True, help="Include archived evaluations.")
-@env_option
-@json_option
-@click.pass_obj
-def list_(
-    invocation: Invocation, evaluation: str | None, statuses: tuple[str, ...], archived: bool, env: str | None
-) -> None:
-    """List the evaluations, or the questions of one."""
-    from evalrepo.reports.definitions import evaluation_data, evaluation_list, question_data, question_list
-
-    files = invocation.catalog(env).evaluations(
-        [invocation.evaluation_id(evaluation)] if evaluation else None
-    )
-    files = [file for file in files if evaluation or archived or not file.evaluation.archived]
-    data = {"evaluations": [*map(evaluation_data, files)]}
-    if evaluation or statuses:
-        cases = [
-            case for file in files for case in file.cases if not statuses or case.question.status in statuses
-        ]
-        invocation.emit(data | {"questions": [*map(question_data, cases)]}, question_list(cases))
-    else:
-        invocation.emit(data, evaluation_list(files))
-
-
 @click.command()
 @click.argument("evaluation", metavar="ID[@VERSION]")
 @click.option("--raw", is_flag=True, help="Print the file's exact bytes, even if it is not valid.")
@@ -150,4 +121,4 @@ def show(invocation: Invocation, evaluation: str, raw: bool, env: str | None) ->
     invocation.emit(data, lines)
 
 
-COMMANDS = (validate, schema, list_, show)
+COMMANDS = (validate, schema, show)

@@ -15,6 +15,7 @@ from evalrepo.runs import SCHEMA_VERSION
 if TYPE_CHECKING:
     from evalrepo.definitions.catalog import Catalog
     from evalrepo.git.repository import Repository
+    from evalrepo.runs.source import Source
 
 
 def _set_json(context: click.Context, _: click.Parameter, value: bool) -> None:
@@ -78,12 +79,15 @@ class Invocation:
 
         return Repository.open(self.root())
 
+    def source(self, env: str | None = None) -> "Source":
+        from evalrepo.runs.source import source_for
+
+        return source_for(self.repository(), env)
+
     def catalog(self, env: str | None = None) -> "Catalog":
         """The working tree's definitions can be read without git."""
         if env:
-            from evalrepo.runs.source import of_environment
-
-            return of_environment(self.repository(), env).catalog
+            return self.source(env).catalog
         from evalrepo.definitions.catalog import Catalog
         from evalrepo.definitions.files import FolderFiles
 

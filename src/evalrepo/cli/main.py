@@ -11,16 +11,21 @@ from contextlib import suppress
 import click
 
 from evalrepo.cli import (
+    authoring,
     bisect,
     capture,
     ci,
     compare,
+    conversation,
     definitions,
+    diagnose,
+    drift,
     env,
     history,
     merge_driver,
     override,
     regrade,
+    review,
     run,
     runs,
     save,
@@ -48,6 +53,11 @@ def cli(invocation: Invocation, folders: tuple[str, ...]) -> None:
 
 
 for module in (
+    authoring,
+    conversation,
+    diagnose,
+    drift,
+    review,
     capture,
     override,
     compare,

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, PlainValidator
 
 from evalrepo import limits
 from evalrepo.definitions.agent_settings import AGENT_KINDS, AgentSettings
+from evalrepo.definitions.curation_settings import DriftSettings, FixSettings
 from evalrepo.definitions.fingerprint_settings import WrittenFingerprint
 from evalrepo.definitions.judge_settings import WrittenJudge
 from evalrepo.definitions.model import Format, Model, Text, Texts, invalid
@@ -80,4 +81,12 @@ class Environment(Model):
         None, description="A query, URL or file pattern that changes when the agent's knowledge base does."
     )
     gate: GateSettings = Field(default_factory=GateSettings, description="What a run must reach to exit 0.")
+    model: WrittenJudge | None = Field(
+        None, description="The model that drafts questions and fixes. Unset, the judge."
+    )
+    documents: Texts = Field((), description="Patterns of the documents that the agent answers from.")
+    fixes: FixSettings = Field(
+        default_factory=FixSettings, description="What `diagnose` may propose to change."
+    )
+    drift: DriftSettings | None = Field(None, description="Scheduled checks. Unset, there are none.")
     secrets: Texts = Field((), description="More variables whose values must never be written anywhere.")

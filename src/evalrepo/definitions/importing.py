@@ -1,6 +1,5 @@
 """`import`: a file's questions as a new evaluation, or a spreadsheet's as changes to one."""
 
-import shutil
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 from evalrepo.definitions import suite_format
 from evalrepo.definitions.catalog import Catalog, EvaluationFile
@@ -22,6 +20,7 @@ from evalrepo.definitions.rates import write_tolerance
 from evalrepo.definitions.spreadsheets.grid import Options
 from evalrepo.definitions.spreadsheets.reading import read_questions
 from evalrepo.definitions.spreadsheets.updating import question_edits
+from evalrepo.definitions.writing import write_all
 from evalrepo.errors import EvalrepoError, Location, Problem
 from evalrepo.values.trusted import UnreadableValue, trusted_from_text
 
@@ -66,10 +65,8 @@ def import_file(root: Path, file: Path, shown: str, evaluation_id: str, options:
             problems=problems,
         )
     changes = diff_catalogs(catalog, after, [evaluation_id]) if old else None
-    if not old:
-        write_new(root / path, path, data)
-    elif data != files.read(path):
-        _replace((root / path).resolve(), path, data)
+    if data != (before := files.read(path)):
+        write_all(root, {path: (before, data)})
     return Imported(made, [*warnings, *problems], changes)
 
 
@@ -99,33 +96,6 @@ def _edits(old: Evaluation, rows: list[dict[str, Any]], prune: bool) -> list[Edi
         else:
             edits.append(Append(("questions",), _tidy_question(row, usual)))
     return edits
-
-
-def _replace(path: Path, shown: str, data: bytes) -> None:
-    """In one step, so that a full disk leaves the old file whole."""
-    draft = path.with_name(f".{uuid4().hex}")
-    write_new(draft, shown, data)
-    try:
-        shutil.copymode(path, draft)
-        draft.replace(path)
-    except OSError as error:
-        draft.unlink()
-        raise EvalrepoError(f"cannot be written: {error.strerror}", where=Location(shown)) from None
-
-
-def write_new(path: Path, shown: str, data: bytes) -> None:
-    """Never over another file, and never half of one."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        file = path.open("xb")
-        try:
-            with file:
-                file.write(data)
-        except OSError:
-            path.unlink()
-            raise
-    except OSError as error:
-        raise EvalrepoError(f"cannot be written: {error.strerror}", where=Location(shown)) from None
 
 
 def _tidy(portable: Portable) -> dict[str, Any]:

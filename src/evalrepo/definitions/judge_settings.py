@@ -27,7 +27,7 @@ _KINDS: dict[str, type[JudgeSettings]] = {"openai": OpenAiJudge, "anthropic": An
 
 def _judge(data: Any) -> JudgeSettings:
     if not isinstance(data, dict) or str(data.get("kind")) not in _KINDS:
-        raise invalid("a judge needs `kind: openai` or `kind: anthropic`, and a `model`")
+        raise invalid("it needs `kind: openai` or `kind: anthropic`, and a `model`")
     return _KINDS[data["kind"]].model_validate(data)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evalrepo.definitions.names import FOLDERS, is_definition
+from evalrepo.errors import EvalrepoError
 from evalrepo.git.command import git, literal
 from evalrepo.git.repository import Repository
 
@@ -44,6 +45,17 @@ def changed_definitions(repository: Repository) -> list[str]:
         path.removeprefix(repository.prefix) for path in changes(repository.root, FOLDERS, untracked=True)
     )
     return sorted(filter(is_definition, paths))
+
+
+def changed_since(repository: Repository, revision: str, paths: Sequence[str]) -> list[str]:
+    """Those of these files, from the root, that are new or differ from that commit."""
+    if not (commit := repository.commit_of(revision) or repository.find_branch(revision)):
+        raise EvalrepoError(f"{revision!r} names no commit in this clone")
+    specs = ("--", *map(literal, paths))
+    differing = repository.git(
+        "diff", "--name-only", "-z", "--relative", "--no-renames", commit, *specs
+    ).records
+    return sorted({*differing, *repository.git("ls-files", "-z", "--others", *specs).records})
 
 
 def is_dirty(repository: Repository, *, whole: bool) -> bool:

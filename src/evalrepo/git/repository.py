@@ -1,9 +1,10 @@
 """An evaluation repository's place in git, and its commits and refs."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -136,6 +137,27 @@ class Repository:
             who = pygit2.Signature(*self.identity())
             tree = index.write_tree(self.objects)
             return str(self.objects.create_commit(None, who, who, message, tree, list(parents)))
+
+    def append_to(
+        self, ref: str, folder: str, name_after: Callable[[str | None], str], data: bytes, message: str
+    ) -> None:
+        """Add one file to a ref whose commits only add. Its name comes from the last one in its folder."""
+        while True:
+            tip = self.ref(ref)
+            name = name_after(self.stored_files(tip).names(folder)[-1] if tip else None)
+            commit = self.write_commit({f"{folder}/{name}.json": data}, [tip] if tip else [], message)
+            if self.move_ref(ref, commit, old=tip):
+                return
+
+    def tracked_paths(self) -> list[str]:
+        """From the root."""
+        return self.git("ls-files", "-z").records
+
+    def commit_before(self, tip: str, moment: datetime) -> str | None:
+        return (
+            self.git("rev-list", "-1", "--first-parent", f"--before=@{int(moment.timestamp())}", tip).text
+            or None
+        )
 
     def identity(self) -> tuple[str, str]:
         """A name and an address. A run needs no identity, so there is a stand-in."""

@@ -30,6 +30,11 @@ def read_metric(warehouse: Warehouse, metric: Metric, query: MetricQuery) -> Que
     return warehouse.query(compiler.compile(query), compiler.parameters)
 
 
+def columns_query(metric: Metric, dialect: str) -> str:
+    """Gives the names of the metric's columns, and no rows."""
+    return f"SELECT * FROM {_Compiler(metric, dialect).source()} WHERE 1 = 0"
+
+
 class _Compiler:
     """The metric's own SQL is kept as written. A line ends after each piece, in case a comment does."""
 
@@ -47,14 +52,14 @@ class _Compiler:
             *(self._equals(column, values) for column, values in query.where.items()),
         ]
         measure = f"{_closed(metric.measure)} AS {self._quoted(query.name)}"
-        lines = [f"SELECT {groups}, {measure}" if groups else f"SELECT {measure}", f"FROM {self._source()}"]
+        lines = [f"SELECT {groups}, {measure}" if groups else f"SELECT {measure}", f"FROM {self.source()}"]
         if conditions:
             lines.append("WHERE " + "\n  AND ".join(conditions))
         if groups:
             lines += [f"GROUP BY {groups}", f"ORDER BY {groups}"]
         return "\n".join(lines)
 
-    def _source(self) -> str:
+    def source(self) -> str:
         table = self._metric.table.strip()
         try:
             tokens = sqlglot.tokenize(table, read=self._dialect)

@@ -2,10 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any, get_args
 
-from evalrepo.definitions.case import Case
+from evalrepo.curation.review import Track
+from evalrepo.definitions.case import Case, Key
 from evalrepo.definitions.catalog import EvaluationFile
 from evalrepo.definitions.evaluation import QuestionStatus
 from evalrepo.reports.text import bold, columns, dim, plural, quoted, safe
@@ -24,13 +26,14 @@ def evaluation_data(file: EvaluationFile) -> dict[str, Any]:
     }
 
 
-def question_data(case: Case) -> dict[str, Any]:
+def question_data(case: Case, track: Track | None = None) -> dict[str, Any]:
     question = case.question
     return {
         "evaluation": case.evaluation,
         **question.model_dump(mode="json", exclude={"expect"}),
         "expect": question.expect and question.expect.model_dump(mode="json", exclude_defaults=True),
         **case.model_dump(mode="json", include={"tolerance", "line"}),
+        **(asdict(track) if track else {}),
     }
 
 
@@ -48,9 +51,20 @@ def evaluation_list(files: Sequence[EvaluationFile]) -> list[str]:
     return columns(("EVALUATION", *map(str.upper, STATUSES), "NAME"), rows)
 
 
-def question_list(cases: Sequence[Case]) -> list[str]:
-    rows = [(case.name, case.question.status, case.question.question) for case in cases]
-    return columns(("QUESTION", "STATUS", "TEXT"), rows) if rows else ["No question matches."]
+def question_list(cases: Sequence[Case], tracks: Mapping[Key, Track] | None = None) -> list[str]:
+    rows = [
+        (
+            case.name,
+            case.question.status,
+            (track := (tracks or {}).get(case.key, Track())).last_result,
+            ", ".join(track.flags) or None,
+            case.question.question,
+        )
+        for case in cases
+    ]
+    return (
+        columns(("QUESTION", "STATUS", "LAST", "FLAGS", "TEXT"), rows) if rows else ["No question matches."]
+    )
 
 
 def evaluation_lines(file: EvaluationFile, cases: Sequence[Case]) -> Iterator[str]:
@@ -60,13 +74,20 @@ def evaluation_lines(file: EvaluationFile, cases: Sequence[Case]) -> Iterator[st
     if evaluation.description:
         yield quoted(evaluation.description, "")
     for case in cases:
-        question = case.question
         yield ""
-        yield f"{bold(question.id)}  {dim(safe(' · '.join((question.status, *question.tags))))}"
-        yield quoted(question.question)
-        written = case.expect.model_dump(mode="json", exclude_defaults=True)
-        if case.expect.has_trusted_answer:
-            written["tolerance"] = str(case.tolerance)
-        for key, value in written.items():
-            text = safe(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).strip()
-            yield f"  {dim(key + ':')}" + (f"\n{quoted(text, '    ')}" if "\n" in text else f" {text}")
+        yield from question_lines(case)
+
+
+def question_lines(case: Case, track: Track | None = None) -> Iterator[str]:
+    question = case.question
+    seen = [f"last result: {track.last_result or 'none'}", *track.flags] if track else []
+    yield f"{bold(question.id)}  {dim(safe(' · '.join((question.status, *question.tags, *seen))))}"
+    yield quoted(question.question)
+    if question.source:
+        yield f"  {dim('source:')} {safe(' p. '.join(filter(None, (question.source.document, question.source.page))))}"
+    written = case.expect.model_dump(mode="json", exclude_defaults=True)
+    if case.expect.has_trusted_answer:
+        written["tolerance"] = str(case.tolerance)
+    for key, value in written.items():
+        text = safe(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).strip()
+        yield f"  {dim(key + ':')}" + (f"\n{quoted(text, '    ')}" if "\n" in text else f" {text}")

@@ -27,12 +27,7 @@ def pin(store: Store, environment: str, run_id: str, grading_id: str) -> None:
     store.mark(run_id, "pinned")
     repository, ref = store.repository, _ref(store, environment)
     record = to_line(Pin(FORMAT, environment, run_id, grading_id, now(), repository.identity()[0]))
-    while True:
-        tip = repository.ref(ref)
-        name = new_id(repository.stored_files(tip).names("pins")[-1] if tip else None)
-        commit = repository.write_commit({f"pins/{name}.json": record}, [tip] if tip else [], f"Pin {run_id}")
-        if repository.move_ref(ref, commit, old=tip):
-            return
+    repository.append_to(ref, "pins", new_id, record, f"Pin {run_id}")
 
 
 def pinned(store: Store, environment: str) -> Pin | None:

@@ -8,11 +8,11 @@ from typing import Any
 
 from evalrepo.definitions.case import Case
 from evalrepo.definitions.evaluation import RUNNABLE
-from evalrepo.definitions.importing import write_new
 from evalrepo.definitions.names import FOLDERS
 from evalrepo.definitions.portable import Portable, Written, filled, format_of
 from evalrepo.definitions.rates import write_tolerance
 from evalrepo.definitions.suite import currency_code, written_value
+from evalrepo.definitions.writing import write_new
 from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
 from evalrepo.grading.trusted import trusted_answer
 from evalrepo.grading.unmeasured import Unmeasured

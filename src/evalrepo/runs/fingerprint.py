@@ -34,10 +34,10 @@ def read_fingerprint(settings: FingerprintSettings, queries: Queries) -> str:
             raise EvalrepoError(
                 f"the fingerprint cannot be read: {shorten(queries.secrets.scrub(str(failure)))}"
             ) from None
-    return _of_files(settings.files, queries.root)
+    return digest(digests) if (digests := file_digests(settings.files, queries.root)) else ""
 
 
-def _of_files(patterns: tuple[str, ...], root: Path) -> str:
+def file_digests(patterns: tuple[str, ...], root: Path) -> dict[str, str]:
     names = {name for pattern in patterns for name in glob.glob(pattern, root_dir=root, recursive=True)}
     digests = {}
     try:
@@ -45,5 +45,5 @@ def _of_files(patterns: tuple[str, ...], root: Path) -> str:
             with (root / name).open("rb") as file:
                 digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
-        raise EvalrepoError(f"the fingerprint cannot be read: {error}") from None
-    return digest(digests) if digests else ""
+        raise EvalrepoError(f"a file cannot be read: {error}") from None
+    return digests

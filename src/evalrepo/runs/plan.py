@@ -1,5 +1,6 @@
 """Decide what a run will do, and find the faults that can be found before anything is asked or written."""
 
+import os
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
@@ -47,6 +48,7 @@ class Options:
     shard: tuple[int, int] | None = None
     expect_commit: str | None = None
     budget: float | None = None
+    scheduled: bool = False
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,8 @@ def plan_cases(
         agent_version=settings.secrets.scrub(_version(agents_for(cases, settings))),
         settings=settings.secrets.for_storing(settings.tree),
         shard=shard,
+        scheduled=options.scheduled
+        or "schedule" in map(os.environ.get, ("GITHUB_EVENT_NAME", "CI_PIPELINE_SOURCE")),
     )
     if options.baseline:
         check_comparable(options.baseline, header, cases)

@@ -51,7 +51,7 @@ def regrade(
         fix = "Preview with `regrade --dry-run`, or make a new run."
         raise EvalrepoError(f"run {header.id} is {run.kind}: it {kept}", fix=fix)
 
-    source = of_environment(repository, env) if env else _own_source(repository, header)
+    source = of_environment(repository, env) if env else own_source(repository, header)
     today = (
         todays_suite_cases(repository.root, run) if run.kind == "submitted" else _todays_cases(source, run)
     )
@@ -109,7 +109,7 @@ def _rules(source: Source, before: Rules, min_pass_rate: Decimal | None) -> Rule
     return with_rate(rules_against(base, source), min_pass_rate)
 
 
-def _own_source(repository: Repository, header: Header) -> Source:
+def own_source(repository: Repository, header: Header) -> Source:
     here = working_tree(repository)
     if header.kind == "submitted" or header.branch is None or here.branch == header.branch:
         return here

@@ -72,6 +72,7 @@ class Header:
     agent_version: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)  # unexpanded
     shard: Shard | None = None
+    scheduled: bool = False
 
     @property
     def is_partial(self) -> bool:

@@ -40,9 +40,9 @@ class Source:
         return self.commit is None or is_dirty(self.repository, whole=_leaves_root(settings))
 
     @contextmanager
-    def folder(self, settings: Settings) -> Iterator[Path]:
+    def folder(self, settings: Settings, *, always: bool = False) -> Iterator[Path]:
         """The folder that paths in the settings are relative to."""
-        if self.working_tree or self.commit is None or not _names_files(settings):
+        if self.working_tree or self.commit is None or not (always or _names_files(settings)):
             yield self.repository.root
         else:
             with export(self.repository, self.commit, whole=_leaves_root(settings)) as root:

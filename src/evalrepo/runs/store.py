@@ -92,9 +92,13 @@ class Store:
 
     def mark(self, run_id: str, word: str) -> None:
         files = {f"marks/{new_id()}.json": to_line(_Mark(word, now(), self.repository.identity()[0]))}
+        self.attach(run_id, files, f"Mark {run_id} as {word}")
+
+    def attach(self, run_id: str, files: Mapping[str, bytes], message: str) -> None:
+        """Add uniquely named files to a run."""
         while True:
             tip = self._tip(run_id)
-            commit = self.repository.write_commit(files, [tip], f"Mark {run_id} as {word}")
+            commit = self.repository.write_commit(files, [tip], message)
             if self.repository.move_ref(RUNS + run_id, commit, old=tip):
                 return
 
@@ -136,15 +140,15 @@ class Store:
             (each for each in self.repository.refs(RUNS) if re.fullmatch(ID_PATTERN, each)), reverse=True
         )
 
-    def outlines(self) -> Iterator[Outline]:
+    def outlines(self, before: str | None = None) -> Iterator[Outline]:
         """Newest first. A run that cannot be read must not hide the others; `runs show` says what ails it."""
-        for run_id in self.ids():
+        for run_id in (each for each in self.ids() if before is None or each < before):
             with suppress(EvalrepoError):
                 if (outline := self.outline(run_id)).header.root == self.root:
                     yield outline
 
     def grading_ids(self, run_id: str) -> list[str]:
-        return self._grading_ids(self._files(run_id)) if self.has(run_id) else []
+        return self._grading_ids(self.files_of(run_id)) if self.has(run_id) else []
 
     def root_at(self, commit: str) -> str | None:
         """Whose run a commit holds, even in a newer format. None where it does not say."""
@@ -170,7 +174,7 @@ class Store:
 
     def load(self, run_id: str, number: int | None = None) -> Run:
         """A run with one of its gradings: by default the newest."""
-        outline, files = self.outline(run_id, number), self._files(run_id)
+        outline, files = self.outline(run_id, number), self.files_of(run_id)
         folder = f"gradings/{outline.grading.occasion.id}"
         with _reading(f"run {run_id}"):
             references = {
@@ -202,7 +206,7 @@ class Store:
 
     def references(self, run_id: str) -> dict[str, Reference]:
         """For each query that any grading has read, the newest rows."""
-        files = self._files(run_id)
+        files = self.files_of(run_id)
         with _reading(f"run {run_id}"):
             stored = (_read(files, f"gradings/{each}/references.jsonl") for each in self._grading_ids(files))
             return {
@@ -211,7 +215,7 @@ class Store:
 
     def overrides(self, run_id: str) -> list[Override]:
         """Those of every grading, so also another clone's, oldest first."""
-        files = self._files(run_id)
+        files = self.files_of(run_id)
         with _reading(f"run {run_id}"):
             stored = (
                 files.read(f"gradings/{each}/overrides.jsonl") or b"" for each in self._grading_ids(files)
@@ -256,7 +260,7 @@ class Store:
             return tip
         raise EvalrepoError(f"there is no run {run_id!r}", fix="`evalrepo runs list` shows the runs.")
 
-    def _files(self, run_id: str) -> TreeFiles:
+    def files_of(self, run_id: str) -> TreeFiles:
         return self.repository.stored_files(self._tip(run_id))
 
     def _is_ours(self, run_id: str) -> bool:

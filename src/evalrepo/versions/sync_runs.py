@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from evalrepo.errors import EvalrepoError
@@ -41,6 +42,19 @@ def sync_runs(repository: Repository, remote: str, done: Exchanged, *, dry_run: 
         else:
             lost = EvalrepoError("the runs here kept changing during the sync", fix="Sync again.")
     raise lost
+
+
+def sync_ref(repository: Repository, remote: str, name: str, *, push: bool) -> None:
+    """Join one add-only ref with the remote's, and leave all the others, so no run, where they are."""
+    for _ in range(_TRIES):
+        ours, theirs = repository.ref(name), list_refs(repository, remote, name).get(name)
+        download(repository, remote, [theirs] if theirs and theirs != ours else [], whole=True)
+        joined = _join(repository, ours, theirs) if ours and theirs else ours or theirs
+        if joined == ours or repository.move_ref(name, joined, old=ours):
+            with suppress(RemoteMoved):
+                push_refs(repository, remote, {name: joined} if push and joined and joined != theirs else {})
+                return
+    raise EvalrepoError(f"{name} kept changing on {remote}", fix="Repeat the command.")
 
 
 def run_ids(refs: Iterable[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""Grow and tend evaluations. Each change is a proposal first, made through the comment-keeping editor."""

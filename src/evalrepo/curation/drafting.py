@@ -1,0 +1,142 @@
+"""Make a new question from its parts, and say what may be wrong with it."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalrepo.curation.proposal import Draft
+from evalrepo.definitions.case import Case
+from evalrepo.definitions.catalog import Catalog
+from evalrepo.definitions.portable import as_typed
+from evalrepo.errors import EvalrepoError
+from evalrepo.grading.phrases import normal
+from evalrepo.grading.trusted import shape, trusted_answer
+from evalrepo.grading.unmeasured import Unmeasured
+from evalrepo.runs.regrade import read_references
+from evalrepo.runs.source import Source
+from evalrepo.values.table import Table
+from evalrepo.values.trusted import trusted_text
+
+_FILLER = frozenset(
+    (
+        "a",
+        "an",
+        "did",
+        "do",
+        "does",
+        "for",
+        "how",
+        "in",
+        "is",
+        "of",
+        "our",
+        "the",
+        "was",
+        "we",
+        "were",
+        "what",
+    )
+)
+_ID_WORDS = 7
+_MOVING = re.compile(
+    r"\b((last|this|past|previous|current|next) (\d+ )?(day|week|month|quarter|year)s?|today|yesterday|currently|now|so far|to date|[ymq]td|latest)\b",
+    re.I,
+)
+_PERIOD = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)|\bFY ?\d\d\b|\b(ever|all time)\b", re.I)
+
+
+@dataclass
+class Known:
+    """What a repository asks already, so that nothing is repeated."""
+
+    texts: set[str] = field(default_factory=set)
+    queries: set[str | None] = field(default_factory=set)
+    ids: set[str] = field(default_factory=set)  # in the evaluation that is added to
+
+    @classmethod
+    def of(cls, catalog: Catalog, evaluation_id: str) -> "Known":
+        """Rejected and archived questions count, or they would be proposed again."""
+        cases = [case for file in catalog.evaluations() for case in file.cases]
+        ids = {case.question.id.casefold() for case in cases if case.evaluation == evaluation_id}
+        return cls({_gist(case.question.question) for case in cases}, {case.query_key for case in cases}, ids)
+
+    def asks(self, question: str) -> bool:
+        return _gist(question) in self.texts
+
+    def claim(self, question: str) -> str:
+        """Note a new question, and give it a readable id that is free."""
+        self.texts.add(_gist(question))
+        words = [word for word in re.findall(r"[^\W_]+", normal(question)) if word not in _FILLER]
+        name = stem = "-".join(words[:_ID_WORDS])[:80] or "question"
+        number = 1
+        while name in self.ids:
+            name = f"{stem}-{(number := number + 1)}"
+        self.ids.add(name)
+        return name
+
+
+def _gist(question: str) -> str:
+    return " ".join(re.findall(r"\w+", normal(question)))
+
+
+def tidy(tree: Mapping[str, Any]) -> Draft:
+    """Without what was left empty."""
+    items = ((key, tidy(each) if isinstance(each, Mapping) else each) for key, each in tree.items())
+    return {
+        key: list(each) if isinstance(each, tuple) else each
+        for key, each in items
+        if each not in (None, "", (), [], {})
+    }
+
+
+def expectation(
+    *,
+    value: str | None = None,
+    sql: str | None = None,
+    metric: str | None = None,
+    start: str | None = None,
+    end: str | None = None,
+    where: Iterable[str] = (),
+    type: str | None = None,
+    unit: str | None = None,
+    tolerance: str | None = None,
+    facts: Sequence[str] = (),
+) -> Draft:
+    """An `expect` block from what a person typed. Each of `where` is `column=value`."""
+    filters: dict[str, list[Any]] = {}
+    for each in where:
+        column, equals, wanted = each.partition("=")
+        if not (equals and column.strip()):
+            raise EvalrepoError(f"{each!r} is not a filter", fix="Write it as region=EMEA.")
+        filters.setdefault(column.strip(), []).append(as_typed(wanted.strip()))
+    if not metric and (start or end or filters):
+        raise EvalrepoError("a period and filters belong to a metric", fix="Name the metric too.")
+    query = {"name": metric, "start": as_typed(start), "end": as_typed(end)}
+    query["where"] = {column: some[0] if len(some) == 1 else some for column, some in filters.items()}
+    within = (
+        {"absolute": as_typed(tolerance[1:])} if tolerance and tolerance[0] == "±" else as_typed(tolerance)
+    )
+    trusted = {"value": as_typed(value, type), "sql": sql, "metric": query}
+    return tidy(trusted | {"type": type, "unit": unit, "tolerance": within, "facts": tuple(facts)})
+
+
+def nudges(case: Case) -> Iterator[str]:
+    expect, text = case.expect, case.question.question
+    if not expect.has_trusted_answer:
+        return
+    fixed = expect.value is not None or bool(expect.metric and (expect.metric.start or expect.metric.end))
+    if moving := _MOVING.search(text):
+        if fixed:
+            yield f"“{moving[0]}” moves with the calendar, and this trusted answer does not. Name the period instead."
+    elif not _PERIOD.search(text):
+        yield "The question names no period, so the agent may choose one, and the answer may change with new data."
+
+
+def preview(source: Source, case: Case) -> str | None:
+    """The trusted answer as it would be graded. It runs the query, and raises where that gives none."""
+    references = read_references(source, None, [case], {})
+    trusted = trusted_answer(case, references.get(case.query_key or ""))
+    if isinstance(trusted, Unmeasured):
+        raise EvalrepoError(trusted.error.rstrip("."))
+    return trusted and (shape(trusted) if isinstance(trusted, Table) else trusted_text(trusted))

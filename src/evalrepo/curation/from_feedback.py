@@ -1,0 +1,73 @@
+"""Users' negative feedback, as pending troubleshooting questions."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import BaseModel, Field, ValidationError, field_validator
+
+from evalrepo.curation.drafting import Known, tidy
+from evalrepo.curation.proposal import Draft
+from evalrepo.definitions.catalog import Catalog
+from evalrepo.definitions.files import decode, read_file
+from evalrepo.errors import Location, Problem, raise_errors
+
+_RATINGS = {
+    "negative": True,
+    "down": True,
+    "bad": True,
+    "-1": True,
+    "false": True,
+    "positive": False,
+    "up": False,
+    "good": False,
+    "true": False,
+}
+
+
+class Feedback(BaseModel):
+    """Other fields are ignored."""
+
+    question: str = Field(pattern=r"\S", max_length=10_000)
+    rating: str | bool | int = Field(
+        "negative", description="negative, down, bad, false or -1; or a positive one, which is skipped."
+    )
+    comment: str | None = Field(None, max_length=10_000)
+    url: str | None = Field(None, max_length=2000)
+
+    @field_validator("rating")
+    @classmethod
+    def _known(cls, rating: object) -> object:
+        if str(rating).lower() not in _RATINGS:  # 1 is the worst of five stars, and a thumb up
+            raise ValueError(f"write one of {', '.join(_RATINGS)}")
+        return rating
+
+
+def read_feedback(path: Path, shown: str) -> list[Feedback]:
+    items, problems = [], []
+    for number, line in enumerate(decode(read_file(path, shown), shown).split("\n"), 1):
+        try:
+            items += [Feedback.model_validate_json(line)] if line.strip() else []
+        except ValidationError as error:
+            fault = error.errors()[0]
+            fix = 'Write one object on each line, such as {"question": "...", "rating": "negative"}.'
+            problems.append(
+                Problem(": ".join((*map(str, fault["loc"][:1]), fault["msg"])), Location(shown, number), fix)
+            )
+    raise_errors(problems)
+    return items
+
+
+def from_feedback(
+    catalog: Catalog, evaluation_id: str, items: Iterable[Feedback]
+) -> tuple[list[Draft], list[str]]:
+    known, drafts, notes = Known.of(catalog, evaluation_id), [], []
+    for item in (each for each in items if _RATINGS[str(each.rating).lower()]):
+        if known.asks(item.question):
+            notes.append(f"“{item.question[:100]}” is asked already.")
+            continue
+        source = " ".join(
+            filter(None, ("Negative feedback" + ":" * bool(item.comment), item.comment, item.url))
+        )
+        about = {"status": "pending", "category": "troubleshooting", "source": source}
+        drafts.append(tidy({"id": known.claim(item.question), "question": item.question.strip(), **about}))
+    return drafts, notes
