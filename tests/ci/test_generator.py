@@ -28,6 +28,8 @@ OPTION_SETS = {
     "plain": ["--install", "."],
     "sharded": ["--install", URL, "--shards", "4", "--schedule", "17 5 * * MON-FRI", "--share-runs"],
     "chosen": ["my suite.json", "--branches", "release/*", "--branches", "**", "--install", URL],
+    "layer": ["--layer", "retrieval", "--paths", "index/**", "--schedule", "0 3 * * *", "--on-release", "--install", "."],
+    "drift": ["--drift", "--schedule", "0 4 * * *", "--share-runs", "--install", "."],
     "private": ["--install", "git+https://x:${READ_TOKEN}@example.com/e.git#subdirectory=a", "--share-runs"],
 }
 
@@ -236,3 +238,19 @@ def test_a_local_copy_is_installed_by_path_or_from_its_remote(project, tmp_path)
             spec(path)
     with pytest.raises(EvalrepoError, match="--install"):
         spec_from(None, tmp_path)
+
+
+def test_a_layer_gets_a_pipeline_with_its_own_cadence(team):
+    inner = nested(team, "evals")
+    workflow = generate(inner, "github", "--layer", "retrieval", "--paths", "index/**", "--on-release")
+    assert workflow["on"]["pull_request"] == {"paths": ["evals/index/**"]}
+    assert ("release" in workflow["on"], "merge_group" in workflow["on"]) == (True, False)
+    assert "--layer retrieval" in str(workflow["jobs"]["run"])
+    inner.ok("ci", "github", "--layer", "retrieval", "--check")
+    assert [inner("ci", "github", "--install", URL, *flags).code for flags in (["--layer", "action"], ["--paths", "a"], ["--drift"])] == [2, 2, 2]
+
+
+def test_drift_is_scheduled_and_keeps_its_state_on_the_remote(team):
+    workflow = generate(team, "github", "--drift", "--schedule", "0 4 * * *")
+    assert workflow["on"]["schedule"] == [{"cron": "0 4 * * *"}]
+    assert workflow["jobs"]["drift"]["steps"][-1]["run"] == "evalrepo drift --yes --remote origin\n"

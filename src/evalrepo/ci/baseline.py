@@ -58,8 +58,8 @@ def _read(candidate: Candidate, branch: str, root: str) -> tuple[bytes, Run]:
         f"it is of the branch {header.branch}": header.branch not in (None, branch),
         "it is one shard of a run": header.shard,
         f"it is of the target {header.target}": header.target,
-        # A pipeline names the same evaluations in every run.
-        "it is of a filtered run": replace(header.scope, evaluations=()).filtered,
+        # A pipeline names the same evaluations and layer in every run.
+        "it is of a filtered run": replace(header.scope, evaluations=(), layer="e2e").filtered,
         f"it is incomplete ({run.grading.status})": run.grading.gate.exit_code == UNMEASURED,
     }
     if fault := next((words for words, holds in faults.items() if holds), None):

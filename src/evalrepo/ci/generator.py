@@ -35,14 +35,14 @@ class Pipeline:
 
 def plan(repository: Repository, host: str, given: Options, *, checking: bool) -> Pipeline:
     root = repository.prefix.rstrip("/")
-    path = f"{_FOLDERS[host]}/{name_of(root)}.yml"
+    path = f"{_FOLDERS[host]}/{name_of(root, given.job)}.yml"
     present = _read(repository.top, path)
     recorded = recorded_options(present or "")
     if recorded and recorded.root != root and (repository.top / recorded.root / "evaluations").is_dir():
         message = f"this is the pipeline of {recorded.root}, whose name is too much like {root}"
         raise EvalrepoError(message, where=Location(path), fix="Rename one of the two folders.")
 
-    options = recorded if recorded and not given.model_fields_set else given
+    options = recorded if recorded and given.model_fields_set <= {"job"} else given
     if given.install:
         install, found = given.install, False
     elif recorded and (checking or not recorded.install_found):
@@ -62,7 +62,7 @@ def plan(repository: Repository, host: str, given: Options, *, checking: bool) -
         )
     paths = [repository.prefix + each for each in suites]
     text = render(host, options, needs, catalog.production_branch() or DEFAULT_BRANCH, paths)
-    return Pipeline(host, name_of(root), path, text, _state(present, text), options, needs)
+    return Pipeline(host, name_of(root, given.job), path, text, _state(present, text), options, needs)
 
 
 def write(repository: Repository, pipeline: Pipeline, *, force: bool) -> list[str]:

@@ -28,10 +28,31 @@ class Options(BaseModel):
     branches: tuple[str, ...] = ()
     schedule: str | None = None
     share_runs: bool = False
+    job: str | None = None  # a layer, or `drift`, which has a file and a cadence of its own
+    paths: tuple[str, ...] = ()
+    on_release: bool = False
 
     def check(self) -> None:
         for text in (self.install, self.root, *self.evaluations):
             check_text(text)
+        cadence = self.paths or self.schedule or self.on_release
+        if self.job == "drift" and (
+            not self.schedule or self.paths or self.on_release or self.evaluations or self.shards > 1
+        ):
+            raise EvalrepoError("--drift takes a --schedule, and no other cadence, ids or shards")
+        if self.job and not cadence:
+            raise EvalrepoError(
+                "a layer's pipeline needs a cadence", fix="Give --paths, --schedule or --on-release."
+            )
+        if not self.job and (self.paths or self.on_release):
+            raise EvalrepoError(
+                "--paths and --on-release belong to a --layer: the main pipeline is never skipped"
+            )
+        for pattern in self.paths:
+            if not re.fullmatch(r"[\w./* -]+", pattern):
+                raise EvalrepoError(
+                    f"--paths cannot take {pattern!r}", fix="Write a path from the root, with * and **."
+                )
         for pattern in self.branches:
             if not re.fullmatch(r"[\w./*+@-]+", pattern):
                 fix = "Write a branch's name, where * stands for anything but a slash and ** for anything."

@@ -1,6 +1,7 @@
 """A pipeline's text, from the templates."""
 
 import json
+import posixpath
 import re
 import shlex
 from functools import partial
@@ -21,8 +22,8 @@ def slug_of(root: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]+", "-", root).strip("-") or root.encode().hex()
 
 
-def name_of(root: str) -> str:
-    return f"evalrepo-{slug_of(root)}" if root else "evalrepo"
+def name_of(root: str, job: str | None) -> str:
+    return "-".join(filter(None, ("evalrepo", root and slug_of(root), job)))
 
 
 def render(host: str, options: Options, needs: Needs, production: str, suites: list[str]) -> str:
@@ -38,15 +39,18 @@ def render(host: str, options: Options, needs: Needs, production: str, suites: l
     )  # fmt: skip
     templates.filters |= {"shell": shlex.quote, "quoted": partial(json.dumps, ensure_ascii=False)}
     branches = list(dict.fromkeys((production, f"{ENVIRONMENT_BRANCHES}**", *options.branches)))
-    body = templates.get_template(f"{host}.yml.j2").render(
+    body = templates.get_template(
+        f"{host}_drift.yml.j2" if options.job == "drift" else f"{host}.yml.j2"
+    ).render(
         options=options,
         needs=needs,
         suites=suites,
         python=_PYTHON,
         root=options.root,
         top="../" * len(options.root.split("/")) if options.root else "",
-        slug=slug_of(options.root),
-        name=name_of(options.root),
+        slug="-".join(filter(None, (options.root and slug_of(options.root), options.job))),
+        name=name_of(options.root, options.job),
+        paths=[posixpath.normpath(posixpath.join(options.root, each)) for each in options.paths],
         requirement=requirement(options.install, needs.extras),
         install_variables=sorted(set(SECRET.findall(options.install))),
         branch_filters=[re.sub(r"[+!]", r"\\\g<0>", each) for each in branches],

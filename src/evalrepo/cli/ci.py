@@ -48,6 +48,17 @@ def _generator(host: str, what: str) -> click.Command:
         "--branches", multiple=True, metavar="PATTERN", help="Also run on pushes to these branches."
     )
     @click.option("--schedule", metavar="CRON", help="Also run on this schedule.")
+    @click.option(
+        "--layer",
+        "job",
+        type=click.Choice(["retrieval", "generation", "action", "e2e", "all"]),
+        help="Write that layer's own pipeline, with its own cadence.",
+    )
+    @click.option("--drift", is_flag=True, help="Write the pipeline that runs `drift` on --schedule.")
+    @click.option(
+        "--paths", multiple=True, metavar="PATTERN", help="With --layer: run when these files change."
+    )
+    @click.option("--on-release", is_flag=True, help="With --layer: run on each release.")
     @click.option("--share-runs", is_flag=True, help="Push each run to the remote. Runs hold business data.")
     @click.option("--check", is_flag=True, help="Write nothing; exit 1 unless the file is up to date.")
     @click.option("--force", is_flag=True, help="Replace a file that was edited by hand.")
@@ -60,6 +71,10 @@ def _generator(host: str, what: str) -> click.Command:
 
         repository = invocation.repository()
         chosen["evaluations"] = tuple(_from_root(invocation, word) for word in chosen["evaluations"])
+        if chosen.pop("drift"):
+            if chosen["job"]:
+                raise click.UsageError("--drift and --layer write different pipelines")
+            chosen["job"] = "drift"
         given = Options(**{name: value for name, value in chosen.items() if value not in (None, False, ())})
         pipeline = plan(repository, host, given, checking=check)
         written = [] if check else write(repository, pipeline, force=force)
@@ -99,8 +114,15 @@ def _next_steps(pipeline: "Pipeline") -> Iterator[str]:
     yield f"It installs evalrepo from {pipeline.options.install}"
     if names := ", ".join(pipeline.needs.variables):
         yield f"Set these as secrets or variables on the host: {names}"
-    if pipeline.host == "github":
+    if job := pipeline.options.job:
+        yield (
+            f"On GitLab, its schedule needs the variable EVALREPO_JOB={job}."
+            if pipeline.host == "gitlab"
+            else "Commit it."
+        )
+    elif pipeline.host == "github":
         yield f"Commit it, and make `{pipeline.name} run` a required check."
+    if pipeline.host == "github":
         return
     yield "For comments on merge requests, set EVALREPO_GITLAB_TOKEN to an access token with the api scope."
     if pipeline.options.schedule:

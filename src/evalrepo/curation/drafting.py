@@ -40,7 +40,8 @@ _FILLER = frozenset(
 )
 _ID_WORDS = 7
 _MOVING = re.compile(
-    r"\b((last|this|past|previous|current|next) (\d+ )?(day|week|month|quarter|year)s?|today|yesterday|currently|now|so far|to date|[ymq]td|latest)\b",
+    r"\b((last|this|past|previous|current|next) (\d+ )?(day|week|month|quarter|year)s?"
+    r"|today|yesterday|currently|now|so far|to date|[ymq]td|latest)\b",
     re.I,
 )
 _PERIOD = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)|\bFY ?\d\d\b|\b(ever|all time)\b", re.I)
@@ -139,4 +140,6 @@ def preview(source: Source, case: Case) -> str | None:
     trusted = trusted_answer(case, references.get(case.query_key or ""))
     if isinstance(trusted, Unmeasured):
         raise EvalrepoError(trusted.error.rstrip("."))
-    return trusted and (shape(trusted) if isinstance(trusted, Table) else trusted_text(trusted))
+    if trusted is None:
+        return None
+    return shape(trusted) if isinstance(trusted, Table) else trusted_text(trusted)

@@ -119,7 +119,7 @@ def _baseline(store: Store, source: Source, name: str) -> Baseline | None:
 
 
 def _rates(run: Run, least: Decimal, drift: DriftSettings) -> Iterator[Reading]:
-    for tag, bound in {None: least, **drift.tags}.items():
+    for tag, bound in [(None, least), *drift.tags.items()]:
         score = Score.of(each for each in run.results if tag is None or tag in each.case.question.tags)
         name = f"pass rate of {tag}" if tag else "pass rate"
         if not score.total:

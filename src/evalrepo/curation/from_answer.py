@@ -17,7 +17,9 @@ from evalrepo.runs.source import Source
 
 _MOST_CLAIMS = 10
 _QUOTE_WORDS = 12
-_TASK = "Split `answer` into the atomic claims that matter to `question`: short sentences, each with one fact. Add nothing."
+_TASK = (
+    "Split `answer` into the claims that matter to `question`: short sentences of one fact each. Add nothing."
+)
 
 
 class Claims(BaseModel):
@@ -41,7 +43,7 @@ def _value(result: Result) -> dict[str, Any] | None:
     for check in result.grade.outcome.checks:
         if check.name == "value" and check.observed and check.failure != "wrong_unit":
             unit = check.unit if check.unit and check.unit.isalpha() else None
-            kept = as_typed(result.case.model_dump(mode="json", include={"tolerance"}))
+            kept: dict[str, Any] = as_typed(result.case.model_dump(mode="json", include={"tolerance"}))
             return {
                 "value": as_typed(check.observed, check.type),
                 "type": check.type,

@@ -63,7 +63,7 @@ def from_documents(
     patterns = only or settings.read("documents").documents
     with source.folder(settings, always=True) as root, configured_assistant(settings) as assistant:
         if not (documents := find_documents(root, patterns)):
-            fix = "Set `documents` in environments/production.yaml, or name a Markdown, text or PDF file with --document."
+            fix = "Set `documents` in production.yaml, or name a Markdown, text or PDF file with --document."
             raise EvalrepoError("there is no document to generate from", fix=fix)
         if since and not (documents := changed_since(source.repository, since, documents)):
             return [], [f"No document has changed since {since}."]

@@ -20,7 +20,10 @@ MASK = "[secret]"
 SHORTEST = 6  # scrubbing a shorter value, such as 3, would ruin the evidence
 
 # A name with one of these words holds a secret, even if the value was typed straight into the file.
-_SURE = r"passw(or)?d|passphrase|token(?!s)|secret(?!s$)|(api|access|private)[-_]?key|authorization|cookie|x-auth|webhook"
+_SURE = (
+    r"passw(or)?d|passphrase|token(?!s)|secret(?!s$)|(api|access|private)[-_]?key"
+    r"|authorization|cookie|x-auth|webhook"
+)
 # These mark a secret only where the value comes from a variable.
 _LIKELY = (
     r"(?<![a-z])(?<!sort.)(?<!partition.)(?<!primary.)(?<!foreign.)"

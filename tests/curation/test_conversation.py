@@ -1,0 +1,82 @@
+import signal
+
+from tests.terminal import Terminal
+
+FIRST = [
+    ("ask the agent?", "What was net revenue last month?"),
+    ("come from?", ""),
+    ("Which metric?", "net_revenue"),
+]
+
+
+def test_a_new_evaluation_by_conversation(demo):
+    terminal = Terminal(demo, "new", "board")
+    terminal.talk(
+        *FIRST,
+        ("First day", "soon"),
+        ("Last day", ""),
+        ("A filter", ""),
+        ("Tolerance", ""),
+        ("Try again?", "y"),
+    )
+    terminal.talk(
+        *FIRST[1:],
+        ("First day", "2026-02-01"),
+        ("Last day", "2026-02-28"),
+        ("A filter", "region=EMEA"),
+        ("A filter", ""),
+        ("Tolerance", ""),
+    )
+    terminal.wait_for("The trusted answer is 7620.25")
+    terminal.talk(
+        ("moves with the calendar", "What was net revenue in EMEA in February 2026?"), ("Keep it?", "y")
+    )
+    assert not (demo.root / "evaluations/board.yaml").exists()
+    terminal.talk(("Another question?", "n"))
+    assert terminal.end() == 0
+    demo.ok("run", "board")
+
+
+def test_an_interrupted_conversation_writes_nothing(demo):
+    terminal = Terminal(demo, "new", "board")
+    terminal.talk(*FIRST)
+    terminal.wait_for("First day")
+    terminal.process.send_signal(signal.SIGINT)
+    assert (terminal.end(), demo.git("status", "--porcelain")) == (2, "")
+
+
+def test_new_refuses_a_taken_id_and_needs_a_terminal(project):
+    project.questions(a=1)
+    assert ("already" in project("new", "Sales").err, "no terminal" in project("new", "other").err) == (
+        True,
+        True,
+    )
+
+
+def test_review_walks_through_the_pending_questions(project):
+    project.questions(a="1\nstatus: pending", b=2, c="3\nstatus: pending", d="4\nstatus: pending")
+    terminal = Terminal(project, "review", "sales")
+    terminal.talk(("1 of 3", "g"), ("2 of 3", "r"), ("3 of 3", "q"))
+    assert terminal.end() == 0
+    assert [each["status"] for each in project.ok("list", "sales", "--json").json["questions"]] == [
+        "golden",
+        "approved",
+        "rejected",
+        "pending",
+    ]
+
+
+def test_a_promoted_answer_is_edited_and_approved(project):
+    project.questions(a="{value: 1, tolerance: 10%}")
+    project.answers(a="It was 1.05.")
+    project.ok("run")
+    assert project.ok("promote", "latest", "sales/a", "--json").json["written"] is False
+    terminal = Terminal(project, "promote", "latest", "sales/a", VISUAL="sed -i s/10%/2%/")
+    terminal.talk(("drop it?", "edit"), ("drop it?", "approve"))
+    assert terminal.end() == 0
+    (question,) = project.ok("list", "promoted", "--json").json["questions"]
+    assert (question["status"], question["expect"]["value"], question["tolerance"]) == (
+        "approved",
+        "1.05",
+        "2%",
+    )

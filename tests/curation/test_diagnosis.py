@@ -1,0 +1,105 @@
+import json
+
+import pytest
+
+from tests.loopback import serve
+from tests.project import RECORDED
+
+CHUNK = {"id": "c", "document": "d", "text": "t"}
+
+
+def fixes(project, *flags):
+    project("run")
+    return project.ok("diagnose", "latest", "--json", *flags).json["fixes"]
+
+
+@pytest.mark.parametrize(
+    ("expect", "answer", "cause"),
+    [
+        ("{chunks: gold}", {"chunks": [CHUNK]}, "retrieval"),
+        ("{cites: d}", {"answer": "x", "chunks": [CHUNK], "citations": []}, "grounding"),
+        ("{facts: blue}", "Red.", "generation"),
+        ("{facts: 30 working days}", "31 working days.", "generation"),
+        ("{facts: replacement}", "Send replacements.", "checker_too_strict"),
+        ("5", "I cannot answer that.", "ontology_gap"),
+        ("5", "Either 5 or 6.", "prompt"),
+    ],
+)
+def test_causes(project, expect, answer, cause):
+    project.questions(q=expect)
+    project.answers(q=answer)
+    assert [each["cause"] for each in fixes(project)] == [cause]
+
+
+def test_a_fix_that_weakens_is_labelled_and_still_needs_accepting(project):
+    project.questions(q="48213.4")
+    project.answers(q="48,200")
+    project.commit()
+    (fix,) = fixes(project)
+    assert (fix["weakens"], fix["tolerance"], "weakens" in project.ok("fixes", "list").out) == (
+        True,
+        "0.03%",
+        True,
+    )
+    project.ok("fixes", "approve", fix["id"], "--env", "wider")
+    assert (project("env", "merge", "wider").code, project.ok("fixes", "list", "--json").json["fixes"]) == (
+        1,
+        [],
+    )
+
+
+@pytest.fixture
+def proposing(project):
+    """A model that proposes whatever edit the test puts here."""
+    edit = {
+        "path": "answers.jsonl",
+        "old": '"a", "answer": "7"}\n{"id": "b", "answer": "2"',
+        "new": '"a", "answer": "1"}\n{"id": "b", "answer": "9"',
+    }
+
+    def opinion(request):
+        content = json.dumps({"cause": "prompt", "advice": "Do this.", **edit})
+        return {"choices": [{"message": {"content": content}, "finish_reason": "stop"}]}
+
+    with serve(opinion) as server:
+        project.settings(
+            RECORDED
+            + f"fixes: {{paths: '*.jsonl'}}\nmodel: {{kind: openai, url: '{server.url}', model: m}}\n"
+        )
+        project.questions(a=1, b=2)
+        project.answers(a=7, b=2)
+        project.commit()
+        yield edit
+
+
+def test_an_approved_patch_says_what_it_helped_and_broke(project, proposing):
+    (fix,) = fixes(project)
+    done = project("fixes", "approve", fix["id"], "--json")
+    trial = done.json["fix"]["trial"]
+    assert (done.code, trial["helped"], trial["broke"], project.git("status", "--porcelain")) == (
+        1,
+        ["sales/a"],
+        ["sales/b"],
+        "",
+    )
+
+
+def test_a_patch_that_no_longer_applies_changes_nothing(project, proposing):
+    (fix,) = fixes(project)
+    project.answers(a=8, b=2)
+    project.commit()
+    before = project.state()
+    assert ("no longer applies" in project("fixes", "approve", fix["id"]).err, project.state()) == (
+        True,
+        before,
+    )
+
+
+@pytest.mark.parametrize(
+    "path", ["evaluations/sales.yaml", "../x.jsonl", ".git/x.jsonl", "notes.txt", "/x.jsonl"]
+)
+def test_a_patch_may_touch_only_the_allowed_paths(project, proposing, path):
+    proposing.update(path=path, old="expect: 1")
+    project("run")
+    found = project.ok("diagnose", "latest", "--json").json
+    assert (found["fixes"][0]["patch"], "does not allow" in found["notes"][0]) == (None, True)
