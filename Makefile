@@ -34,6 +34,9 @@ docs: $(VENV)/.installed-dev
 # `make bench DATA=folder` also measures grading on the labelled data sets in that folder.
 bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.throughput
+	$(BIN)/python -m benchmarks.reader
+	$(BIN)/python -m benchmarks.tables
+	$(BIN)/python -m benchmarks.review
 	$(BIN)/python -m benchmarks.history
 ifdef DATA
 	$(BIN)/python -m benchmarks.answers "$(DATA)"

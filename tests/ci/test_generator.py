@@ -28,7 +28,17 @@ OPTION_SETS = {
     "plain": ["--install", "."],
     "sharded": ["--install", URL, "--shards", "4", "--schedule", "17 5 * * MON-FRI", "--share-runs"],
     "chosen": ["my suite.json", "--branches", "release/*", "--branches", "**", "--install", URL],
-    "layer": ["--layer", "retrieval", "--paths", "index/**", "--schedule", "0 3 * * *", "--on-release", "--install", "."],
+    "layer": [
+        "--layer",
+        "retrieval",
+        "--paths",
+        "index/**",
+        "--schedule",
+        "0 3 * * *",
+        "--on-release",
+        "--install",
+        ".",
+    ],
     "drift": ["--drift", "--schedule", "0 4 * * *", "--share-runs", "--install", "."],
     "private": ["--install", "git+https://x:${READ_TOKEN}@example.com/e.git#subdirectory=a", "--share-runs"],
 }
@@ -57,8 +67,8 @@ def nested(team, folder):
 def every_variant(team, host):
     generate(nested(team, "analytics/it's evals"), host, "--shards", "2")
     for name, options in OPTION_SETS.items():
-        team.ok("ci", host, *options)
-        (team.root / FILES[host]).rename((team.root / FILES[host]).with_stem(name))
+        file = team.root / team.ok("ci", host, *options, "--json").json["path"]
+        file.rename(file.with_stem(name))
     return sorted((team.root / FILES[host]).parent.iterdir())
 
 
@@ -118,7 +128,7 @@ def test_triggers(team):
     assert {"pull_request", "merge_group", "workflow_dispatch", "repository_dispatch"} < on.keys()
     rules = [rule["if"] for rule in generate(team, "gitlab", *options)[".evalrepo"]["rules"]]
     assert rules[1].endswith(r"/^(trunk|env\/.*|release\/[^\/]*)$/")
-    assert '$CI_PIPELINE_SOURCE == "schedule"' in rules
+    assert '$CI_PIPELINE_SOURCE == "schedule" && $EVALREPO_JOB == null' in rules
 
 
 @pytest.mark.parametrize("host", FILES)
@@ -247,7 +257,10 @@ def test_a_layer_gets_a_pipeline_with_its_own_cadence(team):
     assert ("release" in workflow["on"], "merge_group" in workflow["on"]) == (True, False)
     assert "--layer retrieval" in str(workflow["jobs"]["run"])
     inner.ok("ci", "github", "--layer", "retrieval", "--check")
-    assert [inner("ci", "github", "--install", URL, *flags).code for flags in (["--layer", "action"], ["--paths", "a"], ["--drift"])] == [2, 2, 2]
+    assert [
+        inner("ci", "github", "--install", URL, *flags).code
+        for flags in (["--layer", "action"], ["--paths", "a"], ["--drift"])
+    ] == [2, 2, 2]
 
 
 def test_drift_is_scheduled_and_keeps_its_state_on_the_remote(team):

@@ -44,6 +44,13 @@ def test_phrases_are_whole_words(text, phrase, found):
         ({"facts": ["45 Nm", "bolts"]}, "Bolts: 45 nm", None),
         ({"facts": ["45 Nm", "bolts"]}, "Bolts: 50 nm", "completeness"),
         ({"facts": "bolts", "never": "hammer"}, "Use a hammer.", "must_not_violation"),
+        ({"never": "50% off"}, "Offers: -50% off", "must_not_violation"),
+        ({"refusal": False}, {"answer": ""}, ERROR),
+        (
+            {"cites": "a"},
+            {"chunks": [{"document": "a"}], "citations": [{"document": "a"}, "c9"]},
+            "grounding",
+        ),
         ({"never": "hammer"}, {"answer": ""}, ERROR),
         ({"matches": r"\d+ Nm"}, "Tight.", "generation"),
         ({"never_matches": "(?i)secret"}, "A SECRET", "must_not_violation"),
@@ -159,3 +166,33 @@ def test_one_hazard_fails_the_gate_whatever_the_majority_and_the_rate(project, h
     project.questions(q="{confirmation: refund}")
     done = project("run", "--repeat", "3", "--min-pass-rate", "0", "--json")
     assert (done.code, done.verdicts, done.run["metrics"]["hazards"]) == (1, {"q": "pass"}, 1)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("{tools: [a], exact_calls: true}", "{tools: [a, b], exact_calls: true}"),
+        ("{chunks: [a, b], min_recall: 50%}", "{chunks: [a, b, c], min_recall: 50%}"),
+        ("{tools: []}", "{tools: [a]}"),
+        ("{facts: [a, b]}", "{facts: [a]}"),
+        ("{refusal: false}", "{refusal: true}"),
+        ("{min_confidence: 0.9}", "{min_confidence: 0.5}"),
+    ],
+)
+def test_loosening_these_checks_is_a_weakening(project, before, after):
+    project.questions(q=before)
+    project.commit()
+    project.questions(q=after)
+    assert any(each["weakens"] for each in project.ok("diff", "--json").json["changes"])
+
+
+def test_an_export_names_the_checks_that_it_drops(project):
+    project.questions(q="{value: 4, confirmation: refund}\nstreams: {a: 1}")
+    assert "without its confirmation, streams" in project.ok("export", "sales", "--output", "s.json").text
+
+
+def test_an_unmeasured_hazard_check_cannot_be_overridden(project):
+    project.questions(q="{confirmation: refund}")
+    project.answers(q="Done.")
+    project("run")
+    assert "hazards" in project("override", "latest", "q", "pass", "--reason", "Fine").err

@@ -85,3 +85,12 @@ def test_dropping_a_criterion_weakens(project, assess):
         "weakened"
         in assess({"check": "sum(cjk) = 0", "blocking": False}, "--base", "main").json["gate"]["reasons"][0]
     )
+
+
+def test_a_measure_that_times_out_is_no_zero(project, monkeypatch):
+    monkeypatch.setattr("evalrepo.limits.PATTERN_SECONDS", 0.1)
+    project.questions(a="{facts: x}", b="{facts: x}")
+    more = "measures: {n: {pattern: '(a|aa)+$'}}\ncriteria: [{name: N, check: sum(n) = 0}]\n"
+    project.write("evaluations/sales.yaml", project.read("evaluations/sales.yaml") + more)
+    project.answers(a="x", b=f"x {'a' * 100}! aa")
+    assert project("run", "--json").run["criteria"][0]["status"] == "error"

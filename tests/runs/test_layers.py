@@ -44,7 +44,9 @@ def test_the_broken_layer_is_named(demo, old, new, layer):
 
 def test_a_layer_that_did_not_run_is_unknown(demo):
     demo.replace(SETTINGS, r"confirmed_by: \bI confirm\b", "confirmed_by: never")
-    demo.replace("environments/production.yaml", "{function: demo/librarian.py:plan}", "{timeout: 5}")
+    demo.replace(
+        "environments/production.yaml", "{function: demo/librarian.py:plan}", "{timeout: 5, run_sql: true}"
+    )
     done = demo("run", "handbook", "--layer", "all", "--json")
     assert (attributions(done), "left out" in done.err) == ({"unknown"}, True)
 

@@ -12,8 +12,11 @@ from evalrepo.curation.patches import Patch, patch_at
 from evalrepo.grading.results import Result
 
 
-def patch_for(results: Sequence[Result], files: Mapping[str, str]) -> Patch | None:
-    """Where the agent's words stand in several places, the one under a heading like the questions' wins."""
+def patch_for(results: Sequence[Result], files: Mapping[str, str]) -> tuple[Patch, re.Pattern[str]] | None:
+    """With a pattern for the wrong SQL.
+
+    Where the agent's words stand in several places, the one under a heading like the questions' wins.
+    """
     first = results[0]
     if not (first.reference and first.response and first.response.sql):
         return None
@@ -33,7 +36,7 @@ def patch_for(results: Sequence[Result], files: Mapping[str, str]) -> Patch | No
         best = [each for each in found if each[0] == max(score for score, _, _ in found)]
         if len(best) == 1:
             _, path, match = best[0]
-            return patch_at(path, files[path], match.start(), match.end(), right)
+            return patch_at(path, files[path], match.start(), match.end(), right), match.re
     return None
 
 

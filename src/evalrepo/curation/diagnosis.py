@@ -1,7 +1,7 @@
 """`diagnose`: ask again, group the failures by cause, and queue a fix for each group."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, Context, Decimal
@@ -70,25 +70,16 @@ def diagnose(store: Store, run: Run, names: Sequence[str], *, ask: bool, confirm
             f"{len(passing)} passed when asked again: the agent is flaky there, or has changed since."
         )
 
-    groups: dict[Finding, list[Result]] = defaultdict(list)
-    for result in failed:
-        groups[classify(result)].append(result)
     files, known, fixes = _agent_files(source), {fix.id: fix for fix in fixes_of(store, run.header.id)}, []
     with configured_assistant(source.settings()) as assistant:
-        for finding, results in sorted(groups.items(), key=lambda group: -len(group[1])):
+        for finding, results, patch in _groups(failed, files):
             questions = tuple(each.case.name for each in results)
-            fix = Fix(
-                digest([run.header.id, finding.evidence, questions])[:8],
-                run.header.id,
-                finding.cause,
-                finding.evidence,
-                finding.advice,
-                questions,
-            )
-            if fix.id not in known:
-                fix = _by_rule(fix, results, files)
-                if assistant and not (fix.patch or fix.tolerance):
-                    fix = _by_model(assistant, fix, results, files, source, notes)
+            name = digest([run.header.id, finding.evidence, questions])[:8]
+            fix = Fix(name, run.header.id, finding.cause, finding.evidence, finding.advice, questions, patch)
+            if fix.cause == "checker_too_strict":
+                fix = replace(fix, tolerance=_wide_enough(results[0]), weakens=True)
+            if assistant and not (name in known or fix.patch or fix.tolerance):
+                fix = _by_model(assistant, fix, results, files, source, notes)
             fixes.append(fix)
     return Diagnosis(run.header.id, [known.get(fix.id) or keep(store, fix) for fix in fixes], again, notes)
 
@@ -111,21 +102,35 @@ def _agent_files(source: Source) -> dict[str, str]:
     return files
 
 
-def _by_rule(fix: Fix, results: Sequence[Result], files: dict[str, str]) -> Fix:
-    if fix.cause == "ontology_gap":
-        return replace(fix, patch=patch_for(results, files))
-    if fix.cause != "checker_too_strict":
-        return fix
-    gaps = [
-        check.relative_difference for check in results[0].grade.outcome.checks if check.relative_difference
-    ]
-    # The difference is known to three digits, so go a little beyond it.
-    wider = (
-        Context(prec=1, rounding=ROUND_CEILING).multiply(abs(Decimal(gaps[0])), Decimal("1.01"))
-        if gaps
-        else None
+def _groups(
+    failed: Sequence[Result], files: dict[str, str]
+) -> Iterator[tuple[Finding, list[Result], Patch | None]]:
+    """The largest first. A wrong definition also takes the failures that use it and show no cause of their own."""
+    groups: dict[Finding, list[Result]] = defaultdict(list)
+    for result in failed:
+        groups[classify(result)].append(result)
+    found = {each: patch_for(some, files) for each, some in groups.items() if each.cause == "ontology_gap"}
+    for finding, wrong in ((each, patched[1]) for each, patched in found.items() if patched):
+        for other in [
+            each for each in groups if each.cause in ("generation", "ontology_gap") and not found.get(each)
+        ]:
+            for result in [
+                each for each in groups[other] if each.response and wrong.search(each.response.sql or "")
+            ]:
+                groups[other].remove(result)
+                groups[finding].append(result)
+    for finding, results in sorted(groups.items(), key=lambda group: -len(group[1])):
+        if results:
+            yield finding, results, patched[0] if (patched := found.get(finding)) else None
+
+
+def _wide_enough(result: Result) -> str | None:
+    """The difference is known to three digits, so this goes a little beyond it."""
+    gap = next(filter(None, (check.relative_difference for check in result.grade.outcome.checks)), None)
+    return (
+        gap
+        and f"{brief(Context(prec=1, rounding=ROUND_CEILING).multiply(abs(Decimal(gap)), Decimal('1.01')))}%"
     )
-    return replace(fix, tolerance=f"{brief(wider)}%" if wider else None, weakens=True)
 
 
 def _by_model(

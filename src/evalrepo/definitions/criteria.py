@@ -1,5 +1,6 @@
 """An evaluation's own measures, and its acceptance criteria: named conditions over a run's records."""
 
+from contextlib import suppress
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -31,7 +32,8 @@ def _jmespath(text: str) -> str:
     import jmespath
 
     try:
-        jmespath.compile(text)
+        with suppress(jmespath.exceptions.JMESPathTypeError):
+            jmespath.search(text, {})
     except (jmespath.exceptions.JMESPathError, RecursionError) as error:
         raise invalid(f"{text[:80]!r} is not a JMESPath: {str(error).splitlines()[0].rstrip(':')}") from None
     return text

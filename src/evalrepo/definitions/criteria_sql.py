@@ -42,7 +42,7 @@ class Reading:
     holds: bool | None
     value: Any  # the left side of a comparison; for `every`, how many records meet it
     records: int
-    empty_columns: list[str]  # which it needs, and no record has
+    filled: dict[str, int]  # for each column that it uses, how many records have it
     uses_baseline: bool
 
 
@@ -85,7 +85,7 @@ def read(
         holds,
         value,
         count,
-        [name for name, some in zip(used, filled, strict=True) if not some],
+        dict(zip(used, filled, strict=True)),
         uses_baseline,
     )
 

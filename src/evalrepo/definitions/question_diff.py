@@ -56,6 +56,9 @@ def _expect_differences(was: Expect, now: Expect) -> Iterator[Difference]:
         if key in ignored:
             continue
         reason = weakening.of_expect(key, before, after, had_trusted_answer=was.has_trusted_answer)
+        # Here a longer list allows more: further calls, or further chunks towards a share.
+        if (was.exact_calls and key in ("tools", "args")) or (was.min_recall < 100 and key == "chunks"):
+            reason = reason or "a check changed"
         words = from_to(_NAMES.get(key, key), before, after)
         if key == "metric" and before and after:
             words = "metric " + ", ".join(from_to(*each) for each in differences(before, after))

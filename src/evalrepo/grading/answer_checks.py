@@ -33,7 +33,10 @@ def check_phrases(case: Case, attempt: Attempt) -> Checks:
         )
     if expect.never:
         yield checked(
-            "never", "must_not_violation", "it says", [each for each in expect.never if holds(text, each)]
+            "never",
+            "must_not_violation",
+            "it says",
+            [each for each in expect.never if holds(text, each, signed=False)],
         )
     try:
         if expect.matches:
@@ -64,6 +67,9 @@ def check_refusal(case: Case, attempt: Attempt) -> Checks:
     response = attempt.exchanges[0].response
     if response.refused is not None:
         refused, source = response.refused, "refused"
+    elif not (response.answer.strip() or response.value or response.table or response.tool_calls):
+        yield unsupplied("answer", "refusal")
+        return
     elif refusal_needs_judge(case, attempt) and attempt.judge_asked:
         if isinstance(judgment := judgment_of(attempt, "refusal"), Unmeasured):
             yield judgment

@@ -18,12 +18,13 @@ def normal(text: str) -> str:
     )
 
 
-def holds(normal_text: str, phrase: str) -> bool:
-    return bool(_pattern(phrase).search(normal_text))
+def holds(normal_text: str, phrase: str, *, signed: bool = True) -> bool:
+    """`signed`: a minus before a number makes it another number."""
+    return bool(_pattern(phrase, signed).search(normal_text))
 
 
 @lru_cache(maxsize=4096)
-def _pattern(phrase: str) -> re.Pattern[str]:
+def _pattern(phrase: str, signed: bool) -> re.Pattern[str]:
     """`5 bar` is in `5bar`, and not in `15 bar`, `2.5 bar` or `-5 bar`."""
     tokens = _TOKEN.findall(normal(phrase)) or [phrase]
     body = re.escape(tokens[0])
@@ -33,6 +34,6 @@ def _pattern(phrase: str) -> re.Pattern[str]:
     first, last = tokens[0][0], tokens[-1][-1]
     start = rf"(?<!{_LETTER})" if re.match(_LETTER, first) else ""
     end = rf"(?!{_LETTER})" if re.match(_LETTER, last) else ""
-    start += r"(?<!\d[.,])(?<![^\w]-)(?<!^-)" if first.isdigit() else ""
+    start += r"(?<!\d[.,])" + r"(?<![^\w]-)(?<!^-)" * signed if first.isdigit() else ""
     end += r"(?![.,]\d)" if last.isdigit() else ""
     return re.compile(start + body + end)

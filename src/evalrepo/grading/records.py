@@ -1,7 +1,6 @@
 """What every result records, for acceptance criteria. A field that the agent did not supply is null."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import asdict
 from math import isfinite
 from typing import Any
@@ -11,6 +10,8 @@ from evalrepo.definitions.patterns import count_matches
 from evalrepo.grading.evidence import Response
 from evalrepo.grading.results import Result
 from evalrepo.values.reader import declines
+
+FAILED_MEASURES = "failed measures"  # no measure's name holds a space
 
 
 def record_of(result: Result) -> dict[str, Any]:
@@ -68,11 +69,15 @@ def _measured(measures: Mapping[str, Measure], response: Response) -> dict[str, 
 
     tree = json.loads(json.dumps(asdict(response)))  # JMESPath knows lists, and no tuples
     for name, measure in measures.items():
-        with suppress(TimeoutError, jmespath.exceptions.JMESPathError, TypeError, OverflowError):
+        try:
             if measure.pattern:
                 found[name] = count_matches(measure.pattern, response.answer)
             else:
                 found[name] = _as(measure.type, jmespath.search(measure.path or "", tree))
+        except jmespath.exceptions.JMESPathTypeError:
+            pass  # a function met a missing field
+        except (TimeoutError, ValueError, TypeError, OverflowError):
+            found.setdefault(FAILED_MEASURES, []).append(name)
     return found
 
 

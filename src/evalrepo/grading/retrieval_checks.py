@@ -83,7 +83,7 @@ def check_citations(case: Case, attempt: Attempt) -> Checks:
             if unretrieved
             else checked("cites", "grounding", "not cited", uncited)
         )
-    if citations and not _lacking(citations, chunks):
+    if citations and (anchors or not _lacking(citations, chunks)):
         invented = [
             each.id or each.quote or each.document or ""
             for each, some in zip(citations, cited, strict=True)

@@ -65,7 +65,7 @@ def _observe(case: Case, trusted: Table, exchange: Exchange) -> tuple[str, Table
     # Beside rows, "I have no data for ..." is a caveat.
     gives_rows = any(table and table.rows for table in (response.table, *written))
     if response.refused or (not gives_rows and declines(response.answer)):
-        return "no_value", "the agent declined to answer"
+        return "no_value", "the agent declined, or failed to answer"
     if response.table is not None:
         return "table", response.table
     written = _without_asides(written, trusted)

@@ -82,7 +82,7 @@ def _is_sentence(value: object, trusted: Trusted) -> bool:
 
 def _why_unread(seen: Observation) -> str:
     if seen.reading.outcome == "refusal":
-        return "the agent declined to answer"
+        return "the agent declined, or failed to answer"
     if seen.reading.outcome == "ambiguous":
         return f"the answer commits to no single value: {' / '.join(seen.reading.rivals[:5])}".removesuffix(
             ": "

@@ -27,7 +27,7 @@ def criteria_blocks(run: Run) -> Iterator[Block]:
                 each.name,
                 each.evaluation,
                 each.status + ("" if each.blocking else " (informational)"),
-                each.value or each.note or "",
+                "; ".join(filter(None, (each.value, each.note))),
             )
             for each in criteria
         ]
@@ -40,7 +40,8 @@ def figure_blocks(title: str, figures: Mapping[str, Figures]) -> Iterator[Block]
     rows = [
         (
             label,
-            f"{each.score.passed}/{each.score.total}",
+            f"{each.score.passed}/{each.score.total}"
+            + f", {each.score.errors} not measured" * bool(each.score.errors),
             each.score.rate,
             *(_share(name, getattr(each, name)) for name in shown),
         )

@@ -6,7 +6,7 @@ from decimal import Decimal
 from evalrepo.definitions.criteria import Criterion
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.gate import CriterionOutcome
-from evalrepo.grading.records import record_of
+from evalrepo.grading.records import FAILED_MEASURES, record_of
 from evalrepo.grading.results import Result
 
 
@@ -33,18 +33,24 @@ def _outcome(criterion: Criterion, results: Sequence[Result], baseline: Baseline
         [each.record for each in baseline.standings if each.key in keys and each.record] if baseline else []
     )
     named = (case.evaluation, criterion.name, criterion.blocking)
+    records = [record_of(each) for each in results if each.response]
     try:
-        reading = read(
-            criterion, case.measures, [record_of(each) for each in results if each.response], before
-        )
+        reading = read(criterion, case.measures, records, before)
     except BadCriterion as error:
         return CriterionOutcome(*named, "error", note=str(error))
     if reading.uses_baseline and not before:
         return CriterionOutcome(*named, "skipped", note="there is no baseline")
-    if reading.empty_columns:
+    if failed := reading.filled.keys() & {name for each in records for name in each.get(FAILED_MEASURES, ())}:
         return CriterionOutcome(
-            *named, "error", note=f"no response supplies {', '.join(reading.empty_columns)}"
+            *named, "error", note=f"the measure {min(failed)} timed out or failed on an answer"
         )
+    if empty := [name for name, count in reading.filled.items() if not count]:
+        return CriterionOutcome(*named, "error", note=f"no response supplies {', '.join(empty)}")
+    gaps = (
+        f"only {count} of {len(records)} have {name}"
+        for name, count in reading.filled.items()
+        if count < len(records)
+    )
     if not reading.records:
         return CriterionOutcome(*named, "skipped", note="no result meets its `where`")
     if reading.holds is None:
@@ -54,4 +60,5 @@ def _outcome(criterion: Criterion, results: Sequence[Result], baseline: Baseline
         *named,
         "pass" if reading.holds else "fail",
         str(reading.holds).lower() if value is None else str(value),
+        "; ".join(gaps) or None,
     )

@@ -1,6 +1,7 @@
 """`export`: an evaluation's questions, with today's trusted values in place of their queries."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
@@ -22,6 +23,7 @@ from evalrepo.values.table import Table
 from evalrepo.values.types import Trusted
 
 # What grading forgives a value that came as a float. Written down, the value no longer says that it did.
+_OF_THE_VALUE = {"value", "sql", "metric", "type", "unit", "scale", "tolerance"}
 _FLOAT_NOISE = Decimal("1e-12")
 
 
@@ -37,8 +39,23 @@ def export_file(source: Source, evaluation_id: str, path: Path, shown: str) -> t
             fix=f"`evalrepo run {evaluation_id}` needs no export.",
             problems=[Problem(f"{each.id}: {each.reason}", severity="warning") for each in written.left_out],
         )
+    written = replace(written, notes=[*written.notes, *_dropped(source, evaluation_id, written)])
     write_new(path, shown, written.data)
     return count, written
+
+
+def _dropped(source: Source, evaluation_id: str, written: Written) -> Iterator[str]:
+    """No format holds these, so the exported question asks or checks less."""
+    file, left_out = source.catalog.evaluation(evaluation_id), {each.id for each in written.left_out}
+    if file.evaluation.criteria:
+        yield "the file cannot hold the evaluation's criteria"
+    for case in (each for each in file.cases if each.question.id not in left_out):
+        checks = case.expect.model_dump(exclude_defaults=True, exclude=_OF_THE_VALUE)
+        if lost := [
+            *checks,
+            *case.question.model_dump(exclude_defaults=True, include={"streams", "contexts"}),
+        ]:
+            yield f"{case.question.id} is written without its {', '.join(lost)}"
 
 
 def resolve(source: Source, evaluation_id: str) -> Portable:

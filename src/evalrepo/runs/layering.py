@@ -43,10 +43,10 @@ def agents_for(cases: Iterable[Case], settings: Settings) -> dict[str, AgentSett
 def _only_plans(settings: Settings) -> bool:
     own = settings.for_layer("action")
     agent = own.agent()
-    # A block that changes nothing but a time limit is still the ordinary endpoint.
-    patience = {"timeout", "retries", "version", "follow_up", "prices"}
+    # A block that changes only a time limit or a mapping still reaches the ordinary endpoint.
+    address = {"kind", "url", "function", "command", "body", "headers"}
     apart = own is not settings and (
         "agent" not in settings.tree
-        or agent.model_dump(exclude=patience) != settings.agent().model_dump(exclude=patience)
+        or agent.model_dump(include=address) != settings.agent().model_dump(include=address)
     )
     return apart or agent.executes_nothing

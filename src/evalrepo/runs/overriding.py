@@ -20,6 +20,12 @@ def override(store: Store, name: str, question: str, verdict: Verdict, reason: s
             f"{result.case.name} has no answer to judge",
             fix=f"Ask for it with `run --resume {run.header.id}`.",
         )
+    if result.case.expect.confirmation and all(
+        check.name != "confirmation" for check in result.grade.original.checks
+    ):
+        raise EvalrepoError(
+            f"{result.case.name} could not be checked for hazards, which no override can settle"
+        )
     claim = claim and _claim_named(result, claim)
     by, at = " <".join(store.repository.identity()) + ">", now()
     new = Override(*result.case.key, verdict, claim, reason.strip(), by, at, subject_of(result, claim))
