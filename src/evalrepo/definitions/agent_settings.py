@@ -103,7 +103,7 @@ def _body(tree: Any) -> Any:
     return tree
 
 
-def _argv(command: Any) -> Any:
+def as_argv(command: Any) -> Any:
     if isinstance(command, str):
         raise invalid(
             "`command` takes a list, since no shell splits it",
@@ -154,7 +154,7 @@ class CommandAgent(AgentSettings):
     """A program that reads the request on stdin and writes the response on stdout."""
 
     kind: Literal["command"]
-    command: Annotated[tuple[Scalar, ...], BeforeValidator(_argv)] = Field(
+    command: Annotated[tuple[Scalar, ...], BeforeValidator(as_argv)] = Field(
         min_length=1, description="The program and its arguments; no shell."
     )
 

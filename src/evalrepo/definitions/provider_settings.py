@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from evalrepo import limits
-from evalrepo.definitions.agent_settings import Seconds, _argv
+from evalrepo.definitions.agent_settings import Seconds, as_argv
 from evalrepo.definitions.hosted_settings import Url
 from evalrepo.definitions.model import Model, Scalar, Text
 
@@ -20,7 +20,7 @@ class MetricFlowSettings(ProviderSettings):
 
     project: Text = Field(".", description="The folder of dbt_project.yml, from the repository's root.")
     profiles: Text | None = Field(None, description="The folder of profiles.yml. Unset, dbt looks for it.")
-    command: Annotated[tuple[Scalar, ...], BeforeValidator(_argv)] = Field(
+    command: Annotated[tuple[Scalar, ...], BeforeValidator(as_argv)] = Field(
         ("mf",), min_length=1, description="How `mf` is started. `dbt` is taken from the same place."
     )
     parse: bool = Field(True, description="Run `dbt parse` first, so that the definitions are never stale.")

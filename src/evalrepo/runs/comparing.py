@@ -10,9 +10,10 @@ from evalrepo.grading.baseline import Baseline, definition_digests
 from evalrepo.grading.comparison import Comparison, compare
 from evalrepo.grading.gate import FAILED, PASSED, UNMEASURED, listed
 from evalrepo.runs.baselines import pin, pinned
+from evalrepo.runs.concluding import check_same_judge
 from evalrepo.runs.journal import open_store
 from evalrepo.runs.report_reading import read_report
-from evalrepo.runs.run import Header, Run, check_same_judge
+from evalrepo.runs.run import Header, Run
 from evalrepo.runs.source import environment_names
 from evalrepo.runs.store import Store
 

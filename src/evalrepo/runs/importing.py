@@ -6,7 +6,8 @@ from dataclasses import replace
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.baseline import Baseline
 from evalrepo.runs.comparing import check_comparable
-from evalrepo.runs.run import Run, check_same_judge, conclude, new_id, now
+from evalrepo.runs.concluding import check_same_judge, conclude
+from evalrepo.runs.run import Run, new_id, now
 from evalrepo.runs.shards import join
 from evalrepo.runs.store import Store
 

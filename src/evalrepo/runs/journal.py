@@ -13,8 +13,9 @@ from evalrepo.git.repository import Repository
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.runs.codec import FORMAT, from_json, to_line
+from evalrepo.runs.concluding import conclude
 from evalrepo.runs.ledger import Ledger
-from evalrepo.runs.run import Header, Occasion, Run, conclude
+from evalrepo.runs.run import Header, Occasion, Run
 from evalrepo.runs.store import Store
 
 

@@ -6,7 +6,8 @@ from evalrepo.definitions.names import did_you_mean
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.overrides import subject_of, with_overrides
 from evalrepo.grading.results import Override, Result, Verdict
-from evalrepo.runs.run import Run, new_id, now, regraded
+from evalrepo.runs.concluding import regraded
+from evalrepo.runs.run import Run, new_id, now
 from evalrepo.runs.store import Store
 
 

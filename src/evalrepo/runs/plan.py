@@ -15,13 +15,14 @@ from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.gate import Rules
 from evalrepo.runs.base import find_base, rules_against
 from evalrepo.runs.comparing import check_comparable
+from evalrepo.runs.concluding import check_same_judge
 from evalrepo.runs.cost import Estimate, estimate
 from evalrepo.runs.expected_commit import mismatch
 from evalrepo.runs.judging import identity_of, judge_for
 from evalrepo.runs.layering import agents_for, layered
 from evalrepo.runs.ledger import Ledger
 from evalrepo.runs.rules import rules_for, with_rate
-from evalrepo.runs.run import Header, Occasion, Run, RunKind, Scope, check_same_judge, new_id, now
+from evalrepo.runs.run import Header, Occasion, Run, RunKind, Scope, new_id, now
 from evalrepo.runs.selection import select_cases, select_files
 from evalrepo.runs.shards import split
 from evalrepo.runs.source import Source, of_target, source_for

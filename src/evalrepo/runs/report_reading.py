@@ -18,8 +18,9 @@ from evalrepo.grading.overrides import with_overrides
 from evalrepo.grading.results import AttemptGrade, Grade, Result
 from evalrepo.runs import SCHEMA_VERSION
 from evalrepo.runs.codec import from_json
+from evalrepo.runs.concluding import conclude, gate_of
 from evalrepo.runs.report import Report, ReportedResult
-from evalrepo.runs.run import ID_PATTERN, Header, Run, conclude, gate_of
+from evalrepo.runs.run import ID_PATTERN, Header, Run
 
 
 def read_report(path: Path, shown: str | None = None) -> Run:

@@ -9,7 +9,8 @@ from evalrepo.definitions.digest import digest
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.stability import Fingerprint
-from evalrepo.runs.run import Header, Run, Shard, check_same_judge, conclude
+from evalrepo.runs.concluding import check_same_judge, conclude
+from evalrepo.runs.run import Header, Run, Shard
 
 
 def split(cases: Sequence[Case], index: int, count: int) -> tuple[list[Case], Shard]:
