@@ -96,10 +96,35 @@ def test_a_patch_that_no_longer_applies_changes_nothing(project, proposing):
 
 
 @pytest.mark.parametrize(
-    "path", ["evaluations/sales.yaml", "../x.jsonl", ".git/x.jsonl", "notes.txt", "/x.jsonl"]
+    "path", ["evaluations/sales.yaml", "../x.jsonl", ".git/x.jsonl", "notes.txt", "/x.jsonl", "deep/x.jsonl"]
 )
 def test_a_patch_may_touch_only_the_allowed_paths(project, proposing, path):
     proposing.update(path=path, old="expect: 1")
     project("run")
     found = project.ok("diagnose", "latest", "--json").json
     assert (found["fixes"][0]["patch"], "does not allow" in found["notes"][0]) == (None, True)
+
+
+def test_a_patch_never_touches_the_trusted_data(project, proposing):
+    project.write("data/t.jsonl", "10")
+    project.settings(
+        project.read("environments/production.yaml").replace("*.jsonl", "**") + "warehouse: {files: data/*}\n"
+    )
+    proposing.update(path="data/t.jsonl", old="10", new="17")
+    assert fixes(project)[0]["patch"] is None
+
+
+def test_the_model_cannot_take_the_label_off_a_weakening(project, proposing):
+    proposing.update(path="")
+    project.questions(a="{facts: replacement}")
+    project.answers(a="Send replacements.")
+    (fix,) = fixes(project)
+    assert (fix["by_model"], fix["weakens"]) == (True, True)
+
+
+def test_a_rejected_fix_is_not_applied_and_an_outage_is_no_trial(project, proposing):
+    proposing.update(new='"z", "answer": "1"}\n{"id": "b", "answer": "2"')
+    (fix,) = fixes(project)
+    assert "could not be measured" in project("fixes", "approve", fix["id"]).err
+    project.ok("fixes", "reject", fix["id"])
+    assert "rejected" in project("fixes", "approve", fix["id"]).err

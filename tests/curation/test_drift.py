@@ -59,3 +59,21 @@ def test_its_state_survives_a_fresh_clone_and_no_run_leaves(watched, tmp_path):
         watched.clone(tmp_path / name, "--depth", "1")("drift", "--remote", "origin").code for name in "ab"
     ]
     assert (codes, watched.run_refs()) == ([0, 1], [])
+
+
+def test_a_sample_holds_the_watched_tags(watched):
+    watched.questions(a="1\nstatus: golden", b="2\ntags: fin")
+    watched.answers(a=1, b=9)
+    watched.settings(RECORDED + "drift: {after: 1, questions: 1, tags: {fin: 100%}}\n")
+    assert watched("drift").code == 1
+
+
+def test_losing_every_document_is_churn_and_a_refused_push_hides_no_alert(watched, tmp_path):
+    watched.settings(RECORDED + "drift: {after: 1, measures: {churn: {churn: 'docs/*', max: 30}}}\n")
+    watched.write("docs/a", "text")
+    watched.commit()
+    clone = watched.clone(tmp_path / "clone")
+    clone.ok("drift", "--remote", "origin")
+    watched.hook("pre-receive", "exit 1")
+    (clone.root / "docs/a").unlink()
+    assert clone("drift", "--remote", "origin").code == 1

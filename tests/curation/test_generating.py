@@ -178,3 +178,12 @@ def test_add_runs_the_query_first_and_nudges(demo):
         demo("add", "board", "--question", "Q?", "--sql", "select nope").code,
         demo.read("evaluations/board.yaml"),
     ) == (2, before)
+
+
+def test_a_failed_answer_is_not_promoted_and_a_missing_document_is_named(project, model):
+    project.answers(a=99)
+    project("run")
+    assert "no good answer" in project("promote", "latest", "a").err
+    assert (
+        "docs/gone.md" in project("generate", "--document", "docs/pump.md", "--document", "docs/gone.md").err
+    )

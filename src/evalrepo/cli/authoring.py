@@ -122,6 +122,7 @@ def generate(
         drafts, notes = from_feedback(
             source.catalog, evaluation, read_feedback(invocation.folder / feedback, feedback)
         )
+        drafts = drafts[:count]
     elif documents:
         paths = [invocation.within_root(each) or each for each in only]
         drafts, notes = from_documents(

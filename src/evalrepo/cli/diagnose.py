@@ -77,9 +77,7 @@ def approve(invocation: Invocation, fix_id: str, env: str | None, yes: bool) -> 
         store, queue.find_fix(store, fix_id), env, partial(execute_with_progress, yes=yes)
     )
     assert fix.trial
-    invocation.exit_code = (
-        2 if run.grading.gate.exit_code == 2 else int(bool(fix.trial.unhelped or fix.trial.broke))
-    )
+    invocation.exit_code = int(bool(fix.trial.unhelped or fix.trial.broke))
     invocation.emit(
         {"fix": fix},
         [

@@ -6,6 +6,7 @@ import click
 
 from evalrepo.cli.cost import yes_option
 from evalrepo.cli.invocation import WORD, Invocation, env_option, json_option
+from evalrepo.errors import EvalrepoError
 
 
 @click.command()
@@ -51,8 +52,13 @@ def drift(invocation: Invocation, env: str | None, remote: str | None, look: boo
     }
     invocation.exit_code = found.exit_code
     invocation.emit(data, [*totals(found.run), *block_lines(drift_blocks(found.signals, found.notes))])
-    if remote:
-        sync_ref(source.repository, remote, drift_ref(store, name), push=True)
+    try:
+        if remote:
+            sync_ref(source.repository, remote, drift_ref(store, name), push=True)
+    except EvalrepoError as error:
+        if not found.alerts:
+            raise
+        invocation.warn([error.problem])  # the alert's exit code must not be taken for an outage's
 
 
 COMMANDS = (drift,)

@@ -21,9 +21,8 @@ def read_measure(
     files: dict[str, str] = {}
     try:
         if measure.churn:
-            if not (
-                files := {path: each[:12] for path, each in file_digests(measure.churn, queries.root).items()}
-            ):
+            files = {path: each[:12] for path, each in file_digests(measure.churn, queries.root).items()}
+            if not (files or files_before):
                 raise EvalrepoError("its patterns match no file")
             every = files.keys() | files_before.keys()
             value = (

@@ -165,7 +165,7 @@ def _by_model(
             cause=opinion.cause,
             advice=opinion.advice,
             by_model=True,
-            weakens=opinion.cause == "checker_too_strict",
+            weakens=fix.weakens or opinion.cause == "checker_too_strict",
         )
         if opinion.path:
             patch = Patch(opinion.path, opinion.old, opinion.new)

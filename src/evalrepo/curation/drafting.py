@@ -78,7 +78,7 @@ class Known:
 
 
 def _gist(question: str) -> str:
-    return " ".join(re.findall(r"\w+", normal(question)))
+    return " ".join(re.findall(r"\w+|[<>=+#%$€£]", normal(question)))
 
 
 def tidy(tree: Mapping[str, Any]) -> Draft:
@@ -116,7 +116,9 @@ def expectation(
     query = {"name": metric, "start": as_typed(start), "end": as_typed(end)}
     query["where"] = {column: some[0] if len(some) == 1 else some for column, some in filters.items()}
     within = (
-        {"absolute": as_typed(tolerance[1:])} if tolerance and tolerance[0] == "±" else as_typed(tolerance)
+        {"absolute": as_typed(tolerance[1:])}
+        if tolerance and tolerance[0] == "±" and tolerance[1:]
+        else as_typed(tolerance)
     )
     trusted = {"value": as_typed(value, type), "sql": sql, "metric": query}
     return tidy(trusted | {"type": type, "unit": unit, "tolerance": within, "facts": tuple(facts)})

@@ -1,14 +1,16 @@
 """`drift`: one scheduled check, which alerts only after several breaches in a row."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
+from itertools import zip_longest
 
 from evalrepo.agents.protocol import AgentFailure
 from evalrepo.curation.corpus_measures import read_measure
 from evalrepo.curation.drift_log import Observation, Reading, Signal, observations, record, signals
+from evalrepo.definitions.case import Case
 from evalrepo.definitions.curation_settings import DriftSettings
 from evalrepo.definitions.digest import digest
 from evalrepo.definitions.evaluation import OFFICIAL
@@ -70,9 +72,7 @@ def check_drift(source: Source, execute: Callable[[Plan], Run]) -> Drift:
     cases = select_cases(select_files(source.catalog, Scope()), Scope(statuses=OFFICIAL))
     scope = Scope()  # trial questions are no part of the score, so without them it is still a whole run
     if drift.questions and len(cases) > drift.questions:
-        cases = sorted(cases, key=lambda case: (case.question.status != "golden", digest(case.name)))[
-            : drift.questions
-        ]
+        cases = _sample(cases, drift.questions, drift.tags)
         scope = Scope(questions=tuple(case.name for case in cases))
     options = Options(scope, budget=drift.budget, scheduled=True)
     try:
@@ -101,6 +101,13 @@ def check_drift(source: Source, execute: Callable[[Plan], Run]) -> Drift:
     if found.alerts and drift.webhook and (fault := _announce(drift.webhook, found)):
         found.notes.append(f"The webhook failed: {shorten(settings.secrets.scrub(fault))}")
     return found
+
+
+def _sample(cases: list[Case], size: int, tags: Iterable[str]) -> list[Case]:
+    """Always the same, golden ones first, and taken in turn from each watched tag so that none goes unasked."""
+    ranked = sorted(cases, key=lambda case: (case.question.status != "golden", digest(case.name)))
+    groups = [*([case for case in ranked if tag in case.question.tags] for tag in tags), ranked]
+    return list({case.key: case for turn in zip_longest(*groups) for case in turn if case}.values())[:size]
 
 
 def _baseline(store: Store, source: Source, name: str) -> Baseline | None:

@@ -11,6 +11,7 @@ from evalrepo.definitions.catalog import Catalog
 from evalrepo.definitions.editing.editor import Set
 from evalrepo.definitions.names import PRODUCTION
 from evalrepo.errors import EvalrepoError
+from evalrepo.grading.gate import UNMEASURED
 from evalrepo.runs.codec import FORMAT, to_line
 from evalrepo.runs.plan import Options, Plan, plan_source
 from evalrepo.runs.run import Run, Scope, new_id, now
@@ -85,8 +86,8 @@ def find_fix(store: Store, fix_id: str) -> Fix:
 def approve(store: Store, fix: Fix, env: str | None, execute: Callable[[Plan], Run]) -> tuple[Fix, Run]:
     """Commit it to an environment, run every question there, and say what it helped and what it broke."""
     repository, diagnosed = store.repository, store.load(fix.run)
-    if fix.status == "applied":
-        raise EvalrepoError(f"fix {fix.id} is applied already")
+    if fix.status != "queued":
+        raise EvalrepoError(f"fix {fix.id} is {fix.status} already")
     if not (fix.patch or fix.tolerance):
         raise EvalrepoError(f"fix {fix.id} is advice, and has no change to apply", fix=fix.advice)
     if (name := env or f"fix-{fix.id}") == PRODUCTION:
@@ -123,6 +124,11 @@ def approve(store: Store, fix: Fix, env: str | None, execute: Callable[[Plan], R
     after = execute(
         plan_source(of_environment(repository, name), replace(options, baseline=before.as_baseline()))
     )
+    if after.grading.gate.exit_code == UNMEASURED:
+        raise EvalrepoError(
+            f"fix {fix.id} is committed to {name}, but its run could not be measured: {after.grading.gate.reasons[0]}",
+            fix=f"Go on with `evalrepo run --resume {after.header.id}`.",
+        )
 
     passing = {result.case.name for result in after.results if result.verdict == "pass"}
     broke = tuple(

@@ -30,6 +30,9 @@ def from_answer(source: Source, run_id: str, result: Result, evaluation_id: str)
     attempt, question = result.deciding_attempt, result.case.question
     if not (attempt and attempt.exchanges):
         raise EvalrepoError(f"{result.case.name} has no answer in run {run_id}")
+    if result.verdict == "fail":
+        fix = "If the answer is right, correct the expectation and regrade, or override the verdict."
+        raise EvalrepoError(f"{result.case.name} failed in run {run_id}, so it is no good answer", fix=fix)
     expect = _value(result) or _claims(source, result, attempt)
     name = Known.of(source.catalog, evaluation_id).claim(question.question)
     about = {"status": "pending", "tags": question.tags, "source": f"The answer in run {run_id}"}

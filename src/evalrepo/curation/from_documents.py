@@ -12,7 +12,7 @@ from evalrepo.curation.assistant import Assistant, configured_assistant
 from evalrepo.curation.documents import Excerpt, excerpts, find_documents
 from evalrepo.curation.drafting import Known, tidy
 from evalrepo.curation.proposal import Draft
-from evalrepo.errors import EvalrepoError
+from evalrepo.errors import EvalrepoError, Location
 from evalrepo.git.checkout import changed_since
 from evalrepo.grading.phrases import holds, normal
 from evalrepo.runs.source import Source
@@ -62,6 +62,8 @@ def from_documents(
     settings, known = source.settings(), Known.of(source.catalog, evaluation_id)
     patterns = only or settings.read("documents").documents
     with source.folder(settings, always=True) as root, configured_assistant(settings) as assistant:
+        if unread := next((each for each in only if not find_documents(root, [each])), None):
+            raise EvalrepoError("there is no Markdown, text or PDF document here", where=Location(unread))
         if not (documents := find_documents(root, patterns)):
             fix = "Set `documents` in production.yaml, or name a Markdown, text or PDF file with --document."
             raise EvalrepoError("there is no document to generate from", fix=fix)
@@ -128,7 +130,9 @@ def _drafts(
 def _fault(candidate: Candidate, text: str, categories: Sequence[str], known: Known) -> str | None:
     if not candidate.question.strip() or not candidate.facts:
         return "it checks nothing"
-    if missing := [fact for fact in candidate.facts if not (fact.strip() and holds(text, fact))]:
+    if missing := [
+        fact for fact in candidate.facts if not (any(map(str.isalnum, fact)) and holds(text, fact))
+    ]:
         return f"“{missing[0][:100]}” is not in its source"
     if candidate.category not in categories:
         return "its category is none of those asked for"

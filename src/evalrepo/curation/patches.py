@@ -1,6 +1,7 @@
 """A change to one of the agent's files, which may touch only the paths that the settings allow."""
 
 import difflib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from posixpath import normpath
@@ -8,6 +9,7 @@ from posixpath import normpath
 from evalrepo.definitions.files import Files
 from evalrepo.definitions.names import FOLDERS
 from evalrepo.definitions.settings import Settings
+from evalrepo.definitions.variables import expand, strings
 from evalrepo.errors import EvalrepoError, Location
 
 
@@ -44,14 +46,32 @@ class Patch:
 
 
 def is_allowed(path: str, settings: Settings) -> bool:
-    """Never a definition, whatever the patterns: a patch could otherwise weaken a test unlabelled."""
+    """Never a definition or the trusted data, whatever the patterns: that could weaken a test unlabelled."""
     parts = path.split("/")
-    plain = path == normpath(path) and all(part and not part.startswith(".") for part in parts)
-    return (
-        plain
-        and parts[0].casefold() not in FOLDERS
-        and any(fnmatchcase(path, each) for each in settings.read("fixes").fixes.paths)
-    )
+    if (
+        path != normpath(path)
+        or parts[0].casefold() in FOLDERS
+        or not all(part and not part.startswith(".") for part in parts)
+    ):
+        return False
+    trusted = [each for _, each in strings((settings.tree.get("warehouse") or {}).get("files"))]
+    if "metricflow" in settings.tree:
+        project = (settings.tree["metricflow"] or {}).get("project", ".")
+        trusted += [f"{project}/**/*.{ending}" for ending in ("sql", "csv", "yml")]
+    return not _matches(path, map(expand, trusted)) and _matches(path, settings.read("fixes").fixes.paths)
+
+
+def _matches(path: str, patterns: Iterable[str]) -> bool:
+    return any(_fits(path.split("/"), normpath(each).split("/")) for each in patterns)
+
+
+def _fits(parts: list[str], pattern: list[str]) -> bool:
+    """As in a glob, only `**` crosses folders."""
+    if pattern[:1] == ["**"]:
+        return any(_fits(parts[start:], pattern[1:]) for start in range(len(parts) + 1))
+    if not (parts and pattern):
+        return parts == pattern
+    return fnmatchcase(parts[0], pattern[0]) and _fits(parts[1:], pattern[1:])
 
 
 def patch_at(path: str, text: str, start: int, end: int, new: str) -> Patch:
