@@ -275,7 +275,8 @@ def test_the_report_schema_accepts_a_run_and_a_refusal(project):
 def test_list(examples, arguments, names):
     examples.write("evaluations/old.yaml", "archived: true\nquestions:\n")
     lines = examples.ok("list", *arguments.split()).out.splitlines()
-    assert [line.split()[0] for line in lines[1:]] == names
+    last_table = lines[lines.index("") + 1 :] if "" in lines else lines
+    assert [line.split()[0] for line in last_table[1:]] == names
 
 
 def test_show_gives_each_question_with_the_tolerance_in_force(examples):

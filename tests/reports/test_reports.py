@@ -14,8 +14,8 @@ def test_a_failure_is_explained_first(project):
     assert out.startswith("Needs attention (1) FAIL sales/q wrong_value · evaluations/sales.yaml:3")
     for words in (
         "Question What is q?",
-        "Expected 500",
-        "Observed 1200",
+        "Expected $500",
+        "Observed $1200",
         "Difference +700 (+140%)",
         "Tolerance 1%",
         "Read from “$1.2K”",
