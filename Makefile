@@ -9,6 +9,7 @@ demo: $(VENV)/.installed
 	$(BIN)/evalrepo run
 
 test: $(VENV)/.installed-dev
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -n auto --dist worksteal
 
 lint: $(VENV)/.installed-dev

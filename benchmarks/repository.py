@@ -24,8 +24,13 @@ def json_lines(rows: Iterable[Json]) -> bytes:
 
 
 def clean_environment() -> dict[str, str]:
-    """Keep the user's git settings out, and loopback requests away from any proxy."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    """Keep the user's git settings out, and loopback requests away from any proxy.
+
+    Bytecode is cached, as it is in any installed package; else each start would compile the source.
+    """
+    kept = {
+        name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "PYTHONDONTWRITE"))
+    }
     return kept | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "no_proxy": "127.0.0.1"}
 
 

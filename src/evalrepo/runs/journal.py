@@ -12,7 +12,7 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.evidence import Attempt, Reference
-from evalrepo.runs.codec import FORMAT, from_json, to_line
+from evalrepo.runs.codec import FORMAT, adapter, from_json, to_line
 from evalrepo.runs.concluding import conclude
 from evalrepo.runs.ledger import Ledger
 from evalrepo.runs.run import Header, Occasion, Run
@@ -63,6 +63,7 @@ class Journal:
 
     def start(self, ledger: Ledger) -> None:
         """The questions appear whole or not at all."""
+        adapter(Attempt)  # built now, or each of the first answers' threads would build its own
         draft = self._path.with_suffix(".draft")
         with self._disk():
             with draft.open("wb") as file:
