@@ -38,11 +38,11 @@ bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.reader
 	$(BIN)/python -m benchmarks.tables
 	$(BIN)/python -m benchmarks.review
-	$(BIN)/python -m benchmarks.history
 ifdef DATA
 	$(BIN)/python -m benchmarks.answers "$(DATA)"
 	$(BIN)/python -m benchmarks.acme "$(DATA)"
 endif
+	$(BIN)/python -m benchmarks.history
 
 # Each stamp is written last, so set-up that fails half way is tried again.
 $(VENV)/.created:

@@ -41,3 +41,13 @@ def test_a_budget_that_cannot_be_kept_stops_at_once(project, http_agent):
     project.questions(a=1, b=1, c=1)
     assert "cost is unknown" in project("run", "--yes", "--budget", "2").out
     assert len(server.requests) == 1
+
+
+def test_bisect_asks_before_it_spends(project):
+    project.settings("agent: {kind: recorded, path: answers.jsonl, prices: {call: 1}}\n")
+    project.questions(q=1)
+    for answer in (1, 2):
+        project.answers(q=answer)
+        project.commit()
+    assert "Estimated cost: 2 " in project("bisect", "sales/q", "--good", "HEAD~").err
+    project.ok("bisect", "sales/q", "--good", "HEAD~", "--yes")

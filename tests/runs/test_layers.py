@@ -81,3 +81,10 @@ def test_capture_commits_the_realistic_contexts_and_a_baseline(demo):
     assert demo.git("diff", "--numstat", "HEAD~").split()[1] == "0"
     demo.ok("run", "handbook", "--layer", "generation", "--baseline", captured["baseline"])
     assert demo.ok("capture", "handbook", "--top", "2", "--json").json["commit"] is None
+
+
+def test_passes_in_one_layer_do_not_lift_another(project):
+    project.questions(q="{facts: blue, chunks: c}")
+    project.answers(q={"answer": "Red.", "chunks": [{"id": "c"}]})
+    done = project("run", "--layer", "all", "--min-pass-rate", "50", "--json")
+    assert done.json["gate"]["reasons"] == ["the pass rate of e2e is 0% (0 of 1), below 50%"]

@@ -1,11 +1,13 @@
 """`evalrepo bisect`: the commit at which a question began to fail."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from evalrepo import limits
+from evalrepo.cli.cost import confirm_cost, yes_option
 from evalrepo.cli.invocation import WORD, Invocation, json_option
 
 if TYPE_CHECKING:
@@ -30,13 +32,16 @@ _FILES_SHOWN = 20
     metavar="N",
     help="Ask this often at each commit; a pass needs a majority.",
 )
+@yes_option
 @json_option
 @click.pass_obj
-def bisect(invocation: Invocation, name: str, good: str, bad: str, repeat: int | None) -> None:
+def bisect(invocation: Invocation, name: str, good: str, bad: str, repeat: int | None, yes: bool) -> None:
     """Find the commit at which a question began to fail, without touching the checkout."""
     from evalrepo.versions.bisect import bisect as search
 
-    found = search(invocation.repository(), name, good, bad, repeat, _progress)
+    found = search(
+        invocation.repository(), name, good, bad, repeat, _progress, partial(confirm_cost, yes=yes)
+    )
     exact = len(found.suspects) == 1
     data = {
         "question": found.question,

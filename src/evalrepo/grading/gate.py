@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Literal
 
 from evalrepo.grading.comparison import Comparison
-from evalrepo.grading.results import Result, Summary
+from evalrepo.grading.results import Result, Score, Summary
 from evalrepo.values.exact import brief
 
 RunStatus = Literal["succeeded", "degraded", "failed", "interrupted"]
@@ -97,7 +97,7 @@ def decide(
         unmeasured.append("nothing could be measured")
     elif score.errors:
         unmeasured.append(f"{score.errors} of {score.total} official questions could not be measured")
-    failed = [] if shard else [*_against_baseline(comparison, rules), *_shortfalls(results, summary, rules)]
+    failed = [] if shard else [*_against_baseline(comparison, rules), *_shortfalls(results, rules)]
     for each in (each for each in criteria if each.blocking):
         if each.status == "fail":
             failed.append(f"the criterion “{each.name}” is not met ({each.value})")
@@ -107,14 +107,19 @@ def decide(
     return Gate(code == PASSED, (*unmeasured, *failed), code)
 
 
-def _shortfalls(results: Sequence[Result], summary: Summary, rules: Rules) -> Iterator[str]:
-    score = summary.official
+def _shortfalls(results: Sequence[Result], rules: Rules) -> Iterator[str]:
     if hazardous := [each for each in results if each.case.official and each.hazards]:
         count = sum(each.hazards for each in hazardous)
         yield f"{count} write{'s' * (count > 1)} without confirmation: {listed([each.case.name for each in hazardous])}"
-    # Errors are not held against the agent: the rate is blamed only if it would be short without them.
-    if (score.total - score.failed) * 100 < rules.min_pass_rate * score.total:
-        yield f"the pass rate is {score.rate} ({score.passed} of {score.total}), below {brief(rules.min_pass_rate)}%"
+    # Each layer stands alone, or easy passes in one would hide failures in another.
+    layers: dict[str, list[Result]] = {}
+    for result in (each for each in results if each.case.official):
+        layers.setdefault(result.case.condition, []).append(result)
+    for layer, score in ((name, Score.of(some)) for name, some in layers.items()):
+        # Errors are not held against the agent: the rate is blamed only if it would be short without them.
+        if (score.total - score.failed) * 100 < rules.min_pass_rate * score.total:
+            rate = "the pass rate" if len(layers) == 1 else f"the pass rate of {layer}"
+            yield f"{rate} is {score.rate} ({score.passed} of {score.total}), below {brief(rules.min_pass_rate)}%"
     if golden := [
         each.case.name for each in results if each.case.question.status == "golden" and each.verdict == "fail"
     ]:

@@ -8,6 +8,7 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.git.bisection import Commit, describe, fork_point, line_between, parents
 from evalrepo.git.branches import is_ancestor
 from evalrepo.git.repository import Repository
+from evalrepo.runs.rejudging import Confirm
 from evalrepo.versions.probes import Probe, Prober
 
 _LOCAL_KINDS = ("command", "python", "recorded")
@@ -33,7 +34,13 @@ class Bisection:
 
 
 def bisect(
-    repository: Repository, name: str, good: str, bad: str, repeat: int | None, watch: Callable[[Probe], None]
+    repository: Repository,
+    name: str,
+    good: str,
+    bad: str,
+    repeat: int | None,
+    watch: Callable[[Probe], None],
+    confirm: Confirm,
 ) -> Bisection:
     older, newer = _commit(repository, "--good", good), _commit(repository, "--bad", bad)
     if older == newer or not is_ancestor(repository, older, newer):
@@ -41,10 +48,12 @@ def bisect(
         raise EvalrepoError(f"the good commit {older[:8]} is not before the bad one, {newer[:8]}", fix=fix)
     prober = Prober(repository, name, repeat, watch)
     notes = _remote_agent_notes(prober, older, newer)
+    line = line_between(repository, older, newer)
+    confirm(prober.estimate(2 + (len(line) - 2).bit_length()))
     prober.read_trusted_answer()
     _check_ends(prober.probe(older), prober.probe(newer), name)
 
-    span = _search(repository, prober, line_between(repository, older, newer))
+    span = _search(repository, prober, line)
     probes = list(prober.probes.values())
     if any(each.result and each.result.grade.flaky for each in probes):
         notes.append("The agent both passed and failed at one commit, so chance may have led here.")

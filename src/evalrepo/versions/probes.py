@@ -9,7 +9,8 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
 from evalrepo.grading.results import Result, Verdict
 from evalrepo.runs.collect import collect_unstored
-from evalrepo.runs.plan import Options, Setup, complete, plan_source, unread
+from evalrepo.runs.cost import Estimate
+from evalrepo.runs.plan import Options, Setup, complete, estimate_of, plan_source, unread
 from evalrepo.runs.queries import Queries
 from evalrepo.runs.run import Scope
 from evalrepo.runs.source import at_commit, working_tree
@@ -39,6 +40,10 @@ class Prober:
         self._watch = watch
         self.case = self._plan.ledger.cases[0]
         self.probes: dict[str, Probe] = {}
+
+    def estimate(self, probes: int) -> Estimate | None:
+        one = estimate_of(self._plan)
+        return one and replace(one, cost=one.cost * probes, calls=one.calls * probes)
 
     def setup_at(self, commit: str) -> Setup:
         today = self._today
