@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -7,6 +8,12 @@ from tests.loopback import serve
 from tests.project import Project
 
 _INHERITED = ("GIT_", "GITHUB_", "GITLAB_", "CI_", "AGENT_", "WAREHOUSE_")
+
+
+def pytest_configure():
+    # A shell starts a background job with SIGINT ignored, and each process that a test starts would inherit that.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -3,6 +3,7 @@
 import os
 import pty
 import select
+import signal
 import subprocess
 import sys
 
@@ -19,11 +20,7 @@ class Terminal:
 
     def wait_for(self, words):
         while (at := self.screen.find(words, self._read_to)) < 0:
-            assert select.select([self._ours], [], [], 60)[0], self.screen
-            try:
-                self.screen += os.read(self._ours, 4096).decode(errors="replace")
-            except OSError:
-                raise AssertionError(f"it ended before {words!r}:\n{self.screen}") from None
+            assert self._read(), f"it ended before {words!r}:\n{self.screen}"
         self._read_to = at + len(words)
 
     def talk(self, *turns):
@@ -32,7 +29,30 @@ class Terminal:
             self.wait_for(words)
             os.write(self._ours, f"{line}\n".encode())
 
+    def interrupt(self):
+        """Press Ctrl-C, and again for as long as nothing happens, as a person would.
+
+        A signal that lands after Python prints a prompt, but before it starts to read, does not end the read.
+        """
+        for _ in range(60):
+            self.process.send_signal(signal.SIGINT)
+            if select.select([self._ours], [], [], 1)[0]:
+                return
+
     def end(self):
-        code = self.process.wait(60)
+        while self._read():  # a full terminal would block the process
+            pass
         os.close(self._ours)
-        return code
+        return self.process.wait(60)
+
+    def _read(self):
+        """Wait for more on the screen. False once the process has let go of the terminal."""
+        if not select.select([self._ours], [], [], 60)[0]:
+            self.process.kill()
+            raise AssertionError(f"it hangs after:\n{self.screen}")
+        try:
+            more = os.read(self._ours, 4096)
+        except OSError:
+            return False
+        self.screen += more.decode(errors="replace")
+        return bool(more)

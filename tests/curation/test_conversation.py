@@ -1,5 +1,3 @@
-import signal
-
 from tests.terminal import Terminal
 
 FIRST = [
@@ -40,8 +38,8 @@ def test_a_new_evaluation_by_conversation(demo):
 def test_an_interrupted_conversation_writes_nothing(demo):
     terminal = Terminal(demo, "new", "board")
     terminal.talk(*FIRST)
-    terminal.wait_for("First day")
-    terminal.process.send_signal(signal.SIGINT)
+    terminal.wait_for("First day of the period, such as 2026-01-31 (Enter for none): ")
+    terminal.interrupt()
     assert (terminal.end(), demo.git("status", "--porcelain")) == (2, "")
 
 

@@ -57,7 +57,7 @@ def stuck(project, tmp_path):
 
 
 def test_ctrl_c_leaves_no_process(project, stuck):
-    with project.start("run", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as run:
+    with project.start("run") as run:
         pid = int(stuck.read_text())
         run.send_signal(signal.SIGINT)
         run.communicate()
