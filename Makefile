@@ -3,10 +3,15 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test lint bench docs metricflow model
+.PHONY: demo serve test lint bench docs metricflow model
 
 demo: $(VENV)/.installed
 	$(BIN)/evalrepo run
+
+# A copy of the demo, so that what is saved in the browser makes no commit in this clone.
+serve: $(VENV)/.installed-web
+	test -d .demo || $(BIN)/evalrepo init --demo .demo
+	$(BIN)/evalrepo -C .demo serve --open
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m compileall -q src
@@ -58,9 +63,13 @@ $(VENV)/.installed: pyproject.toml | $(VENV)/.created
 	$(INSTALL) .
 	@touch $@
 
-$(VENV)/.installed-dev: pyproject.toml | $(VENV)/.created
-	$(INSTALL) '.[dev]'
+$(VENV)/.installed-web: pyproject.toml | $(VENV)/.created
+	$(INSTALL) '.[web]'
 	@touch $@ $(VENV)/.installed
+
+$(VENV)/.installed-dev: pyproject.toml | $(VENV)/.created
+	$(INSTALL) '.[dev,web]'
+	@touch $@ $(VENV)/.installed $(VENV)/.installed-web
 
 # Tries the `openai` kind on a small real model, served from an environment of its own.
 MODEL_VENV ?= .venv-model

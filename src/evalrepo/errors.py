@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 
 class Location(NamedTuple):
@@ -41,6 +41,25 @@ class EvalrepoError(Exception):
         self.problem = Problem(message, where, fix)
         self.problems = tuple(problems)
         super().__init__("\n".join(str(problem) for problem in (self.problem, *problems)))
+
+
+class NotFound(EvalrepoError):
+    """What was named does not exist."""
+
+
+class Clash(EvalrepoError):
+    """The request is sound, and the repository's present state is against it."""
+
+
+def problem_data(problem: Problem) -> dict[str, Any]:
+    path, line, column = problem.where or Location("")
+    place = {"file": path or None, "line": line, "column": column}
+    return {"severity": problem.severity, "message": problem.message, "fix": problem.fix, **place}
+
+
+def error_data(error: EvalrepoError) -> dict[str, Any]:
+    """As `--json` and the REST API give it."""
+    return problem_data(error.problem) | {"problems": [*map(problem_data, error.problems)]}
 
 
 def in_order(problems: Iterable[Problem]) -> list[Problem]:

@@ -9,7 +9,8 @@ import click
 
 from evalrepo import limits
 from evalrepo.cli.ci_steps import STEPS
-from evalrepo.cli.invocation import WORD, Invocation, json_option, problem_data
+from evalrepo.cli.invocation import WORD, Invocation, json_option
+from evalrepo.errors import problem_data
 
 if TYPE_CHECKING:
     from evalrepo.ci.generator import Pipeline

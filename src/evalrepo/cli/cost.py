@@ -13,17 +13,10 @@ if TYPE_CHECKING:
 yes_option = click.option("--yes", is_flag=True, help="Start paid calls without asking.")
 
 
-def estimate_line(estimate: "Estimate") -> str:
-    basis = "earlier runs' usage" if estimate.from_earlier_runs else "a guess at the tokens"
-    return (
-        f"Estimated cost: {estimate.cost:.4g} for {estimate.calls:,} paid calls, from the prices and {basis}."
-    )
-
-
 def confirm_cost(estimate: "Estimate | None", *, yes: bool) -> None:
     if estimate is None:
         return
-    click.echo(estimate_line(estimate), err=True)
+    click.echo(str(estimate), err=True)
     if yes:
         return
     if not sys.stdin.isatty():

@@ -2,9 +2,9 @@
 
 import click
 
-from evalrepo.cli.invocation import Invocation, env_option, json_option, problem_data, problem_line
+from evalrepo.cli.invocation import Invocation, env_option, json_option, problem_line
 from evalrepo.cli.suites import suite_files
-from evalrepo.errors import EvalrepoError, Location, in_order
+from evalrepo.errors import EvalrepoError, Location, in_order, problem_data
 
 STATUS = click.Choice(["pending", "trial", "approved", "golden", "rejected"])
 

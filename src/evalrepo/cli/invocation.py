@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from evalrepo.errors import EvalrepoError, Location, Problem
+from evalrepo.errors import EvalrepoError, Problem, error_data
 from evalrepo.runs import SCHEMA_VERSION
 
 if TYPE_CHECKING:
@@ -131,9 +131,7 @@ class Invocation:
             click.echo(problem_line(problem), err=True)
 
     def fail(self, error: EvalrepoError, *, shown: bool = False) -> None:
-        document = json_bytes(
-            {"error": problem_data(error.problem) | {"problems": [*map(problem_data, error.problems)]}}
-        )
+        document = json_bytes({"error": error_data(error)})
         if not shown:
             self.warn([*error.problems, error.problem])
         if self.as_json and not self._printed:
@@ -157,12 +155,6 @@ def problem_line(problem: Problem) -> str:
     label = coloured(f"{problem.severity}:", "fail" if problem.severity == "error" else None)
     place = f"{safe(str(problem.where))}: " if problem.where else ""
     return f"{place}{label} {safe(str(problem._replace(where=None)))}"
-
-
-def problem_data(problem: Problem) -> dict[str, Any]:
-    path, line, column = problem.where or Location("")
-    place = {"file": path or None, "line": line, "column": column}
-    return {"severity": problem.severity, "message": problem.message, "fix": problem.fix, **place}
 
 
 def json_bytes(data: dict[str, Any]) -> bytes:

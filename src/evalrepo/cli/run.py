@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evalrepo import limits
-from evalrepo.cli.cost import confirm_cost, estimate_line, yes_option
+from evalrepo.cli.cost import confirm_cost, yes_option
 from evalrepo.cli.definitions import STATUS
 from evalrepo.cli.invocation import WORD, Invocation, env_option, target_option
 from evalrepo.cli.outputs import (
@@ -231,7 +231,7 @@ def _preview(outputs: Outputs, plan: "Plan", key: str | None) -> None:
     closing = f"A run would ask {plural(len(asks), 'question')} and read {plural(queries, 'trusted result')}."
     data["estimate"] = estimate = estimate_of(plan)
     if estimate:
-        closing += f" {estimate_line(estimate)}"
+        closing += f" {estimate}"
     outputs.preview(
         {"dry_run": True, "plan": data}, [*question_list(cases), f"{closing} Nothing was asked or stored."]
     )

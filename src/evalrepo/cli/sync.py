@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from evalrepo.cli.invocation import WORD, Invocation, json_option, problem_data
+from evalrepo.cli.invocation import WORD, Invocation, json_option
+from evalrepo.errors import problem_data
 
 if TYPE_CHECKING:
     from evalrepo.versions.sync import Synced

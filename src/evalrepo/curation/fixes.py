@@ -10,7 +10,7 @@ from evalrepo.curation.proposal import propose
 from evalrepo.definitions.catalog import Catalog
 from evalrepo.definitions.editing.editor import Set
 from evalrepo.definitions.names import PRODUCTION
-from evalrepo.errors import EvalrepoError
+from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.grading.gate import UNMEASURED
 from evalrepo.runs.codec import FORMAT, to_line
 from evalrepo.runs.plan import Options, Plan, plan_source
@@ -80,7 +80,7 @@ def all_fixes(store: Store) -> Iterator[Fix]:
 def find_fix(store: Store, fix_id: str) -> Fix:
     if fix := next((each for each in all_fixes(store) if each.id == fix_id), None):
         return fix
-    raise EvalrepoError(f"there is no fix {fix_id!r}", fix="`evalrepo fixes list` shows them.")
+    raise NotFound(f"there is no fix {fix_id!r}", fix="`evalrepo fixes list` shows them.")
 
 
 def approve(store: Store, fix: Fix, env: str | None, execute: Callable[[Plan], Run]) -> tuple[Fix, Run]:

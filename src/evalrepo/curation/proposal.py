@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from evalrepo.definitions.catalog import Catalog
-from evalrepo.definitions.editing.editor import Append, Edit, edit
+from evalrepo.definitions.editing.editor import Append, Edit, Remove, edit
+from evalrepo.definitions.editing.patch import patch_edits
 from evalrepo.definitions.files import ChangedFiles
 from evalrepo.definitions.names import EVALUATIONS, check_id
 from evalrepo.definitions.portable import as_yaml
 from evalrepo.definitions.writing import write_all
-from evalrepo.errors import EvalrepoError, Location, raise_errors
+from evalrepo.errors import Clash, Location, raise_errors
 
 Draft = dict[str, Any]  # a question, as it would be written
 
@@ -45,6 +46,19 @@ def adding(catalog: Catalog, evaluation_id: str, drafts: Sequence[Draft]) -> Pro
     return creating(catalog, evaluation_id, {"questions": list(drafts)})
 
 
+def patching(
+    catalog: Catalog, evaluation_id: str, question_id: str | None, patch: Mapping[str, Any]
+) -> Proposal:
+    """Change a question's keys, or with no id the file's own. See `patch_edits`."""
+    here = ("questions", catalog.evaluation(evaluation_id).place_of(question_id)) if question_id else ()
+    return propose(catalog, {evaluation_id: patch_edits(patch, here)})
+
+
+def removing(catalog: Catalog, evaluation_id: str, question_id: str) -> Proposal:
+    place = catalog.evaluation(evaluation_id).place_of(question_id)
+    return propose(catalog, {evaluation_id: [Remove(("questions", place))]})
+
+
 def creating(catalog: Catalog, evaluation_id: str, tree: dict[str, Any]) -> Proposal:
     refuse_taken(catalog, evaluation_id)
     return checked(catalog, {evaluation_id: (f"{EVALUATIONS}/{evaluation_id}.yaml", as_yaml(tree))})
@@ -56,7 +70,7 @@ def refuse_taken(catalog: Catalog, evaluation_id: str) -> None:
     for taken, path in catalog.evaluation_folder.paths.items():
         if taken.casefold() == evaluation_id.casefold():
             fix = f"Add questions to it with `evalrepo add {taken}`."
-            raise EvalrepoError(f"there is already an evaluation {taken!r}", where=Location(path), fix=fix)
+            raise Clash(f"there is already an evaluation {taken!r}", where=Location(path), fix=fix)
 
 
 def checked(catalog: Catalog, changed: Mapping[str, tuple[str, bytes]]) -> Proposal:

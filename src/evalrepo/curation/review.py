@@ -10,8 +10,6 @@ from evalrepo.definitions.case import Case, Key
 from evalrepo.definitions.catalog import Catalog
 from evalrepo.definitions.editing.editor import Set
 from evalrepo.definitions.evaluation import QuestionStatus
-from evalrepo.definitions.names import did_you_mean
-from evalrepo.errors import EvalrepoError
 
 _DIFFICULTIES = ("easy", "medium", "hard")
 _RESULTS = ("fail", "error", "pass", "none")
@@ -102,19 +100,9 @@ def named(catalog: Catalog, names: Sequence[str]) -> list[Case]:
     if not names:
         return [case for file in catalog.evaluations() if not file.evaluation.archived for case in file.cases]
     found: dict[Key, Case] = {}
-    by_id: dict[str, dict[str, Case]] = {}
     for evaluation_id, slash, question_id in (name.partition("/") for name in names):
-        if evaluation_id not in by_id:
-            by_id[evaluation_id] = {
-                case.question.id: case for case in catalog.evaluation(evaluation_id).cases
-            }
-        cases = by_id[evaluation_id]
-        if slash and question_id not in cases:
-            raise EvalrepoError(
-                f"{evaluation_id} has no question {question_id!r}",
-                fix=did_you_mean(question_id, set(cases), "questions"),
-            )
-        found |= {case.key: case for case in ([cases[question_id]] if slash else cases.values())}
+        file = catalog.evaluation(evaluation_id)
+        found |= {case.key: case for case in ([file.case(question_id)] if slash else file.cases)}
     return list(found.values())
 
 

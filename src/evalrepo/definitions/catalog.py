@@ -29,7 +29,7 @@ from evalrepo.definitions.names import (
     did_you_mean,
 )
 from evalrepo.definitions.variables import expand
-from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
+from evalrepo.errors import EvalrepoError, Location, NotFound, Problem, raise_errors
 
 if TYPE_CHECKING:
     from evalrepo.definitions.settings import Settings
@@ -46,6 +46,19 @@ class EvaluationFile:
     @property
     def metric_names(self) -> set[str]:
         return {query.name for case in self.cases if (query := case.expect.metric) and not query.provider}
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {case.question.id: place for place, case in enumerate(self.cases)}
+
+    def place_of(self, question_id: str) -> int:
+        if question_id not in self._places:
+            fix = did_you_mean(question_id, set(self._places), "questions")
+            raise NotFound(f"{self.id} has no question {question_id!r}", fix=fix)
+        return self._places[question_id]
+
+    def case(self, question_id: str) -> Case:
+        return self.cases[self.place_of(question_id)]
 
 
 class Folder:
@@ -99,7 +112,7 @@ class Catalog:
         paths = self.evaluation_folder.paths
         if evaluation_id not in paths:
             place = f" at {self.files.label.rstrip(':')}" if self.files.label else ""
-            raise EvalrepoError(
+            raise NotFound(
                 f"there is no evaluation {evaluation_id!r}{place}",
                 fix=did_you_mean(evaluation_id, set(paths), "evaluations"),
             )
@@ -114,7 +127,8 @@ class Catalog:
         return [file for file, _ in checked if file]
 
     def evaluation(self, evaluation_id: str) -> EvaluationFile:
-        return self.evaluations([evaluation_id])[0]
+        file, _ = self.check_evaluation(evaluation_id)
+        return file if file and not self.evaluation_folder.problems else self.evaluations([evaluation_id])[0]
 
     def check_evaluation(self, evaluation_id: str) -> tuple[EvaluationFile | None, list[Problem]]:
         if evaluation_id not in self._evaluations:

@@ -114,6 +114,10 @@ class Expect(Model):
     def needs_judge(self) -> bool:
         return bool(self.must or self.should or self.grounded)
 
+    @property
+    def may_use_judge(self) -> bool:
+        return self.needs_judge or self.refusal is not None
+
     def in_layer(self, layer: str) -> "Expect":
         """Just the checks that belong to one layer."""
         if layer == "e2e":

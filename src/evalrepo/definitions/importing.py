@@ -30,19 +30,30 @@ class Imported:
     file: EvaluationFile
     warnings: Sequence[Problem]
     changes: Sequence[Change] | None  # None for a new evaluation
+    before: bytes | None
+    data: bytes
 
 
 def import_file(root: Path, file: Path, shown: str, evaluation_id: str, options: Options) -> Imported:
+    _is_sheet(shown, options)  # a file of an unknown kind is not read
+    done = imported(Catalog(FolderFiles(root)), read_file(file, shown), shown, evaluation_id, options)
+    if done.data != done.before:
+        write_all(root, {done.file.path: (done.before, done.data)})
+    return done
+
+
+def imported(catalog: Catalog, given: bytes, shown: str, evaluation_id: str, options: Options) -> Imported:
+    """What the evaluation's file would become. Nothing is written."""
     evaluation_id = check_id(unicodedata.normalize("NFC", evaluation_id), "an evaluation")
-    files, is_sheet = FolderFiles(root), _is_sheet(shown, options)
-    catalog, path, old = Catalog(files), f"{EVALUATIONS}/{evaluation_id}.yaml", None
+    files, is_sheet = catalog.files, _is_sheet(shown, options)
+    path, old = f"{EVALUATIONS}/{evaluation_id}.yaml", None
     for taken, other in catalog.evaluation_folder.paths.items():
         if taken == evaluation_id and is_sheet:
             path, old = other, catalog.evaluation(taken).evaluation
         elif taken.casefold() == evaluation_id.casefold():
             fix = f"Choose another --id, or update it from a spreadsheet with --id {taken}."
             raise EvalrepoError(f"there is already an evaluation {taken!r}", where=Location(other), fix=fix)
-    given, warnings = read_file(file, shown), list[Problem]()
+    before, warnings = files.read(path), list[Problem]()
     if is_sheet:
         rows, warnings = read_questions(given, shown, options, old.questions if old else ())
         portable = Portable(evaluation_id, rows)
@@ -50,7 +61,7 @@ def import_file(root: Path, file: Path, shown: str, evaluation_id: str, options:
         portable, notes = suite_format.read(given, shown)
         warnings += notes
     if old:
-        data = edit(read_file(root / path, path), path, _edits(old, portable.questions, options.prune))
+        data = edit(before or b"", path, _edits(old, portable.questions, options.prune))
         if not options.prune and (absent := _absent(old, portable.questions)):
             message = f"not in the sheet, and kept: {', '.join(absent.values())}"
             warnings.append(Problem(message, Location(path), "--prune removes them.", "warning"))
@@ -65,9 +76,7 @@ def import_file(root: Path, file: Path, shown: str, evaluation_id: str, options:
             problems=problems,
         )
     changes = diff_catalogs(catalog, after, [evaluation_id]) if old else None
-    if data != (before := files.read(path)):
-        write_all(root, {path: (before, data)})
-    return Imported(made, [*warnings, *problems], changes)
+    return Imported(made, [*warnings, *problems], changes, before, data)
 
 
 def _is_sheet(shown: str, options: Options) -> bool:

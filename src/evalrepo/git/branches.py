@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalrepo.errors import EvalrepoError
+from evalrepo.errors import Clash, EvalrepoError
 from evalrepo.git.command import git, try_git
 from evalrepo.git.repository import Repository
 
@@ -14,6 +14,10 @@ _OPERATIONS = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
+
+
+class BranchMoved(Clash):
+    """Someone else's commit came first."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ def worktree_of(repository: Repository, branch: str) -> Worktree | None:
 def advance(repository: Repository, branch: str, new: str, *, old: str | None) -> None:
     """Move a local branch forward from `old`, which is None for a branch that must not exist yet."""
     ref = f"refs/heads/{branch}"
-    moved_meanwhile = EvalrepoError(
+    moved_meanwhile = BranchMoved(
         f"{branch} gained other commits in the meantime, so it was left alone", fix="Repeat the command."
     )
     if (worktree := worktree_of(repository, branch)) is None:

@@ -91,7 +91,8 @@ def commit_tree(repository: Repository, tree: str, parents: Sequence[str], messa
                 (git_dir / "MERGE_MODE").write_text("no-ff", "ascii")
                 if os.access(Path(hooks, "pre-merge-commit"), os.X_OK):
                     git(folder, "-c", f"core.hooksPath={hooks}", "hook", "run", "pre-merge-commit")
-            options = ("--quiet", "--allow-empty", _KEEP_HASHES, "--message", message)
+            options = ["--quiet", "--allow-empty", _KEEP_HASHES, "--message", message]
+            options += ["--author={} <{}>".format(*repository.author)] if repository.author else []
             git(folder, "-c", f"core.hooksPath={hooks}", "commit", *options)
             commit, committed = git(folder, "rev-parse", "HEAD", "HEAD^{tree}").text.split()
         finally:

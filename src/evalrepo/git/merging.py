@@ -24,8 +24,8 @@ class MergedTree:
     by_lines: bool  # a hosting site's merge button would give the same tree
 
 
-def tree_with(repository: Repository, commit: str, files: Mapping[str, bytes]) -> str:
-    """The commit's tree with these files, whose paths start at the root, holding exactly these bytes."""
+def tree_with(repository: Repository, commit: str, files: Mapping[str, bytes | None]) -> str:
+    """The commit's tree with exactly these bytes in these files, whose paths start at the root. None deletes."""
     objects, index = repository.objects, pygit2.Index()
     with writing():
         index.read_tree(objects[commit].peel(pygit2.Tree))
@@ -34,7 +34,10 @@ def tree_with(repository: Repository, commit: str, files: Mapping[str, bytes]) -
             mode = index[full].mode if full in index else FileMode.BLOB
             if mode == FileMode.LINK:
                 raise EvalrepoError(f"{path} is a symbolic link", fix="Change the file that it leads to.")
-            index.add(pygit2.IndexEntry(full, objects.create_blob(data), mode))
+            if data is not None:
+                index.add(pygit2.IndexEntry(full, objects.create_blob(data), mode))
+            elif full in index:
+                index.remove(full)
         return str(index.write_tree(objects))
 
 

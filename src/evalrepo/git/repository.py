@@ -1,6 +1,7 @@
 """An evaluation repository's place in git, and its commits and refs."""
 
 import re
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.git.command import Outcome, git, try_git
 from evalrepo.git.tree import TreeFiles
 
+_CLOCK_TICK = 2_000_000_000  # in nanoseconds, on the coarsest file systems
+
 
 @dataclass(frozen=True)
 class Repository:
@@ -24,6 +27,7 @@ class Repository:
     git_dir: Path  # this work tree's own
     common_dir: Path  # shared by all work trees
     prefix: str  # from top to root: "" or "analytics/evals/"
+    author: tuple[str, str] | None = None  # a name and an address, where that is not git's own user
 
     @classmethod
     def open(cls, root: Path) -> "Repository":
@@ -105,6 +109,15 @@ class Repository:
         lines = self.git("for-each-ref", "--format=%(objectname) %(refname)", prefix).text.splitlines()
         return {line[41 + len(prefix) :]: line[:40] for line in lines}
 
+    def refs_stamp(self, folder: str) -> tuple[int, ...] | None:
+        """It differs once any ref directly in the folder has moved, and costs the same however many there are.
+
+        None just after a change, since a second one within the same tick of the disk's clock would not show.
+        """
+        paths = (self.common_dir / folder, self.common_dir / "packed-refs")
+        times = tuple(path.stat().st_mtime_ns if path.exists() else 0 for path in paths)
+        return times if time.time_ns() - max(times) > _CLOCK_TICK else None
+
     def move_ref(self, name: str, new: str | None, *, old: str | None) -> bool:
         """Compare and swap. None means no such ref. False where the ref was not at `old`."""
         change = ("-d", name) if new is None else (name, new)
@@ -161,6 +174,8 @@ class Repository:
 
     def identity(self) -> tuple[str, str]:
         """A name and an address. A run needs no identity, so there is a stand-in."""
+        if self.author:
+            return self.author
         known = self.try_git("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT").stdout.decode(
             errors="replace"
         )

@@ -10,16 +10,19 @@ from evalrepo.runs.run import Run
 
 
 def run_html(run: Run) -> str:
-    templates = Environment(
-        loader=PackageLoader("evalrepo.reports"),
+    page = escaping_templates("evalrepo.reports").get_template("report.html")
+    return page.render(run=run, title=gate_title(run), blocks=page_blocks(run), word_for=word_for)
+
+
+def escaping_templates(package: str) -> Environment:
+    return Environment(
+        loader=PackageLoader(package),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=_shown,
     )
-    page = templates.get_template("report.html")
-    return page.render(run=run, title=gate_title(run), blocks=page_blocks(run), word_for=word_for)
 
 
 def _shown(value: object) -> object:

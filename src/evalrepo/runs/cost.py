@@ -20,6 +20,10 @@ class Estimate:
     calls: int
     from_earlier_runs: bool  # else the tokens of a call are a guess
 
+    def __str__(self) -> str:
+        basis = "earlier runs' usage" if self.from_earlier_runs else "a guess at the tokens"
+        return f"Estimated cost: {self.cost:.4g} for {self.calls:,} paid calls, from the prices and {basis}."
+
 
 def priced(usage: Usage | None, prices: Prices | None) -> Usage | None:
     """A cost that the service told is kept. Tokens that it did not tell are not taken for free."""

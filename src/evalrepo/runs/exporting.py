@@ -28,9 +28,15 @@ _FLOAT_NOISE = Decimal("1e-12")
 
 
 def export_file(source: Source, evaluation_id: str, path: Path, shown: str) -> tuple[int, Written]:
-    """With the number of questions that were written."""
-    chosen = format_of(shown)
     _check_place(source.repository.root, path, shown)
+    count, written = exported(source, evaluation_id, shown)
+    write_new(path, shown, written.data)
+    return count, written
+
+
+def exported(source: Source, evaluation_id: str, shown: str) -> tuple[int, Written]:
+    """In the format that the name `shown` tells, with the number of questions that it holds."""
+    chosen = format_of(shown)
     portable = resolve(source, evaluation_id)
     written = chosen.write(portable, shown)
     if not (count := len(portable.questions) - len(written.left_out)):
@@ -39,9 +45,7 @@ def export_file(source: Source, evaluation_id: str, path: Path, shown: str) -> t
             fix=f"`evalrepo run {evaluation_id}` needs no export.",
             problems=[Problem(f"{each.id}: {each.reason}", severity="warning") for each in written.left_out],
         )
-    written = replace(written, notes=[*written.notes, *_dropped(source, evaluation_id, written)])
-    write_new(path, shown, written.data)
-    return count, written
+    return count, replace(written, notes=[*written.notes, *_dropped(source, evaluation_id, written)])
 
 
 def _dropped(source: Source, evaluation_id: str, written: Written) -> Iterator[str]:

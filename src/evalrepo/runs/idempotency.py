@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from evalrepo.definitions.digest import digest
-from evalrepo.errors import EvalrepoError, Location
+from evalrepo.errors import Clash, EvalrepoError, Location
 from evalrepo.runs.codec import from_json, to_line
 from evalrepo.runs.journal import open_store
 from evalrepo.runs.plan import Options, Plan
@@ -15,11 +15,11 @@ from evalrepo.runs.resume import plan_resume
 from evalrepo.runs.run import Run
 
 
-class KeyConflict(EvalrepoError):
+class KeyConflict(Clash):
     """The key belongs to another request."""
 
 
-class StillRunning(EvalrepoError):
+class StillRunning(Clash):
     """The key's run is going on elsewhere."""
 
 

@@ -20,7 +20,7 @@ from evalrepo.runs.queries import shorten
 
 def judge_for(settings: Settings, cases: Iterable[Case]) -> JudgeSettings | None:
     """Claims need a judge. A refusal uses one where it is set, and otherwise does without."""
-    concerned = [case for case in cases if case.expect.needs_judge or case.expect.refusal is not None]
+    concerned = [case for case in cases if case.expect.may_use_judge]
     judge = settings.read("judge").judge if concerned else None
     if judge is None and (needy := next((case for case in concerned if case.expect.needs_judge), None)):
         fix = "Add a `judge:` block with its `kind` and `model`."

@@ -176,11 +176,7 @@ def complete(ledger: Ledger, setup: Setup, options: Options, warnings: tuple[Pro
 def estimate_of(plan: Plan) -> Estimate | None:
     """None where nothing is paid."""
     asked = [] if plan.finished else [case for case, _ in unanswered(plan.ledger)]
-    judged = [
-        plan.judge.prices
-        for case in asked
-        if plan.judge and (case.expect.needs_judge or case.expect.refusal is not None)
-    ]
+    judged = [plan.judge.prices for case in asked if plan.judge and case.expect.may_use_judge]
     return estimate(
         Store(plan.setup.source.repository), [plan.agents[case.layer].prices for case in asked], judged
     )

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from evalrepo.definitions.evaluation import RUNNABLE
 from evalrepo.definitions.names import did_you_mean
-from evalrepo.errors import EvalrepoError
+from evalrepo.errors import NotFound
 from evalrepo.grading.baseline import Baseline, Side, Standing
 from evalrepo.grading.comparison import Comparison
 from evalrepo.grading.evidence import JudgeIdentity
@@ -157,7 +157,7 @@ class Run(Outline):
             return found[0]
         names = {each.case.name for each in found or self.results}
         cause = "several questions" if found else "no question"
-        raise EvalrepoError(
+        raise NotFound(
             f"run {self.header.id} has {cause} {name!r}", fix=did_you_mean(name, names, "questions")
         )
 

@@ -17,7 +17,7 @@ from evalrepo.definitions.names import (
     did_you_mean,
 )
 from evalrepo.definitions.settings import Settings
-from evalrepo.errors import EvalrepoError
+from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.git.checkout import current_branch, export, is_dirty
 from evalrepo.git.repository import Repository
 
@@ -68,7 +68,7 @@ def of_environment(repository: Repository, name: str) -> Source:
     if name == PRODUCTION:
         fix = "Commit to it, fetch it, or correct `branch` in environments/production.yaml."
         raise EvalrepoError(f"production's branch {branch} does not exist", fix=fix)
-    raise EvalrepoError(
+    raise NotFound(
         f"there is no environment {name!r}: no branch {branch}, here or on the remote",
         fix=did_you_mean(name, environment_names(repository), "environments"),
     )

@@ -19,7 +19,7 @@ from typing import TypeVar
 
 from evalrepo.definitions.case import Case, Key
 from evalrepo.definitions.files import Files
-from evalrepo.errors import EvalrepoError
+from evalrepo.errors import Clash, EvalrepoError, NotFound
 from evalrepo.git.repository import Repository
 from evalrepo.git.tree import TreeFiles
 from evalrepo.grading.baseline import Baseline
@@ -129,7 +129,7 @@ class Store:
             raise EvalrepoError(
                 f"run {found[0]} belongs to the evaluations in {root}", fix="Name them with -C."
             )
-        raise EvalrepoError(f"there is no run {name!r}", fix="`evalrepo runs list` shows the runs.")
+        raise NotFound(f"there is no run {name!r}", fix="`evalrepo runs list` shows the runs.")
 
     def has(self, run_id: str) -> bool:
         return self.repository.ref(RUNS + run_id) is not None
@@ -166,7 +166,7 @@ class Store:
             ids = self._grading_ids(files)
             number = len(ids) if number is None else number
             if not 1 <= number <= len(ids):
-                raise EvalrepoError(f"run {run_id} has no grading {number}", fix=f"Its newest is {len(ids)}.")
+                raise NotFound(f"run {run_id} has no grading {number}", fix=f"Its newest is {len(ids)}.")
             grading = from_json(Grading, _read(files, f"gradings/{ids[number - 1]}/grading.json"))
             return Outline(
                 header, "frozen" if self._is_frozen(files) else header.kind, grading, number, len(ids)
@@ -233,7 +233,7 @@ class Store:
         if any(map(self._is_ours, fetched)):
             fix = "Name a fetched one by its id, which `evalrepo runs list` shows."
             raise EvalrepoError("no run was made in this clone, so none is the latest", fix=fix)
-        raise EvalrepoError("there are no runs yet", fix="Make one with `evalrepo run`.")
+        raise NotFound("there are no runs yet", fix="Make one with `evalrepo run`.")
 
     def _append(self, header: Header, files: Mapping[str, bytes], message: str, onto: str | None) -> str:
         ref = RUNS + header.id
@@ -253,12 +253,12 @@ class Store:
         if files.blob_id(f"gradings/{newest}/evidence.jsonl") != files.blob_id(
             f"gradings/{used}/evidence.jsonl"
         ):
-            raise EvalrepoError(f"run {run_id} gained answers in the meantime", fix="Repeat the command.")
+            raise Clash(f"run {run_id} gained answers in the meantime", fix="Repeat the command.")
 
     def _tip(self, run_id: str) -> str:
         if tip := self.repository.ref(RUNS + run_id):
             return tip
-        raise EvalrepoError(f"there is no run {run_id!r}", fix="`evalrepo runs list` shows the runs.")
+        raise NotFound(f"there is no run {run_id!r}", fix="`evalrepo runs list` shows the runs.")
 
     def files_of(self, run_id: str) -> TreeFiles:
         return self.repository.stored_files(self._tip(run_id))

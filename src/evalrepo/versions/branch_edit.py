@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from evalrepo.errors import EvalrepoError
+from evalrepo.errors import Clash, EvalrepoError
 from evalrepo.git.branches import advance, this_worktree, worktree_of
 from evalrepo.git.checkout import edited_in
 from evalrepo.git.commits import commit_tree
@@ -50,12 +50,12 @@ class BranchEdit:
             tip,
         )
 
-    def commit(self, files: Mapping[str, bytes], message: str) -> str | None:
+    def commit(self, files: Mapping[str, bytes | None], message: str) -> str | None:
         """None where the files hold these bytes already."""
         repository = self.source.repository
         worktree = worktree_of(repository, self.branch)
         if worktree and (edited := edited_in(worktree.folder / repository.prefix, list(files))):
-            raise EvalrepoError(
+            raise Clash(
                 f"{edited[0]} has uncommitted edits, which this would overwrite",
                 fix="Keep them with `evalrepo save`, or drop them with `git restore`.",
             )

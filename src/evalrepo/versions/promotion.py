@@ -10,7 +10,7 @@ from evalrepo.definitions.editing.merge import Conflict
 from evalrepo.definitions.names import PRODUCTION
 from evalrepo.definitions.validation import validate
 from evalrepo.definitions.variables import strings
-from evalrepo.errors import EvalrepoError, raise_errors
+from evalrepo.errors import Clash, EvalrepoError, raise_errors
 from evalrepo.git.branches import advance, is_ancestor, worktree_of
 from evalrepo.git.checkout import edited_in
 from evalrepo.git.commits import commit_tree, require_identity
@@ -26,7 +26,9 @@ from evalrepo.versions.merged_tree import combine
 from evalrepo.versions.protection import is_protected
 from evalrepo.versions.trailers import with_trailers
 
-Outcome = Literal["merged", "pushed", "would_merge", "up_to_date", "conflicts", "weakened", "gate_failed"]
+Outcome = Literal[
+    "merged", "pushed", "would_merge", "up_to_date", "conflicts", "weakened", "gate_failed", "ungated"
+]
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,22 @@ class Promotion:
 
 
 def promote(
-    repository: Repository, name: str, *, accept: str | None, dry_run: bool, execute: Callable[[Plan], Run]
+    repository: Repository,
+    name: str,
+    *,
+    accept: str | None,
+    dry_run: bool,
+    execute: Callable[[Plan], Run] | None,
+    seen: str | None = None,
 ) -> Promotion:
+    """With no `execute`, it stops before the gate. `seen` is the environment's commit that a person reviewed."""
     if name == PRODUCTION:
         raise EvalrepoError(
             "production cannot be merged into itself", fix="Name an environment from `evalrepo env list`."
         )
     head, base = of_environment(repository, name), of_environment(repository, PRODUCTION)
+    if seen not in (None, head.commit):
+        raise Clash(f"{name} has changed since you looked", fix="Review its changes again.")
     remote = (
         choose_remote(repository)
         if is_protected(repository) and (repository.remotes() or not dry_run)
@@ -79,6 +90,8 @@ def promote(
     changes = diff_catalogs(base.catalog, merged.catalog)
     rules = rules_from_base(base, changes, theirs, accept)
     done = replace(done, changes=tuple(changes), review=rules.review, agent=_agent_of(merged))
+    if execute is None:
+        return replace(done, outcome="ungated")
     if not dry_run:
         if rules.review and rules.review.refused:
             return replace(done, outcome="weakened")  # no answer could change that, so none is paid for

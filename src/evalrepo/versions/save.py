@@ -49,7 +49,7 @@ def save(repository: Repository, names: Sequence[str], message: str | None, acce
     made = diff_catalogs(before, after)
     commit = None
     if paths:
-        text = with_trailers(_message(paths, made) if message is None else message, accept)
+        text = with_trailers(default_message(paths, made) if message is None else message, accept)
         commit = commit_paths(repository, paths, text)
     return Saved(branch, commit, paths, made, [path for path in changed if path not in paths], problems)
 
@@ -81,7 +81,7 @@ def _problems(after: Catalog, paths: Sequence[str]) -> list[Problem]:
     return validate(after, paths).problems if paths else []
 
 
-def _message(paths: Sequence[str], made: Sequence[Change]) -> str:
+def default_message(paths: Sequence[str], made: Sequence[Change]) -> str:
     names = ", ".join(splitext(path.partition("/")[2])[0] for path in paths[:5])
     details = "\n".join(f"- {' '.join(change.words.split())[:200]}" for change in made[:20])
     return f"Update {names}\n\n{details}"

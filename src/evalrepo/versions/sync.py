@@ -17,7 +17,7 @@ from evalrepo.git.remotes import (
 )
 from evalrepo.git.repository import Repository
 from evalrepo.runs.source import production_branch
-from evalrepo.versions.protection import is_protected
+from evalrepo.versions.protection import is_protected, says_protected
 from evalrepo.versions.sync_runs import Exchanged, sync_runs
 
 State = Literal[
@@ -85,7 +85,10 @@ def _decide(
         return BranchSync(branch, "up_to_date")
     if theirs and is_ancestor(repository, ours, theirs):
         return BranchSync(branch, "updated")
-    if is_production and (is_protected(repository) or (theirs and _says_protected(repository, theirs))):
+    # The remote's word counts too, or a commit here that lifts the protection would be pushed.
+    if is_production and (
+        is_protected(repository) or (theirs and says_protected(Catalog(repository.files(theirs))))
+    ):
         return BranchSync(branch, "stranded", _stranded(remote, branch, on_remote=bool(theirs)))
     if theirs and not is_ancestor(repository, theirs, ours):
         return BranchSync(branch, "diverged", diverged(remote, branch).problem)
@@ -99,11 +102,6 @@ def _decide(
         )
         return BranchSync(branch, "deleted_on_remote", gone)
     return BranchSync(branch, "pushed")
-
-
-def _says_protected(repository: Repository, commit: str) -> bool:
-    """The remote's word counts too, or a commit here that lifts the protection would be pushed."""
-    return Catalog(repository.files(commit)).check_settings(None)[0].read("protected").protected
 
 
 def _stranded(remote: str, branch: str, *, on_remote: bool) -> Problem:

@@ -1,0 +1,97 @@
+"""Commit a change to an environment that others are changing too: merged with theirs or refused, never over it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from filelock import FileLock
+
+from evalrepo.definitions.catalog import Catalog
+from evalrepo.definitions.diff import Change, diff_catalogs
+from evalrepo.definitions.editing.merge import merge_definition
+from evalrepo.definitions.files import ChangedFiles, check_size
+from evalrepo.definitions.validation import validate
+from evalrepo.errors import Clash, EvalrepoError, Location, Problem, raise_errors
+from evalrepo.git.branches import BranchMoved
+from evalrepo.git.repository import Repository
+from evalrepo.versions.branch_edit import BranchEdit
+from evalrepo.versions.save import default_message
+
+Contents = Mapping[str, bytes | None]  # by path; None deletes the file
+
+_TRIES = 5
+
+
+@dataclass(frozen=True)
+class Committed:
+    environment: str
+    commit: str  # the branch's tip, also where nothing changed
+    changed: bool
+    changes: list[Change]
+    warnings: list[Problem]
+
+
+@contextmanager
+def one_at_a_time(repository: Repository) -> Iterator[None]:
+    """Branches move by compare-and-swap anyway. Queueing spares many writers from undoing each other's work."""
+    repository.state_dir.mkdir(exist_ok=True)
+    with FileLock(repository.state_dir / "edits.lock"):
+        yield
+
+
+def commit_change(
+    repository: Repository,
+    env: str,
+    change: Callable[[Catalog], Contents],
+    *,
+    base: str | None = None,
+    message: str | None = None,
+) -> Committed:
+    """`base` is the commit that the person was looking at. Without one, the change is made to the newest."""
+    with one_at_a_time(repository):
+        for _ in range(_TRIES):
+            with suppress(BranchMoved):
+                return _attempt(BranchEdit.open(repository, env), env, change, base, message)
+    raise BranchMoved(f"{env} keeps gaining other commits", fix="Try again.")
+
+
+def _attempt(
+    edit: BranchEdit, env: str, change: Callable[[Catalog], Contents], base: str | None, message: str | None
+) -> Committed:
+    repository, today = edit.source.repository, edit.source.catalog
+    if base is None or base == edit.tip:
+        files = change(today)
+    elif commit := repository.commit_of(base):
+        seen = Catalog(repository.files(commit))
+        files = {
+            path: _merged(path, seen.files.read(path), today.files.read(path), data)
+            for path, data in change(seen).items()
+        }
+    else:
+        raise EvalrepoError(f"the base {base!r} is no commit of this repository")
+    files = {path: data for path, data in files.items() if data != today.files.read(path)}
+    if not files:
+        return Committed(env, edit.tip, False, [], [])
+    for path, data in files.items():
+        check_size(len(data or b""), path)
+    after = Catalog(ChangedFiles(today.files, files))
+    raise_errors(problems := validate(after, list(files)).problems)
+    changes = diff_catalogs(today, after)
+    commit = edit.commit(files, (message or "").strip() or default_message(list(files), changes))
+    return Committed(env, commit or edit.tip, True, changes, problems)
+
+
+def _merged(path: str, base: bytes | None, newest: bytes | None, mine: bytes | None) -> bytes | None:
+    if base in (newest, mine) or newest == mine:
+        return newest if base == mine else mine
+    if newest is None or mine is None:
+        problems = [Problem("one of you deleted the file, and the other changed it", Location(path))]
+    elif (merged := merge_definition(base, newest, mine, path)).conflicts:
+        problems = [Problem(str(conflict)) for conflict in merged.conflicts]
+    else:
+        return merged.data
+    raise Clash(
+        "someone else changed the same thing in the meantime, so nothing was saved",
+        fix="Look at the newest version, then make your change again.",
+        problems=problems,
+    )

@@ -1,0 +1,165 @@
+"""Work that outlasts its request, such as a run. It goes on in a thread, whoever is or is not watching."""
+
+import asyncio
+import logging
+import threading
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi.sse import ServerSentEvent
+
+from evalrepo.definitions.case import Case, Key
+from evalrepo.errors import EvalrepoError, NotFound, error_data
+from evalrepo.reports.findings import word_for
+from evalrepo.runs.collect import execute
+from evalrepo.runs.cost import Estimate
+from evalrepo.runs.plan import Plan, estimate_of, unanswered
+from evalrepo.runs.run import Run, new_id
+
+_KEPT = 100  # finished jobs; the runs that they made are in git
+_POLL_SECONDS = 0.05
+_CONFIRM_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str  # started, progress, verdict, confirm or done
+    data: dict[str, Any]
+
+
+class Job:
+    """`allowance` is the estimated cost that was agreed to. A dearer step waits for `approve`."""
+
+    def __init__(self, title: str, env: str | None, job_id: str | None = None, allowance: float = 0) -> None:
+        self.id, self.title, self.env = job_id or new_id(), title, env
+        self.events: list[Event] = []
+        self.done = self.total = 0  # attempts of the run in progress
+        self.run_id: str | None = None
+        self.awaiting: Estimate | None = None
+        self.outcome: Any = None  # what the work returned
+        self.error: EvalrepoError | None = None
+        self.finished = threading.Event()
+        self._allowance = allowance
+        self._answered = threading.Event()
+        self._stopped = False
+        self._stop = threading.Event()
+        self._counting = threading.Lock()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._stop.set()
+        self._answered.set()
+
+    def approve(self) -> None:
+        self._answered.set()
+
+    def confirm(self, estimate: Estimate | None) -> None:
+        if estimate and estimate.cost > self._allowance:
+            self._answered.clear()
+            self.awaiting = estimate
+            self.events.append(Event("confirm", {"cost": estimate.cost, "words": str(estimate)}))
+            self._stopped = self._stopped or not self._answered.wait(_CONFIRM_SECONDS) or self._stopped
+            self.awaiting = None
+        if self._stopped:
+            raise EvalrepoError("it was stopped, and nothing more was asked")
+
+    def execute(self, plan: Plan) -> Run:
+        """As `runs.collect.execute`, with the cost confirmed and the progress told."""
+        self._stop = threading.Event()  # a run sets its own when it ends, and a job may make several
+        self.confirm(estimate_of(plan))
+        left = Counter[Key](case.key for case, _ in unanswered(plan.ledger))
+        self.run_id, self.done, self.total = plan.ledger.header.id, 0, left.total()
+        self.events.append(Event("started", {"run": self.run_id, "done": 0, "total": self.total}))
+
+        def watch(case: Case, _: int) -> None:
+            with self._counting:
+                self.done += 1
+                left[case.key] -= 1
+                self.events.append(Event("progress", {"done": self.done, "total": self.total}))
+                if not left[case.key]:
+                    result = plan.ledger.result(case)
+                    about = {
+                        "evaluation": case.evaluation,
+                        "id": case.key[1],
+                        "question": case.question.question,
+                    }
+                    found = {
+                        "verdict": word_for(result),
+                        "expected": result.grade.expected,
+                        "observed": result.observed,
+                    }
+                    self.events.append(Event("verdict", about | found))
+
+        return execute(plan, watch, self._stop)
+
+    def carry_out(self, work: Callable[["Job"], Any]) -> None:
+        try:
+            self.outcome = work(self)
+        except EvalrepoError as error:
+            self.error = error
+        except Exception as crash:
+            logging.getLogger(__name__).exception("%s crashed", self.title)
+            self.error = crashed(crash)
+        self.finished.set()
+        self.events.append(
+            Event("done", {"run": self.run_id, "error": self.error and error_data(self.error)})
+        )
+
+    async def stream(self, after: int = 0) -> AsyncIterator[ServerSentEvent]:
+        """Every event from the start, or after the one with that id, up to `done`."""
+        while True:
+            for event in self.events[after:]:
+                after += 1
+                yield ServerSentEvent(data=event.data, event=event.name, id=str(after))
+            if self.events and self.events[-1].name == "done" and after >= len(self.events):
+                return
+            await asyncio.sleep(_POLL_SECONDS)
+
+
+class Jobs:
+    def __init__(self) -> None:
+        self._jobs: dict[str, Job] = {}
+        self._lock = threading.Lock()
+
+    def start(self, job: Job, work: Callable[[Job], Any]) -> Job:
+        """Gives the job with that id instead, if one is still going on."""
+        with self._lock:
+            if (going_on := self._jobs.get(job.id)) and not going_on.finished.is_set():
+                return going_on
+            for old in [each for each in self._jobs.values() if each.finished.is_set()][:-_KEPT]:
+                del self._jobs[old.id]
+            self._jobs[job.id] = job
+        threading.Thread(target=job.carry_out, args=(work,), daemon=True).start()
+        return job
+
+    def find(self, job_id: str) -> Job | None:
+        """By its own id, or by that of the run that it is making."""
+        return self._jobs.get(job_id) or next(
+            (each for each in self.going_on() if each.run_id == job_id), None
+        )
+
+    def get(self, job_id: str) -> Job:
+        if job := self.find(job_id):
+            return job
+        raise NotFound(
+            f"nothing with the id {job_id!r} is going on here", fix="A run that ended is among the runs."
+        )
+
+    def going_on(self) -> list[Job]:
+        with self._lock:
+            return [job for job in self._jobs.values() if not job.finished.is_set()]
+
+    def stop_all(self) -> None:
+        """Each run is stored as interrupted, so that it can be resumed."""
+        for job in (jobs := self.going_on()):
+            job.stop()
+        for job in jobs:
+            job.finished.wait(30)
+
+
+def crashed(crash: Exception) -> EvalrepoError:
+    if isinstance(crash, OSError):
+        return EvalrepoError(str(crash))
+    return EvalrepoError(f"evalrepo crashed: {type(crash).__name__}", fix="Please report this bug.")
