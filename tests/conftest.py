@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from contextlib import ExitStack
@@ -8,6 +9,19 @@ from tests.loopback import serve
 from tests.project import Project
 
 _INHERITED = ("GIT_", "GITHUB_", "GITLAB_", "CI_", "AGENT_", "WAREHOUSE_")
+# The sample hooks would be most of each repository's files, and upkeep is one more process for each commit.
+_GIT_CONFIG = """
+[user]
+name = Analyst
+email = analyst@example.com
+[init]
+defaultBranch = main
+templateDir =
+[maintenance]
+auto = false
+[receive]
+autogc = false
+"""
 
 
 def pytest_configure():
@@ -16,16 +30,24 @@ def pytest_configure():
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-@pytest.fixture(autouse=True)
-def isolated_environment(monkeypatch, tmp_path_factory):
+def pytest_collection_finish():
+    # Spare the garbage collector its rounds of the modules and tests, which live until the end.
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_environment(tmp_path_factory):
     """No test sees the machine's git settings, or the variables of the CI system that runs the tests."""
-    for name in [name for name in os.environ if name.startswith(_INHERITED) or name in ("CI", "EMAIL")]:
-        monkeypatch.delenv(name)
-    config = tmp_path_factory.getbasetemp() / "gitconfig"
-    config.write_text("[user]\nname = Analyst\nemail = analyst@example.com\n[init]\ndefaultBranch = main\n")
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(config))
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path_factory.getbasetemp()))
+    home = tmp_path_factory.getbasetemp()
+    (home / "gitconfig").write_text(_GIT_CONFIG)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(_INHERITED) or name in ("CI", "EMAIL")]:
+            patch.delenv(name)
+        patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
+        patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        patch.setenv("GIT_CEILING_DIRECTORIES", str(home))
+        yield
 
 
 @pytest.fixture
@@ -40,6 +62,13 @@ def demo(tmp_path):
     made.root.mkdir()
     made.ok("init", "--demo")
     return made
+
+
+@pytest.fixture
+def no_certificates(monkeypatch, tmp_path):
+    """For plain HTTP on loopback, where loading the trusted certificates is most of what a new client costs."""
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path / "no-certificates"))
 
 
 @pytest.fixture

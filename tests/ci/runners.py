@@ -1,21 +1,92 @@
 """Execute a generated file's own shell, each job in a fresh, shallow, detached clone.
 
 The hosts' part is played here: the checkout, expressions, conditions and artifacts. `python -m pip` does
-nothing, so the steps call the evalrepo under test.
+nothing, so the steps call the evalrepo under test: a new interpreter, or a fork of one that is ready.
 """
 
+import gc
+import json
 import os
 import re
+import shlex
+import socket
 import subprocess
 import sys
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory, mkdtemp
 
 from ruamel.yaml import YAML
 
+from evalrepo.cli.main import main
+from tests.loopback import serve
 from tests.project import Project
+
+FRESH = [sys.executable, "-m", "evalrepo"]
+_CLIENT = """
+import json, os, socket, sys
+with socket.socket(socket.AF_UNIX) as server:
+    server.connect(sys.argv[1])
+    socket.send_fds(server, [b"."], [0, 1, 2])
+    server.sendall(json.dumps([sys.argv[2:], os.getcwd(), dict(os.environ)]).encode() + b"\\n")
+    os._exit(server.recv(1)[0])
+"""
+
+
+@contextmanager
+def forked_evalrepo():
+    """A command like `FRESH`, without the imports that are most of a step's time.
+
+    Each call is still a process of its own, with the caller's folder, variables and streams.
+    """
+    # pytest's own folders are too deep for a socket's address.
+    with TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(address := f"{folder}/socket")
+        listener.listen()
+        command = [sys.executable, "-m", __name__]
+        with subprocess.Popen(command, stdin=listener, cwd=Path(__file__).parents[2]) as server:
+            listener.close()  # so that a call fails, rather than waits, if the server has died
+            try:
+                yield [sys.executable, "-I", "-S", "-c", _CLIENT, address]
+            finally:
+                server.kill()
+
+
+def _serve_forks(listener):
+    parent = os.getppid()
+    _warm_up()
+    gc.freeze()
+    listener.settimeout(1)
+    while os.getppid() == parent:
+        with suppress(TimeoutError), listener.accept()[0] as caller:
+            if not (child := os.fork()):
+                _become(caller)
+            caller.sendall(bytes([os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) % 256]))
+
+
+def _warm_up():
+    """Import the modules and build the models that the steps use. What this misses only costs time."""
+    with TemporaryDirectory() as folder, serve(lambda _: "1") as agent:
+        project = Project.create(folder)
+        project.settings(f"agent: {{url: '{agent.url}'}}")
+        project.questions(q=1)
+        project.ok("validate")
+        project.ok("run", "--output", "report.json")
+        project.ok("run", "--baseline", "report.json", "--report-dir", "reports")
+
+
+def _become(caller):
+    for ours, theirs in enumerate(socket.recv_fds(caller, 1, 3)[1]):
+        os.dup2(theirs, ours)
+    # The old streams remember what kind of file they were on.
+    sys.stdout, sys.stderr = (os.fdopen(number, "w", buffering=1) for number in (1, 2))
+    sys.argv[1:], folder, variables = json.loads(caller.makefile().readline())
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(variables)
+    main()
 
 
 @dataclass
@@ -59,11 +130,11 @@ class Outcome:
 
 
 class Runner:
-    def __init__(self, origin, host, path, secrets):
+    def __init__(self, origin, host, path, secrets, evalrepo):
         self.origin, self.host, self.secrets = origin, host, secrets
         self.file = YAML(typ="safe").load(origin.read(path))
         tools = Project(host.folder / "bin")
-        for name, script in (("python", "true"), ("evalrepo", f'exec "{sys.executable}" -m evalrepo "$@"')):
+        for name, script in (("python", "true"), ("evalrepo", f'exec {shlex.join(evalrepo)} "$@"')):
             tools.write(name, f"#!/bin/sh\n{script}\n")
             (tools.root / name).chmod(0o755)
         self.inherited = os.environ | {"PATH": f"{tools.root}{os.pathsep}{os.environ['PATH']}"}
@@ -173,3 +244,7 @@ class GitLabRunner(Runner):
                     outcome.artifacts[name] |= job.files(path.replace("$CI_PIPELINE_ID", "55"), "")
                 outcome.jobs[name].append(job)
         return outcome
+
+
+if __name__ == "__main__":
+    _serve_forks(socket.socket(fileno=0))

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests import hosts
-from tests.ci.runners import GitHubRunner, GitLabRunner
+from tests.ci.runners import FRESH, GitHubRunner, GitLabRunner, forked_evalrepo
 from tests.loopback import Reply, serve
 from tests.project import Project
 
@@ -18,12 +18,18 @@ def answers():
     return {"orders": "412", "refunds": "7"}
 
 
+@pytest.fixture(scope="session")
+def forked():
+    with forked_evalrepo() as command:
+        yield command
+
+
 @pytest.fixture
-def pipeline(project, tmp_path, answers):
+def pipeline(project, tmp_path, answers, forked, no_certificates):
     """Call it to commit a pipeline on main, and get what runs it."""
     with ExitStack() as stack:
 
-        def start(host, *options, folder=""):
+        def start(host, *options, folder="", evalrepo=forked):
             agent = stack.enter_context(serve(lambda request: answers[request.json["id"]]))
             root = Project(project.root / folder)
             root.settings(SETTINGS)
@@ -31,7 +37,8 @@ def pipeline(project, tmp_path, answers):
             path = root.ok("ci", host, "--install", "./tool", *options, "--json").json["path"]
             project.commit()
             stand_in, runner = HOSTS[host]
-            return runner(project, stack.enter_context(stand_in(tmp_path)), path, {"AGENT_URL": agent.url})
+            serving = stack.enter_context(stand_in(tmp_path))
+            return runner(project, serving, path, {"AGENT_URL": agent.url}, evalrepo)
 
         yield start
 
@@ -109,7 +116,8 @@ def test_a_fork_is_validated_but_not_green_even_with_a_committed_report(project,
 def test_a_run_on_demand_takes_a_version_and_a_target_and_is_shared(project, pipeline, host):
     project.settings("concurrency: 1\n", "staging")
     version = "v2 '$HOME'"
-    outcome = pipeline(host, "--share-runs")(agent_version=version, target="staging", expect_commit=version)
+    run = pipeline(host, "--share-runs", evalrepo=FRESH)  # so that each step's own imports are tried too
+    outcome = run(agent_version=version, target="staging", expect_commit=version)
     assert outcome.last.code == 0, outcome.last.log
     shared = project.ok("runs", "show", report(outcome)["run"]["id"], "--json")
     assert shared.run["target"] == "staging"

@@ -15,7 +15,7 @@ on_gitlab = pytest.mark.parametrize("host", [gitlab], indirect=True)
 
 
 @pytest.fixture(params=[github, gitlab])
-def host(request, tmp_path):
+def host(request, tmp_path, no_certificates):
     with request.param(tmp_path) as serving:
         yield serving
 
