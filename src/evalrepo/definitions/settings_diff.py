@@ -84,7 +84,8 @@ def _read(model: type[Model], tree: dict[str, Any], *as_written: str) -> dict[st
             )
         except ValidationError:
             continue
-        read[key] = adapter.dump_python(value, mode="json")
+        # pydantic dumps a judge rightly, yet warns about its union, quoting the settings.
+        read[key] = adapter.dump_python(value, mode="json", warnings=False)
     return read
 
 

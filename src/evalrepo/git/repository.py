@@ -101,7 +101,7 @@ class Repository:
             return None
         try:
             return str(self.objects.references[name].resolve().target)
-        except KeyError:
+        except (KeyError, pygit2.InvalidSpecError):  # the latter for a name that is too long for a file
             return None
 
     def refs(self, prefix: str) -> dict[str, str]:
