@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evalrepo.definitions.case import Case
-from evalrepo.errors import EvalrepoError
+from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.git.repository import Repository
 from evalrepo.grading.baseline import Baseline, definition_digests
 from evalrepo.grading.comparison import Comparison, compare
@@ -22,6 +22,11 @@ def find_run(repository: Repository, name: str, folder: Path) -> Run:
     """A report's file (from `folder`), an environment's baseline, or a stored run."""
     if name.lower().endswith(".json") or (folder / name).is_file():
         return read_report(folder / name, name)
+    return find_stored(repository, name)
+
+
+def find_stored(repository: Repository, name: str) -> Run:
+    """An environment's baseline, or a stored run. It never reads a file by that name."""
     store = open_store(repository)
     if name != "latest" and (held := pinned(store, name)):
         ids = store.grading_ids(held.run)
@@ -32,7 +37,7 @@ def find_run(repository: Repository, name: str, folder: Path) -> Run:
         return store.load(held.run, ids.index(held.grading) + 1)
     if name in environment_names(repository):
         fix = "Promote a run with `evalrepo runs baseline RUN`, or fetch one with `evalrepo sync --runs`."
-        raise EvalrepoError(f"{name} has no baseline", fix=fix)
+        raise NotFound(f"{name} has no baseline", fix=fix)
     return store.load(store.resolve(name))
 
 

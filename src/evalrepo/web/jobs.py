@@ -12,6 +12,7 @@ from fastapi.sse import ServerSentEvent
 
 from evalrepo.definitions.case import Case, Key
 from evalrepo.errors import EvalrepoError, NotFound, error_data
+from evalrepo.grading.results import Result
 from evalrepo.reports.findings import word_for
 from evalrepo.runs.collect import execute
 from evalrepo.runs.cost import Estimate
@@ -27,6 +28,13 @@ _CONFIRM_SECONDS = 3600
 class Event:
     name: str  # started, progress, verdict, confirm or done
     data: dict[str, Any]
+
+
+def verdict_event(result: Result) -> Event:
+    case = result.case
+    about = {"evaluation": case.evaluation, "id": case.key[1], "question": case.question.question}
+    found = {"verdict": word_for(result), "expected": result.grade.expected, "observed": result.observed}
+    return Event("verdict", about | found)
 
 
 class Job:
@@ -79,18 +87,7 @@ class Job:
                 left[case.key] -= 1
                 self.events.append(Event("progress", {"done": self.done, "total": self.total}))
                 if not left[case.key]:
-                    result = plan.ledger.result(case)
-                    about = {
-                        "evaluation": case.evaluation,
-                        "id": case.key[1],
-                        "question": case.question.question,
-                    }
-                    found = {
-                        "verdict": word_for(result),
-                        "expected": result.grade.expected,
-                        "observed": result.observed,
-                    }
-                    self.events.append(Event("verdict", about | found))
+                    self.events.append(verdict_event(plan.ledger.result(case)))
 
         return execute(plan, watch, self._stop)
 
@@ -139,6 +136,12 @@ class Jobs:
         return self._jobs.get(job_id) or next(
             (each for each in self.going_on() if each.run_id == job_id), None
         )
+
+    def of_run(self, run_id: str) -> Job | None:
+        """The one that is making this run, or else one that made it and is still remembered."""
+        with self._lock:
+            found = [job for job in self._jobs.values() if job.run_id == run_id]
+        return min(found, key=lambda job: job.finished.is_set(), default=None)
 
     def get(self, job_id: str) -> Job:
         if job := self.find(job_id):

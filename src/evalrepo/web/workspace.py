@@ -1,5 +1,6 @@
 """The repository as one request sees it: environments' tips and stored runs, never the working tree."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from evalrepo.definitions.case import Case, Key
 from evalrepo.definitions.catalog import Catalog, EvaluationFile
 from evalrepo.errors import EvalrepoError, Problem, in_order
 from evalrepo.git.repository import Repository
+from evalrepo.grading.results import Result
 from evalrepo.runs.journal import open_store
 from evalrepo.runs.run import Outline, Run
 from evalrepo.runs.source import Source, of_environment
@@ -80,8 +82,11 @@ class Workspace:
 
     def source(self, env: str) -> Source:
         source = of_environment(self.repository, env)
-        files = _CommitFiles(self._shared.repository, source.commit or "")
-        return replace(source, catalog=self._shared.catalogs.recall(files.commit, lambda: Catalog(files)))
+        return replace(source, catalog=self.catalog(source.commit or ""))
+
+    def catalog(self, commit: str) -> Catalog:
+        files = _CommitFiles(self._shared.repository, commit)
+        return self._shared.catalogs.recall(commit, lambda: Catalog(files))
 
     @contextmanager
     def destination(self, env: str, new_env: str | None) -> Iterator[str]:
@@ -152,3 +157,15 @@ class Workspace:
         run_id = self.store.resolve(name)
         key = self.repository.ref(RUNS + run_id), number
         return self._shared.runs.recall(key, lambda: self.store.load(run_id, number))
+
+    def results(self, run: Run, name: str) -> list[Result]:
+        """By `evaluation/question`, which stands for all its layers, or by one layer's full name."""
+
+        def index() -> dict[str, list[Result]]:
+            found = defaultdict(list)
+            for each in sorted(run.results, key=lambda each: each.case.layer != "e2e"):
+                for known in {each.case.name, each.case.name.partition("@")[0]}:
+                    found[known].append(each)
+            return found
+
+        return self.remember(("index", run.header.id, run.grading.occasion.id), index).get(name, [])

@@ -1,5 +1,40 @@
-"""The REST API."""
+"""The REST API. Its routes and fields are a contract: they are added, and never removed or changed."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Security
+from fastapi.security import HTTPBearer
 
-router = APIRouter()
+from evalrepo.web.api import (
+    comparison,
+    drafts,
+    drift,
+    environments,
+    evaluations,
+    events,
+    gradings,
+    questions,
+    runs,
+    settings,
+)
+from evalrepo.web.api.replies import FAILURES, Failure
+
+# Only for the OpenAPI document: the guard checks the token before any route is reached.
+_BEARER = HTTPBearer(auto_error=False, description="The token that `evalrepo serve` prints.")
+
+router = APIRouter(
+    dependencies=[Security(_BEARER)],
+    responses={status: {"model": Failure, "description": words} for status, words in FAILURES.items()},
+    generate_unique_id_function=lambda route: route.name,
+)
+for _resource in (
+    evaluations,
+    questions,
+    drafts,
+    runs,
+    events,
+    gradings,
+    comparison,
+    drift,
+    environments,
+    settings,
+):
+    router.include_router(_resource.router)

@@ -1,0 +1,30 @@
+"""Two stored runs, side by side."""
+
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import Field
+
+from evalrepo.grading.comparison import Comparison
+from evalrepo.runs.comparing import compare_runs, find_stored
+from evalrepo.web.api.parameters import Name
+from evalrepo.web.api.replies import Reply
+from evalrepo.web.api.routing import resource
+from evalrepo.web.requests import Here
+
+router = resource("runs")
+
+Side = Annotated[Name, Query(description="A stored run, or an environment for its baseline.")]
+
+
+class Compared(Reply):
+    comparison: Comparison
+    exit_code: int = Field(description="That of `compare`: 1 on a regression, 2 if something is unmeasured.")
+
+
+@router.get("/comparison")
+def compare(workspace: Here, before: Side, after: Side) -> Compared:
+    comparison, exit_code = compare_runs(
+        *(find_stored(workspace.repository, name) for name in (before, after))
+    )
+    return Compared(comparison=comparison, exit_code=exit_code)

@@ -1,0 +1,92 @@
+"""Pending questions that come from a good answer, or from users' feedback."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import Field
+
+from evalrepo.curation.drafting import Known
+from evalrepo.curation.from_answer import from_answer
+from evalrepo.curation.from_feedback import Feedback, from_feedback
+from evalrepo.curation.proposal import Draft, adding
+from evalrepo.definitions.catalog import Catalog
+from evalrepo.definitions.names import PRODUCTION, check_id
+from evalrepo.reports.definitions import question_data
+from evalrepo.versions.shared_edit import Committed, Contents
+from evalrepo.web.api.parameters import Asked, Env, Name
+from evalrepo.web.api.questions import ShownQuestion
+from evalrepo.web.api.routing import resource
+from evalrepo.web.api.saving import Committer, Saved, Saving, saved_data
+from evalrepo.web.api.stored import stored_run
+
+router = resource("questions")
+
+
+class Promotion(Asked):
+    question: Name = Field(description="`EVALUATION/QUESTION` in the run.")
+    to: Name = Field("promoted", description="The evaluation to add it to, which need not exist.")
+    save: bool = False
+
+
+class FeedbackBatch(Asked):
+    feedback: list[Feedback] = Field(max_length=1000)
+    to: Name = Field("generated", description="The evaluation to add them to, which need not exist.")
+    dry_run: bool = False
+
+
+class Drafted(Saved):
+    evaluation: str
+    questions: list[ShownQuestion]
+    notes: list[str]
+    written: bool
+
+
+@router.post("/runs/{run}/promote", response_model=Drafted)
+def promote_answer(saving: Saving, run: str, body: Promotion, env: Env = PRODUCTION) -> Any:
+    """Propose a question from a good answer. It is committed only with `save`."""
+    stored = stored_run(saving.workspace, run)
+    draft = from_answer(saving.workspace.source(env), stored.header.id, stored.result(body.question), body.to)
+
+    def drafted(catalog: Catalog) -> tuple[list[Draft], list[str]]:
+        # Drafting may ask a model, so it holds up no other save; and one of those may have taken the id.
+        return [draft | {"id": Known.of(catalog, body.to).claim(draft["question"])}], []
+
+    return _add(saving, env, body.to, drafted, write=body.save)
+
+
+@router.post("/feedback", response_model=Drafted)
+def add_feedback(saving: Saving, body: FeedbackBatch, env: Env = PRODUCTION) -> Any:
+    """Each negative one becomes a pending question, unless it is asked already."""
+    return _add(
+        saving,
+        env,
+        body.to,
+        lambda catalog: from_feedback(catalog, body.to, body.feedback),
+        write=not body.dry_run,
+    )
+
+
+def _add(
+    saving: Committer,
+    env: str,
+    evaluation: str,
+    drafted: Callable[[Catalog], tuple[list[Draft], list[str]]],
+    *,
+    write: bool,
+) -> dict[str, Any]:
+    check_id(evaluation, "an evaluation")
+    found: dict[str, Any] = {"evaluation": evaluation}
+
+    def change(catalog: Catalog) -> Contents:
+        drafts, notes = drafted(catalog)
+        proposal = adding(catalog, evaluation, drafts)
+        cases = proposal.after.evaluation(evaluation).cases[-len(drafts) :] if drafts else ()
+        found.update(questions=[*map(question_data, cases)], notes=notes)
+        return proposal.files
+
+    if write:
+        done = saving.commit(env, change)
+    else:
+        change((source := saving.workspace.source(env)).catalog)
+        done = Committed(env, source.commit or "", False, [], [])
+    return saved_data(done) | found | {"written": done.changed}

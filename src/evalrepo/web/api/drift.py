@@ -1,0 +1,53 @@
+"""Drift: the last check's signals, and a new check."""
+
+from functools import partial
+from typing import Any
+
+from fastapi import Response
+
+from evalrepo.curation.drift import check_drift, watched_name
+from evalrepo.curation.drift_log import Signal, observations, signals
+from evalrepo.definitions.names import PRODUCTION
+from evalrepo.web.api.launching import launch
+from evalrepo.web.api.parameters import Asked, Env
+from evalrepo.web.api.paying import Yes
+from evalrepo.web.api.replies import Reply
+from evalrepo.web.api.routing import resource
+from evalrepo.web.api.runs import Running, accepted
+from evalrepo.web.requests import Here
+
+router = resource("drift")
+
+
+class DriftRequest(Asked):
+    yes: Yes = False
+
+
+class LastCheck(Reply):
+    environment: str
+    run: str | None
+    alert: bool
+    signals: list[Signal]
+
+
+@router.get("/drift")
+def read_drift(workspace: Here, env: Env = PRODUCTION) -> LastCheck:
+    name = watched_name(workspace.source(env))
+    check, last = next(observations(workspace.store, name), None), signals(workspace.store, name)
+    return LastCheck(
+        environment=name,
+        run=check.run if check else None,
+        alert=any(each.alert for each in last),
+        signals=last,
+    )
+
+
+@router.post("/drift", response_model=Running, status_code=202)
+def start_drift_check(
+    workspace: Here, response: Response, body: DriftRequest | None = None, env: Env = PRODUCTION
+) -> Any:
+    """Its run counts as running until the signals are recorded."""
+    work = partial(check_drift, workspace.fork().source(env))
+    return accepted(
+        workspace, response, launch(workspace, "Drift check", env, None, work, bool(body and body.yes))
+    )

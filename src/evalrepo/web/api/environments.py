@@ -1,0 +1,52 @@
+"""Environments: list and create."""
+
+from typing import Any
+
+from pydantic import Field
+
+from evalrepo.definitions.names import PRODUCTION
+from evalrepo.grading.gate import Gate
+from evalrepo.reports.environments import standing_data
+from evalrepo.runs.report import ReportedOutline
+from evalrepo.versions import environments
+from evalrepo.web.api.paging import Page, Paged
+from evalrepo.web.api.parameters import Asked, Name
+from evalrepo.web.api.replies import AtCommit, Shown
+from evalrepo.web.api.routing import resource
+from evalrepo.web.requests import Here
+
+router = resource("environments")
+
+
+class NewEnvironment(Asked):
+    name: Name
+    start: Name = Field(PRODUCTION, alias="from", description="Another environment.")
+
+
+class ShownEnvironment(Shown):
+    name: str
+    branch: str
+    commit: str | None
+    current: bool = Field(description="Whether it is checked out where the server runs.")
+    local: bool
+    ahead: int | None
+    behind: int | None
+    last_run: ReportedOutline | None
+    gate: Gate | None
+
+
+class EnvironmentList(Paged):
+    environments: list[ShownEnvironment]
+
+
+@router.get("/environments", response_model=EnvironmentList)
+def list_environments(workspace: Here, page: Page) -> Any:
+    standings = environments.list_environments(workspace.repository)
+    return {"environments": [*map(standing_data, page.of(standings))], **page.extent(standings)}
+
+
+@router.post("/environments", status_code=201)
+def create_environment(workspace: Here, body: NewEnvironment) -> AtCommit:
+    # Not from any commit: its settings could name a command or a URL that no environment uses.
+    start = workspace.source(body.start).commit or ""
+    return AtCommit(environment=body.name, commit=environments.create(workspace.repository, body.name, start))

@@ -1,0 +1,82 @@
+"""More gradings of a stored run: regrades and overrides."""
+
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import Query, Response
+from pydantic import Field
+
+from evalrepo.definitions.rates import PassRate
+from evalrepo.errors import EvalrepoError
+from evalrepo.grading.results import Override, Verdict
+from evalrepo.runs.overriding import override
+from evalrepo.runs.regrade import regrade
+from evalrepo.versions.shared_edit import one_at_a_time
+from evalrepo.web.api.paging import Page, Paged
+from evalrepo.web.api.parameters import Asked, Name, Words
+from evalrepo.web.api.paying import Yes, confirm_cost
+from evalrepo.web.api.routing import resource
+from evalrepo.web.api.stored import PagedReport, reported, stored_run
+from evalrepo.web.requests import Here
+
+router = resource("runs")
+
+
+class RegradeRequest(Asked):
+    dry_run: bool = Field(False, description="Store nothing. It works on any kind of run.")
+    refresh: bool = Field(False, description="Run the trusted queries again.")
+    min_pass_rate: PassRate | None = None
+    yes: Yes = False
+
+
+class NewOverride(Asked):
+    question: Name = Field(description="`EVALUATION/QUESTION` in the run.")
+    verdict: Verdict
+    reason: Words
+    claim: Words | None = Field(None, description="Override one claim: its words, or its number.")
+
+
+class OverrideList(Paged):
+    overrides: list[Override]
+
+
+@router.post("/runs/{run}/regrade", response_model=PagedReport)
+def regrade_run(
+    workspace: Here,
+    run: str,
+    page: Page,
+    body: RegradeRequest | None = None,
+    env: Annotated[Name | None, Query(description="Whose definitions to use. Default: the run's.")] = None,
+) -> Response:
+    """Grade the stored answers against the committed definitions. The agent is not called."""
+    body, header = body or RegradeRequest(), stored_run(workspace, run).header
+    if not (env := env or header.environment):
+        raise EvalrepoError(
+            f"run {header.id} was made in no environment", fix="Name the definitions to use, with `env`."
+        )
+    done = regrade(
+        workspace.repository,
+        header.id,
+        env=env,
+        refresh=body.refresh,
+        dry_run=body.dry_run,
+        min_pass_rate=body.min_pass_rate,
+        confirm=partial(confirm_cost, yes=body.yes),
+    )
+    return reported(done.after, page)
+
+
+@router.get("/runs/{run}/overrides", response_model=OverrideList)
+def list_overrides(workspace: Here, run: str, page: Page) -> Any:
+    """Oldest first."""
+    overrides = workspace.store.overrides(stored_run(workspace, run).header.id)
+    return {"overrides": page.of(overrides), **page.extent(overrides)}
+
+
+@router.post("/runs/{run}/overrides", response_model=PagedReport, status_code=201)
+def add_override(workspace: Here, run: str, body: NewOverride, page: Page) -> Response:
+    """Set a verdict by hand, as a new grading."""
+    run_id = stored_run(workspace, run).header.id
+    with one_at_a_time(workspace.repository):  # so that the newest grading holds them all
+        after = override(workspace.store, run_id, body.question, body.verdict, body.reason, body.claim)
+    return reported(after, page, status=201)

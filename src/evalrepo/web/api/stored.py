@@ -1,0 +1,51 @@
+"""Find the run that a request names, and report it."""
+
+from fastapi import Response
+from pydantic import Field
+
+from evalrepo.errors import Clash
+from evalrepo.grading.comparison import Comparison
+from evalrepo.grading.gate import Gate
+from evalrepo.grading.results import Result
+from evalrepo.runs.report import ReportedRun, report_of
+from evalrepo.runs.run import Run
+from evalrepo.web.api.paging import Paged, Window
+from evalrepo.web.api.replies import as_response
+from evalrepo.web.jobs import Job
+from evalrepo.web.workspace import Workspace
+
+
+class PagedReport(Paged):
+    """What `run --json` prints, with one page of `run.results`."""
+
+    run: ReportedRun
+    gate: Gate
+    comparison: Comparison | None = Field(None, description="Left out where there is no baseline.")
+    run_url: str | None
+
+
+def running_job(workspace: Workspace, run_id: str) -> Job | None:
+    job = workspace.jobs.of_run(run_id)
+    return job if job and not job.finished.is_set() else None
+
+
+def stored_run(workspace: Workspace, name: str, grading: int | None = None) -> Run:
+    """For a run that could not start, it raises the reason."""
+    if running_job(workspace, name):
+        raise Clash(f"run {name} is still going on", fix="Wait for it, or stop it.")
+    if (job := workspace.jobs.of_run(name)) and job.error and not workspace.store.has(name):
+        raise job.error.with_traceback(None)
+    return workspace.run(name, grading)
+
+
+def reported(run: Run, page: Window, only: Result | None = None, status: int = 200) -> Response:
+    results = (only,) if only else run.results
+    report = report_of(run, tuple(page.of(results)))
+    reply = PagedReport(
+        run=report.run,
+        gate=report.gate,
+        comparison=report.comparison,
+        run_url=report.run_url,
+        **page.extent(results),
+    )
+    return as_response(reply, status, None if report.comparison else {"comparison"})
