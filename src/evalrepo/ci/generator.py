@@ -33,7 +33,10 @@ class Pipeline:
     needs: Needs
 
 
-def plan(repository: Repository, host: str, given: Options, *, checking: bool) -> Pipeline:
+def plan(
+    repository: Repository, host: str, given: Options, *, checking: bool, catalog: Catalog | None = None
+) -> Pipeline:
+    """For the working tree's definitions, unless a `catalog` is given."""
     root = repository.prefix.rstrip("/")
     path = f"{_FOLDERS[host]}/{name_of(root, given.job)}.yml"
     present = _read(repository.top, path)
@@ -53,7 +56,7 @@ def plan(repository: Repository, host: str, given: Options, *, checking: bool) -
     options = options.model_copy(update={"root": root, "install": install, "install_found": found})
     options.check()
 
-    catalog = Catalog(FolderFiles(repository.root))
+    catalog = catalog or Catalog(FolderFiles(repository.root))
     needs = needs_of(catalog)
     suites = [each for each in options.evaluations if _is_suite(repository, catalog, each)]
     if 0 < len(suites) < len(options.evaluations):

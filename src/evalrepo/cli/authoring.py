@@ -40,7 +40,7 @@ def add(
     invocation: Invocation, /, evaluation: str, question: str, no_preview: bool, dry_run: bool, **parts: Any
 ) -> None:
     """Add one question, after running its query. It makes the evaluation if there is none."""
-    from evalrepo.curation.drafting import Known, expectation, nudges, preview, tidy
+    from evalrepo.curation.drafting import Known, expectation, notes_on, preview, tidy
     from evalrepo.curation.proposal import adding
     from evalrepo.reports.text import safe
 
@@ -51,14 +51,7 @@ def add(
     file = proposal.after.evaluation(evaluation)
     case = file.cases[-1]
     trusted = None if no_preview else preview(source, case)
-    notes = [
-        *nudges(case),
-        *(
-            f"{each.message}. {each.fix}"
-            for each in file.warnings
-            if each.where and each.where.line == case.line
-        ),
-    ]
+    notes = notes_on(file, case)
     if not dry_run:
         proposal.write(source.repository.root)
     lines = [f"The trusted answer is {trusted}."] * bool(trusted) + [f"Note: {each}" for each in notes]

@@ -62,28 +62,23 @@ def export(invocation: Invocation, evaluation: str, output: str, env: str | None
     It names each question that the format cannot hold, and never overwrites a file.
     """
     from evalrepo.definitions.portable import SHEET_SUFFIXES
-    from evalrepo.reports.text import plural, safe
+    from evalrepo.reports.exports import export_lines, suite_commands
+    from evalrepo.reports.text import safe
     from evalrepo.runs.exporting import export_file
     from evalrepo.runs.source import source_for
 
     source, path = source_for(invocation.repository(), env), invocation.folder / output
     count, written = export_file(source, invocation.evaluation_id(evaluation), path, output)
     start = ["evalrepo", *(["-C", str(invocation.folder)] if invocation.folder != Path() else [])]
-    name, target = f"./{output}" if output.startswith("-") else output, ["--target", env] if env else []
-    commands = [
-        shlex.join([*start, "validate", name]),
-        shlex.join([*start, "run", name, *target, "--dry-run"]),
-        shlex.join([*start, "run", name, *target, "--output", "report.json", "--junit", "junit.xml"]),
-    ]
+    name = f"./{output}" if output.startswith("-") else output
+    commands = suite_commands(start, name, env)
     if is_sheet := output.lower().endswith(SHEET_SUFFIXES):
         back = ["import", name, "--id", invocation.evaluation_id(evaluation), "--references", "keep"]
         commands = [shlex.join([*start, *back])]
     left_out = [each._asdict() for each in written.left_out]
     data = {"file": output, "questions": count, "left_out": left_out, "notes": written.notes}
     lines = [
-        f"Wrote {plural(count, 'question')} of {count + len(left_out):,} to {output}.",
-        *(f"Left out {each.id}: {each.reason}." for each in written.left_out),
-        *(f"Note: {note}." for note in written.notes),
+        *export_lines(count, written, output),
         "To bring edits back:" if is_sheet else "To run it:",
         *(f"  {command}" for command in commands),
     ]

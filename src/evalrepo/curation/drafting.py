@@ -7,7 +7,7 @@ from typing import Any
 
 from evalrepo.curation.proposal import Draft
 from evalrepo.definitions.case import Case
-from evalrepo.definitions.catalog import Catalog
+from evalrepo.definitions.catalog import Catalog, EvaluationFile
 from evalrepo.definitions.portable import as_typed
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.phrases import normal
@@ -18,27 +18,9 @@ from evalrepo.runs.source import Source
 from evalrepo.values.table import Table
 from evalrepo.values.trusted import trusted_text
 
-_FILLER = frozenset(
-    (
-        "a",
-        "an",
-        "did",
-        "do",
-        "does",
-        "for",
-        "how",
-        "in",
-        "is",
-        "of",
-        "our",
-        "the",
-        "was",
-        "we",
-        "were",
-        "what",
-    )
-)
+_FILLER = re.compile("an?|did|do|does|for|how|in|is|of|our|the|was|we|were|what")
 _ID_WORDS = 7
+_TOLERANCE = re.compile(r"((?P<relative>\S+) or )?(±|\+/?-) ?(?P<absolute>.+)")
 _MOVING = re.compile(
     r"\b((last|this|past|previous|current|next) (\d+ )?(day|week|month|quarter|year)s?"
     r"|today|yesterday|currently|now|so far|to date|[ymq]td|latest)\b",
@@ -68,7 +50,7 @@ class Known:
     def claim(self, question: str) -> str:
         """Note a new question, and give it a readable id that is free."""
         self.texts.add(_gist(question))
-        words = [word for word in re.findall(r"[^\W_]+", normal(question)) if word not in _FILLER]
+        words = [word for word in re.findall(r"[^\W_]+", normal(question)) if not _FILLER.fullmatch(word)]
         name = stem = "-".join(words[:_ID_WORDS])[:80] or "question"
         number = 1
         while name in self.ids:
@@ -115,13 +97,31 @@ def expectation(
         raise EvalrepoError("a period and filters belong to a metric", fix="Name the metric too.")
     query = {"name": metric, "start": as_typed(start), "end": as_typed(end)}
     query["where"] = {column: some[0] if len(some) == 1 else some for column, some in filters.items()}
-    within = (
-        {"absolute": as_typed(tolerance[1:])}
-        if tolerance and tolerance[0] == "±" and tolerance[1:]
-        else as_typed(tolerance)
-    )
     trusted = {"value": as_typed(value, type), "sql": sql, "metric": query}
-    return tidy(trusted | {"type": type, "unit": unit, "tolerance": within, "facts": tuple(facts)})
+    return tidy(
+        trusted | {"type": type, "unit": unit, "tolerance": tolerance_of(tolerance), "facts": tuple(facts)}
+    )
+
+
+def tolerance_of(typed: str | None) -> Any:
+    """From `0`, `0.5%`, `±0.01` (or `+-0.01`), or `0.5% or ±0.01`."""
+    if not (match := _TOLERANCE.fullmatch(typed or "")):
+        return as_typed(typed)
+    return tidy({"relative": as_typed(match["relative"]), "absolute": as_typed(match["absolute"])})
+
+
+def tolerance_words(written: str | Mapping[str, Any]) -> str:
+    """The other way round."""
+    if isinstance(written, str):
+        return written
+    return " or ".join(
+        f"{sign}{written[key]}" for key, sign in (("relative", ""), ("absolute", "±")) if key in written
+    )
+
+
+def notes_on(file: EvaluationFile, case: Case) -> list[str]:
+    own = (each for each in file.warnings if each.where and each.where.line == case.line)
+    return [*nudges(case), *(f"{each.message}. {each.fix}" for each in own)]
 
 
 def nudges(case: Case) -> Iterator[str]:

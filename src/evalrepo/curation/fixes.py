@@ -77,8 +77,9 @@ def all_fixes(store: Store) -> Iterator[Fix]:
         yield from fixes_of(store, outline.header.id)
 
 
-def find_fix(store: Store, fix_id: str) -> Fix:
-    if fix := next((each for each in all_fixes(store) if each.id == fix_id), None):
+def find_fix(store: Store, fix_id: str, run_id: str | None = None) -> Fix:
+    known = fixes_of(store, run_id) if run_id else all_fixes(store)
+    if fix := next((each for each in known if each.id == fix_id), None):
         return fix
     raise NotFound(f"there is no fix {fix_id!r}", fix="`evalrepo fixes list` shows them.")
 

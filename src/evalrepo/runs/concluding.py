@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 
 from evalrepo.definitions.layers import ALL
 from evalrepo.errors import EvalrepoError
@@ -43,6 +44,9 @@ def conclude(
     side = Side(header.id, number, header.commit, version, status, occasion.knowledge, occasion.judge)
     comparison = compare(baseline, side, results, filtered=header.is_partial) if baseline else None
     gate = gate_of(header, occasion, results, summary, status, comparison, criteria)
+    times = [
+        attempt.exchanges[0].seconds for each in results for attempt in each.attempts if attempt.exchanges
+    ]
     grading = Grading(
         occasion,
         status,
@@ -53,6 +57,7 @@ def conclude(
         any(each.unstable for each in results),
         criteria,
         Spending.of(attempt for each in results for attempt in each.attempts),
+        round(median(times), 4) if times else None,
     )
     return Run(header, header.kind, grading, number, number, tuple(results), baseline, comparison)
 

@@ -77,6 +77,7 @@ class ReportedOutline(Header):
     criteria: tuple[CriterionOutcome, ...]
     cost: Spending
     judge: JudgeIdentity | None
+    latency: float | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -132,6 +133,7 @@ def _outline(outline: Outline) -> dict[str, Any]:
         "criteria": grading.criteria,
         "cost": grading.spending,
         "judge": grading.occasion.judge,
+        "latency": grading.latency,
     }
 
 

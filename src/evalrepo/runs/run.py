@@ -107,6 +107,7 @@ class Grading:
     unstable: bool = False  # the data moved while the agent answered
     criteria: tuple[CriterionOutcome, ...] = ()
     spending: Spending = field(default_factory=Spending)
+    latency: float | None = None  # median seconds to the first reply
 
 
 @dataclass(frozen=True, slots=True)

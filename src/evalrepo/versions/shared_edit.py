@@ -14,6 +14,7 @@ from evalrepo.definitions.validation import validate
 from evalrepo.errors import Clash, EvalrepoError, Location, Problem, raise_errors
 from evalrepo.git.branches import BranchMoved
 from evalrepo.git.repository import Repository
+from evalrepo.runs.source import of_environment
 from evalrepo.versions.branch_edit import BranchEdit
 from evalrepo.versions.save import default_message
 
@@ -53,6 +54,14 @@ def commit_change(
             with suppress(BranchMoved):
                 return _attempt(BranchEdit.open(repository, env), env, change, base, message)
     raise BranchMoved(f"{env} keeps gaining other commits", fix="Try again.")
+
+
+def refuse_if_changed(repository: Repository, env: str, base: str | None, evaluation_id: str) -> None:
+    """For a change that replaces what is there, and so cannot be merged."""
+    today = of_environment(repository, env).catalog
+    path, seen = today.evaluation_folder.paths.get(evaluation_id), repository.commit_of(base or "")
+    if path and seen and repository.files(seen).read(path) != today.files.read(path):
+        raise Clash(f"{evaluation_id} has a newer version than those that you saw", fix="Reload the page.")
 
 
 def _attempt(

@@ -1,13 +1,34 @@
 """Templates, which escape all that they are given."""
 
+import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 from fastapi.responses import HTMLResponse
 
+from evalrepo.reports.curation import fix_card, signal_word
+from evalrepo.reports.definitions import STATUSES
+from evalrepo.reports.findings import GATE_WORDS, headline, word_for
 from evalrepo.reports.html import escaping_templates
+from evalrepo.reports.run_blocks import gate_title, run_notes
+from evalrepo.reports.text import clip, plural
+from evalrepo.values.types import ValueType
 
 _TEMPLATES = escaping_templates("evalrepo.web")
+_TEMPLATES.filters |= {
+    "figure": "{:,}".format,
+    "plural": plural,
+    "clip": clip,
+    "moment": lambda stamp: f"{stamp[:10]} {stamp[11:16]} UTC",
+    "json": lambda value: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
+    "upper_first": lambda text: text[:1].upper() + text[1:],
+}
+_TEMPLATES.globals |= {
+    "GATE_WORDS": GATE_WORDS,
+    "STATUSES": STATUSES,
+    "TYPES": get_args(ValueType),
+    **{each.__name__: each for each in (fix_card, gate_title, headline, run_notes, signal_word, word_for)},
+}
 
 
 def render(name: str, context: Mapping[str, Any], status: int = 200) -> HTMLResponse:

@@ -1,0 +1,73 @@
+"""Run in CI: an evaluation as a suite, and the commands and the workflow to copy."""
+
+import shlex
+from contextlib import suppress
+from secrets import token_hex
+from typing import Literal
+from urllib.parse import quote
+
+from fastapi import APIRouter, Response
+
+from evalrepo.ci import generator
+from evalrepo.ci.install_spec import default_spec
+from evalrepo.ci.options import Options
+from evalrepo.definitions.portable import Written
+from evalrepo.errors import EvalrepoError, NotFound
+from evalrepo.reports.exports import export_lines, suite_commands
+from evalrepo.runs.exporting import exported
+from evalrepo.web.pages.visit import Visit
+
+router = APIRouter()
+
+_PLACEHOLDER = "git+https://example.com/your/evalrepo.git"
+Ending = Literal["json", "yaml", "csv", "xlsx"]
+
+
+@router.get("/ci")
+def ci(
+    visit: Visit, evaluation: str = "", host: Literal["github", "gitlab"] = "github", install: str = ""
+) -> Response:
+    repository = visit.workspace.repository
+    files = [file for file in visit.workspace.evaluations(visit.source)[0] if not file.evaluation.archived]
+    with suppress(EvalrepoError):
+        install = install.strip() or default_spec(repository.top)
+    options = Options(install=install or _PLACEHOLDER, evaluations=(evaluation,) * bool(evaluation))
+    pipeline: generator.Pipeline | EvalrepoError
+    try:
+        pipeline = generator.plan(repository, host, options, checking=False, catalog=visit.source.catalog)
+    except EvalrepoError as error:
+        pipeline = error
+    suite = evaluation or next((file.id for file in files), "")
+    return visit.show(
+        "ci.html",
+        files=files,
+        evaluation=evaluation,
+        host=host,
+        install=options.install,
+        placeholder=not install,
+        pipeline=pipeline,
+        suite=suite,
+        generate=shlex.join(["evalrepo", "ci", host, *options.evaluations, "--install", options.install]),
+        run=shlex.join(["evalrepo", "run", *options.evaluations, "--junit", "junit.xml", "--yes"]),
+        suite_commands=suite_commands(["evalrepo"], f"{suite}.suite.json", None),
+    )
+
+
+@router.post("/evaluations/{evaluation}/export")
+def export(visit: Visit, evaluation: str, ending: Ending = "json") -> dict[str, object]:
+    """It runs the trusted queries, and tells what the format cannot hold before the file is fetched."""
+    name = f"{evaluation}.suite.{ending}" if ending in ("json", "yaml") else f"{evaluation}.{ending}"
+    count, written = exported(visit.source, evaluation, name)
+    key = token_hex(8)
+    visit.workspace.remember(("export", key), lambda: (name, written))
+    return {"lines": export_lines(count, written, name), "download": visit.link("exports", key)}
+
+
+@router.get("/exports/{key}")
+def download(visit: Visit, key: str) -> Response:
+    def gone() -> tuple[str, Written]:
+        raise NotFound("this download has expired", fix="Ask for it again.")
+
+    name, written = visit.workspace.remember(("export", key), gone)
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
+    return Response(written.data, media_type="application/octet-stream", headers=headers)

@@ -1,0 +1,176 @@
+"""The evaluations, one evaluation's questions, and the changes that are made from those lists."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Form, Query, Response
+
+from evalrepo.curation.drafting import tidy, tolerance_of, tolerance_words
+from evalrepo.curation.proposal import creating, patching
+from evalrepo.curation.review import SORTS, Filter, moving
+from evalrepo.definitions.case import Case
+from evalrepo.definitions.catalog import Catalog, EvaluationFile
+from evalrepo.definitions.editing.patch import patch_between
+from evalrepo.definitions.evaluation import QuestionStatus
+from evalrepo.definitions.rates import write_tolerance
+from evalrepo.errors import EvalrepoError
+from evalrepo.git.checkout import edited_in
+from evalrepo.reports.definitions import evaluation_data
+from evalrepo.reports.text import plural
+from evalrepo.versions.shared_edit import Contents
+from evalrepo.web.pages.question_form import as_shown
+from evalrepo.web.pages.visit import Paged, Saving, Visit
+
+router = APIRouter(prefix="/evaluations")
+
+_CHOICES = 200  # in one filter's menu
+Words = Annotated[list[str] | None, Query()]
+
+
+@dataclass
+class _Choice:
+    """The filters of `evalrepo list`. A menu that is left alone sends empty text."""
+
+    status: Words = None
+    tag: Words = None
+    category: Words = None
+    difficulty: Words = None
+    source: Words = None
+    result: Words = None
+    flag: Words = None
+    search: str = ""
+    sort: str = ""
+
+    @property
+    def wanted(self) -> Filter:
+        lists = (self.status, self.tag, self.category, self.difficulty, self.source, self.result, self.flag)
+        statuses, tags, categories, difficulties, sources, results, flags = (
+            [*filter(None, each or ())] for each in lists
+        )
+        return Filter(statuses, tags, categories, difficulties, sources, results, flags, self.search.strip())
+
+    def cases(self, visit: Visit, evaluation: str) -> list[Case]:
+        return visit.workspace.questions(
+            visit.source, evaluation, self.wanted, self.sort if self.sort in SORTS else None
+        )
+
+
+@dataclass
+class _Details:
+    name: Annotated[str, Form()] = ""
+    description: Annotated[str, Form()] = ""
+    tolerance: Annotated[str, Form()] = ""
+    locale: Annotated[str, Form()] = ""
+
+    @classmethod
+    def of(cls, file: EvaluationFile) -> "_Details":
+        held = file.evaluation
+        tolerance = tolerance_words(write_tolerance(held.tolerance)) if held.tolerance else ""
+        return cls(held.name or "", held.description or "", tolerance, held.locale)
+
+    @property
+    def tree(self) -> dict[str, Any]:
+        typed = {name: as_shown(text) for name, text in vars(self).items()}
+        return tidy(typed | {"tolerance": tolerance_of(typed["tolerance"])})
+
+
+def summary(visit: Visit, file: EvaluationFile) -> dict[str, Any]:
+    """`evaluation_data`, with the last results and what the filters can offer."""
+
+    def work_out() -> dict[str, Any]:
+        tracks, questions = visit.workspace.tracks(visit.source), [case.question for case in file.cases]
+        choices: dict[str, set[str | None]] = {
+            "tag": {tag for each in questions for tag in each.tags},
+            "category": {each.category for each in questions},
+            "difficulty": {each.difficulty for each in questions},
+            "source": {each.source.document for each in questions if each.source},
+        }
+        return evaluation_data(file) | {
+            "results": Counter(tracks[case.key].last_result for case in file.cases if case.official),
+            "choices": {name: sorted(filter(None, some))[:_CHOICES] for name, some in choices.items()},
+        }
+
+    return visit.workspace.remember(("summary", visit.workspace.state_of(visit.source), file.id), work_out)
+
+
+@router.get("")
+def evaluations(visit: Visit, page: int = 1) -> Response:
+    files, problems = visit.workspace.evaluations(visit.source)
+    paged = Paged.of(sorted(files, key=lambda file: file.evaluation.archived), page)
+    rows = [summary(visit, file) for file in paged.rows]
+    return visit.show("evaluations.html", paged=paged, rows=rows, problems=problems)
+
+
+@router.post("")
+def create(
+    visit: Visit, saving: Saving, id: Annotated[str, Form()], details: Annotated[_Details, Depends()]
+) -> Response:
+    name = id.strip()
+    tree: dict[str, Any] = details.tree | {"questions": []}
+    done = visit.save(saving, lambda catalog: creating(catalog, name, tree).files, f"Create {name}")
+    return visit.go(visit.saved(done, "evaluations", name))
+
+
+@router.get("/{evaluation}")
+def questions(
+    visit: Visit, evaluation: str, choice: Annotated[_Choice, Depends()], page: int = 1
+) -> Response:
+    file, repository = visit.source.catalog.evaluation(evaluation), visit.workspace.repository
+    return visit.show(
+        "evaluation.html",
+        file=file,
+        summary=summary(visit, file),
+        paged=Paged.of(choice.cases(visit, evaluation), page),
+        tracks=visit.workspace.tracks(visit.source),
+        choice=choice,
+        sorts=SORTS,
+        details=_Details.of(file),
+        edited=repository.checked_out_branch() == visit.source.branch
+        and edited_in(repository.root, [file.path]),
+    )
+
+
+@router.get("/{evaluation}/ids")
+def matching_ids(visit: Visit, evaluation: str, choice: Annotated[_Choice, Depends()]) -> list[str]:
+    return [case.question.id for case in choice.cases(visit, evaluation)]
+
+
+@router.post("/{evaluation}/status")
+def move(
+    visit: Visit,
+    saving: Saving,
+    evaluation: str,
+    status: Annotated[QuestionStatus, Form()],
+    selected: Annotated[str, Form()] = "",
+) -> Response:
+    if not (ids := selected.split()):
+        raise EvalrepoError("no question is selected", fix="Tick some first.")
+
+    def change(catalog: Catalog) -> Contents:
+        file = catalog.evaluation(evaluation)
+        return moving(catalog, {file.case(each).key: status for each in ids}).files
+
+    done = visit.save(saving, change, f"Move {plural(len(ids), 'question')} of {evaluation} to {status}")
+    return visit.go(visit.saved(done, "evaluations", evaluation))
+
+
+@router.post("/{evaluation}/details")
+def describe(
+    visit: Visit, saving: Saving, evaluation: str, details: Annotated[_Details, Depends()]
+) -> Response:
+    def change(catalog: Catalog) -> Contents:
+        before = _Details.of(catalog.evaluation(evaluation))
+        return patching(catalog, evaluation, None, patch_between(before.tree, details.tree)).files
+
+    return visit.go(visit.saved(visit.save(saving, change), "evaluations", evaluation))
+
+
+@router.post("/{evaluation}/archive")
+def archive(visit: Visit, saving: Saving, evaluation: str, archived: Annotated[bool, Form()]) -> Response:
+    done = visit.save(
+        saving,
+        lambda catalog: patching(catalog, evaluation, None, {"archived": archived or None}).files,
+        f"{'Archive' if archived else 'Unarchive'} {evaluation}",
+    )
+    return visit.go(visit.saved(done, "evaluations", evaluation))

@@ -1,0 +1,71 @@
+"""Questions in numbers: generated, or imported from a file."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Response, UploadFile
+
+from evalrepo.curation.from_documents import from_documents
+from evalrepo.curation.from_metrics import from_metrics
+from evalrepo.curation.proposal import adding
+from evalrepo.definitions.catalog import Catalog
+from evalrepo.definitions.importing import Imported, imported
+from evalrepo.definitions.spreadsheets.grid import Options
+from evalrepo.reports.changes import changes_summary
+from evalrepo.reports.text import plural
+from evalrepo.versions.shared_edit import Contents
+from evalrepo.web.jobs import Job
+from evalrepo.web.pages.visit import Saving, Visit
+
+router = APIRouter()
+
+_WARNINGS = 20
+Words = Annotated[str | None, Form()]
+
+
+@router.post("/evaluations/{evaluation}/generate")
+def generate(
+    visit: Visit,
+    saving: Saving,
+    evaluation: str,
+    origin: Annotated[Literal["metrics", "documents"], Form()],
+    count: Annotated[int, Form(ge=1, le=50)],
+) -> Response:
+    def work(job: Job) -> str:
+        source = visit.workspace.fork().source(visit.env)
+        drafts, notes = (from_metrics if origin == "metrics" else from_documents)(source, evaluation, count)
+        job.confirm(None)  # it may have been stopped
+        subject = f"Generate {plural(len(drafts), 'question')} for {evaluation}"
+        saving.base = source.commit
+        done = visit.save(saving, lambda catalog: adding(catalog, evaluation, drafts).files, subject)
+        notes = [f"{plural(len(drafts), 'new question')}, pending until you approve them.", *notes]
+        return visit.saved(done, "evaluations", evaluation, notes=notes, status="pending")
+
+    return visit.start(Job(f"Generating questions from {origin}", visit.env), work, quick=True)
+
+
+@router.post("/import")
+def import_(
+    visit: Visit,
+    saving: Saving,
+    file: UploadFile,
+    id: Annotated[str, Form()],
+    sheet: Words = None,
+    locale: Words = None,
+    encoding: Words = None,
+    bare_tolerance: Annotated[Literal["percent", "fraction", "absolute"] | None, Form()] = None,
+    references: Annotated[Literal["keep", "replace"] | None, Form()] = None,
+    prune: Annotated[bool, Form()] = False,
+) -> Response:
+    given, name = file.file.read(), file.filename or "the file"
+    options = Options(sheet, locale, encoding, bare_tolerance, references, prune)
+    made: list[Imported] = []
+
+    def change(catalog: Catalog) -> Contents:
+        made.append(imported(catalog, given, name, id.strip(), options))
+        return {made[-1].file.path: made[-1].data}
+
+    done = visit.save(saving, change, f"Import {id.strip()} from {name}")
+    warnings = made[-1].warnings
+    notes = [changes_summary(done.changes), *warnings[:_WARNINGS]]
+    notes += [f"And {plural(more, 'more warning')}."] if (more := len(warnings[_WARNINGS:])) else []
+    return visit.go(visit.saved(done, "evaluations", made[-1].file.id, notes=notes))

@@ -1,0 +1,71 @@
+"""The overview of an environment."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+from fastapi import APIRouter, Response
+
+from evalrepo.curation.coverage import Coverage, coverage
+from evalrepo.curation.drift_log import signals
+from evalrepo.curation.review import Filter
+from evalrepo.errors import EvalrepoError
+from evalrepo.grading.results import Result
+from evalrepo.reports.findings import needing_attention
+from evalrepo.runs.run import Outline
+from evalrepo.runs.scores import scored_runs
+from evalrepo.web.pages.visit import Visit
+
+router = APIRouter()
+
+_TREND_RUNS = 30
+_TO_REVIEW = (
+    ("{} waiting for review", Filter(statuses=["pending"])),
+    ("{} ready to be approved", Filter(flags=["ready"])),
+    ("{} in trial for over a week", Filter(flags=["stale"])),
+    ("{} regressed, and may deserve to be golden", Filter(flags=["candidate"])),
+)
+
+
+@dataclass(frozen=True)
+class _Review:
+    evaluation: str
+    words: str
+    wanted: Filter
+
+
+@dataclass(frozen=True)
+class _Overview:
+    trend: list[Outline]  # oldest first
+    attention: list[Result]
+    reviews: list[_Review]
+    coverage: Coverage | EvalrepoError
+
+
+@router.get("/")
+def overview(visit: Visit) -> Response:
+    workspace, source = visit.workspace, visit.source
+    found = workspace.remember(("overview", workspace.state_of(source)), lambda: _overview(visit))
+    files, problems = workspace.evaluations(source)
+    drift = signals(workspace.store, visit.env)
+    return visit.show("overview.html", **vars(found), files=files, problems=problems, drift=drift)
+
+
+def _overview(visit: Visit) -> _Overview:
+    workspace, source = visit.workspace, visit.source
+    own = (each for each in scored_runs(workspace.store) if each.header.environment == visit.env)
+    trend = list(islice(own, _TREND_RUNS))[::-1]
+    attention = (
+        needing_attention(workspace.run(trend[-1].header.id, trend[-1].number).results) if trend else []
+    )
+    tracks = workspace.tracks(source)
+    reviews = [
+        _Review(file.id, words.format(f"{count:,}"), wanted)
+        for file in workspace.evaluations(source)[0]
+        for words, wanted in _TO_REVIEW
+        if not file.evaluation.archived
+        and (count := sum(wanted.matches(each, tracks[each.key]) for each in file.cases))
+    ]
+    try:
+        return _Overview(trend, attention, reviews, coverage(source, tracks))
+    except EvalrepoError as error:
+        return _Overview(trend, attention, reviews, error)

@@ -1,0 +1,106 @@
+"""Add, edit, preview and delete one question."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Form, Response
+
+from evalrepo.curation.drafting import Known, notes_on, preview
+from evalrepo.curation.proposal import Proposal, adding, patching, removing
+from evalrepo.definitions.case import Case
+from evalrepo.definitions.catalog import Catalog
+from evalrepo.definitions.document import Document
+from evalrepo.definitions.editing.patch import patch_between
+from evalrepo.errors import EvalrepoError
+from evalrepo.versions.shared_edit import Contents
+from evalrepo.web.pages.question_form import QuestionForm
+from evalrepo.web.pages.runs import start_regrade
+from evalrepo.web.pages.visit import Saving, Visit
+
+router = APIRouter(prefix="/evaluations/{evaluation}/question")
+
+Typed = Annotated[QuestionForm, Depends()]
+Editing = Annotated[str | None, Form()]  # the id that the question had; none for a new one
+
+
+@router.get("")
+def edit(visit: Visit, evaluation: str, id: str | None = None, run: str | None = None) -> Response:
+    """With `run`, it corrects the expectation that the run was graded by."""
+    catalog = visit.source.catalog
+    file, form = catalog.evaluation(evaluation), QuestionForm(status="approved")
+    if id:
+        written = visit.workspace.remember(
+            ("written", visit.source.commit, evaluation), lambda: _written(catalog, evaluation)
+        )
+        form = QuestionForm.of(written[file.place_of(id)])
+    graded = visit.workspace.run(run) if run and id else None
+    result = next(iter(visit.workspace.results(graded, f"{evaluation}/{id}")), None) if graded else None
+    return visit.show(
+        "question.html", evaluation=evaluation, file=file, form=form, editing=id, run=graded, result=result
+    )
+
+
+@router.post("/preview")
+def preview_(
+    visit: Visit, saving: Saving, evaluation: str, form: Typed, editing: Editing = None
+) -> dict[str, Any]:
+    seen = visit.workspace.repository.commit_of(saving.base or "")
+    catalog = Catalog(visit.workspace.repository.files(seen)) if seen else visit.source.catalog
+    proposal, case = _proposed(catalog, evaluation, form, editing)
+    trusted = preview(visit.source, case)
+    words = (
+        f"The trusted answer is {trusted}, within {case.tolerance}."
+        if trusted
+        else "It is valid, and has no trusted value."
+    )
+    return {"lines": [words, *notes_on(proposal.after.evaluation(evaluation), case)]}
+
+
+@router.post("")
+def save(
+    visit: Visit,
+    saving: Saving,
+    evaluation: str,
+    form: Typed,
+    editing: Editing = None,
+    run: Annotated[str | None, Form()] = None,
+) -> Response:
+    notes: list[str] = []
+
+    def change(catalog: Catalog) -> Contents:
+        proposal, case = _proposed(catalog, evaluation, form, editing)
+        notes[:] = notes_on(proposal.after.evaluation(evaluation), case)
+        return proposal.files
+
+    done = visit.save(saving, change)
+    if run:
+        return start_regrade(visit, run, done.environment, saved=done, result=f"{evaluation}/{editing}")
+    return visit.go(visit.saved(done, "evaluations", evaluation, notes=notes))
+
+
+@router.post("/delete")
+def delete(visit: Visit, saving: Saving, evaluation: str, editing: Annotated[str, Form()]) -> Response:
+    done = visit.save(
+        saving, lambda catalog: removing(catalog, evaluation, editing).files, f"Delete {evaluation}/{editing}"
+    )
+    return visit.go(visit.saved(done, "evaluations", evaluation, notes=["History can bring it back."]))
+
+
+def _written(catalog: Catalog, evaluation: str) -> list[Any]:
+    path = catalog.path_of(evaluation)
+    return list(Document.of(catalog.files.read(path) or b"", path).root.data["questions"])
+
+
+def _proposed(
+    catalog: Catalog, evaluation: str, form: QuestionForm, editing: str | None
+) -> tuple[Proposal, Case]:
+    draft, place = form.draft, -1
+    if "question" not in draft:
+        raise EvalrepoError("the question is empty", fix="Write what someone would ask the agent.")
+    if editing:
+        place = catalog.evaluation(evaluation).place_of(editing)
+        before = QuestionForm.of(_written(catalog, evaluation)[place]).draft
+        proposal = patching(catalog, evaluation, editing, patch_between(before, {"id": editing} | draft))
+    else:
+        name = draft.get("id") or Known.of(catalog, evaluation).claim(draft["question"])
+        proposal = adding(catalog, evaluation, [{"id": name} | draft])
+    return proposal, proposal.after.evaluation(evaluation).cases[place]

@@ -1,0 +1,77 @@
+"""One question in one run, its override, and a new question made from its answer."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+
+from evalrepo.curation.fixes import fixes_of
+from evalrepo.curation.from_answer import from_answer
+from evalrepo.definitions.names import check_id
+from evalrepo.errors import EvalrepoError
+from evalrepo.grading.results import Verdict
+from evalrepo.grading.retrieval_checks import chunks_of
+from evalrepo.reports.run_blocks import result_card
+from evalrepo.runs.overriding import override
+from evalrepo.web.pages.marking import answer_pieces, query_pieces
+from evalrepo.web.pages.question_form import QuestionForm
+from evalrepo.web.pages.visit import Visit
+
+router = APIRouter(prefix="/runs/{run}")
+
+
+@router.get("/result")
+def result(visit: Visit, run: str, name: str, grading: int | None = None) -> Response:
+    workspace = visit.workspace
+    graded = workspace.run(run, grading)
+    found = next(iter(workspace.results(graded, name)), None) or graded.result(name)
+    attempt = found.deciding_attempt
+    exchanges = attempt.exchanges if attempt else ()
+    queried = next((each for each in reversed(exchanges) if each.response.sql), None)
+    return visit.show(
+        "result.html",
+        run=graded,
+        result=found,
+        card=result_card(found),
+        answer_pieces=answer_pieces,
+        queried=queried,
+        queries=query_pieces(
+            found.reference.result.sql if found.reference else None, queried.response.sql if queried else None
+        ),
+        chunks=chunks_of(found.case, attempt) if attempt and exchanges else None,
+        fixes=[
+            fix for fix in fixes_of(workspace.store, graded.header.id) if found.case.name in fix.questions
+        ],
+    )
+
+
+@router.post("/override")
+def override_(
+    visit: Visit,
+    run: str,
+    name: str,
+    verdict: Annotated[Verdict, Form()],
+    reason: Annotated[str, Form()] = "",
+    claim: Annotated[str | None, Form()] = None,
+) -> Response:
+    if not reason.strip():
+        raise EvalrepoError("an override needs a reason", fix="Say why, for whoever reads the run.")
+    override(visit.workspace.store, run, name, verdict, reason, claim)
+    return visit.go(
+        visit.link("runs", run, "result", name=name, notice=visit.notice(["The override is recorded."]))
+    )
+
+
+@router.post("/promote")
+def promote(visit: Visit, run: str, name: str, evaluation: Annotated[str, Form()]) -> Response:
+    """Only a draft, in the editor: it is never saved unasked."""
+    graded, evaluation = visit.workspace.run(run), check_id(evaluation.strip(), "an evaluation")
+    form = QuestionForm.of(from_answer(visit.source, graded.header.id, graded.result(name), evaluation))
+    context = {
+        "evaluation": evaluation,
+        "form": form,
+        "file": None,
+        "editing": None,
+        "run": None,
+        "result": None,
+    }
+    return visit.show("question.html", **context)

@@ -1,0 +1,124 @@
+"""What every page shares: the chosen environment, links that keep it, notices, and the way a form saves."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from secrets import token_hex
+from typing import Annotated, Any
+from urllib.parse import quote, urlencode
+
+from fastapi import Depends, Form, Request, Response
+from fastapi.responses import JSONResponse, RedirectResponse
+
+from evalrepo.definitions.catalog import Catalog
+from evalrepo.definitions.names import PRODUCTION
+from evalrepo.runs.source import Source, environment_names
+from evalrepo.versions.protection import is_protected
+from evalrepo.versions.shared_edit import Committed, Contents, commit_change
+from evalrepo.web.jobs import Job
+from evalrepo.web.requests import Here
+from evalrepo.web.templating import render
+
+_PAGE_ROWS = 50
+_QUICK_SECONDS = 1.5  # a job that ends sooner needs no page of its own
+
+
+@dataclass
+class _Saving:
+    """The fields of the macro `saving`."""
+
+    base: Annotated[str | None, Form()] = None
+    message: Annotated[str | None, Form()] = None
+    new_env: Annotated[str | None, Form()] = None
+
+
+Saving = Annotated[_Saving, Depends()]
+
+
+@dataclass(frozen=True)
+class Paged:
+    rows: Sequence[Any]
+    number: int
+    pages: int
+    total: int
+
+    @classmethod
+    def of(cls, items: Sequence[Any], number: int, size: int = _PAGE_ROWS) -> "Paged":
+        pages = max(1, -(-len(items) // size))
+        number = min(max(number, 1), pages)
+        return cls(items[(number - 1) * size : number * size], number, pages, len(items))
+
+
+class _Visit:
+    def __init__(self, request: Request, workspace: Here, env: str = PRODUCTION) -> None:
+        self.request, self.workspace, self.env = request, workspace, env or PRODUCTION
+
+    @cached_property
+    def source(self) -> Source:
+        return self.workspace.source(self.env)
+
+    @cached_property
+    def environments(self) -> list[str]:
+        return environment_names(self.workspace.repository)
+
+    @cached_property
+    def protected(self) -> bool:
+        return self.env == PRODUCTION and is_protected(self.workspace.repository)
+
+    def link(self, *parts: str, **query: Any) -> str:
+        """An address in this environment. Each part is one step of the path, whatever it holds."""
+        query = {"env": self.env} | query
+        query["env"] = None if query["env"] == PRODUCTION else query["env"]
+        pairs = urlencode(
+            {name: value for name, value in query.items() if value}, doseq=True, errors="replace"
+        )
+        return "/" + "/".join(quote(part, safe="") for part in parts) + f"?{pairs}" * bool(pairs)
+
+    def relink(self, **changes: Any) -> str:
+        """This page from its first row, with other parameters."""
+        given = self.request.query_params
+        query: dict[str, Any] = {
+            name: given.getlist(name) for name in given if name not in ("notice", "page", "env")
+        }
+        return self.link(*self.request.scope["path"][1:].split("/"), **query | changes)
+
+    def show(self, template: str, **context: Any) -> Response:
+        notice = self.request.query_params.get("notice")
+        lines: list[str] = self.workspace.remember(("notice", notice), list) if notice else []
+        return render(template, {"visit": self, "link": self.link, "notice": lines, **context})
+
+    def notice(self, lines: Iterable[object]) -> str:
+        """A key for `?notice=`. The words stay here, so that no link can put its own on a page."""
+        self.workspace.remember(("notice", key := token_hex(6)), lambda: [*map(str, lines)])
+        return key
+
+    def go(self, address: str) -> Response:
+        """The script sends forms itself, so that a refusal leaves what was typed in place."""
+        if self.request.headers.get("accept") == "application/json":
+            return JSONResponse({"location": address})
+        return RedirectResponse(address, 303)
+
+    def save(
+        self, saving: _Saving, change: Callable[[Catalog], Contents], subject: str | None = None
+    ) -> Committed:
+        workspace = self.workspace.fork()
+        with workspace.destination(self.env, saving.new_env) as env:
+            return commit_change(
+                workspace.repository, env, change, base=saving.base, message=saving.message or subject
+            )
+
+    def saved(self, done: Committed, *parts: str, notes: Iterable[object] = (), **query: Any) -> str:
+        """The address of a page that tells of the save."""
+        words = (
+            f"Saved to {done.environment} as {done.commit[:8]}." if done.changed else "Nothing had changed."
+        )
+        return self.link(*parts, env=done.environment, notice=self.notice([words, *notes]), **query)
+
+    def start(self, job: Job, work: Callable[[Job], Any], *, quick: bool = False) -> Response:
+        """Work that returns text has that address as its end."""
+        job = self.workspace.jobs.start(job, work)
+        job.finished.wait(_QUICK_SECONDS * quick)
+        return self.go(self.link("jobs", job.id, env=job.env or self.env))
+
+
+Visit = Annotated[_Visit, Depends()]

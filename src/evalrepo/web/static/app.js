@@ -1,0 +1,37 @@
+// Other people's words reach a page only through textContent.
+import { sendForms } from "./forms.js";
+import { watchJob } from "./progress.js";
+import { keepSelection } from "./selection.js";
+
+sendForms();
+document.querySelectorAll("[data-events]").forEach(watchJob);
+document.querySelectorAll("[data-selection]").forEach(keepSelection);
+
+function openDialog({ open, what, words }) {
+  const dialog = document.getElementById(open);
+  if (what) {
+    dialog.querySelector("[name=what]").value = what;
+    dialog.querySelector("h2").textContent = words;
+  }
+  dialog.showModal();
+}
+
+async function copy(button) {
+  const text = button.previousElementSibling;
+  getSelection().selectAllChildren(text);
+  // Over plain HTTP to another machine there is no clipboard, and the text stays selected for Ctrl-C.
+  await navigator.clipboard?.writeText(text.textContent);
+  button.textContent = navigator.clipboard ? "Copied" : "Press Ctrl-C";
+}
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(except);
+}
+
+document.addEventListener("click", ({ target }) => {
+  closeMenus(target);
+  if (target.matches("[data-open]")) openDialog(target.dataset);
+  if (target.matches("[data-close]")) target.closest("dialog").close();
+  if (target.matches("[data-copy]")) copy(target);
+});
+document.addEventListener("keydown", ({ key }) => key === "Escape" && closeMenus(null));
