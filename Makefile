@@ -38,11 +38,12 @@ docs: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.docs.reference
 
 # `make bench DATA=folder` also measures grading on the labelled data sets in that folder.
-bench: $(VENV)/.installed
+bench: $(VENV)/.installed-web
 	$(BIN)/python -m benchmarks.throughput
 	$(BIN)/python -m benchmarks.reader
 	$(BIN)/python -m benchmarks.tables
 	$(BIN)/python -m benchmarks.review
+	$(BIN)/python -m benchmarks.pages
 ifdef DATA
 	$(BIN)/python -m benchmarks.answers "$(DATA)"
 	$(BIN)/python -m benchmarks.acme "$(DATA)"

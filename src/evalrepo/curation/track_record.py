@@ -1,6 +1,6 @@
 """What the stored runs say about each question: its last result, and whether it wants a person's look."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -24,73 +24,80 @@ _OLD_RUNS = 3
 class _Seen:
     run: str
     word: str
-    trial: bool
-    digests: tuple[str, str]
-    regressed: bool
-
-
-_SEEN: dict[str, dict[Key, _Seen]] = {}  # by grading, which never changes
+    case: Case  # as it was graded
 
 
 def track_records(source: Source, cases: Sequence[Case]) -> dict[Key, Track]:
     """From the recent runs on this branch and its own agent."""
     store, cutoff = open_store(source.repository), datetime.now(UTC) - _STALE_AFTER
+    # Most runs have the same questions, and git stores them once, so they are read once.
+    known: dict[str | None, list[Case]] = {}
+
+    def asked(outline: Outline) -> list[Case]:
+        if (name := store.questions_id(outline)) not in known:
+            known[name] = store.questions(outline)
+        return known[name]
 
     def own(outline: Outline) -> bool:
         header = outline.header
         return header.branch == source.branch and not header.target and header.kind != "submitted"
 
-    recent = [_seen(store, each) for each in islice(filter(own, store.outlines()), _RECENT_RUNS)]
+    recent = list(islice(filter(own, store.outlines()), _RECENT_RUNS))
+    histories = _histories(store, recent, asked, cases)
+    comparisons = (store.comparison(each) for each in recent if each.header.scheduled)
+    regressed = {(each.evaluation, each.id) for found in comparisons if found for each in found.regressions}
     long_in_trial: set[Key] = set()
-    if any(case.question.status == "trial" for case in cases):
+    if in_trial := {case.evaluation for case in cases if case.question.status == "trial"}:
         older = islice(filter(own, store.outlines(before=f"{cutoff:%Y%m%d-%H%M%S}")), _OLD_RUNS)
-        long_in_trial = {key for each in older for key, seen in _seen(store, each).items() if seen.trial}
-        long_in_trial |= _trial_at(
-            source, cutoff, {case.evaluation for case in cases if case.question.status == "trial"}
-        )
+        long_in_trial = {
+            case.key for each in older for case in asked(each) if case.question.status == "trial"
+        }
+        long_in_trial |= _trial_at(source, cutoff, in_trial)
     return {
-        case.key: _track(
-            case, [run[case.key] for run in recent if case.key in run], case.key in long_in_trial
-        )
+        case.key: _track(case, histories[case.key], case.key in long_in_trial, case.key in regressed)
         for case in cases
     }
 
 
-def _track(case: Case, history: list[_Seen], long_in_trial: bool) -> Track:
+def _histories(
+    store: Store, recent: Sequence[Outline], asked: Callable[[Outline], list[Case]], cases: Sequence[Case]
+) -> dict[Key, list[_Seen]]:
+    """Newest first, and no longer than a track needs: one result, or for a trial enough measured ones."""
+    histories: dict[Key, list[_Seen]] = {case.key: [] for case in cases}
+    unsettled = {case.key: case.question.status for case in cases}
+    for outline in recent:
+        if not unsettled:
+            break
+        if unsettled.keys().isdisjoint(case.key for case in asked(outline)):
+            continue
+        for case, grade in zip(asked(outline), store.grades(outline), strict=True):
+            if case.key in unsettled:
+                history = histories[case.key]
+                history.append(_Seen(outline.header.id, grade.outcome.verdict or "error", case))
+                if unsettled[case.key] != "trial" or len(_measured(history)) == _IN_A_ROW:
+                    del unsettled[case.key]
+    return histories
+
+
+def _measured(history: list[_Seen]) -> list[_Seen]:
+    """An outage says nothing either way."""
+    return [each for each in history if each.word != "error"]
+
+
+def _track(case: Case, history: list[_Seen], long_in_trial: bool, regressed: bool) -> Track:
     status, flags = case.question.status, []
     if status == "trial":
-        # An outage says nothing either way, and a pass under another definition does not count.
-        measured = [each for each in history if each.word != "error"][:_IN_A_ROW]
-        if len(measured) == _IN_A_ROW and all(
-            (each.word, each.digests) == ("pass", definition_digests(case)) for each in measured
+        # A pass under another definition does not count.
+        if len(measured := _measured(history)) == _IN_A_ROW and all(
+            each.word == "pass" and definition_digests(each.case) == definition_digests(case)
+            for each in measured
         ):
             flags.append("ready")
         if long_in_trial:
             flags.append("stale")
-    if status == "approved" and any(each.regressed for each in history):
+    if status == "approved" and regressed:
         flags.append("candidate")
     return Track(history[0].word, history[0].run, tuple(flags)) if history else Track(flags=tuple(flags))
-
-
-def _seen(store: Store, outline: Outline) -> dict[Key, _Seen]:
-    if (grading := outline.grading.occasion.id) not in _SEEN:
-        run = store.load(outline.header.id)
-        regressions = run.comparison.regressions if run.comparison and run.header.scheduled else ()
-        regressed = {(each.evaluation, each.id) for each in regressions}
-        if len(_SEEN) > 4 * _RECENT_RUNS:
-            _SEEN.clear()
-        _SEEN[grading] = {
-            case.key: _Seen(
-                run.header.id,
-                result.verdict or "error",
-                case.question.status == "trial",
-                definition_digests(case),
-                case.key in regressed,
-            )
-            for result in run.results
-            if (case := result.case).layer == "e2e"
-        }
-    return _SEEN[grading]
 
 
 def _trial_at(source: Source, moment: datetime, evaluations: set[str]) -> set[Key]:

@@ -183,16 +183,11 @@ class Store:
             attempts: dict[Key, list[Attempt]] = defaultdict(list)
             for attempt in from_lines(Attempt, _read(files, f"{folder}/evidence.jsonl")):
                 attempts[attempt.evaluation, attempt.id].append(attempt)
-            cases = from_lines(Case, _read(files, f"{folder}/questions.jsonl"))
-            grades = from_lines(Grade, _read(files, f"{folder}/grades.jsonl"))
             results = tuple(
                 Result(case, references.get(case.query_key or ""), tuple(attempts[case.key]), grade)
-                for case, grade in zip(cases, grades, strict=True)
+                for case, grade in zip(self.questions(outline), self.grades(outline), strict=True)
             )
             baseline = from_json(Baseline, data) if (data := files.read(f"{folder}/baseline.json")) else None
-            comparison = (
-                from_json(Comparison, data) if (data := files.read(f"{folder}/comparison.json")) else None
-            )
         return Run(
             outline.header,
             outline.kind,
@@ -201,8 +196,27 @@ class Store:
             outline.gradings,
             results,
             baseline,
-            comparison,
+            self.comparison(outline),
         )
+
+    def questions(self, outline: Outline) -> list[Case]:
+        return self._lines(Case, outline, "questions.jsonl")
+
+    def questions_id(self, outline: Outline) -> str | None:
+        """Equal for gradings of the very same questions."""
+        return self.files_of(outline.header.id).blob_id(_path(outline, "questions.jsonl"))
+
+    def grades(self, outline: Outline) -> list[Grade]:
+        return self._lines(Grade, outline, "grades.jsonl")
+
+    def comparison(self, outline: Outline) -> Comparison | None:
+        with _reading(f"run {outline.header.id}"):
+            data = self.files_of(outline.header.id).read(_path(outline, "comparison.json"))
+            return from_json(Comparison, data) if data else None
+
+    def _lines(self, kind: type[T], outline: Outline, name: str) -> list[T]:
+        with _reading(f"run {outline.header.id}"):
+            return from_lines(kind, _read(self.files_of(outline.header.id), _path(outline, name)))
 
     def references(self, run_id: str) -> dict[str, Reference]:
         """For each query that any grading has read, the newest rows."""
@@ -306,6 +320,10 @@ def read_record(kind: type[T], files: Files, path: str, what: str) -> T:
         if (written := dict(json.loads(data)).get("format", FORMAT)) > FORMAT:
             raise EvalrepoError(f"{what} has the newer format {written}", fix="Upgrade evalrepo.")
         return from_json(kind, data)
+
+
+def _path(outline: Outline, name: str) -> str:
+    return f"gradings/{outline.grading.occasion.id}/{name}"
 
 
 def _note(path: Path, run_ids: Sequence[str]) -> None:

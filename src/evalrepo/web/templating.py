@@ -1,11 +1,13 @@
 """Templates, which escape all that they are given."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any, get_args
 
 from fastapi.responses import HTMLResponse
 
+from evalrepo.grading.results import Result
 from evalrepo.reports.curation import fix_card, signal_word
 from evalrepo.reports.definitions import STATUSES
 from evalrepo.reports.findings import GATE_WORDS, headline, word_for
@@ -14,9 +16,18 @@ from evalrepo.reports.run_blocks import gate_title, run_notes
 from evalrepo.reports.text import clip, plural
 from evalrepo.values.types import ValueType
 
+
+def _grouped(text: str | None, result: Result) -> str:
+    """With thousands separators, except in text and in what may be a year."""
+    if text is None or any(check.type == "text" for check in result.grade.outcome.checks):
+        return text or ""
+    return re.sub(r"(?<![\d.])[1-9]\d{3}(?:\d{1,99}|(?=\.\d))", lambda whole: f"{int(whole[0]):,}", text)
+
+
 _TEMPLATES = escaping_templates("evalrepo.web")
 _TEMPLATES.filters |= {
     "figure": "{:,}".format,
+    "grouped": _grouped,
     "plural": plural,
     "clip": clip,
     "moment": lambda stamp: f"{stamp[:10]} {stamp[11:16]} UTC",

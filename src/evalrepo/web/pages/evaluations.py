@@ -116,7 +116,12 @@ def create(
 def questions(
     visit: Visit, evaluation: str, choice: Annotated[_Choice, Depends()], page: int = 1
 ) -> Response:
-    file, repository = visit.source.catalog.evaluation(evaluation), visit.workspace.repository
+    (file, problems), repository = (
+        visit.source.catalog.check_evaluation(evaluation),
+        visit.workspace.repository,
+    )
+    if file is None:
+        return visit.show("broken.html", evaluation=evaluation, problems=problems)
     return visit.show(
         "evaluation.html",
         file=file,

@@ -4,11 +4,12 @@ import re
 from difflib import SequenceMatcher
 from itertools import groupby
 
-from evalrepo.grading.evidence import Attempt
+from evalrepo.grading.evidence import Attempt, QueryResult
 from evalrepo.grading.results import Result
 
 Pieces = list[tuple[str, bool]]
 
+_SQL_WORD = r"""\s*(?:'[^']*'|"[^"]*"|(?<!:):\w+|[\w.]+|\S)"""
 _MOST_WORDS = 2000  # matching them is quadratic
 
 
@@ -24,12 +25,15 @@ def answer_pieces(result: Result, attempt: Attempt, place: int) -> Pieces:
     return [(text[: span[0]], False), (text[slice(*span)], True), (text[span[1] :], False)]
 
 
-def query_pieces(trusted: str | None, agents: str | None) -> tuple[Pieces, Pieces]:
-    """Both queries, with the words that only one of them has marked."""
-    sides = [re.findall(r"\s*(?:'[^']*'|\w+|\S)", (each or "").strip()) for each in (trusted, agents)]
+def query_pieces(trusted: QueryResult | None, agents: str | None) -> tuple[Pieces, Pieces]:
+    """Both queries, with the words that only one of them has marked. A placeholder counts as its value."""
+    sides = [re.findall(_SQL_WORD, (each or "").strip()) for each in (trusted.sql if trusted else "", agents)]
+    bound = {f":{name}": str(value) for name, value in trusted.parameters.items()} if trusted else {}
     marked = [[all(sides) and max(map(len, sides)) <= _MOST_WORDS] * len(side) for side in sides]
     if any(marked[0]):
-        one, other = ([word.strip().casefold() for word in side] for side in sides)
+        one, other = (
+            [bound.get(word.strip(), word.strip()).strip("'\"").casefold() for word in side] for side in sides
+        )
         for *starts, size in SequenceMatcher(None, one, other, autojunk=False).get_matching_blocks():
             for marks, start in zip(marked, starts, strict=True):
                 marks[start : start + size] = [False] * size

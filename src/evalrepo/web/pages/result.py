@@ -35,7 +35,7 @@ def result(visit: Visit, run: str, name: str, grading: int | None = None) -> Res
         answer_pieces=answer_pieces,
         queried=queried,
         queries=query_pieces(
-            found.reference.result.sql if found.reference else None, queried.response.sql if queried else None
+            found.reference.result if found.reference else None, queried.response.sql if queried else None
         ),
         chunks=chunks_of(found.case, attempt) if attempt and exchanges else None,
         fixes=[
