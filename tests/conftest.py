@@ -2,6 +2,7 @@ import gc
 import os
 import signal
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from tests.loopback import serve
 from tests.project import Project
 
 _INHERITED = ("GIT_", "GITHUB_", "GITLAB_", "CI_", "AGENT_", "WAREHOUSE_")
+_DEMO_FILES = "demo/data/*.csv"
 # The sample hooks would be most of each repository's files, and upkeep is one more process for each commit.
 _GIT_CONFIG = """
 [user]
@@ -25,6 +27,7 @@ autogc = false
 
 
 def pytest_configure():
+    gc.set_threshold(50_000)  # as the command does
     # A shell starts a background job with SIGINT ignored, and each process that a test starts would inherit that.
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -33,7 +36,6 @@ def pytest_configure():
 def pytest_collection_finish():
     # Spare the garbage collector its rounds of the modules and tests, which live until the end.
     gc.freeze()
-    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -62,6 +64,27 @@ def demo(tmp_path):
     made.root.mkdir()
     made.ok("init", "--demo")
     return made
+
+
+@pytest.fixture(scope="session")
+def demo_database(tmp_path_factory):
+    """The demo's CSV files as evalrepo loads them."""
+    import duckdb
+
+    from evalrepo.references.data_files import find_tables, load_tables
+
+    path = tmp_path_factory.mktemp("warehouse") / "demo.duckdb"
+    with duckdb.connect(path) as connection:
+        load_tables(connection, find_tables([_DEMO_FILES], Path(__file__).parents[1]), path.parent)
+    return path
+
+
+@pytest.fixture
+def quick_demo(demo, demo_database):
+    """The demo with its warehouse loaded already. Reading the CSV files is over half of a short run."""
+    demo.replace("environments/production.yaml", f"files: {_DEMO_FILES}", f"url: duckdb:///{demo_database}")
+    demo.commit("Add the evalrepo demo", "--amend")
+    return demo
 
 
 @pytest.fixture

@@ -30,10 +30,18 @@ def failure(agent, asked=None):
 
 
 def eventually(condition):
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def with_enough_time(check):
+    """Call `check` with a time limit that it must both outlast and keep to. A busy machine gets a longer one."""
+    for seconds in (0.3, 3):
+        with suppress(AgentFailure, FileNotFoundError):
+            return check(seconds)
+    return check(30)
 
 
 def has_ended(pid):

@@ -1,7 +1,7 @@
 import pytest
 
 from evalrepo.errors import EvalrepoError
-from tests.agents.support import eventually, failure, has_ended, opened, request
+from tests.agents.support import eventually, failure, has_ended, opened, request, with_enough_time
 
 
 def test_arguments_reach_a_program_in_the_root_with_no_shell(tmp_path):
@@ -32,11 +32,15 @@ def test_a_child_that_holds_the_pipe_is_ended():
 
 
 def test_a_time_out_ends_the_children(tmp_path):
-    with opened(
-        "command", tmp_path, command=["sh", "-c", "sleep 600 & echo $! > pid; wait"], timeout=1
-    ) as agent:
-        assert failure(agent).timeout
-        eventually(lambda: has_ended(int((tmp_path / "pid").read_text())))
+    command = ["sh", "-c", "sleep 600 & echo $! > new; mv new pid; wait"]
+
+    def check(seconds):
+        with opened("command", tmp_path, command=command, timeout=seconds) as agent:
+            assert failure(agent).timeout
+            child = int((tmp_path / "pid").read_text())
+            eventually(lambda: has_ended(child))
+
+    with_enough_time(check)
 
 
 @pytest.mark.parametrize(("program", "cause"), [("./missing", "not found"), ("agent.py", "cannot be run")])

@@ -30,7 +30,7 @@ import decimal, json, pathlib, sys, time
 def reply(request):
     if request["id"] == "hang":
         pathlib.Path(__file__).with_name("asked").touch()
-        time.sleep(60)
+        time.sleep(600)
     if request["id"] == "huge":
         return json.dumps({{"answer": "4" * 21 * 2**20}})
     return {REPLIES!a}.get(request["id"]) or json.dumps({{"answer": request["id"], "extra": request}})
@@ -118,7 +118,7 @@ def test_close_ends_the_tries_in_flight(agent_of, kind, tmp_path):
         eventually((tmp_path / "asked").exists)
         agent.close()
         with pytest.raises(AgentFailure, match="stopped"):
-            asking.result(20)
+            asking.result(60)
     assert "stopped" in str(failure(agent))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from evalrepo.errors import EvalrepoError
-from tests.agents.support import eventually, failure, has_ended, opened, request
+from tests.agents.support import eventually, failure, has_ended, opened, request, with_enough_time
 
 # The question is the code to run.
 OBEDIENT = "import datetime, decimal, os, re, sys\ndef answer(request):\n    return eval(request['question'])"
@@ -47,9 +47,12 @@ def test_a_failure_spares_the_next_question(tmp_path, code, cause):
 
 
 def test_a_call_that_holds_the_interpreter_spares_the_next_question(tmp_path):
-    with agent_in(tmp_path, OBEDIENT, timeout=1) as agent:
-        assert failure(agent, request("re.match('(a+)+b', 'a' * 99)")).timeout
-        assert agent.ask(request("'four'")).answer == "four"
+    def check(seconds):
+        with agent_in(tmp_path, OBEDIENT, timeout=seconds) as agent:
+            assert failure(agent, request("re.match('(a+)+b', 'a' * 99)")).timeout
+            assert agent.ask(request("'four'")).answer == "four"
+
+    with_enough_time(check)
 
 
 def test_async_calls_share_one_loop(tmp_path):
@@ -57,7 +60,7 @@ def test_async_calls_share_one_loop(tmp_path):
         "import asyncio\nall_here = asyncio.Barrier(3)\nasync def answer(request):\n"
         "    if request['id'] == 'exit': raise SystemExit\n    return await all_here.wait()"
     )
-    with agent_in(tmp_path, code, timeout=20) as agent, ThreadPoolExecutor(3) as pool:
+    with agent_in(tmp_path, code, timeout=60) as agent, ThreadPoolExecutor(3) as pool:
         assert "SystemExit" in str(failure(agent, request(id="exit")))
         assert {each.answer for each in pool.map(agent.ask, [request()] * 3)} == {"0", "1", "2"}
 

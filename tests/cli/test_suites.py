@@ -48,13 +48,13 @@ def test_values_keep_their_meaning_out_and_in(project, name):
         assert results["zero"]["evaluation"] == evaluation
 
 
-def test_queries_are_resolved_and_a_failing_one_stops_the_export(demo):
-    demo.ok("export", "orders", "--output", "orders.yaml")
-    assert "select" not in demo.read("orders.yaml")
-    demo.ok("run", "orders.yaml")
-    demo.replace("evaluations/orders.yaml", "count(*) from orders", "count(*) from nowhere")
-    assert demo("export", "orders", "--output", "less.yaml").code == 2
-    assert not (demo.root / "less.yaml").exists()
+def test_queries_are_resolved_and_a_failing_one_stops_the_export(quick_demo):
+    quick_demo.ok("export", "orders", "--output", "orders.yaml")
+    assert "select" not in quick_demo.read("orders.yaml")
+    quick_demo.ok("run", "orders.yaml")
+    quick_demo.replace("evaluations/orders.yaml", "count(*) from orders", "count(*) from nowhere")
+    assert quick_demo("export", "orders", "--output", "less.yaml").code == 2
+    assert not (quick_demo.root / "less.yaml").exists()
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ FIRST = [
 ]
 
 
-def test_a_new_evaluation_by_conversation(demo):
-    terminal = Terminal(demo, "new", "board")
+def test_a_new_evaluation_by_conversation(quick_demo):
+    terminal = Terminal(quick_demo, "new", "board")
     terminal.talk(
         *FIRST,
         ("First day", "soon"),
@@ -29,18 +29,18 @@ def test_a_new_evaluation_by_conversation(demo):
     terminal.talk(
         ("moves with the calendar", "What was net revenue in EMEA in February 2026?"), ("Keep it?", "y")
     )
-    assert not (demo.root / "evaluations/board.yaml").exists()
+    assert not (quick_demo.root / "evaluations/board.yaml").exists()
     terminal.talk(("Another question?", "n"))
     assert terminal.end() == 0
-    demo.ok("run", "board")
+    quick_demo.ok("run", "board")
 
 
-def test_an_interrupted_conversation_writes_nothing(demo):
-    terminal = Terminal(demo, "new", "board")
+def test_an_interrupted_conversation_writes_nothing(quick_demo):
+    terminal = Terminal(quick_demo, "new", "board")
     terminal.talk(*FIRST)
     terminal.wait_for("First day of the period, such as 2026-01-31 (Enter for none): ")
     terminal.interrupt()
-    assert (terminal.end(), demo.git("status", "--porcelain")) == (2, "")
+    assert (terminal.end(), quick_demo.git("status", "--porcelain")) == (2, "")
 
 
 def test_new_refuses_a_taken_id_and_needs_a_terminal(project):

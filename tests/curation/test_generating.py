@@ -128,13 +128,15 @@ def test_promoting_an_answer_gives_its_claims_and_citations(project, model):
     )
 
 
-def test_metrics_never_repeat_a_question(demo):
+def test_metrics_never_repeat_a_question(quick_demo):
     made = [
-        each for _ in range(2) for each in demo.ok("generate", "--count", "20", "--json").json["questions"]
+        each
+        for _ in range(2)
+        for each in quick_demo.ok("generate", "--count", "20", "--json").json["questions"]
     ]
     asked = [
         json.dumps(each["expect"]["metric"], sort_keys=True)
-        for each in demo.ok("list", "--sort", "id", "--json").json["questions"]
+        for each in quick_demo.ok("list", "--sort", "id", "--json").json["questions"]
         if "metric" in (each["expect"] or {})
     ]
     assert len(made) == 40
@@ -154,9 +156,9 @@ def test_negative_feedback_becomes_a_pending_question_without_expect(project):
     assert "f.jsonl:2" in project("generate", "--feedback", "f.jsonl").err
 
 
-def test_add_runs_the_query_first_and_nudges(demo):
+def test_add_runs_the_query_first_and_nudges(quick_demo):
     flags = ("--question", "What was net revenue?", "--metric", "net_revenue", "--where", "region=EMEA")
-    added = demo.ok(
+    added = quick_demo.ok(
         "add",
         "board",
         *flags,
@@ -173,10 +175,10 @@ def test_add_runs_the_query_first_and_nudges(demo):
         "7620.25",
         True,
     )
-    before = demo.read("evaluations/board.yaml")
+    before = quick_demo.read("evaluations/board.yaml")
     assert (
-        demo("add", "board", "--question", "Q?", "--sql", "select nope").code,
-        demo.read("evaluations/board.yaml"),
+        quick_demo("add", "board", "--question", "Q?", "--sql", "select nope").code,
+        quick_demo.read("evaluations/board.yaml"),
     ) == (2, before)
 
 

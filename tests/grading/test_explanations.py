@@ -59,9 +59,9 @@ def test_how_the_agents_sql_differs(sql, words):
     )
 
 
-def test_the_demos_broken_definition_is_named(demo):
-    demo.replace("demo/context.yaml", "sum(gross - refund)", "sum(gross)")
-    result = demo("run", "--question", "january-net-revenue", "--json").results["january-net-revenue"]
+def test_the_demos_broken_definition_is_named(quick_demo):
+    quick_demo.replace("demo/context.yaml", "sum(gross - refund)", "sum(gross)")
+    result = quick_demo("run", "--question", "january-net-revenue", "--json").results["january-net-revenue"]
     assert result["explanations"][:1] == [
         "The agent's SQL computes sum(gross); the trusted query computes sum(gross - refund)."
     ]

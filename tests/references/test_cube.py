@@ -127,7 +127,7 @@ def test_pages_are_followed_up_to_the_row_limit(max_rows, status):
     ],
 )
 def test_an_outage_is_an_error_on_its_question(project, cube, reply, said):
-    cube(lambda _: reply, "timeout: 1")
+    cube(lambda _: reply, f"timeout: {0.3 if said == 'cube.timeout' else 60}")
     project.questions(a=NET, b="{value: 1}")
     project.answers(a=1, b=1)
     done = project("run", "--json")

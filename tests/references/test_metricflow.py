@@ -9,6 +9,7 @@ import pytest
 from evalrepo.definitions.metric import MetricQuery
 from evalrepo.references.database import QueryFailed
 from evalrepo.references.metricflow_query import arguments
+from tests.agents.support import eventually
 from tests.loopback import Reply, serve
 from tests.project import RECORDED
 
@@ -45,22 +46,23 @@ def test_what_would_change_on_the_way_is_refused(given):
 
 @pytest.fixture
 def stuck(project, tmp_path):
-    """An `mf` that tells its process id through a pipe, and never ends."""
-    os.mkfifo(pipe := tmp_path / "pid")
+    """An `mf` that tells its process id in a file, and never ends."""
+    pid = tmp_path / "pid"
     project.write("dbt_project.yml", "name: shop")
     project.write("target/manifest.json", '{"metadata": {"adapter_type": "duckdb"}}')
-    project.write("mf.sh", f"echo $$ > {pipe}; exec sleep 600")
+    project.write("mf.sh", f"echo $$ > {pid}.new; mv {pid}.new {pid}; exec sleep 600")
     project.settings(RECORDED + "metricflow: {command: [sh, mf.sh], parse: false, timeout: 600}")
     project.questions(a=f"{{metric: {{{NET}}}}}")
     project.answers(a=1)
-    return pipe
+    return pid
 
 
 def test_ctrl_c_leaves_no_process(project, stuck):
     with project.start("run") as run:
+        eventually(stuck.exists)
         pid = int(stuck.read_text())
         run.send_signal(signal.SIGINT)
-        run.communicate()
+        run.communicate(timeout=60)
     with pytest.raises(ProcessLookupError):
         os.kill(pid, 0)
 

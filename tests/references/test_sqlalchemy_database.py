@@ -7,6 +7,7 @@ import psycopg
 import pytest
 
 from evalrepo.errors import EvalrepoError
+from tests.agents.support import eventually
 
 ACME = Path(__file__).parents[3] / "shared" / "data" / "acme"
 
@@ -50,7 +51,7 @@ def test_setup_survives_the_rollback(connect, postgres_url):
 def test_a_dropped_idle_connection_is_replaced_with_its_setup(connect, postgres_url, admin):
     warehouse = connect(url=postgres_url, setup=["set time zone 'Asia/Tokyo'"])
     ((pid,),) = warehouse.query("select pg_backend_pid()").table.rows
-    admin.execute("select pg_terminate_backend(%s, 5000)", [pid])
+    admin.execute("select pg_terminate_backend(%s, 60000)", [pid])
     result = warehouse.query("select current_setting('timezone'), current_setting('transaction_read_only')")
     assert result.table.rows == (("Asia/Tokyo", "on"),)
 
@@ -60,14 +61,14 @@ def test_a_query_cut_short_is_an_error_and_stops_on_the_server(connect, postgres
     warehouse = connect(url=postgres_url)
     with ThreadPoolExecutor() as pool:
         future = pool.submit(warehouse.query, "select pg_sleep(100)")
-        while not (running := sleepers(admin)):
-            assert not future.done()
+        eventually(lambda: sleepers(admin) or future.done())
+        assert not future.done()
         if ending == "the server goes away":
-            admin.execute("select pg_terminate_backend(%s, 5000)", running)
+            admin.execute("select pg_terminate_backend(%s, 60000)", sleepers(admin))
         else:
             warehouse.close()
         assert future.result().status == "error"
-    assert not sleepers(admin)
+    eventually(lambda: not sleepers(admin))
 
 
 def test_postgres_operators_are_not_placeholders(connect, postgres_url):

@@ -38,16 +38,16 @@ def reports(project):
     return folder
 
 
-def test_each_run_gets_a_new_folder_that_git_ignores(demo):
+def test_each_run_gets_a_new_folder_that_git_ignores(quick_demo):
     for _ in range(2):
-        demo.ok("run", "--question", "january-net-revenue", "--report-dir", "reports")
-    demo.ok("runs", "show", "latest", "--report-dir", "reports")
-    folders = list((demo.root / "reports").iterdir())
+        quick_demo.ok("run", "--question", "january-net-revenue", "--report-dir", "reports")
+    quick_demo.ok("runs", "show", "latest", "--report-dir", "reports")
+    folders = list((quick_demo.root / "reports").iterdir())
     assert [sorted(path.name for path in each.iterdir()) for each in folders] == [
         ["report.html", "report.json", "report.md"]
     ] * 3
     assert len({json.loads((each / "report.json").read_bytes())["run"]["id"] for each in folders}) == 2
-    assert demo.git("status", "--porcelain") == ""
+    assert quick_demo.git("status", "--porcelain") == ""
 
 
 def test_an_answer_stays_text_in_html_and_nothing_is_loaded(reports):

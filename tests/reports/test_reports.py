@@ -25,10 +25,10 @@ def test_a_failure_is_explained_first(project):
         assert words in out
 
 
-def test_one_question_is_shown_with_its_conversation_and_both_queries(demo):
-    demo.ok("run", "--question", "january-net-revenue")
-    (result,) = demo.ok("runs", "show", "latest", "--json").results.values()
-    out = demo.ok("runs", "show", "latest", "revenue/january-net-revenue").out
+def test_one_question_is_shown_with_its_conversation_and_both_queries(quick_demo):
+    quick_demo.ok("run", "--question", "january-net-revenue")
+    (result,) = quick_demo.ok("runs", "show", "latest", "--json").results.values()
+    out = quick_demo.ok("runs", "show", "latest", "revenue/january-net-revenue").out
     response = result["attempts"][0]["exchanges"][0]["response"]
     for text in (
         result["question"],

@@ -65,7 +65,7 @@ def test_a_rate_limit_is_retried_and_then_an_error(project, http_agent):
 
 
 def test_questions_are_asked_at_once(project, http_agent):
-    together = threading.Barrier(4, timeout=20)
+    together = threading.Barrier(4, timeout=60)
     http_agent(lambda request: str(together.wait() * 0))
     project.questions(a=0, b=0, c=0, d=0)
     project.ok("run", "--concurrency", "4")

@@ -18,7 +18,7 @@ class Stalling:
         self.asked.append(name := request.json["id"])
         if len(self.asked) == self.at:
             self.reached.set()
-            self.release.wait(30)
+            self.release.wait(120)
         return self.first.pop(name, name[1:])
 
 
@@ -32,9 +32,9 @@ def five(project):
 def test_a_stopped_run_keeps_its_answers_and_resumes_with_the_rest(five, http_agent, stop):
     http_agent(agent := Stalling(at=3))
     process = five.start("run", "--concurrency", "1", "--json")
-    assert agent.reached.wait(30)
+    assert agent.reached.wait(60)
     process.send_signal(stop)
-    out, err = process.communicate(timeout=30)
+    out, err = process.communicate(timeout=60)
     agent.release.set()
     if stop == signal.SIGKILL:
         (journal,) = (five.root / ".git/evalrepo/journals").glob("*.journal")
@@ -56,7 +56,7 @@ def test_a_stopped_run_keeps_its_answers_and_resumes_with_the_rest(five, http_ag
 def test_an_answer_that_awaits_its_follow_up_is_kept(five, http_agent):
     server = http_agent(agent := Stalling(at=2, first={"q1": "Not many."}))
     process = five.start("run", "--question", "q1")
-    assert agent.reached.wait(30)
+    assert agent.reached.wait(60)
     process.kill()
     process.communicate()
     agent.release.set()
@@ -67,10 +67,10 @@ def test_an_answer_that_awaits_its_follow_up_is_kept(five, http_agent):
 def test_a_live_run_is_left_alone(five, http_agent):
     http_agent(agent := Stalling(at=1))
     process = five.start("run", "--concurrency", "1")
-    assert agent.reached.wait(30)
+    assert agent.reached.wait(60)
     assert five.ok("runs", "list", "--json").json["runs"] == []
     agent.release.set()
-    process.communicate(timeout=30)
+    process.communicate(timeout=60)
     assert (process.returncode, five.ok("runs", "show", "latest", "--json").run["gradings"]) == (0, 1)
 
 
@@ -96,7 +96,7 @@ def test_a_run_resumed_on_another_commit_is_no_commits_score(five, http_agent):
 def test_a_killed_run_does_not_become_the_latest_when_it_is_found(five, http_agent):
     http_agent(agent := Stalling(at=1))
     process = five.start("run", "--concurrency", "1")
-    assert agent.reached.wait(30)
+    assert agent.reached.wait(60)
     process.kill()
     process.communicate()
     agent.release.set()

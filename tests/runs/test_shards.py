@@ -92,8 +92,8 @@ def test_a_bad_shard(ten, shard):
     assert ten("run", "--shard", shard).code == 2
 
 
-def test_an_imported_run_is_whole(demo, tmp_path):
-    report = demo.ok("run", "--json", "--output", tmp_path / "r.json").json
-    clone = demo.clone(tmp_path / "clone")
+def test_an_imported_run_is_whole(quick_demo, tmp_path):
+    report = quick_demo.ok("run", "--json", "--output", tmp_path / "r.json").json
+    clone = quick_demo.clone(tmp_path / "clone")
     assert clone.ok("runs", "import", tmp_path / "r.json", "--json").json == report
     assert clone.ok("regrade", "latest", "--json").run["summary"] == report["run"]["summary"]

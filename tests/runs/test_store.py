@@ -29,10 +29,10 @@ def test_a_run_is_a_parentless_commit_and_touches_nothing_else(ready):
     ready.git("fsck", "--strict")
 
 
-def test_a_stored_run_reports_exactly_what_it_first_did(demo):
-    first = demo.ok("run", "--json").json
-    assert demo.ok("runs", "show", "latest", "--json").json == first
-    jsonschema.validate(first, demo.ok("schema", "report").json)
+def test_a_stored_run_reports_exactly_what_it_first_did(quick_demo):
+    first = quick_demo.ok("run", "--json").json
+    assert quick_demo.ok("runs", "show", "latest", "--json").json == first
+    jsonschema.validate(first, quick_demo.ok("schema", "report").json)
 
 
 def test_runs_are_named_by_id_prefix_or_latest(ready):

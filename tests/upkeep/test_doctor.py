@@ -22,8 +22,8 @@ def test_no_question_is_asked(project, http_agent):
     assert not any(request.body for request in server.requests)
 
 
-def test_a_merge_driver_that_git_would_not_run_is_a_warning(demo):
-    demo.git("config", "merge.evalrepo.driver", "'/old place/python' -P -m evalrepo merge-driver")
-    assert "has moved" in demo.ok("doctor").out
-    demo.write(".gitattributes", "")
-    assert ".gitattributes does not name" in demo.ok("doctor").out
+def test_a_merge_driver_that_git_would_not_run_is_a_warning(quick_demo):
+    quick_demo.git("config", "merge.evalrepo.driver", "'/old place/python' -P -m evalrepo merge-driver")
+    assert "has moved" in quick_demo.ok("doctor").out
+    quick_demo.write(".gitattributes", "")
+    assert ".gitattributes does not name" in quick_demo.ok("doctor").out

@@ -55,8 +55,8 @@ def test_init_adds_its_attributes_once_and_keeps_the_others(project):
     assert [line.split()[-1] for line in found.splitlines()] == ["evalrepo", "union"]
 
 
-def test_init_in_a_clone_sets_up_the_merge_driver_and_nothing_else(demo, tmp_path):
-    clone = demo.clone(tmp_path / "clone")
+def test_init_in_a_clone_sets_up_the_merge_driver_and_nothing_else(quick_demo, tmp_path):
+    clone = quick_demo.clone(tmp_path / "clone")
     before = clone.state()
     assert "lacks evalrepo's merge driver" in clone.ok("doctor").out
     clone.ok("init")

@@ -11,8 +11,8 @@ QUESTION = """
 """
 
 
-def test_the_whole_story(demo, tmp_path):
-    demo.clone(tmp_path / "remote.git", "--bare")
+def test_the_whole_story(quick_demo, tmp_path):
+    quick_demo.clone(tmp_path / "remote.git", "--bare")
     remote = Project(tmp_path / "remote.git")
     analyst, maintainer = remote.clone(tmp_path / "analyst"), remote.clone(tmp_path / "maintainer")
     first_version, production = analyst.read(REVENUE), analyst.git("rev-parse", "main")
