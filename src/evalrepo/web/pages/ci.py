@@ -37,7 +37,8 @@ def ci(
         pipeline = generator.plan(repository, host, options, checking=False, catalog=visit.source.catalog)
     except EvalrepoError as error:
         pipeline = error
-    suite = evaluation or next((file.id for file in files), "")
+    valued = [file for file in files if any(case.expect.has_trusted_answer for case in file.cases)]
+    suite = evaluation or next((file.id for file in valued or files), "")
     return visit.show(
         "ci.html",
         files=files,
