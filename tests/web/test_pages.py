@@ -2,6 +2,7 @@
 
 import html
 import re
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
 
@@ -175,10 +176,18 @@ def test_nothing_newer_is_overwritten(project, serve):
     before = project.state()
     for path, fields in (
         (f"{address}/delete", form),
+        (address, form),  # which would put 412 back
         (address, form | {"value": "1", "new_env": "mine"}),
         ("/evaluations/sales/restore", {"base": first, "what": first}),
     ):
         assert server.post(path, data=fields).status_code == 409, path
+    assert "our side changed it to 1" in server.post(address, data=form | {"value": "1"}).text
+    assert (
+        server.post(
+            address, data=editor(server, "sales", "orders")[1] | {"value": "1", "message": "\0"}
+        ).status_code
+        == 422
+    )
     assert "has changed since you looked" in send(server, "/merge?env=next", seen=first).text
     assert project.state() == before
 
@@ -221,6 +230,7 @@ def test_a_failure_is_overridden_diagnosed_and_fixed_and_an_answer_promoted(demo
     fixed = send(server, next(each for each in page.forms if each.endswith("/approve")), into="mended")
     assert "It helped 1 of 1 question, and broke 0" in fixed.text
     assert "sum(gross - refund)" in demo.git("show", "env/mended:demo/context.yaml")
+    assert "Other files that change 1 demo/context.yaml" in Page(server.get("/merge?env=mended")).text
 
     assert server.post(f"{run}/override{name}", data={"verdict": "pass"}).status_code == 422
     assert "to pass" in send(server, f"{run}/override{name}", verdict="pass", reason="Restated").text
@@ -229,6 +239,54 @@ def test_a_failure_is_overridden_diagnosed_and_fixed_and_an_answer_promoted(demo
     assert (form["value"], form["status"], demo.state()) == ("20818.15", "pending", before)
     send(server, "/evaluations/kept/question", **form)
     assert "value: 20818.15" in demo.read("evaluations/kept.yaml")
+
+
+def test_a_correction_that_is_not_merged_shows_only_in_its_environment(project, serve):
+    project.questions(orders=412, refunds=7)
+    project.answers(orders=398, refunds=7)
+    project.settings(project.read("environments/production.yaml") + "protected: true\n")
+    project.commit()
+    run = project("run", "--json").run["id"]
+    address, form = editor(server := serve(project), "sales", "orders")
+    corrected = send(server, address, **form | {"value": "398", "new_env": "fix", "run": run})
+    assert "This verdict is by the expectations of env/fix" in corrected.text
+
+    def text(path):
+        return Page(server.get(path)).text
+
+    assert "Expected 412" in text(f"/runs/{run}/result?name=sales/orders")
+    assert "50%" in text("/runs")
+    assert "What is orders?" in text("/evaluations/sales?result=fail")
+    assert "What is orders?" not in text("/evaluations/sales?result=pass")
+    send(server, f"/runs/{run}/override?name=sales/refunds", verdict="fail", reason="By luck")
+    assert "0 of 2 passed" in text("/")
+    assert "Expected 398" in text(f"/runs/{run}/result?name=sales/orders&env=fix")
+
+    address, form = editor(server, "sales", "refunds")
+    send(server, address, **form | {"value": "8", "new_env": "fix"})
+    assert re.findall("expect: (.*)", project.git("show", "env/fix:evaluations/sales.yaml")) == ["398", "8"]
+
+
+def test_a_new_environment_never_asks_another_agent_unawares(project, serve):
+    project.questions(orders=412)
+    project.settings("agent: {path: other.jsonl}\n", "staging")
+    project.commit()
+    project.ok("env", "create", "staging")
+    address, form = editor(server := serve(project), "sales", "orders")
+    reply = server.post(f"{address}?env=staging", data=form | {"value": "1", "new_env": "next"})
+    assert (reply.status_code, "would ask another agent" in reply.text) == (422, True)
+
+
+def test_a_stopped_run_is_no_score(project, http_agent, serve):
+    project.questions(orders=412)
+    released = threading.Event()
+    agent = http_agent(lambda _: "412" if len(agent.requests) == 1 else released.wait(60) and "412")
+    project.commit()
+    project.ok("run")
+    assert project("run", "--timeout", "0.2").code == 2
+    released.set()
+    text = Page(serve(project).get("/")).text
+    assert ("1 of 1 passed" in text, "was stopped" in text) == (True, True)
 
 
 def test_pages_follow_what_the_command_line_does(project, serve):

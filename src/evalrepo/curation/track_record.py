@@ -29,7 +29,7 @@ class _Seen:
 
 def track_records(source: Source, cases: Sequence[Case]) -> dict[Key, Track]:
     """From the recent runs on this branch and its own agent."""
-    store, cutoff = open_store(source.repository), datetime.now(UTC) - _STALE_AFTER
+    store, cutoff = open_store(source.repository, source.branch), datetime.now(UTC) - _STALE_AFTER
     # Most runs have the same questions, and git stores them once, so they are read once.
     known: dict[str | None, list[Case]] = {}
 

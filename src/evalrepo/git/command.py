@@ -40,6 +40,8 @@ class Outcome:
 def try_git(
     folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
 ) -> Outcome:
+    if any("\0" in each for each in arguments):
+        raise EvalrepoError("git cannot take text that holds a NUL character", fix="Remove it.")
     variables = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
     # Messages are matched in English, and a mere look must not rewrite the index.
     variables |= {"LANGUAGE": "C", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from evalrepo.grading.gate import listed
 from evalrepo.reports.changes import change_lines
 from evalrepo.reports.findings import GATE_WORDS
 from evalrepo.reports.terminal import summary
@@ -65,6 +66,8 @@ def promotion_lines(promotion: Promotion) -> Iterator[str]:
         yield bold("Changes to production")
         yield from change_lines(promotion.changes)
         yield ""
+    if promotion.other_files:
+        yield from (safe(f"Other files that change: {listed(promotion.other_files)}"), "")
     if promotion.run:
         yield safe(f"The merged files ran on {promotion.agent}, under production's gate.")
         yield from summary(promotion.run)

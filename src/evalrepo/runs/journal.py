@@ -147,9 +147,9 @@ class Journal:
             ) from None
 
 
-def open_store(repository: Repository) -> Store:
+def open_store(repository: Repository, branch: str | None = None) -> Store:
     """The store, with the runs that were killed since it was last opened."""
-    store = Store(repository)
+    store = Store(repository, branch)
     for path in sorted(_folder(repository).glob("*.journal")):
         journal = Journal(repository, path.stem)
         with suppress(EvalrepoError), journal.held():  # a live run, or no room: the journal stays

@@ -124,6 +124,11 @@ class Outline:
     def dirty(self) -> bool:
         return self.header.dirty or self.grading.occasion.dirty or self.grading.occasion.mixed
 
+    @property
+    def graded_on(self) -> str | None:
+        """The branch whose definitions this grading used."""
+        return self.grading.occasion.branch or self.header.branch
+
 
 @dataclass(frozen=True, slots=True)
 class Run(Outline):

@@ -9,14 +9,15 @@ from evalrepo.runs.store import Store
 def scored_runs(store: Store) -> Iterator[Outline]:
     """Newest first, each with its newest grading on its own environment's committed files.
 
-    Dirty, filtered, `--target` and suite runs never count.
+    Dirty, filtered, interrupted, `--target` and suite runs never count.
     """
     for outline in store.outlines():
         header = outline.header
         if not header.environment or header.is_partial or header.target or header.kind == "submitted":
             continue
-        for number in range(outline.number, 0, -1):
+        for number in range(outline.gradings, 0, -1):
             graded = outline if number == outline.number else store.outline(header.id, number)
-            if not graded.dirty and graded.grading.occasion.branch in (None, header.branch):
-                yield graded
+            if not graded.dirty and graded.graded_on == header.branch:
+                if graded.grading.status != "interrupted":
+                    yield graded
                 break

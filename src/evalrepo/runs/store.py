@@ -49,10 +49,15 @@ class _Mark:
 
 
 class Store:
-    """The runs of one evaluation repository."""
+    """The runs of one evaluation repository.
 
-    def __init__(self, repository: Repository) -> None:
+    A run is read with its newest grading. Seen from a `branch`, that is the newest by that branch's definitions,
+    or else by those of the run's own: a correction that is not merged yet must not change what others see.
+    """
+
+    def __init__(self, repository: Repository, branch: str | None = None) -> None:
         self.repository = repository
+        self.branch = branch
         self.root = repository.prefix.rstrip("/") or "."
         self.root_word = f"root-{ref_word(self.root)}"
         self._made = repository.state_dir / "made"
@@ -157,7 +162,15 @@ class Store:
         return None
 
     def outline(self, run_id: str, number: int | None = None) -> Outline:
-        return self.outline_at(run_id, self._tip(run_id), number)
+        tip = self._tip(run_id)
+        found = self.outline_at(run_id, tip, number)
+        if number or not (self.branch and found.header.branch) or found.graded_on == self.branch:
+            return found
+        older = (self.outline_at(run_id, tip, each) for each in range(found.number - 1, 0, -1))
+        return max(
+            (found, *older),
+            key=lambda each: (each.graded_on == self.branch, each.graded_on == each.header.branch),
+        )
 
     def outline_at(self, run_id: str, commit: str, number: int | None = None) -> Outline:
         files = self.repository.stored_files(commit)

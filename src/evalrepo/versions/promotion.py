@@ -7,7 +7,7 @@ from typing import Literal
 from evalrepo.definitions.catalog import Catalog
 from evalrepo.definitions.diff import Change, diff_catalogs
 from evalrepo.definitions.editing.merge import Conflict
-from evalrepo.definitions.names import PRODUCTION
+from evalrepo.definitions.names import FOLDERS, PRODUCTION
 from evalrepo.definitions.validation import validate
 from evalrepo.definitions.variables import strings
 from evalrepo.errors import Clash, EvalrepoError, raise_errors
@@ -37,6 +37,7 @@ class Promotion:
     outcome: Outcome
     conflicts: tuple[Conflict, ...] = ()
     changes: tuple[Change, ...] = ()
+    other_files: tuple[str, ...] = ()  # changed files that are no definitions, such as the agent's
     review: Review | None = None
     agent: str | None = None  # whose settings the run used
     run: Run | None = None
@@ -89,7 +90,13 @@ def promote(
     raise_errors(validate(merged.catalog).problems)
     changes = diff_catalogs(base.catalog, merged.catalog)
     rules = rules_from_base(base, changes, theirs, accept)
-    done = replace(done, changes=tuple(changes), review=rules.review, agent=_agent_of(merged))
+    definitions = tuple(f"{repository.prefix}{folder}/" for folder in FOLDERS)
+    others = sorted(
+        path for path in changed_paths(repository, ours, draft) if not path.startswith(definitions)
+    )
+    done = replace(
+        done, changes=tuple(changes), other_files=tuple(others), review=rules.review, agent=_agent_of(merged)
+    )
     if execute is None:
         return replace(done, outcome="ungated")
     if not dry_run:

@@ -72,14 +72,17 @@ def _attempt(
         files = change(today)
     elif commit := repository.commit_of(base):
         seen = Catalog(repository.files(commit))
+        mine = _differing(change(seen), seen)
+        # Asking for what was there undoes the newer change, which a merge would take for no change at all.
+        if not mine and _differing(change(today), today):
+            raise _clash([])
         files = {
             path: _merged(path, seen.files.read(path), today.files.read(path), data)
-            for path, data in change(seen).items()
+            for path, data in mine.items()
         }
     else:
         raise EvalrepoError(f"the base {base!r} is no commit of this repository")
-    files = {path: data for path, data in files.items() if data != today.files.read(path)}
-    if not files:
+    if not (files := _differing(files, today)):
         return Committed(env, edit.tip, False, [], [])
     for path, data in files.items():
         check_size(len(data or b""), path)
@@ -90,16 +93,24 @@ def _attempt(
     return Committed(env, commit or edit.tip, True, changes, problems)
 
 
+def _differing(files: Contents, catalog: Catalog) -> Contents:
+    return {path: data for path, data in files.items() if data != catalog.files.read(path)}
+
+
 def _merged(path: str, base: bytes | None, newest: bytes | None, mine: bytes | None) -> bytes | None:
-    if base in (newest, mine) or newest == mine:
-        return newest if base == mine else mine
+    if newest in (base, mine):
+        return mine
     if newest is None or mine is None:
-        problems = [Problem("one of you deleted the file, and the other changed it", Location(path))]
-    elif (merged := merge_definition(base, newest, mine, path)).conflicts:
-        problems = [Problem(str(conflict)) for conflict in merged.conflicts]
-    else:
+        raise _clash([Problem("one of you deleted the file, and the other changed it", Location(path))])
+    if (merged := merge_definition(base, newest, mine, path)).data is not None:
         return merged.data
-    raise Clash(
+    # Merged the other way round, "our side" is the person who reads the message.
+    conflicts = merge_definition(base, mine, newest, path).conflicts or merged.conflicts
+    raise _clash([Problem(str(conflict)) for conflict in conflicts])
+
+
+def _clash(problems: list[Problem]) -> Clash:
+    return Clash(
         "someone else changed the same thing in the meantime, so nothing was saved",
         fix="Look at the newest version, then make your change again.",
         problems=problems,

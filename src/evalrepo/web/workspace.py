@@ -12,12 +12,13 @@ from evalrepo.curation.review import Filter, Track, chosen
 from evalrepo.curation.track_record import track_records
 from evalrepo.definitions.case import Case, Key
 from evalrepo.definitions.catalog import Catalog, EvaluationFile
+from evalrepo.definitions.names import PRODUCTION
 from evalrepo.errors import EvalrepoError, Problem, in_order
 from evalrepo.git.repository import Repository
 from evalrepo.grading.results import Result
 from evalrepo.runs.journal import open_store
 from evalrepo.runs.run import Outline, Run
-from evalrepo.runs.source import Source, of_environment
+from evalrepo.runs.source import Source, branch_of, environment_names, of_environment
 from evalrepo.runs.store import RUNS, Store
 from evalrepo.versions import environments
 from evalrepo.web.jobs import Jobs
@@ -56,8 +57,8 @@ class _CommitFiles:
 class _Store(Store):
     """Remembers each run's outline by its commit."""
 
-    def __init__(self, repository: Repository, memory: Memory) -> None:
-        super().__init__(repository)
+    def __init__(self, repository: Repository, branch: str | None, memory: Memory) -> None:
+        super().__init__(repository, branch)
         self._memory = memory
 
     def outline_at(self, run_id: str, commit: str, number: int | None = None) -> Outline:
@@ -68,13 +69,15 @@ class _Store(Store):
 class Workspace:
     """For one thread at a time. A job takes its own from `fork`."""
 
-    def __init__(self, shared: Shared, author: tuple[str, str] | None = None) -> None:
+    def __init__(self, shared: Shared, author: tuple[str, str] | None = None, env: str | None = None) -> None:
         self._shared = shared
         self.jobs = shared.jobs
         self.repository = replace(shared.repository, author=author)
+        self._env = env
 
-    def fork(self) -> "Workspace":
-        return Workspace(self._shared, self.repository.author)
+    def fork(self, env: str | None = None) -> "Workspace":
+        """With `env`, it shows runs as they are seen from that environment."""
+        return Workspace(self._shared, self.repository.author, env or self._env)
 
     def remember(self, key: Hashable, work_out: Callable[[], T]) -> T:
         """`key` must name every commit that the result depends on, and `runs_state` if it depends on the runs."""
@@ -89,12 +92,18 @@ class Workspace:
         return self._shared.catalogs.recall(commit, lambda: Catalog(files))
 
     @contextmanager
-    def destination(self, env: str, new_env: str | None) -> Iterator[str]:
+    def destination(self, env: str, new_env: str | None, *, may_exist: bool = False) -> Iterator[str]:
         """Where a change goes: `env`, or a new environment made from it, which a refusal takes back."""
-        if not new_env:
-            yield env
+        if not new_env or (may_exist and new_env in environment_names(self.repository)):
+            yield new_env or env
             return
-        start = environments.create(self.repository, new_env, self.source(env).commit or "")
+        source = self.source(env)
+        if env != PRODUCTION and env in source.catalog.environment_folder.paths:
+            raise EvalrepoError(
+                f"{env} has settings of its own, so an environment made from it would ask another agent",
+                fix=f"Save to {env} itself.",
+            )
+        start = environments.create(self.repository, new_env, source.commit or "")
         try:
             yield new_env
         except BaseException:
@@ -136,7 +145,9 @@ class Workspace:
     @cached_property
     def store(self) -> Store:
         open_store(self.repository)
-        return _Store(self.repository, self._shared.outlines)
+        return _Store(
+            self.repository, self._env and branch_of(self.repository, self._env), self._shared.outlines
+        )
 
     @cached_property
     def runs_state(self) -> Hashable:
@@ -149,12 +160,13 @@ class Workspace:
     def outlines(self, env: str | None = None) -> list[Outline]:
         """Newest first."""
         return self.remember(
-            ("outlines", self.runs_state, env),
+            ("outlines", self.runs_state, env, self._env),
             lambda: [each for each in self.store.outlines() if env in (None, each.header.environment)],
         )
 
     def run(self, name: str, number: int | None = None) -> Run:
         run_id = self.store.resolve(name)
+        number = self.store.outline(run_id, number).number
         key = self.repository.ref(RUNS + run_id), number
         return self._shared.runs.recall(key, lambda: self.store.load(run_id, number))
 

@@ -25,7 +25,10 @@ def history(visit: Visit, evaluation: str, page: int = 1) -> Response:
 def restore_(visit: Visit, saving: Saving, evaluation: str, what: Annotated[str, Form()]) -> Response:
     """`what` is a commit, and perhaps a question's id after a space."""
     repository, (version, _, question) = visit.workspace.repository, what.partition(" ")
-    with visit.workspace.destination(visit.env, saving.new_env) as env, one_at_a_time(repository):
+    with (
+        visit.workspace.destination(visit.env, saving.new_env, may_exist=True) as env,
+        one_at_a_time(repository),
+    ):
         refuse_if_changed(repository, env, saving.base, evaluation)
         done = restore(
             repository, evaluation, version, question=question or None, env=env, message=saving.message

@@ -38,6 +38,7 @@ class _Overview:
     trend: list[Outline]  # oldest first
     attention: list[Result]
     reviews: list[_Review]
+    stopped: Outline | None
     coverage: Coverage | EvalrepoError
 
 
@@ -65,7 +66,9 @@ def _overview(visit: Visit) -> _Overview:
         if not file.evaluation.archived
         and (count := sum(wanted.matches(each, tracks[each.key]) for each in file.cases))
     ]
+    newest = workspace.outlines(visit.env)[:1]
+    stopped = next((each for each in newest if each.grading.status == "interrupted"), None)
     try:
-        return _Overview(trend, attention, reviews, coverage(source, tracks))
+        return _Overview(trend, attention, reviews, stopped, coverage(source, tracks))
     except EvalrepoError as error:
-        return _Overview(trend, attention, reviews, error)
+        return _Overview(trend, attention, reviews, stopped, error)

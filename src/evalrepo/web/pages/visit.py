@@ -12,6 +12,7 @@ from fastapi.responses import JSONResponse, RedirectResponse
 
 from evalrepo.definitions.catalog import Catalog
 from evalrepo.definitions.names import PRODUCTION
+from evalrepo.runs.run import Outline
 from evalrepo.runs.source import Source, environment_names
 from evalrepo.versions.protection import is_protected
 from evalrepo.versions.shared_edit import Committed, Contents, commit_change
@@ -51,7 +52,8 @@ class Paged:
 
 class _Visit:
     def __init__(self, request: Request, workspace: Here, env: str = PRODUCTION) -> None:
-        self.request, self.workspace, self.env = request, workspace, env or PRODUCTION
+        self.request, self.env = request, env or PRODUCTION
+        self.workspace = workspace.fork(self.env)
 
     @cached_property
     def source(self) -> Source:
@@ -64,6 +66,10 @@ class _Visit:
     @cached_property
     def protected(self) -> bool:
         return self.env == PRODUCTION and is_protected(self.workspace.repository)
+
+    def other_grading(self, run: Outline) -> int | None:
+        """Its number, unless it is the grading that this environment sees."""
+        return None if run.number == self.workspace.store.outline(run.header.id).number else run.number
 
     def link(self, *parts: str, **query: Any) -> str:
         """An address in this environment. Each part is one step of the path, whatever it holds."""
@@ -102,7 +108,7 @@ class _Visit:
         self, saving: _Saving, change: Callable[[Catalog], Contents], subject: str | None = None
     ) -> Committed:
         workspace = self.workspace.fork()
-        with workspace.destination(self.env, saving.new_env) as env:
+        with workspace.destination(self.env, saving.new_env, may_exist=True) as env:
             return commit_change(
                 workspace.repository, env, change, base=saving.base, message=saving.message or subject
             )

@@ -7,6 +7,11 @@ sendForms();
 document.querySelectorAll("[data-events]").forEach(watchJob);
 document.querySelectorAll("[data-selection]").forEach(keepSelection);
 
+// Back brings a page from the browser's cache, with values and a base commit that may be out of date.
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted || performance.getEntriesByType("navigation")[0]?.type === "back_forward") location.reload();
+});
+
 function openDialog({ open, what, words }) {
   const dialog = document.getElementById(open);
   if (what) {
