@@ -1,3 +1,23 @@
-"""Check an AI agent's answers against trusted numbers, and keep the checks in git."""
+"""Check an AI agent's answers against trusted numbers, and keep the checks in git.
 
-__all__: list[str] = []
+The names in `__all__` are the public Python API. Every module beneath this one is internal.
+"""
+
+from typing import TYPE_CHECKING
+
+__all__ = ["EvalrepoError", "Report", "Result", "run"]
+
+if TYPE_CHECKING:
+    from evalrepo.errors import EvalrepoError
+    from evalrepo.public import Report, Result, run
+else:
+    # Every command imports this package, and most need none of what a run needs.
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'evalrepo' has no attribute {name!r}")
+        from evalrepo import public
+
+        return getattr(public, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

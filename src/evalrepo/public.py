@@ -1,0 +1,121 @@
+"""The public Python API. Names and fields may be added here, and none changed or removed."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from evalrepo.definitions.files import find_root
+from evalrepo.errors import EvalrepoError
+from evalrepo.git.repository import Repository
+from evalrepo.grading import results
+from evalrepo.reports.terminal import summary
+from evalrepo.runs.collect import execute
+from evalrepo.runs.comparing import as_baseline, find_run
+from evalrepo.runs.plan import Options, estimate_of, plan_run
+from evalrepo.runs.run import Run, Scope
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Result:
+    """One question's outcome. The fields are those of the JSON report."""
+
+    evaluation: str
+    id: str
+    question: str
+    question_status: str
+    verdict: Literal["pass", "fail"] | None  # None where it could not be measured
+    failure: str | None
+    error: str | None
+    expected: str | None
+    observed: str | None
+
+    def __bool__(self) -> bool:
+        """So that `assert all(report.results)` cannot pass by accident."""
+        return self.verdict == "pass"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    """A stored run, and what its gate said."""
+
+    run_id: str
+    passed: bool
+    exit_code: int
+    reasons: tuple[str, ...]
+    results: tuple[Result, ...] = field(repr=False)
+    text: str = field(repr=False)  # for people, so its wording may change
+
+    def __bool__(self) -> bool:
+        """So that `assert evalrepo.run()` cannot pass by accident."""
+        return self.passed
+
+
+def run(
+    *evaluations: str,
+    root: str | os.PathLike[str] = ".",
+    tags: Iterable[str] = (),
+    questions: Iterable[str] = (),
+    env: str | None = None,
+    target: str | None = None,
+    baseline: str | os.PathLike[str] | None = None,
+    allow_cost: bool = False,
+) -> Report:
+    """Ask the agent, grade its answers and store the run, as `evalrepo run` does.
+
+    Wrong answers and outages are in the report. Where no run can start, it raises EvalrepoError.
+    """
+    folder = Path(root)
+    if not folder.is_dir():
+        raise EvalrepoError(f"`root` names {str(root)!r}, which is not a folder")
+    for name, value in (("env", env), ("target", target), ("baseline", baseline)):
+        if value is not None and not str(value).strip():  # an unset variable must not pass for None
+            raise EvalrepoError(f"`{name}` is empty")
+    repository = Repository.open(find_root(folder))
+    against = None if baseline is None else as_baseline(find_run(repository, os.fspath(baseline), folder))
+    scope = Scope(evaluations, tags=_words(tags), questions=_words(questions))
+    plan = plan_run(repository, Options(scope, env=env, target=target, baseline=against))
+    for problem in plan.warnings:
+        warnings.warn(str(problem), stacklevel=2)
+    if not allow_cost and (estimate := estimate_of(plan)):
+        raise EvalrepoError("this costs money", fix=f"{estimate} Confirm it with allow_cost=True.")
+    done = execute(plan)
+    # With no time limit, only Ctrl-C ends a run without a reason. The run is stored; now let it stop the caller.
+    if done.grading.status == "interrupted" and not done.grading.occasion.stopped:
+        raise KeyboardInterrupt
+    return _report(done)
+
+
+def _words(given: Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+def _report(done: Run) -> Report:
+    gate = done.grading.gate
+    return Report(
+        run_id=done.header.id,
+        passed=gate.passed,
+        exit_code=gate.exit_code,
+        reasons=gate.reasons,
+        results=tuple(map(_result, done.results)),
+        text=click.unstyle("\n".join(summary(done))),
+    )
+
+
+def _result(result: results.Result) -> Result:
+    question, outcome = result.case.question, result.grade.outcome
+    return Result(
+        evaluation=result.case.evaluation,
+        id=question.id,
+        question=question.question,
+        question_status=question.status,
+        verdict=outcome.verdict,
+        failure=outcome.failure,
+        error=outcome.error,
+        expected=result.grade.expected,
+        observed=result.observed,
+    )
