@@ -1,66 +1,66 @@
-"""One HTTP client for each thread, and one watcher that cuts off the calls that are out of time.
+"""One connection for each thread, and one watcher that cuts off the calls that are out of time.
 
-httpx limits each read, so trickled bytes would keep a call alive for ever. Shutting its socket down
-ends it wherever it is, and costs a call that is on time nothing.
+They are httpcore's, the layer under httpx: its client and pool double the cost of a request, and add nothing
+where a thread keeps to one origin. A limit on each read would let trickled bytes keep a call alive for ever.
+Shutting its socket down ends it wherever it is, and costs a call that is on time nothing.
 """
 
-import socket
 import ssl
 import threading
 import time
-from contextlib import suppress
-from typing import Any
+from importlib import import_module
+from urllib.request import getproxies, proxy_bypass
 
+import httpcore
 import httpx
 
-from evalrepo.agents.protocol import stopped
+from evalrepo.agents.protocol import AgentFailure, stopped
+from evalrepo.agents.sockets import Sockets
 
 _TICK = 0.05
-
-
-class _NoCookies(httpx.Cookies):
-    def extract_cookies(self, response: httpx.Response) -> None:
-        """Keep none: a cookie would tie one question to the next, and looking for them is slow."""
-
-
-class _Client(httpx.Client):
-    cookies: Any = _NoCookies()
+_IDLE_SECONDS = 5  # less than servers wait before they hang up
 
 
 class Connection:
-    def __init__(self, tls: ssl.SSLContext) -> None:
-        self.client = _Client(verify=tls, limits=httpx.Limits(max_connections=1))
+    def __init__(self, tls: ssl.SSLContext, proxy: httpcore.Proxy | None) -> None:
         self.deadline: float | None = None  # of the call in flight
         self.lock = threading.Lock()
-        self._socket: socket.socket | None = None
-        self._handshake: socket.socket | None = None
+        self._sockets = Sockets()
+        self._open = httpcore.ConnectionPool(
+            tls, proxy, keepalive_expiry=_IDLE_SECONDS, network_backend=self._sockets
+        ).create_connection
+        self._current: httpcore.ConnectionInterface | None = None
 
-    def trace(self, event: str, details: dict[str, Any]) -> None:
-        """Learn each new socket, through httpx's `trace` extension."""
-        if event.startswith("http11") and not self._handshake:
-            return
-        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
-            self._socket = details["return_value"].get_extra_info("socket")
-        if event.endswith("start_tls.started") and self._socket:
-            # TLS takes the socket over, and hands its own back only after the handshake.
-            self._socket = self._handshake = socket.fromfd(
-                self._socket.fileno(), self._socket.family, self._socket.type
-            )
-        elif self._handshake:
-            self._handshake.close()
-            self._handshake = None
+    def send(self, request: httpcore.Request) -> httpcore.Response:
+        current = self._current
+        if not (current and current.is_available() and not current.has_expired()):
+            self.close()
+            current = self._current = self._open(request.url.origin)
+        try:
+            return current.handle_request(request)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        current, self._current = self._current, None
+        if current:
+            current.close()
 
     def cut_if_due(self, now: float) -> None:
-        with self.lock, suppress(OSError):
-            if self._socket and self.deadline is not None and self.deadline <= now:
-                # SSLSocket's own method would drop the TLS state under the thread that is reading.
-                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+        with self.lock:
+            if self.deadline is not None and self.deadline <= now:
+                self._sockets.cut()
 
 
 class Connections:
-    def __init__(self, *, secure: bool) -> None:
+    def __init__(self, url: httpx.URL) -> None:
         # Loading the trusted certificates is slow. Without them a context trusts nobody.
+        secure = url.scheme == "https"
         self._tls = httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        proxies = getproxies()
+        direct = proxy_bypass(url.host) or proxy_bypass(url.netloc.decode())
+        self._proxy = None if direct else proxies.get(url.scheme) or proxies.get("all")
         self._by_thread: dict[int, Connection] = {}
         self.closed = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
@@ -68,7 +68,8 @@ class Connections:
     def take(self, deadline: float) -> Connection:
         """This thread's connection, which is watched until `release`."""
         thread = threading.get_ident()
-        connection = self._by_thread.get(thread) or self._by_thread.setdefault(thread, Connection(self._tls))
+        if not (connection := self._by_thread.get(thread)):
+            connection = self._by_thread[thread] = Connection(self._tls, _proxy_at(self._proxy))
         with connection.lock:
             if self.closed.is_set():
                 raise stopped()
@@ -79,7 +80,7 @@ class Connections:
         with connection.lock:
             connection.deadline = None
             if self.closed.is_set():
-                connection.client.close()
+                connection.close()
 
     def close(self) -> None:
         self.closed.set()
@@ -87,7 +88,7 @@ class Connections:
             connection.cut_if_due(float("inf"))
             with connection.lock:
                 if connection.deadline is None:
-                    connection.client.close()
+                    connection.close()
 
     def _watch(self) -> None:
         while not self.closed.wait(_TICK):
@@ -100,3 +101,15 @@ class Connections:
             for connection in busy:
                 connection.cut_if_due(float("inf"))
             time.sleep(_TICK)
+
+
+def _proxy_at(address: str | None) -> httpcore.Proxy | None:
+    if not address:
+        return None
+    try:
+        proxy = httpx.Proxy(address if "://" in address else f"http://{address}")
+        if proxy.url.scheme.startswith("socks"):
+            import_module("socksio")  # httpcore needs it, and would say so only at the first request
+    except (ValueError, ImportError, httpx.InvalidURL) as error:
+        raise AgentFailure(f"the proxy settings cannot be used ({type(error).__name__})") from None
+    return httpcore.Proxy(str(proxy.url), proxy.raw_auth)

@@ -3,11 +3,13 @@
 import re
 import time
 import zlib
+from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
+import httpcore
 import httpx
 
 from evalrepo import limits
@@ -17,6 +19,13 @@ from evalrepo.agents.response import decode
 from evalrepo.errors import EvalrepoError
 
 _REDIRECTS = 5
+_CHARSET = re.compile(r';\s*charset\s*=\s*"?([^\s";]+)', re.I)
+_LOST = (
+    httpcore.NetworkError,
+    httpcore.RemoteProtocolError,
+    httpcore.ProxyError,
+    httpcore.TimeoutException,
+)
 _HEADERS = {
     "Accept": "application/json, text/event-stream, text/plain, */*",
     "Accept-Encoding": "gzip",
@@ -38,18 +47,20 @@ class Unsuccessful(AgentFailure):
 class Reply:
     """A reply whose body is still to be read."""
 
-    def __init__(self, response: httpx.Response) -> None:
+    def __init__(self, response: httpcore.Response) -> None:
         self._response = response
-        self.status = response.status_code
-        self.headers = response.headers
-        self.media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+        self.status = response.status
+        self.headers = {
+            name.decode().lower(): value.decode(errors="replace") for name, value in response.headers
+        }
+        self.media_type = self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
     def chunks(self) -> Iterator[bytes]:
-        # httpx would inflate each chunk whole, however large it grows.
+        # Inflated only as far as the limit, however large it would grow.
         coding = self.headers.get("content-encoding", "").lower()
         inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if coding in ("gzip", "deflate") else None
         room = limits.ANSWER_BYTES
-        for raw in self._response.iter_raw():
+        for raw in self._response.iter_stream():
             chunk = inflater.decompress(raw, room + 1) if inflater else raw
             room -= len(chunk)
             if room < 0:
@@ -61,21 +72,26 @@ class Reply:
             raise zlib.error("it is cut short")
 
     def text(self) -> str:
-        return decode(b"".join(self.chunks()), self._response.charset_encoding)
+        charset = _CHARSET.search(self.headers.get("content-type", ""))
+        return decode(b"".join(self.chunks()), charset[1].lower() if charset else None)
 
     def check(self) -> None:
         """Raise unless the status is a success."""
-        if self._response.is_success:
+        if 200 <= self.status < 300:
             return
-        message = f"HTTP {self.status} {self._response.reason_phrase}".strip()
-        if self._response.has_redirect_location:
+        reason = self._response.extensions["reason_phrase"].decode("ascii", "ignore")
+        message = f"HTTP {self.status} {reason}".strip()
+        if 300 <= self.status < 400 and "location" in self.headers:
             message += f". The redirect is not followed; if it is right, use {self.headers['location']}"
         body = ""
         # The status decides, also when its explanation cannot be read.
-        with suppress(AgentFailure, httpx.TransportError, zlib.error):
+        with suppress(AgentFailure, zlib.error, *_LOST):
             if body := b"".join(self.chunks()).decode(errors="replace").strip():
                 message += f": {body}"
         raise Unsuccessful(message, self.status, self.headers, body)
+
+    def close(self) -> None:
+        self._response.close()
 
 
 class Service:
@@ -84,11 +100,10 @@ class Service:
     def __init__(self, url: str, headers: Mapping[str, str], timeout: float) -> None:
         self.url = _address(url)
         self.host = self.url.netloc.decode()
-        self._headers = httpx.Headers(_HEADERS)
-        self._headers.update(dict(_header(name, value) for name, value in headers.items()))
+        self._headers = _headers(self.url, headers)
         self._timeout = timeout
         try:
-            self._connections = Connections(secure=self.url.scheme == "https")
+            self._connections = Connections(self.url)
         except OSError as error:
             fix = "Check SSL_CERT_FILE and SSL_CERT_DIR."
             raise EvalrepoError(f"the trusted certificates cannot be loaded: {error}", fix=fix) from None
@@ -100,21 +115,19 @@ class Service:
     ) -> Iterator[Reply]:
         """Read the reply inside the block. Calls that share `started` (monotonic) share one time limit."""
         deadline = (started or time.monotonic()) + self._timeout
-        url = self.url.copy_with(raw_path=path.encode()) if path else self.url
+        connection = self._connections.take(deadline)
         try:
-            connection = self._connections.take(deadline)
-        except (ValueError, ImportError, httpx.InvalidURL) as error:
-            raise AgentFailure(f"the proxy settings cannot be used ({type(error).__name__})") from None
-        try:
-            with closing(self._send(connection, method, url, body, deadline)) as response:
-                yield Reply(response)
-        except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
+            url = self.url.copy_with(raw_path=path.encode()) if path else self.url
+            with closing(self._send(connection, method, url, body, deadline)) as reply:
+                yield reply
+        except (*_LOST, httpcore.LocalProtocolError, httpx.InvalidURL, OSError, UnicodeError) as error:
             self._check_not_cut(deadline)
-            lost = isinstance(error, httpx.NetworkError | httpx.RemoteProtocolError | httpx.ProxyError)
             verb = (
-                "could not connect to" if isinstance(error, httpx.ConnectError) else "lost the connection to"
+                "could not connect to"
+                if isinstance(error, httpcore.ConnectError)
+                else "lost the connection to"
             )
-            retry = (lost or isinstance(error, httpx.TimeoutException)) and "CERTIFICATE" not in str(error)
+            retry = isinstance(error, _LOST) and "CERTIFICATE" not in str(error)
             raise AgentFailure(f"{verb} {self.host}: {error}", retry=retry) from None
         except zlib.error as error:
             self._check_not_cut(deadline)
@@ -158,23 +171,27 @@ class Service:
 
     def _send(
         self, connection: Connection, method: str, url: httpx.URL, body: bytes | None, deadline: float
-    ) -> httpx.Response:
+    ) -> Reply:
+        headers = self._headers
+        if body is not None or method == "POST":
+            headers = [*headers, (b"Content-Length", b"%d" % len(body or b""))]
         for _ in range(_REDIRECTS):
-            left = max(deadline - time.monotonic(), 0.001)
-            extensions = {
-                "timeout": dict.fromkeys(("connect", "read", "write", "pool"), left),
-                "trace": connection.trace,
-            }
-            request = httpx.Request(method, url, headers=self._headers, content=body, extensions=extensions)
-            response = connection.client.send(request, stream=True)
+            # Only connecting needs a limit of its own: until then there is no socket for the watcher to cut.
+            timeout = {"connect": max(deadline - time.monotonic(), 0.001)}
+            target = httpcore.URL(
+                scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path
+            )
+            request = httpcore.Request(
+                method, target, headers=headers, content=body, extensions={"timeout": timeout}
+            )
+            reply = Reply(connection.send(request))
             # Other redirects would turn the question into a GET with no body.
-            if response.status_code not in (307, 308) or response.next_request is None:
-                return response
-            target = response.next_request.url
-            if (target.scheme, target.netloc) != (url.scheme, url.netloc):
-                return response
-            response.close()
-            url = url.copy_with(raw_path=target.raw_path)
+            if reply.status not in (307, 308) or not (
+                path := _path_within(url, reply.headers.get("location"))
+            ):
+                return reply
+            reply.close()
+            url = url.copy_with(raw_path=path)
         raise AgentFailure(f"{self.host} redirected {_REDIRECTS} times in a row")
 
 
@@ -197,6 +214,22 @@ def _address(text: str) -> httpx.URL:
         if url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16:
             return url
     raise EvalrepoError("`url` is not an http or https address", fix="Write it as https://host/path.")
+
+
+def _path_within(url: httpx.URL, location: str | None) -> bytes | None:
+    """Where a redirect leads, if it stays on the origin."""
+    with suppress(httpx.InvalidURL, ValueError):
+        if location and (target := url.join(location)).scheme == url.scheme and target.netloc == url.netloc:
+            return target.raw_path
+    return None
+
+
+def _headers(url: httpx.URL, given: Mapping[str, str]) -> list[tuple[bytes, bytes]]:
+    headers = httpx.Headers({"Host": url.netloc.decode(), **_HEADERS})
+    headers.update(dict(_header(name, value) for name, value in given.items()))
+    if url.userinfo:
+        headers["Authorization"] = f"Basic {b64encode(f'{url.username}:{url.password}'.encode()).decode()}"
+    return headers.raw
 
 
 def _header(name: str, value: str) -> tuple[str, str]:
