@@ -14,10 +14,12 @@ from evalrepo.definitions.names import PRODUCTION, check_id
 from evalrepo.reports.definitions import question_data
 from evalrepo.versions.shared_edit import Committed, Contents
 from evalrepo.web.api.parameters import Asked, Env, Name
+from evalrepo.web.api.paying import Yes, confirm_cost
 from evalrepo.web.api.questions import ShownQuestion
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.saving import Committer, Saved, Saving, saved_data
 from evalrepo.web.api.stored import stored_run
+from evalrepo.web.model_cost import promotion_estimate
 
 router = resource("questions")
 
@@ -26,6 +28,7 @@ class Promotion(Asked):
     question: Name = Field(description="`EVALUATION/QUESTION` in the run.")
     to: Name = Field("promoted", description="The evaluation to add it to, which need not exist.")
     save: bool = False
+    yes: Yes = False
 
 
 class FeedbackBatch(Asked):
@@ -45,7 +48,10 @@ class Drafted(Saved):
 def promote_answer(saving: Saving, run: str, body: Promotion, env: Env = PRODUCTION) -> Any:
     """Propose a question from a good answer. It is committed only with `save`."""
     stored = stored_run(saving.workspace, run)
-    draft = from_answer(saving.workspace.source(env), stored.header.id, stored.result(body.question), body.to)
+    check_id(body.to, "an evaluation")  # before anything is paid for
+    answer = saving.workspace.source(env), stored.header.id, stored.result(body.question), body.to
+    confirm_cost(promotion_estimate(*answer), yes=body.yes)
+    draft = from_answer(*answer)
 
     def drafted(catalog: Catalog) -> tuple[list[Draft], list[str]]:
         # Drafting may ask a model, so it holds up no other save; and one of those may have taken the id.

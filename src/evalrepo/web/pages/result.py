@@ -12,6 +12,7 @@ from evalrepo.grading.results import Verdict
 from evalrepo.grading.retrieval_checks import chunks_of
 from evalrepo.reports.run_blocks import result_card
 from evalrepo.runs.overriding import override
+from evalrepo.web.model_cost import promotion_estimate
 from evalrepo.web.pages.marking import answer_pieces, query_pieces
 from evalrepo.web.pages.question_form import QuestionForm
 from evalrepo.web.pages.visit import Visit
@@ -62,10 +63,25 @@ def override_(
 
 
 @router.post("/promote")
-def promote(visit: Visit, run: str, name: str, evaluation: Annotated[str, Form()]) -> Response:
-    """Only a draft, in the editor: it is never saved unasked."""
+def promote(
+    visit: Visit,
+    run: str,
+    name: str,
+    evaluation: Annotated[str, Form()],
+    cost: Annotated[float, Form(ge=0)] = 0,
+) -> Response:
+    """Only a draft, in the editor: it is never saved unasked. `cost` is the estimate that the person saw."""
     graded, evaluation = visit.workspace.run(run), check_id(evaluation.strip(), "an evaluation")
-    form = QuestionForm.of(from_answer(visit.source, graded.header.id, graded.result(name), evaluation))
+    answer = visit.source, graded.header.id, graded.result(name), evaluation
+    if (estimate := promotion_estimate(*answer)) and estimate.cost > cost:
+        return visit.show(
+            "promotion_cost.html",
+            run_id=graded.header.id,
+            name=name,
+            evaluation=evaluation,
+            estimate=estimate,
+        )
+    form = QuestionForm.of(from_answer(*answer))
     context = {
         "evaluation": evaluation,
         "form": form,

@@ -1,0 +1,73 @@
+"""No route or page calls a priced model before its cost is confirmed."""
+
+import json
+
+import pytest
+
+from tests import loopback
+from tests.project import RECORDED
+from tests.web.api.client import Api
+from tests.web.test_pages import Page, send
+
+PROMOTE = "/runs/latest/promote"
+QUESTION = {"question": "Which torque?", "facts": ["45 Nm"], "category": "spec", "difficulty": "easy"}
+# It fits each of the replies that are asked for.
+REPLY = {"claims": ["It is 45 Nm"], "questions": [QUESTION], "cause": "generation", "advice": "Read it"}
+
+
+@pytest.fixture
+def model(request, project, no_certificates):
+    """A stored run in which `prose` and `number` passed, and `wrong` failed."""
+    choice = {"message": {"content": json.dumps(REPLY)}, "finish_reason": "stop"}
+    with loopback.serve(lambda _: {"choices": [choice]}) as server:
+        block = f"{{kind: openai, url: '{server.url}', model: m, prices: {{call: 0.25}}}}"
+        project.settings(f"{RECORDED}documents: docs\n{getattr(request, 'param', 'judge')}: {block}\n")
+        project.questions(prose="{facts: [45 Nm]}", number=3, wrong="{facts: [oil]}")
+        project.answers(prose="Tighten to 45 Nm.", number=3, wrong="Use water.")
+        project.write("docs/pump.md", "Tighten to 45 Nm")
+        project.commit()
+        assert project("run").code == 1
+        yield server
+
+
+def confirmed(server, address, model, **fields):
+    """The words of the cost that a form's job waits on, and the page on which it ends."""
+    job = server.post(address, data=fields).headers["location"]
+    with server.stream("GET", f"{job}/events") as stream:
+        assert next(line for line in stream.iter_lines() if line.startswith("event:")) == "event: confirm"
+    asked = Page(server.get(job)).text
+    assert model.requests == []
+    return asked, send(server, f"{job}/approve").text
+
+
+@pytest.mark.parametrize("model", ["judge", "model"], indirect=True)
+def test_the_api_promotes_prose_only_with_a_yes(project, serve, model):
+    api = Api(serve(project))
+    api(200, "POST", PROMOTE, {"question": "number"})
+    api(422, "POST", PROMOTE, {"question": "wrong"})
+    estimate = api(402, "POST", PROMOTE, {"question": "prose"})["estimate"]
+    assert (estimate["cost"], estimate["calls"], model.requests) == (0.25, 1, [])
+    [question] = api(200, "POST", PROMOTE, {"question": "prose", "yes": True})["questions"]
+    assert (question["expect"], len(model.requests)) == ({"must": REPLY["claims"]}, 1)
+
+
+def test_the_page_promotes_prose_once_the_cost_is_seen(project, serve, model):
+    server, address = serve(project), f"{PROMOTE}?name=sales/prose"
+    page = send(server, address, evaluation="kept")
+    assert ("Estimated cost: 0.25" in page.text, model.requests) == (True, [])
+    [form] = (fields for action, fields in page.forms.items() if action.endswith("/promote"))
+    assert "It is 45 Nm" in send(server, address, **form).text
+
+
+def test_generating_waits_for_its_cost(project, serve, model):
+    asked, ended = confirmed(
+        serve(project), "/evaluations/sales/generate", model, origin="documents", count=1
+    )
+    assert "Estimated cost: 0.75 for 3 paid calls" in asked
+    assert "1 new question" in ended
+
+
+def test_diagnosing_waits_for_its_cost(project, serve, model):
+    asked, ended = confirmed(serve(project), "/runs/latest/diagnose", model)
+    assert "Estimated cost: 0.25 for 1 paid" in asked
+    assert ("Read it" in ended, len(model.requests)) == (True, 1)
