@@ -1,14 +1,11 @@
 """Work that outlasts its request, such as a run. It goes on in a thread, whoever is or is not watching."""
 
-import asyncio
 import logging
 import threading
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass
+from collections.abc import Callable
+from secrets import token_hex
 from typing import Any
-
-from fastapi.sse import ServerSentEvent
 
 from evalrepo.definitions.case import Case, Key
 from evalrepo.errors import EvalrepoError, NotFound, error_data
@@ -18,16 +15,10 @@ from evalrepo.runs.collect import execute
 from evalrepo.runs.cost import Estimate
 from evalrepo.runs.plan import Plan, estimate_of, unanswered
 from evalrepo.runs.run import Run, new_id
+from evalrepo.web.streaming import Event
 
 _KEPT = 100  # finished jobs; the runs that they made are in git
-_POLL_SECONDS = 0.05
 _CONFIRM_SECONDS = 3600
-
-
-@dataclass(frozen=True)
-class Event:
-    name: str  # started, progress, verdict, confirm or done
-    data: dict[str, Any]
 
 
 def verdict_event(result: Result) -> Event:
@@ -43,8 +34,10 @@ class Job:
     def __init__(self, title: str, env: str | None, job_id: str | None = None, allowance: float = 0) -> None:
         self.id, self.title, self.env = job_id or new_id(), title, env
         self.events: list[Event] = []
+        self.series = token_hex(4)  # for the ids of its events: a resumed run has another job of the same id
         self.done = self.total = 0  # attempts of the run in progress
         self.run_id: str | None = None
+        self.grading_id: str | None = None  # of the run as it was stored
         self.awaiting: Estimate | None = None
         self.outcome: Any = None  # what the work returned
         self.error: EvalrepoError | None = None
@@ -89,7 +82,9 @@ class Job:
                 if not left[case.key]:
                     self.events.append(verdict_event(plan.ledger.result(case)))
 
-        return execute(plan, watch, self._stop)
+        run = execute(plan, watch, self._stop)
+        self.grading_id = run.grading.occasion.id
+        return run
 
     def carry_out(self, work: Callable[["Job"], Any]) -> None:
         try:
@@ -104,16 +99,6 @@ class Job:
             Event("done", {"run": self.run_id, "error": self.error and error_data(self.error)})
         )
 
-    async def stream(self, after: int = 0) -> AsyncIterator[ServerSentEvent]:
-        """Every event from the start, or after the one with that id, up to `done`."""
-        while True:
-            for event in self.events[after:]:
-                after += 1
-                yield ServerSentEvent(data=event.data, event=event.name, id=str(after))
-            if self.events and self.events[-1].name == "done" and after >= len(self.events):
-                return
-            await asyncio.sleep(_POLL_SECONDS)
-
 
 class Jobs:
     def __init__(self) -> None:
@@ -127,6 +112,7 @@ class Jobs:
                 return going_on
             for old in [each for each in self._jobs.values() if each.finished.is_set()][:-_KEPT]:
                 del self._jobs[old.id]
+            self._jobs.pop(job.id, None)  # so that they stay in the order of starting
             self._jobs[job.id] = job
         threading.Thread(target=job.carry_out, args=(work,), daemon=True).start()
         return job
@@ -138,9 +124,9 @@ class Jobs:
         )
 
     def of_run(self, run_id: str) -> Job | None:
-        """The one that is making this run, or else one that made it and is still remembered."""
+        """The one that is making this run, or else the last that did, if it is still remembered."""
         with self._lock:
-            found = [job for job in self._jobs.values() if job.run_id == run_id]
+            found = [job for job in reversed(self._jobs.values()) if job.run_id == run_id]
         return min(found, key=lambda job: job.finished.is_set(), default=None)
 
     def get(self, job_id: str) -> Job:

@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from tests.web.api.client import SALES, Api
@@ -15,3 +17,19 @@ def shop(project):
 @pytest.fixture
 def api(shop, serve):
     return Api(serve(shop))
+
+
+@pytest.fixture
+def held(shop, http_agent, no_certificates):
+    """An agent that answers `orders` at once, and `refunds` when `go` is set."""
+    go = threading.Event()
+
+    def answer(request):
+        assert request.json["id"] == "orders" or go.wait(60)
+        return {"answer": "412"}
+
+    agent = http_agent(answer)
+    agent.go = go
+    shop.commit()
+    yield agent
+    go.set()

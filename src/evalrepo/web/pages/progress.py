@@ -1,15 +1,14 @@
 """Watch a job, agree to its cost, or stop it."""
 
-from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Response
-from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from evalrepo.versions.promotion import Promotion
 from evalrepo.web.jobs import Job
 from evalrepo.web.pages.visit import Visit
 from evalrepo.web.requests import Here
+from evalrepo.web.streaming import event_stream
 
 router = APIRouter(prefix="/jobs/{job_id}")
 
@@ -31,12 +30,11 @@ def watch(visit: Visit, job_id: str) -> Response:
     return visit.go(job.outcome if isinstance(job.outcome, str) else visit.link("runs", job.run_id or job.id))
 
 
-@router.get("/events", response_class=EventSourceResponse)
+@router.get("/events")
 async def events(
-    job: Annotated[Job, Depends(_job)], last_event_id: Annotated[int, Header(ge=0)] = 0
-) -> AsyncIterator[ServerSentEvent]:
-    async for event in job.stream(last_event_id):
-        yield event
+    job: Annotated[Job, Depends(_job)], last_event_id: Annotated[str, Header()] = ""
+) -> Response:
+    return event_stream(job.events, job.series, last_event_id)
 
 
 @router.post("/approve")
