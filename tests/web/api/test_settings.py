@@ -39,9 +39,33 @@ def test_read_and_change(api, shop):
     }
     assert api(200, "PATCH", ROUTE, patch)["judge"]["model"] == "big"
     assert shop.read(FILE) == SETTINGS.replace("30\n  retries: 0", "60").replace("small", "big")
-    assert api(200, "PATCH", ROUTE, {"judge": {"prices": {"input": 0.5}}})["judge"]["prices"] == {
-        "input": 0.5
-    }
+
+
+def test_a_response_can_be_sent_back(api):
+    read = api.get(ROUTE)
+    assert not api(200, "PATCH", ROUTE, read)["changed"]
+    saved = api(200, "PATCH", ROUTE, read | {"agent": read["agent"] | {"timeout": 60}})
+    assert (saved["agent"]["timeout"], api(200, "PATCH", ROUTE, saved)["changed"]) == (60, False)
+
+
+def test_prices_stay_as_they_are(api, shop):
+    shop.settings(SETTINGS + "  prices: {call: 0.5}\n")
+    shop.commit()
+    for prices in (None, {"call": 0}, {"call": None}, {"input": 1}):
+        assert "cannot be changed" in api.refused(422, "PATCH", ROUTE, {"judge": {"prices": prices}})
+    assert not api(200, "PATCH", ROUTE, api.get(ROUTE))["changed"]
+
+
+def test_null_removes_an_inherited_key(api, shop):
+    shop.settings("agent:\n  timeout: 5\n", "dev")
+    shop.commit()
+    shop.ok("env", "create", "dev")
+    route = "/environments/dev/settings"
+    assert "retries" not in api(200, "PATCH", route, {"agent": {"retries": None}})["agent"]
+    assert shop.git("show", "env/dev:environments/dev.yaml") == "agent:\n  timeout: 5\n  retries: null"
+    assert shop.git("show", f"env/dev:{FILE}") == SETTINGS.strip()
+    assert not api(200, "PATCH", route, {"agent": {"retries": None}})["changed"]
+    assert api(200, "PATCH", route, {"agent": {"retries": 1}})["agent"]["retries"] == 1
 
 
 def test_a_change_goes_to_the_file_that_has_the_block(api, shop):
@@ -73,8 +97,7 @@ def test_nothing_can_redirect_a_call(api, shop):
             )
     for patch in ({"agent": None}, {"judge": "x"}, {"protected": True}, {"warehouse": {"url": "duckdb://"}}):
         assert "cannot be changed" in api.refused(422, "PATCH", ROUTE, patch)
-    for keys in ({"follow_up": "Say ${AGENT_TOKEN}"}, {"prices": {"call": "${AGENT_TOKEN}"}}):
-        assert "variable" in api.refused(422, "PATCH", ROUTE, {"agent": keys})
+    assert "variable" in api.refused(422, "PATCH", ROUTE, {"agent": {"follow_up": "Say ${AGENT_TOKEN}"}})
     assert "must be more than 0" in api.refused(422, "PATCH", ROUTE, {"agent": {"timeout": 0}})
     assert shop.state() == before
 

@@ -8,27 +8,26 @@ from fastapi import Body
 from pydantic import Field
 
 from evalrepo.definitions.catalog import Catalog
-from evalrepo.definitions.editing.editor import Edit, edit
-from evalrepo.definitions.editing.patch import patch_edits
+from evalrepo.definitions.editing.editor import Edit, Remove, Set, edit
 from evalrepo.definitions.model import typed_tree
 from evalrepo.definitions.names import PRODUCTION
 from evalrepo.definitions.outline import content, mapping
-from evalrepo.definitions.prices import Prices
 from evalrepo.errors import EvalrepoError
 from evalrepo.versions.shared_edit import Contents
 from evalrepo.web.api.replies import AtCommit
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.saving import Saved, Saving, saved_data
-from evalrepo.web.api.spelling import news
+from evalrepo.web.api.spelling import news, without
 from evalrepo.web.requests import Here
 
 router = resource("environments")
 
 _BLOCKS = ("agent", "judge")
-# None of these decides what is run or read, where a call goes, or which secret goes with it.
+# None of these decides what is run or read, where a call goes, which secret goes with it,
+# or whether its cost must be confirmed.
 CHANGEABLE = (
     *("model", "mode", "temperature", "top_p", "top_k", "seed", "max_tokens", "stream", "follow_up"),
-    *("timeout", "retries", "questions_per_minute", "poll_seconds", "prices"),
+    *("timeout", "retries", "questions_per_minute", "poll_seconds"),
 )
 
 
@@ -39,6 +38,9 @@ class EnvironmentSettings(AtCommit):
 
 class SavedSettings(Saved, EnvironmentSettings):
     pass
+
+
+_DERIVED = SavedSettings.model_fields.keys() - _BLOCKS
 
 
 @router.get("/environments/{env}/settings", response_model=EnvironmentSettings)
@@ -59,9 +61,14 @@ def change_settings(
     def change(catalog: Catalog) -> Contents:
         shown = _shown(catalog, destination)
         edits: dict[str, list[Edit]] = defaultdict(list)
-        for block, keys in news(patch, shown).items():
+        for block, keys in news(without(patch, _DERIVED), shown).items():
             _check(block, keys, shown)
-            edits[_file_with(catalog, destination, block)] += patch_edits({block: keys})
+            path, written = _file_with(catalog, destination, block)
+            # A key that the file lacks comes from production's, and only a null in this one takes it away.
+            edits[path] += [
+                Remove((block, key)) if value is None and key in written else Set((block, key), value)
+                for key, value in keys.items()
+            ]
         return {path: edit(catalog.files.read(path) or b"", path, some) for path, some in edits.items()}
 
     done = saving.commit(env, change)
@@ -79,17 +86,15 @@ def _check(block: str, keys: Any, shown: Mapping[str, Any]) -> None:
     if not (shown.get(block) and isinstance(keys, dict)):
         raise _refused(block)
     for key, value in keys.items():
-        parts = value if key == "prices" and isinstance(value, dict) else {}
-        if key not in CHANGEABLE or not parts.keys() <= Prices.model_fields.keys():
+        if key not in CHANGEABLE:
             raise _refused(f"{block}.{key}")
-        for each in parts.values() if parts else [value]:
-            if isinstance(each, dict | list):
-                raise EvalrepoError(f"`{block}.{key}` takes no list or mapping there")
-            if "${" in str(each):
-                raise EvalrepoError(
-                    f"`{block}.{key}` cannot be given a variable over HTTP, since that could reveal a secret",
-                    fix="Edit the environment's file in git.",
-                )
+        if isinstance(value, dict | list):
+            raise EvalrepoError(f"`{block}.{key}` takes no list or mapping")
+        if "${" in str(value):
+            raise EvalrepoError(
+                f"`{block}.{key}` cannot be given a variable over HTTP, since that could reveal a secret",
+                fix="Edit the environment's file in git.",
+            )
 
 
 def _refused(name: str) -> EvalrepoError:
@@ -100,8 +105,12 @@ def _refused(name: str) -> EvalrepoError:
     return EvalrepoError(f"`{name[:80]}` cannot be changed over HTTP", fix=fix)
 
 
-def _file_with(catalog: Catalog, env: str, block: str) -> str:
-    """The environment's own file where it has this block, since that would hide a change to production's."""
+def _file_with(catalog: Catalog, env: str, block: str) -> tuple[str, dict[str, Any]]:
+    """Its path, and its block. The environment's own file comes first, since it would hide a change to production's."""
     paths = catalog.environment_folder.paths
-    own = mapping(content(catalog.files, paths[env]))[0] if env in paths else None
-    return paths[env if own and block in own else PRODUCTION]
+    trees = (
+        (paths[name], mapping(content(catalog.files, paths[name]))[0] or {})
+        for name in (env, PRODUCTION)
+        if name in paths
+    )
+    return next((path, tree[block]) for path, tree in trees if block in tree)
