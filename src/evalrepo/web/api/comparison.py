@@ -7,8 +7,9 @@ from pydantic import Field
 
 from evalrepo.grading.comparison import Comparison
 from evalrepo.runs.comparing import compare_runs, find_stored
+from evalrepo.web.api.comparison_pages import ComparisonPage, Totals
+from evalrepo.web.api.paging import Page, Paged
 from evalrepo.web.api.parameters import Name
-from evalrepo.web.api.replies import Reply
 from evalrepo.web.api.routing import resource
 from evalrepo.web.requests import Here
 
@@ -17,14 +18,23 @@ router = resource("runs")
 Side = Annotated[Name, Query(description="A stored run, or an environment for its baseline.")]
 
 
-class Compared(Reply):
+class Compared(Paged):
+    """`total` is the length of the longest list."""
+
     comparison: Comparison
+    comparison_totals: Totals
     exit_code: int = Field(description="That of `compare`: 1 on a regression, 2 if something is unmeasured.")
 
 
 @router.get("/comparison")
-def compare(workspace: Here, before: Side, after: Side) -> Compared:
+def compare(workspace: Here, before: Side, after: Side, page: Page) -> Compared:
     comparison, exit_code = compare_runs(
         *(find_stored(workspace.repository, name) for name in (before, after))
     )
-    return Compared(comparison=comparison, exit_code=exit_code)
+    part = ComparisonPage.of(comparison, page)
+    return Compared(
+        comparison=part.comparison,
+        comparison_totals=part.totals,
+        exit_code=exit_code,
+        **page.extent(part.longest),
+    )

@@ -9,6 +9,7 @@ from evalrepo.grading.gate import Gate
 from evalrepo.grading.results import Result
 from evalrepo.runs.report import ReportedRun, report_of
 from evalrepo.runs.run import Run
+from evalrepo.web.api.comparison_pages import ComparisonPage, Totals
 from evalrepo.web.api.paging import Paged, Window
 from evalrepo.web.api.replies import as_response
 from evalrepo.web.jobs import Job
@@ -16,11 +17,12 @@ from evalrepo.web.workspace import Workspace
 
 
 class PagedReport(Paged):
-    """What `run --json` prints, with one page of `run.results`."""
+    """What `run --json` prints, with one page of `run.results` and of the lists in `comparison`."""
 
     run: ReportedRun
     gate: Gate
     comparison: Comparison | None = Field(None, description="Left out where there is no baseline.")
+    comparison_totals: Totals | None = None
     run_url: str | None
 
 
@@ -42,10 +44,11 @@ def reported(run: Run, page: Window, only: Result | None = None, status: int = 2
     results = (only,) if only else run.results
     report = report_of(run, tuple(page.of(results)))
     reply = PagedReport(
-        run=report.run,
-        gate=report.gate,
-        comparison=report.comparison,
-        run_url=report.run_url,
-        **page.extent(results),
+        run=report.run, gate=report.gate, comparison=None, run_url=report.run_url, **page.extent(results)
     )
-    return as_response(reply, status, None if report.comparison else {"comparison"})
+    if report.comparison is None:
+        return as_response(reply, status, {"comparison", "comparison_totals"})
+    part = ComparisonPage.of(report.comparison, page, only.case.key if only else None)
+    reply.comparison, reply.comparison_totals = part.comparison, part.totals
+    reply.more |= page.extent(part.longest)["more"]  # the removed questions may outnumber the results
+    return as_response(reply, status)
