@@ -85,10 +85,11 @@ def test_refusals_have_the_commands_words_and_commit_nothing(api, shop):
         (422, "PATCH", ORDERS, {"expect": {"tolerance": 3}}, "tolerance 3 is ambiguous"),
         (422, "PATCH", ORDERS, {"expect": None}, "checks nothing"),
         (422, "PATCH", ORDERS, {"status": "gold"}, "Did you mean 'golden'?"),
-        (422, "PATCH", ORDERS, {"id": "refunds"}, "is taken"),
+        (409, "PATCH", ORDERS, {"id": "refunds"}, "is taken"),
+        (422, "PATCH", ORDERS, {"evaluation": "costs"}, "cannot be moved"),
         (422, "PATCH", ORDERS, {"tolerance": "5%"}, "Set `expect.tolerance`"),
         (422, "POST", QUESTIONS, new | {"tolerance": "5%"}, "Set `expect.tolerance`"),
-        (422, "POST", QUESTIONS, new | {"id": "ORDERS"}, "is taken"),
+        (409, "POST", QUESTIONS, new | {"id": "ORDERS"}, "is taken"),
         (422, "POST", QUESTIONS, {}, "`question` is missing"),
         (404, "POST", "/evaluations/none/questions", new, "no evaluation"),
         (404, "PATCH", f"{QUESTIONS}/none", {}, "no question"),
@@ -96,3 +97,9 @@ def test_refusals_have_the_commands_words_and_commit_nothing(api, shop):
     ]:
         assert words in api.refused(status, method, path, body)
     assert shop.state() == before
+
+
+def test_a_taken_id_is_another_questions(api):
+    form = {"id": "Refunds", "question": "How many?", "kind": "value", "value": "1"}
+    assert api.served.post("/evaluations/sales/question", data=form).status_code == 409
+    assert api(200, "PATCH", ORDERS, {"id": "Orders"})["question"]["id"] == "Orders"

@@ -1,4 +1,3 @@
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -6,22 +5,6 @@ import pytest
 from tests.web.api.client import ORDERS, Api, ids, verdicts
 
 KEY = {"Idempotency-Key": "deploy-17"}
-
-
-@pytest.fixture
-def held(shop, http_agent, no_certificates):
-    """An agent that answers `orders` at once, and `refunds` when `go` is set."""
-    go = threading.Event()
-
-    def answer(request):
-        assert request.json["id"] == "orders" or go.wait(60)
-        return {"answer": "412"}
-
-    agent = http_agent(answer)
-    agent.go = go
-    shop.commit()
-    yield agent
-    go.set()
 
 
 def first_verdict(api, run_id):
@@ -35,7 +18,6 @@ def test_a_run_is_reported_as_the_command_reports_it(api, shop):
     assert verdicts(report) == {"orders": "pass", "refunds": "fail"}
     assert report == shop("runs", "show", run_id, "--json").json | {"total": 2, "more": False}
     assert api.get("/runs")["runs"] == shop.ok("runs", "list", "--json").json["runs"]
-    assert api.get("/runs", env="dev")["runs"] == []
     page = api.get("/runs/latest", limit=1)
     assert (ids(page["run"]["results"]), page["more"], page["gate"]) == (["orders"], True, report["gate"])
     assert ids(api.get(f"/runs/{run_id}", question="sales/refunds")["run"]["results"]) == ["refunds"]
@@ -146,3 +128,17 @@ def test_a_paid_run_needs_a_yes(api, shop, http_agent, no_certificates):
     assert (estimate["cost"], estimate["calls"], agent.requests) == (0.5, 2, [])
     run_id = api.run({"yes": True}, headers=KEY)["run"]["id"]
     assert api(202, "POST", "/runs", headers=KEY)["run"]["id"] == run_id
+
+
+def test_runs_are_listed_for_an_environment_that_is_or_was_there(api, shop):
+    assert "no environment 'dev'" in api.refused(404, "GET", "/runs", env="dev")
+    shop.ok("env", "create", "dev")
+    assert api.get("/runs", env="dev")["runs"] == []
+    run_id = api.run(env="dev")["run"]["id"]
+    shop.ok("env", "delete", "dev")
+    assert ids(api.get("/runs", env="dev")["runs"]) == [run_id]
+
+
+def test_what_a_scope_names_must_exist(api):
+    for key, name in [("evaluations", "sale"), ("questions", "order"), ("questions", "sales/order")]:
+        assert f"Did you mean '{name}s'" in api.refused(404, "POST", "/runs", {"scope": {key: [name]}})

@@ -28,6 +28,7 @@ from evalrepo.web.api.replies import AtCommit, Shown
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.saving import Saved, Saving, saved_data
 from evalrepo.web.api.spelling import news, spelled, without
+from evalrepo.web.question_ids import refuse_taken_id
 from evalrepo.web.requests import Here
 from evalrepo.web.workspace import Workspace
 
@@ -135,6 +136,7 @@ def create_question(
 ) -> Any:
     def change(catalog: Catalog) -> Contents:
         catalog.path_of(evaluation)  # `adding` would make it
+        refuse_taken_id(catalog, evaluation, body.get("id"))
         proposal = adding(catalog, evaluation, [new_question(body)])
         check_tolerances(body, proposal.after.evaluation(evaluation).cases[-1])
         return proposal.files
@@ -159,11 +161,17 @@ def change_question(
     env: Env = PRODUCTION,
 ) -> Any:
     """A JSON merge patch: an object changes the keys that it names, and null removes one."""
+    if patch.get("evaluation", evaluation) != evaluation:
+        raise EvalrepoError(
+            "a question cannot be moved by changing its `evaluation`",
+            fix="Add it to the other evaluation, and delete it here.",
+        )
 
     def change(catalog: Catalog) -> Contents:
         file = catalog.evaluation(evaluation)
         before = file.case(question)
         wanted = spelled(news(without(patch, _DERIVED), question_data(before)))
+        refuse_taken_id(catalog, evaluation, wanted.get("id"), question)
         proposal = patching(catalog, evaluation, question, wanted)
         check_tolerances(patch, before, proposal.after.evaluation(evaluation).cases[file.place_of(question)])
         return proposal.files

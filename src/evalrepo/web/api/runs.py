@@ -72,6 +72,8 @@ def list_runs(
     """Newest first."""
     running = [_state(job) for job in workspace.jobs.going_on() if job.run_id and env in (None, job.env)]
     outlines = workspace.outlines(env)
+    if env and env != PRODUCTION and not outlines:  # the runs of a deleted environment stay
+        workspace.source(env)  # refuses an unknown one
     return {"runs": [*map(reported_outline, page.of(outlines))], "running": running, **page.extent(outlines)}
 
 

@@ -15,6 +15,7 @@ from evalrepo.versions.shared_edit import Contents
 from evalrepo.web.pages.question_form import QuestionForm
 from evalrepo.web.pages.runs import start_regrade
 from evalrepo.web.pages.visit import Saving, Visit
+from evalrepo.web.question_ids import refuse_taken_id
 
 router = APIRouter(prefix="/evaluations/{evaluation}/question")
 
@@ -96,6 +97,7 @@ def _proposed(
     draft, place = form.draft, -1
     if "question" not in draft:
         raise EvalrepoError("the question is empty", fix="Write what someone would ask the agent.")
+    refuse_taken_id(catalog, evaluation, draft.get("id"), editing)
     if editing:
         place = catalog.evaluation(evaluation).place_of(editing)
         before = QuestionForm.of(_written(catalog, evaluation)[place]).draft

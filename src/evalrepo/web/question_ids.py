@@ -1,0 +1,15 @@
+"""Tell an id that is taken from one that is not valid, which the check of a file does not."""
+
+from evalrepo.definitions.catalog import Catalog
+from evalrepo.errors import Clash, Location
+
+
+def refuse_taken_id(catalog: Catalog, evaluation_id: str, wanted: object, own: str | None = None) -> None:
+    """Whatever the case. `own` is the id of the question that is being renamed."""
+    if not isinstance(wanted, str) or evaluation_id not in catalog.evaluation_folder.paths:
+        return
+    file, folded = catalog.evaluation(evaluation_id), wanted.casefold()
+    for case in file.cases:
+        if case.question.id != own and case.question.id.casefold() == folded:
+            where = Location(file.path, case.line)
+            raise Clash(f"the id {case.question.id!r} is taken", where=where, fix="Choose another.")
