@@ -46,15 +46,15 @@ def command_sections(command, name, parent=None):
     options = [record for each in flags if (record := each.get_help_record(context))]
     if options:
         yield table(["Option", "Meaning"], [[f"`{flag}`", meaning] for flag, meaning in options])
-    for child, subcommand in sorted(getattr(command, "commands", {}).items()):
-        if not subcommand.hidden:
+    for child in command.list_commands(context) if isinstance(command, click.Group) else ():
+        if not (subcommand := command.get_command(context, child)).hidden:
             yield from command_sections(subcommand, child, context)
 
 
 def commands_page():
     yield "# Commands"
     yield NOTICE
-    yield "`evalrepo COMMAND --help` prints the same. [Runs](runs.md) explains the gate and the exit codes."
+    yield "`evalrepo COMMAND --help` prints the same. [Runs](topics/runs.md) explains the gate and the exit codes."
     yield from command_sections(cli, "evalrepo")
 
 
@@ -110,7 +110,8 @@ def files_page():
     yield NOTICE
     yield (
         "Every key of the files that you write; any other key is an error. `evalrepo schema` prints the same\n"
-        "as JSON Schema, for editors. [Evaluations](evaluations.md) and [Environments](environments.md) have examples."
+        "as JSON Schema, for editors.\n"
+        "[Evaluations](topics/evaluations.md) and [Environments](topics/environments.md) have examples."
     )
     seen = set()
     for model, path in FILES.items():

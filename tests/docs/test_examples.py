@@ -1,10 +1,11 @@
 """Follow each page from top to bottom, in a fresh demo repository of its own.
 
-sh       `evalrepo`, `git`, `cd` and `export` lines are run, with no shell; other lines are not.
+sh       `evalrepo`, `git`, `pytest`, `cd` and `export` lines are run, with no shell; other lines are not.
          Each must exit 0, or as a closing `# exit 1` says.
 console  The same after `$ `. The lines beneath must be in the output, in order; `...` stands for anything.
 yaml     Is validated: an evaluation, a list of questions, a metric or settings, told apart by its keys.
          With a first line such as `# evaluations/refunds.yaml`, it is written there and stays.
+python   With a first line such as `# test_agent.py`, it is written there; other code is only shown.
 diff     `--- path`, then lines that start with `-`, `+` or a space, is applied to that file.
 
 `<!-- not checked -->` above a block leaves it out.
@@ -12,12 +13,16 @@ diff     `--- path`, then lines that start with `-`, `+` or a space, is applied 
 
 import re
 import shlex
+import subprocess
+import sys
 
 import pytest
 from ruamel.yaml import YAML
 
-from tests.docs.pages import PAGES, Block, blocks
+from tests.docs.pages import PAGES, Block, blocks, name_of
 from tests.project import Project
+
+NAMED = re.compile(r"# ([\w./-]+\.\w+)\n")
 
 
 class Reader:
@@ -48,6 +53,12 @@ class Reader:
                 return done.text
             case ["git", *arguments]:
                 return self.project.git(*arguments)
+            case ["pytest", *arguments]:
+                self.monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+                command = [sys.executable, "-m", "pytest", *arguments]
+                done = subprocess.run(command, cwd=self.project.root, capture_output=True, text=True)
+                assert done.returncode == wanted, f"{line}\n{done.stdout}{done.stderr}"
+                return done.stdout
             case ["cd", folder]:
                 self.project = Project(self.project.root / folder)
             case ["export", *assignments]:
@@ -56,7 +67,7 @@ class Reader:
         return ""
 
     def yaml(self, text):
-        if named := re.match(r"# ([\w./-]+\.\w+)\n", text):
+        if named := NAMED.match(text):
             self.project.write(named[1], text)
             if named[1].startswith(("evaluations/", "metrics/", "environments/")):
                 self.project.ok("validate", named[1])
@@ -75,6 +86,10 @@ class Reader:
         else:
             path.write_bytes(before)
 
+    def python(self, text):
+        if named := NAMED.match(text):
+            self.project.write(named[1], text)
+
     def diff(self, text):
         header, *lines = text.splitlines()
         old, new = ("\n".join(line[1:] for line in lines if not line.startswith(sign)) for sign in "+-")
@@ -82,12 +97,13 @@ class Reader:
 
 
 def examples(page):
-    return [block for block in blocks(page) if block.language in ("sh", "console", "yaml", "diff")]
+    followed = ("sh", "console", "yaml", "diff")
+    return [block for block in blocks(page) if block.language in followed or NAMED.match(block.text)]
 
 
-@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
-def test_the_examples_work(page, demo, monkeypatch):
-    reader = Reader(demo, monkeypatch)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=name_of)
+def test_the_examples_work(page, quick_demo, monkeypatch):
+    reader = Reader(quick_demo, monkeypatch)
     for block in examples(page):
         reader.follow(block)
 

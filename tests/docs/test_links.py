@@ -24,6 +24,6 @@ def test_relative_links_resolve(page):
     assert [link for link in links(page) if not resolves(page, link)] == []
 
 
-def test_the_readme_lists_every_page():
-    readme, *others = PAGES
-    assert {page.relative_to(ROOT).as_posix() for page in others} - set(links(readme)) == set()
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    assert set(PAGES) - {index.parent / link for link in links(index)} == {ROOT / "README.md", index}

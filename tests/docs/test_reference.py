@@ -1,11 +1,16 @@
+import dataclasses
+import inspect
 import re
 
 import pytest
 
+import evalrepo
 from evalrepo import limits
 from evalrepo.definitions.agent_settings import AGENT_KINDS
 from tests.docs.pages import ROOT
 from tests.docs.reference import PAGES, render
+
+PYTHON = (ROOT / "docs/python.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize("path", PAGES, ids=str)
@@ -16,6 +21,20 @@ def test_generated_pages_are_current(path):
 @pytest.mark.parametrize("kind", AGENT_KINDS)
 def test_every_kind_of_agent_is_described(kind):
     assert re.search(rf"^\| `kind` \|[^|]*`{kind}`", (ROOT / "docs/files.md").read_text("utf-8"), re.M)
+
+
+def test_the_python_page_lists_each_name_parameter_and_field():
+    sections = dict(re.findall(r"^## `(\w+)`$(.*?)(?=^## |\Z)", PYTHON, re.M | re.S))
+    stated = {
+        name: set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (`[^|]*)", text, re.M))))
+        for name, text in sections.items()
+    }
+    assert stated == {
+        "run": inspect.signature(evalrepo.run).parameters.keys() - {"evaluations"},
+        "Report": {each.name for each in dataclasses.fields(evalrepo.Report)},
+        "Result": {each.name for each in dataclasses.fields(evalrepo.Result)},
+    }
+    assert [name for name in evalrepo.__all__ if f"`{name}`" not in PYTHON] == []
 
 
 def test_every_limit_is_stated():
