@@ -1,5 +1,6 @@
 import pytest
 
+from evalrepo.definitions.outline import mapping
 from evalrepo.definitions.secrets import Secrets
 from tests.loopback import Reply
 
@@ -54,6 +55,12 @@ def test_a_token_is_written_nowhere(project, http_agent, monkeypatch, handler, s
         ({"agent": {"body": {"pass": "${V}"}}}, TOKEN, True),
         ({"agent": {"body": {"partition_key": "${V}"}}}, TOKEN, False),
         ({"agent": {"command": ["ask", "--key", TOKEN]}}, "", False),
+        ({"agent": {"command": ["curl", "-u", f"bob:{TOKEN}"]}}, "", True),
+        ({"agent": {"command": ["curl", "--user=bob:${V}"]}}, TOKEN, True),
+        ({"agent": {"command": ["curl", "-u", "${V}"]}}, f"bob:{TOKEN}", True),
+        ({"agent": {"command": ["sh", "-c", f"curl -u 'bob:{TOKEN}' $URL"]}}, "", True),
+        ({"agent": {"command": ["python", "-u", f"{TOKEN}.py"]}}, "", False),
+        ({"agent": {"url": f"https://example.com/ask?v=1&sig={TOKEN}"}}, "", True),
         ({"secrets": ["V"]}, TOKEN, True),
         ({"agent": {"version": "${V}"}}, TOKEN, False),
         ({"agent": {"body": {"max_tokens": "${V}"}}}, TOKEN, False),
@@ -75,6 +82,51 @@ def test_a_password_typed_into_a_url_is_not_stored():
         Secrets(settings).for_storing(settings)["warehouse"]["url"]
         == "postgresql://me:[secret]@example.com/shop"
     )
+
+
+@pytest.mark.parametrize("secret", ["x", TOKEN])
+@pytest.mark.parametrize(
+    "written",
+    [
+        "command: [curl, -u, 'bob:@@', --silent]",
+        "command: [curl, '-ubob:@@', '--proxy-user=bob:@@', --user, 'bob:@@']",
+        "command: [ask, '--password=@@', --token, '@@', --key, '@@', --quiet]",
+        "command: [curl, -H, 'X-Api-Key: @@', '--header=Authorization: Bearer @@']",
+        """command: [sh, -c, "PGPASSWORD=@@ ask -u bob:@@ --pass '@@' -H 'Cookie: @@' --rows 5"]""",
+        "url: 'https://example.com/ask?v=1&sig=@@&key=@@&X-Amz-Signature=@@&rows=5'",
+        "url: 'https://@@@example.com/ask'",
+        "url: '${URL:-https://bob:@@@example.com}'",
+        "connect_args: {odbc: 'UID=bob;PWD=@@;Port=1', password: '@@'}",
+        "headers: {Authorization: 'Bearer @@', Ocp-Apim-Subscription-Key: '@@'}",
+        "api_key: '${KEY:-@@}'",
+    ],
+)
+def test_a_secret_typed_into_the_settings_is_not_shown(written, secret):
+    settings, shown = (mapping(written.replace("@@", each).encode())[0] for each in (secret, "[secret]"))
+    assert Secrets(settings).for_storing(settings) == shown
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "gate: {min_pass_rate: 95%}",
+        "secrets: [LOGIN]",
+        "drift: {tags: {auth: 90%}}",
+        "body: {max_tokens: 5, token_limit: 5, sort_key: day, auth: true, key: ''}",
+        "response: {token: a.b}",
+        "headers: {Authorization: 'Bearer ${T}', X-Key: '${K:-}'}",
+        "command: [python, -u, ask.py, --auth, --no-auth, daily, --user, 'bob:${PW}', '--password=${PW}']",
+        "url: 'postgresql://bob@example.com/shop?design=1'",
+        "system: 'The key: be brief'",
+    ],
+)
+def test_other_settings_are_shown_as_written(written):
+    settings = mapping(written.encode())[0]
+    assert Secrets(settings).for_storing(settings) == settings
+
+
+def test_a_password_that_is_a_number_is_not_shown():
+    assert Secrets({}).for_storing({"password": 1234, "port": 1234}) == {"password": "[secret]", "port": 1234}
 
 
 def test_an_inherited_key_is_a_secret(monkeypatch):

@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import is_dataclass, replace
+from itertools import pairwise
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus, unquote
 
@@ -27,7 +28,7 @@ _SURE = (
 # These mark a secret only where the value comes from a variable.
 _LIKELY = (
     r"(?<![a-z])(?<!sort.)(?<!partition.)(?<!primary.)(?<!foreign.)"
-    r"(key|pass|pwd?|auth|pat|sig|credentials?)(?![a-z])"
+    r"(key|pass|pwd?|auth|pat|sig(nature)?|credentials?)(?![a-z])"
 )
 _SURELY_SECRET = re.compile(_SURE, re.I)
 _LIKELY_SECRET = re.compile(f"{_SURE}|{_LIKELY}", re.I)
@@ -36,6 +37,17 @@ _SHORTEST_INHERITED = 12
 _URL_LOGIN = re.compile(r"://(?P<user>[^:/@\s]*)(:(?P<password>[^\s]*))?@")
 _ASSIGNED = re.compile(r"(?:^|[?&; ])([\w-]{1,60})(?:=([^&;\s]+)|: +(.+))")
 _SCHEME = re.compile(r"^(bearer|basic|token)\s+", re.I)
+_SIGNED = re.compile(r"[?&](?:[\w-]{1,60}-)?sig(?:nature)?=([^&\s'\"]+)", re.I)
+# Masking in shown settings costs no evidence, so a likely word is enough. `min_pass_rate` only has one inside it.
+_NAMES_A_SECRET = re.compile(f"^(?!--no-).*({_SURE}|{_LIKELY})$", re.I)
+_OWN_NAMES = ("response", "tags")  # their keys name fields and topics, such as `auth`
+_LOGIN_FLAG = re.compile(r"-[a-zA-Z]{0,3}[uU]|--(proxy-)?user")
+_USER = re.compile(r"(\$\{[^}]*\}|[\w.@\\+-])*:(?!//)")
+_HEADER_FLAGS = ("-H", "--header")
+_HEADER = re.compile(r"([\w-]+): *")
+# Within a command line, a URL or a connection string: `name=`, `--flag ` or `-u`, and then the value.
+_INNER_NAME = re.compile(r"(?<![\w-])(?:([\w-]{1,60})=|(-[\w-]{1,60}) +(?!-)|(-[uUH]))")
+_INNER_VALUE = re.compile(r"""'([^']*)'|"([^"]*)"|(\{[^}]*\}|[^\s&;'"]*)""")
 
 
 class Secrets:
@@ -52,14 +64,7 @@ class Secrets:
 
     def for_storing(self, settings: dict[str, Any]) -> Any:
         """Unexpanded settings, less the secrets that were typed straight into them."""
-
-        def mask(text: str) -> str:
-            login = _URL_LOGIN.search(text)
-            if login and login["password"] and "${" not in login["password"]:
-                text = text[: login.start("password")] + MASK + text[login.end("password") :]
-            return self.scrub(text)
-
-        return variables.map_strings(settings, mask)
+        return variables.map_strings(_masked("", settings), self.scrub)
 
     @contextmanager
     def guarding(self) -> Iterator[None]:
@@ -94,16 +99,31 @@ def _secret_values(settings: dict[str, Any]) -> Iterator[str]:
         name, previous = previous if after_flag else str(path[-1]), text
         if "response" in path:
             continue
-        yield from _named(name, text, header="headers" in path or name in ("-H", "--header"))
+        yield from _named(name, text, header="headers" in path or name in _HEADER_FLAGS)
         for written in (text, variables.expand(text)):
             for key, value, header_value in _ASSIGNED.findall(written):
                 yield from _named(key, unquote(value) or header_value, header=False)
-        if login := _URL_LOGIN.search(variables.expand(text)):
-            user, password = login["user"], login["password"] or ""
-            # A web address with a name alone carries a token there; a database's carries a user.
-            secret = password or (user if login.string.startswith("http") else "")
+        expanded = variables.expand(text)
+        for signature in _SIGNED.findall(expanded):
+            yield from (signature, unquote(signature))
+        for flag, start, end in _given(name, expanded):
+            if _LOGIN_FLAG.fullmatch(flag) and (named := _USER.match(expanded, start, end)):
+                yield expanded[named.end() : end]
+                yield _basic(expanded[start:end])
+        if login := _URL_LOGIN.search(expanded):
+            secret = expanded[slice(*_secret_span(login))]
             yield from (secret, unquote(secret))
-            yield base64.b64encode(unquote(f"{user}:{password}").encode(errors="replace")).decode()
+            yield _basic(unquote(f"{login['user']}:{login['password'] or ''}"))
+
+
+def _basic(login: str) -> str:
+    return base64.b64encode(login.encode(errors="replace")).decode()
+
+
+def _secret_span(login: re.Match[str]) -> tuple[int, int]:
+    # A web address with a name alone carries a token there; a database's carries a user.
+    web = login.string[: login.start()].endswith(("http", "https"))
+    return login.span("user" if web and not login["password"] else "password")
 
 
 def _named(name: str, text: str, *, header: bool) -> Iterator[str]:
@@ -114,6 +134,64 @@ def _named(name: str, text: str, *, header: bool) -> Iterator[str]:
         if header or _LIKELY_SECRET.search(name) or _LIKELY_SECRET.search(use["name"]):
             yield (value := variables.value_of(use) or "")
             yield _SCHEME.sub("", value)
+
+
+def _given(name: str, text: str) -> Iterator[tuple[str, int, int]]:
+    """Names and the spans of their values: the whole text under its own name, and what may be secret inside it."""
+    yield name, 0, len(text)
+    end = 0
+    for inner in _INNER_NAME.finditer(text):
+        key = inner[inner.lastindex or 0]
+        if inner.start() < end or not (
+            key in _HEADER_FLAGS or _LOGIN_FLAG.fullmatch(key) or _NAMES_A_SECRET.match(key)
+        ):
+            continue
+        if inner.start() == 0 and text.startswith("-"):  # one argument, whatever it holds
+            yield key, inner.end(), len(text)
+        elif value := _INNER_VALUE.match(text, inner.end()):
+            start, end = value.span(value.lastindex or 0)
+            yield key, start, end
+
+
+def _secret_spans(name: str, text: str) -> Iterator[tuple[int, int]]:
+    yield from map(_secret_span, _URL_LOGIN.finditer(text))
+    yield from (use.span() for use in variables.uses(text) if _NAMES_A_SECRET.match(use["name"]))
+    for key, start, end in _given(name, text):
+        if key in _HEADER_FLAGS and (header := _HEADER.match(text, start, end)):
+            key, start = header[1], header.end()
+        if _LOGIN_FLAG.fullmatch(key) and (user := _USER.match(text, start, end)):
+            yield user.end(), end
+        elif _NAMES_A_SECRET.match(key) and text[start:end].lower() not in ("true", "false"):
+            yield end - len(_SCHEME.sub("", text[start:end])), end
+
+
+def _masked(name: str, item: Any) -> Any:
+    """Settings without what stands in a secret's place, however short it is. Variables keep their names."""
+    if isinstance(item, dict):
+        return {key: each if key in _OWN_NAMES else _masked(str(key), each) for key, each in item.items()}
+    if isinstance(item, list):
+        return [
+            _masked(before if _is_flag(before) and not str(each).startswith("--") else name, each)
+            for before, each in pairwise(["", *item])
+        ]
+    if item is None:
+        return None
+    text, hidden = str(item), []
+    uses = variables.uses(text)
+    for start, end in _secret_spans(name, text):
+        inside = [use for use in uses if start <= use.start() < end]
+        hidden += [use.span("default") for use in inside] if inside else [(start, end)]
+    pieces: list[str] = []
+    shown_from = 0
+    for start, end in sorted(span for span in hidden if span[0] < span[1]):
+        if not pieces or start > shown_from:
+            pieces += [text[shown_from:start], MASK]
+        shown_from = max(shown_from, end)
+    return "".join(pieces) + text[shown_from:] if pieces else item
+
+
+def _is_flag(item: Any) -> bool:
+    return isinstance(item, str) and item.startswith("-") and "=" not in item
 
 
 def _spellings(value: str) -> set[str]:
