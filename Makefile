@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo serve test lint bench docs metricflow model
+.PHONY: demo serve test lint bench fuzz docs metricflow model
 
 demo: $(VENV)/.installed
 	$(BIN)/evalrepo run
@@ -38,8 +38,11 @@ docs: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.docs.reference
 
 # `make bench DATA=folder` also measures grading on the labelled data sets in that folder.
-bench: $(VENV)/.installed-web
-	$(BIN)/python -m benchmarks.throughput
+bench: $(VENV)/.installed-web .venv-peers/.installed
+	$(BIN)/python -m benchmarks.throughput .venv-peers
+	$(BIN)/python -m benchmarks.startup
+	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.history
 	$(BIN)/python -m benchmarks.reader
 	$(BIN)/python -m benchmarks.tables
 	$(BIN)/python -m benchmarks.review
@@ -48,7 +51,26 @@ ifdef DATA
 	$(BIN)/python -m benchmarks.answers "$(DATA)"
 	$(BIN)/python -m benchmarks.acme "$(DATA)"
 endif
-	$(BIN)/python -m benchmarks.history
+
+.venv-peers/.installed:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --disable-pip-version-check pydantic-evals inspect-ai aiohttp
+	@touch $@
+
+# Each fuzzer runs for FUZZ_SECONDS and stops at its first find. atheris has an environment of its own,
+# which also keeps the inputs: `.venv-fuzz/bin/python -m fuzz NAME FILE` replays one.
+FUZZ_SECONDS ?= 180
+fuzz: .venv-fuzz/.installed
+	for name in reader editor merge; do \
+		mkdir -p .venv-fuzz/inputs/$$name && \
+		.venv-fuzz/bin/python -m fuzz $$name -max_total_time=$(FUZZ_SECONDS) \
+			-artifact_prefix=.venv-fuzz/inputs/$$name- .venv-fuzz/inputs/$$name || exit 1; \
+	done
+
+.venv-fuzz/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv-fuzz
+	.venv-fuzz/bin/python -m pip install --quiet --disable-pip-version-check --editable . atheris
+	@touch $@
 
 # Each stamp is written last, so set-up that fails half way is tried again.
 $(VENV)/.created:

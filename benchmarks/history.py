@@ -1,17 +1,17 @@
 """How long `history` takes in a repository with many commits, beside `git log` and the tool's start-up."""
 
 import json
-import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
-from benchmarks.processes import measure
-from benchmarks.repository import EVALREPO, Json, clean_environment, repository
+from benchmarks.processes import measure, rounds_option
+from benchmarks.repository import Json, evalrepo, git, repository
+from benchmarks.targets import at_most, show
 
-MAX_RATIO = 2
 FILE = "evaluations/sales.yaml"
 POSITIVE = click.IntRange(min=1)
 
@@ -41,37 +41,32 @@ def stream(commits: int, versions: int, questions: int) -> Iterator[str]:
         yield f"M 100644 inline {path}\ndata {len(text)}\n{text}\n"
 
 
-def history_command(root: Path) -> list[str]:
-    return [str(EVALREPO), "-C", str(root), "history", "sales", "--json"]
+@contextmanager
+def long_history(commits: int, versions: int, questions: int) -> Iterator[Path]:
+    with repository({"sales": evaluation(questions, 0)}, {}) as root:
+        git(root, "fast-import", "--quiet", stdin="".join(stream(commits, versions, questions)).encode())
+        yield root
 
 
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.option("--commits", type=POSITIVE, default=20_000, help="Commits in the repository.")
 @click.option("--versions", type=POSITIVE, default=100, help="How many of them change the evaluation.")
 @click.option("--questions", type=POSITIVE, default=20, help="Questions in the evaluation.")
-@click.option("--rounds", type=POSITIVE, default=5, help="Runs of each process.")
+@rounds_option
 def main(commits: int, versions: int, questions: int, rounds: int) -> None:
-    first = {"sales": evaluation(questions, 0)}
-    with repository(first, {}) as long, repository(first, {}) as short:
-        data = "".join(stream(commits, versions, questions)).encode()
-        subprocess.run(
-            ["git", "fast-import", "--quiet"], cwd=long, input=data, env=clean_environment(), check=True
-        )
+    with long_history(commits, versions, questions) as long, long_history(1, 1, questions) as short:
         log_command = ["git", "-C", str(long), "log", "--first-parent", "--", FILE]
-        log, start, history = measure([log_command, history_command(short), history_command(long)], rounds)
+        ours = [evalrepo(root, "history", "sales", "--json") for root in (short, long)]
+        log, start, history = measure([log_command, *ours], rounds)
 
     listed = json.loads(history.outputs[0])["versions"]
     if len(listed) != versions or not all(version["changes"] for version in listed):
         sys.exit(f"history listed {len(listed)} versions, not {versions} that each changed something")
-    allowed = MAX_RATIO * log.seconds + start.seconds
-    click.echo(f"{commits:,} commits, {versions:,} versions of {questions:,} questions; median of {rounds}")
-    click.echo(f"git log --first-parent            {log.seconds:.2f} s")
-    click.echo(f"start-up (history of one commit)  {start.seconds:.2f} s")
-    click.echo(f"history                           {history.seconds:.2f} s (at most {allowed:.2f} s)")
-    click.echo(
-        f"less start-up, over git log       {(history.seconds - start.seconds) / log.seconds:.2f} (at most {MAX_RATIO})"
+    show(
+        f"{commits:,} commits, {versions:,} versions of {questions:,} questions",
+        {"history": history, "start-up (history of one commit)": start, "git log --first-parent": log},
     )
-    sys.exit(history.seconds > allowed)
+    at_most("less start-up, times git log", (history.seconds - start.seconds) / log.seconds, 2)
 
 
 if __name__ == "__main__":

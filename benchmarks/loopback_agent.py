@@ -8,11 +8,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
+from benchmarks.shops import answer
+
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
-
-
-def orders_of(shop: int) -> int:
-    return 5000 + 7 * shop
 
 
 async def serve(delay: float) -> None:
@@ -22,7 +20,7 @@ async def serve(delay: float) -> None:
                 length = re.search(rb"(?i)content-length: *(\d+)", await reader.readuntil(b"\r\n\r\n"))
                 shop = int(json.loads(await reader.readexactly(int(length[1])))["id"].removeprefix("shop-"))
                 await asyncio.sleep(delay)
-                body = json.dumps({"answer": f"It completed {orders_of(shop):,} orders in January 2026."})
+                body = json.dumps({"answer": answer(shop)})
                 writer.write(HEAD % len(body) + body.encode())
 
     server = await asyncio.start_server(converse, "127.0.0.1", 0, backlog=2048)
@@ -34,7 +32,7 @@ async def serve(delay: float) -> None:
 @contextmanager
 def loopback_agent(delay: float) -> Iterator[str]:
     """Start the agent in a process of its own, and give its URL."""
-    command = [sys.executable, __file__, str(delay)]
+    command = [sys.executable, "-m", "benchmarks.loopback_agent", str(delay)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         yield process.stdout.readline().strip()
 

@@ -10,8 +10,9 @@ from contextlib import contextmanager
 import click
 import httpx
 
-from benchmarks.repository import EVALREPO, clean_environment, json_lines, repository, run_results
-from benchmarks.stored_runs import add_copies, git
+from benchmarks.processes import clean_environment
+from benchmarks.repository import EVALREPO, git, json_lines, repository, run_results
+from benchmarks.stored_runs import add_copies
 
 MOST_RATIO = 3
 PAGES = {

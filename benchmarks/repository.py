@@ -1,14 +1,16 @@
 """A throwaway evaluation repository, and the command that runs it."""
 
 import json
-import os
 import subprocess
 import sysconfig
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+from benchmarks import shops
+from benchmarks.processes import Measurement, clean_environment
 
 EVALREPO = Path(sysconfig.get_path("scripts")) / "evalrepo"
 Json = dict[str, Any]
@@ -23,15 +25,11 @@ def json_lines(rows: Iterable[Json]) -> bytes:
     return "".join(json.dumps(row) + "\n" for row in rows).encode()
 
 
-def clean_environment() -> dict[str, str]:
-    """Keep the user's git settings out, and loopback requests away from any proxy.
-
-    Bytecode is cached, as it is in any installed package; else each start would compile the source.
-    """
-    kept = {
-        name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "PYTHONDONTWRITE"))
-    }
-    return kept | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "no_proxy": "127.0.0.1"}
+def git(root: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    command = ["git", "-C", str(root), *arguments]
+    return subprocess.run(
+        command, input=stdin, stdout=subprocess.PIPE, env=clean_environment(), check=True
+    ).stdout
 
 
 @contextmanager
@@ -57,18 +55,31 @@ def repository(
             ["add", "."],
             ["commit", "--quiet", "--message=Add the questions"],
         ):
-            subprocess.run(["git", *arguments], cwd=root, env=clean_environment(), check=True)
+            git(root, *arguments)
         yield root
 
 
-def run_command(root: Path) -> list[str]:
-    return [str(EVALREPO), "-C", str(root), "run", "--json"]
+def shops_repository(questions: int, url: str, concurrency: int) -> AbstractContextManager[Path]:
+    settings = {"agent": {"kind": "http", "url": url}, "concurrency": concurrency}
+    return repository(
+        {}, settings, {f"evaluations/{shops.EVALUATION}.yaml": shops.evaluation_file(questions)}
+    )
+
+
+def evalrepo(root: Path, *arguments: str) -> list[str]:
+    return [str(EVALREPO), "-C", str(root), *arguments]
+
+
+def check_all_passed(measured: Measurement, questions: int) -> None:
+    for output in measured.outputs:
+        if f"{questions:,} of {questions:,} passed".encode() not in output:
+            raise RuntimeError(f"not every question passed:\n{output[:2000].decode()}")
 
 
 def run_results(root: Path) -> dict[str, Json]:
     """Run every question and return the results by id, whatever the verdicts."""
     process = subprocess.run(
-        run_command(root), env=clean_environment(), capture_output=True, encoding="utf-8"
+        evalrepo(root, "run", "--json"), env=clean_environment(), capture_output=True, encoding="utf-8"
     )
     report = json.loads(process.stdout or "{}")
     if "run" not in report:

@@ -6,9 +6,9 @@ import sys
 import click
 
 from benchmarks.processes import run_once
-from benchmarks.repository import EVALREPO, repository
+from benchmarks.repository import evalrepo, repository
+from benchmarks.targets import at_most
 
-MOST_RATIO = 2
 QUESTION = """  - id: q{0}   # number {0}
     question: What was the revenue of shop {0} in January 2026?
     status: trial
@@ -29,15 +29,12 @@ def main(questions: int, rounds: int) -> None:
         for _ in range(rounds):
             file.write_text(before, "utf-8")
             for name, arguments in commands.items():
-                seconds[name].append(run_once([str(EVALREPO), "-C", str(root), *arguments])[0])
+                seconds[name].append(run_once(evalrepo(root, *arguments))[0])
             if file.read_text("utf-8") != before.replace("status: trial", "status: golden"):
                 sys.exit("more than the status lines changed")
     review, validate = map(statistics.median, seconds.values())
-    print(f"{questions:,} questions, median of {rounds}; only the status lines changed")
-    print(
-        f"review    {review:.2f} s\nvalidate  {validate:.2f} s\nratio     {review / validate:.2f} (limit {MOST_RATIO})"
-    )
-    sys.exit(review > MOST_RATIO * validate)
+    print(f"\n{questions:,} questions, median of {rounds}; only the status lines changed")
+    at_most(f"review, {review:.2f} s, times validate", review / validate, 2)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,11 @@
 """Many stored runs, made quickly: earlier copies of one real run."""
 
-import subprocess
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from benchmarks.repository import clean_environment
+from benchmarks.repository import git
 
 RUNS = "refs/evalrepo/runs/"
-
-
-def git(root: Path, *arguments: str, stdin: bytes = b"") -> bytes:
-    command = ["git", "-C", str(root), *arguments]
-    return subprocess.run(
-        command, input=stdin, stdout=subprocess.PIPE, env=clean_environment(), check=True
-    ).stdout
 
 
 def add_copies(root: Path, count: int) -> None:

@@ -1,47 +1,80 @@
-"""How much time and memory a run adds to a bare script that makes the same requests."""
+"""Runs and regrades, beside a bare script that makes the same requests, pydantic-evals and Inspect."""
 
-import json
 import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import floor
-from benchmarks.loopback_agent import loopback_agent, orders_of
-from benchmarks.processes import measure
-from benchmarks.repository import repository, run_command
+from benchmarks.loopback_agent import loopback_agent
+from benchmarks.processes import measure, rounds_option
+from benchmarks.repository import check_all_passed, evalrepo, shops_repository
+from benchmarks.targets import at_least, at_most, show
 
-MAX_RATIO = 2
-MAX_MEGABYTES = 150
-POSITIVE = click.IntRange(min=1)
+CONCURRENCY = 100
 
 
-@click.command(help=__doc__, context_settings={"show_default": True})
-@click.option("--questions", type=POSITIVE, default=1000, help="How many questions to ask.")
-@click.option("--delay", type=click.IntRange(min=0), default=200, help="Milliseconds that an answer takes.")
-@click.option("--concurrency", type=POSITIVE, default=100, help="Questions in flight at once.")
-@click.option("--rounds", type=POSITIVE, default=5, help="Runs of each process.")
-def main(questions: int, delay: int, concurrency: int, rounds: int) -> None:
-    asked = [{**floor.question(shop), "expect": orders_of(shop)} for shop in range(questions)]
-    evaluations = {floor.EVALUATION: {"tolerance": 0, "questions": asked}}
+def script(python: Path | str, module: str, url: str, questions: int) -> list[str]:
+    return [str(python), "-m", f"benchmarks.{module}", url, str(questions), str(CONCURRENCY)]
+
+
+def slow_agent(peers: Path, rounds: int) -> None:
+    questions = 1000
     with (
-        loopback_agent(delay / 1000) as url,
-        repository(evaluations, {"agent": {"kind": "http", "url": url}, "concurrency": concurrency}) as root,
+        loopback_agent(0.2) as url,
+        shops_repository(questions, url, CONCURRENCY) as root,
+        TemporaryDirectory() as logs,
     ):
-        floor_command = [sys.executable, floor.__file__, url, str(questions), str(concurrency)]
-        ours, bare = measure([run_command(root), floor_command], rounds)
+        commands = {
+            "evalrepo": evalrepo(root, "run"),
+            "floor": script(sys.executable, "floor", url, questions),
+            "pydantic-evals": script(peers / "python", "peers.with_pydantic_evals", url, questions),
+            "Inspect": [*script(peers / "python", "peers.with_inspect", url, questions), logs],
+        }
+        ours, floor, pydantic_evals, inspect = measured = measure([*commands.values()], rounds)
+        check_all_passed(ours, questions)
+        show("1,000 questions, 200 ms agent, concurrency 100", dict(zip(commands, measured, strict=True)))
+        at_most("times the floor", ours.seconds / floor.seconds, 1.3)
+        at_least("times faster than pydantic-evals", pydantic_evals.seconds / ours.seconds, 1)
+        at_least("times faster than Inspect", inspect.seconds / ours.seconds, 5)
 
-    for output in ours.outputs:
-        passed = sum(result["verdict"] == "pass" for result in json.loads(output)["run"]["results"])
-        if passed != questions:
-            raise click.ClickException(f"only {passed} of {questions} questions passed")
+        log = max(Path(logs).glob("*.eval"))
+        score = [str(peers / "inspect"), "score", str(log), "--action", "overwrite", "--overwrite"]
+        file = root / "evaluations/shops.yaml"
 
-    ratio = ours.seconds / bare.seconds
-    print(f"{questions:,} questions, {delay} ms each, concurrency {concurrency}, median of {rounds}")
-    print(f"evalrepo  {ours.seconds:6.2f} s  {ours.megabytes:4.0f} MB (limit {MAX_MEGABYTES})")
-    print(f"floor     {bare.seconds:6.2f} s  {bare.megabytes:4.0f} MB")
-    print(f"ratio     {ratio:6.2f}   (limit {MAX_RATIO})")
-    if ratio > MAX_RATIO or ours.megabytes > MAX_MEGABYTES:
-        raise click.ClickException("past a limit")
+        def edit() -> None:
+            """A regrade that changes nothing would store nothing."""
+            first, _, rest = file.read_text().partition("\n")
+            file.write_text(f"tolerance: {'0.001%' if first.endswith('0') else '0'}\n{rest}")
+
+        ours, inspect = measure([evalrepo(root, "regrade", "latest"), score], rounds, before_each=edit)
+        check_all_passed(ours, questions)
+        show("Grading 1,000 stored answers again", {"evalrepo regrade": ours, "inspect score": inspect})
+        at_least("times faster than Inspect", inspect.seconds / ours.seconds, 10)
+
+
+def instant_agent(peers: Path, rounds: int) -> None:
+    questions = 10_000
+    with loopback_agent(0) as url, shops_repository(questions, url, CONCURRENCY) as root:
+        commands = {
+            "evalrepo": evalrepo(root, "run"),
+            "floor": script(sys.executable, "floor", url, questions),
+            "pydantic-evals": script(peers / "python", "peers.with_pydantic_evals", url, questions),
+        }
+        ours, floor, pydantic_evals = measured = measure([*commands.values()], rounds)
+    check_all_passed(ours, questions)
+    show("10,000 questions, instant agent, concurrency 100", dict(zip(commands, measured, strict=True)))
+    at_most("times the floor", ours.seconds / floor.seconds, 1.3)
+    at_least("times faster than pydantic-evals", pydantic_evals.seconds / ours.seconds, 1.25)
+    at_most("peak memory, MB", ours.megabytes, 150)
+
+
+@click.command(help=__doc__ + "\n\nPEERS is the virtual environment that holds the other two.")
+@click.argument("peers", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@rounds_option
+def main(peers: Path, rounds: int) -> None:
+    slow_agent(peers / "bin", rounds)
+    instant_agent(peers / "bin", rounds)
 
 
 if __name__ == "__main__":

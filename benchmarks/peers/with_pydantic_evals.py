@@ -1,0 +1,32 @@
+"""The floor's questions through pydantic-evals, graded by a regular expression. It keeps nothing.
+
+Usage: python -m benchmarks.peers.with_pydantic_evals URL QUESTIONS CONCURRENCY
+"""
+
+import asyncio
+import sys
+
+import aiohttp
+from pydantic_evals import Case, Dataset
+from pydantic_evals.evaluators import EqualsExpected
+
+from benchmarks.shops import number_in, orders_of, request
+
+
+async def main(url: str, questions: int, concurrency: int) -> None:
+    cases = [Case(name=str(shop), inputs=shop, expected_output=orders_of(shop)) for shop in range(questions)]
+    dataset = Dataset(name="shops", cases=cases, evaluators=[EqualsExpected()])
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=concurrency)) as session:
+
+        async def ask(shop: int) -> int:
+            async with session.post(url, json=request(shop), raise_for_status=True) as reply:
+                return number_in((await reply.json())["answer"])
+
+        report = await dataset.evaluate(ask, max_concurrency=concurrency, progress=False)
+    passed = sum(case.assertions["EqualsExpected"].value for case in report.cases)
+    if passed != questions:
+        sys.exit(f"only {passed} of {questions} passed")
+
+
+if __name__ == "__main__":
+    asyncio.run(main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3])))
