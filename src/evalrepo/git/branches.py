@@ -1,10 +1,13 @@
 """Move people's branches without losing anything in any of their work trees."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from evalrepo.errors import Clash, EvalrepoError
-from evalrepo.git.command import git, try_git
+from evalrepo.git.checkout import arrived_in, edited_in
+from evalrepo.git.command import git, literal, try_git
+from evalrepo.git.merging import changed_paths
 from evalrepo.git.repository import Repository
 
 _OPERATIONS = {
@@ -74,14 +77,28 @@ def advance(repository: Repository, branch: str, new: str, *, old: str | None) -
         raise moved_meanwhile
     # A fast-forward is its own compare-and-swap, and git refuses one that would overwrite an edit.
     options = ("--ff-only", "--quiet", "--no-autostash", "--no-overwrite-ignore", "--no-squash", "--commit")
-    done = try_git(worktree.folder, "merge", *options, new, env={"GIT_REFLOG_ACTION": "evalrepo"})
+    merge = partial(try_git, worktree.folder, "merge", *options, new, env={"GIT_REFLOG_ACTION": "evalrepo"})
+    done = merge()
+    if done.code and not done.lock and old and repository.ref(ref) == old:
+        done = merge() if _stage_arrivals(worktree.folder, changed_paths(repository, old, new), new) else done
     if done.code and repository.ref(ref) != old:
         raise moved_meanwhile
     if done.code:
+        done.refuse_if_locked()
         raise EvalrepoError(
             f"{branch} was left alone, since it cannot move in {worktree.folder}: {done.stderr}",
             fix="Commit or stash the edits there, then repeat the command.",
         )
+
+
+def _stage_arrivals(top: Path, touched: set[str], target: str) -> bool:
+    """git takes the files of a killed fast-forward for somebody's edits. False where any real ones are in the way."""
+    edited = touched.intersection(edited_in(top, ["."]))
+    if arrived_in(top, edited, target) != edited:
+        return False
+    if written := [literal(path) for path in edited if (top / path).exists()]:
+        git(top, "restore", f"--source={target}", "--staged", "--worktree", "--", *written)
+    return bool(written)
 
 
 def switch(repository: Repository, branch: str) -> None:
@@ -102,6 +119,7 @@ def switch(repository: Repository, branch: str) -> None:
         start = ("--create", branch, f"refs/remotes/{remote}/{branch}")
     done = repository.try_git("switch", "--quiet", "--no-overwrite-ignore", *start)
     if repository.checked_out_branch() != branch:
+        done.refuse_if_locked()
         raise EvalrepoError(f"git did not switch to {branch}: {done.stderr}")
 
 

@@ -1,7 +1,7 @@
 """What the working tree holds beside its commit, and temporary copies of other commits."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -68,6 +68,27 @@ def edited_in(root: Path, paths: Sequence[str], *, untracked: bool = True) -> li
     """The files that hold uncommitted work. A file that was only deleted holds none."""
     found = changes(root, paths, untracked=untracked) if root.is_dir() else {}
     return [path for path, state in found.items() if state != " D"]
+
+
+def arrived_in(top: Path, paths: Collection[str], target: str) -> set[str]:
+    """Those of these changed files, from the top, that hold only what a killed checkout of `target` leaves."""
+    if not paths:
+        return set()
+    specs = ("--", *map(literal, paths))
+    staged = ("diff", "--cached", "--name-only", "-z", "--no-renames")
+    staged_work = set(git(top, *staged, *specs).records) & set(git(top, *staged, target, *specs).records)
+    listed = (record.split("\t", 1) for record in git(top, "ls-tree", "-z", target, *specs).records)
+    wanted = {path: entry.split()[2] for entry, path in listed}
+
+    def has_arrived(path: str) -> bool:
+        if path not in wanted:
+            return not os.path.lexists(top / path)
+        if (top / path).is_symlink() or not (top / path).is_file():
+            return False
+        # git creates a file before it fills it.
+        return not (top / path).stat().st_size or git(top, "hash-object", "--", path).text == wanted[path]
+
+    return set(filter(has_arrived, set(paths) - staged_work))
 
 
 def bring_back(repository: Repository, path: str) -> bool:

@@ -1,6 +1,7 @@
 """Run the git executable on one folder, whatever repository the caller's environment points at."""
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,6 +20,21 @@ _HOOK_VARIABLES = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_QUARANTINE_PATH",
 )
+_TAKEN = re.compile(r"nable to create (?:file )?'?(.+\.(?:lock|new))'?: File exists")
+_NO_ROOM = re.compile(
+    r"^.*(No space left on device|Out of diskspace|Dis[ck] quota exceeded|File too large)", re.M
+)
+_CONFIG_TAKEN = re.compile(r"could not lock config file .+: File exists")
+
+
+class Locked(EvalrepoError):
+    """Only a person can tell a killed git's lock from that of one whose editor is still open."""
+
+    def __init__(self, lock: str, place: str = "") -> None:
+        super().__init__(
+            f"git is at work{place}, or was killed and left a lock behind",
+            fix=f"If no git command is running{place}, delete {lock} and repeat the command.",
+        )
 
 
 @dataclass(frozen=True)
@@ -36,6 +52,16 @@ class Outcome:
         """The output of a command that was given -z."""
         return [record for record in os.fsdecode(self.stdout).split("\0") if record]
 
+    @property
+    def lock(self) -> str | None:
+        """The lock file that was in git's way."""
+        found = _TAKEN.search(self.stderr) if self.code else None
+        return os.path.normpath(found[1]) if found else None
+
+    def refuse_if_locked(self) -> None:
+        if lock := self.lock:
+            raise Locked(lock)
+
 
 def try_git(
     folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
@@ -51,12 +77,23 @@ def try_git(
         )
     except FileNotFoundError:
         raise EvalrepoError("git is not installed", fix="Install git and put it on the PATH.") from None
-    return Outcome(done.returncode, done.stdout, done.stderr.decode(errors="replace").strip())
+    said = done.stderr.decode(errors="replace").strip()
+    # Callers would take it for the failure that they expect, and advise on that.
+    if done.returncode and (full := _NO_ROOM.search(said)):
+        raise EvalrepoError(
+            f"git could not write: {full[0]}", fix="Free some space, then repeat the command."
+        )
+    return Outcome(done.returncode, done.stdout, said)
 
 
 def git(folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Outcome:
     outcome = try_git(folder, *arguments, stdin=stdin, env=env)
     if outcome.code:
+        outcome.refuse_if_locked()
+        if _CONFIG_TAKEN.search(outcome.stderr):  # here git names neither the lock nor its whole path
+            raise Locked(
+                git(folder, "rev-parse", "--path-format=absolute", "--git-path", "config").text + ".lock"
+            )
         verb = next(word for word in arguments if not word.startswith("-") and "=" not in word)
         raise EvalrepoError(
             f"git {verb} failed: {outcome.stderr or outcome.text or 'it said nothing, as when a hook refuses'}"

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pygit2
 
@@ -12,6 +11,7 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.git.checkout import link_untracked
 from evalrepo.git.command import git, literal, try_git
 from evalrepo.git.repository import Repository
+from evalrepo.git.scratch import temporary_worktree
 
 _KEEP_HASHES = "--cleanup=whitespace"  # a message may start with #
 
@@ -75,28 +75,37 @@ def commit_paths(
     return repository.head() or ""
 
 
+def catch_up_index(repository: Repository, paths: Sequence[str]) -> None:
+    """git writes the index after the commit. Killed in between, it leaves the commit's undoing staged."""
+    if not paths or not (parent := repository.commit_of("HEAD^")):
+        return
+    compare = ("diff", "--cached", "--name-only", "-z", "--relative", "--no-renames")
+    now, before = (
+        set(repository.git(*compare, commit, "--", *map(literal, paths)).records)
+        for commit in ("HEAD", parent)
+    )
+    if behind := now - before:
+        repository.git("reset", "--quiet", "--", *map(literal, behind))
+
+
 def commit_tree(repository: Repository, tree: str, parents: Sequence[str], message: str) -> str:
     """Commit exactly this tree, on no branch yet. A temporary work tree gives the hooks something to check."""
     require_identity(repository)
     hooks = repository.git("rev-parse", "--path-format=absolute", "--git-path", "hooks").text
-    with TemporaryDirectory(prefix="evalrepo-", ignore_cleanup_errors=True) as temporary:
-        folder = Path(temporary).resolve() / "evalrepo-commit"
-        repository.git("worktree", "add", "--quiet", "--detach", "--no-checkout", str(folder), parents[0])
-        try:
-            git(folder, "read-tree", "--reset", "-u", tree)
-            link_untracked(repository, folder)
-            if parents[1:]:
-                git_dir = Path(git(folder, "rev-parse", "--absolute-git-dir").text)
-                (git_dir / "MERGE_HEAD").write_text(f"{parents[1]}\n", "ascii")
-                (git_dir / "MERGE_MODE").write_text("no-ff", "ascii")
-                if os.access(Path(hooks, "pre-merge-commit"), os.X_OK):
-                    git(folder, "-c", f"core.hooksPath={hooks}", "hook", "run", "pre-merge-commit")
-            options = ["--quiet", "--allow-empty", _KEEP_HASHES, "--message", message]
-            options += ["--author={} <{}>".format(*repository.author)] if repository.author else []
-            git(folder, "-c", f"core.hooksPath={hooks}", "commit", *options)
-            commit, committed = git(folder, "rev-parse", "HEAD", "HEAD^{tree}").text.split()
-        finally:
-            repository.try_git("worktree", "remove", "--force", str(folder))
+    with temporary_worktree(repository, parents[0]) as worktree:
+        folder = worktree.folder
+        git(folder, "read-tree", "--reset", "-u", tree)
+        link_untracked(repository, folder)
+        if parents[1:]:
+            (worktree.git_dir / "MERGE_HEAD").write_text(f"{parents[1]}\n", "ascii")
+            (worktree.git_dir / "MERGE_MODE").write_text("no-ff", "ascii")
+            if os.access(Path(hooks, "pre-merge-commit"), os.X_OK):
+                git(folder, "-c", f"core.hooksPath={hooks}", "hook", "run", "pre-merge-commit")
+        options = ["--quiet", "--allow-empty", _KEEP_HASHES, "--message", message]
+        options += ["--author={} <{}>".format(*repository.author)] if repository.author else []
+        # Upkeep would go on in the background, in a folder that is gone by then.
+        git(folder, "-c", f"core.hooksPath={hooks}", "-c", "maintenance.auto=false", "commit", *options)
+        commit, committed = git(folder, "rev-parse", "HEAD", "HEAD^{tree}").text.split()
     if committed != tree:
         fix = "Apply the hook's changes in a commit of their own first."
         raise EvalrepoError("a commit hook changed the files, so the commit was not used", fix=fix)

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
-from evalrepo.git.transport import RemoteMoved, download, list_refs, push
+from evalrepo.git.transport import RemoteLocked, RemoteMoved, download, list_refs, push
 
 _HEADS = "refs/heads/"
 _URL = re.compile(r"(?P<scheme>[a-z+]+)://(?:[^/]*@)?(?P<host>[\w.-]+)(?P<port>:\d+)?/(?P<path>[^?#@]+)")
@@ -57,6 +57,8 @@ def push_branch(repository: Repository, remote: str, branch: str) -> None:
     fix = "If the branch is protected there, make the change in an environment and open a pull request."
     try:
         push(repository, remote, [f"{ref}:{ref}"], branch, fix)
+    except RemoteLocked:
+        raise
     except RemoteMoved:
         raise diverged(remote, branch) from None
     track(repository, remote, {branch: tip})
@@ -71,6 +73,8 @@ def delete_remote_branch(repository: Repository, remote: str, branch: str, *, ol
     try:
         fix = "Delete it on the hosting site."
         push(repository, remote, [f":{ref}"], f"deleting {branch}", fix, f"--force-with-lease={ref}:{old}")
+    except RemoteLocked:
+        raise
     except RemoteMoved:
         if list_refs(repository, remote, ref):
             raise EvalrepoError(

@@ -1,7 +1,8 @@
 """Work on thousands of evalrepo's own refs with a few git processes."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.command import try_git
@@ -9,6 +10,7 @@ from evalrepo.git.repository import Repository
 from evalrepo.git.transport import push
 
 SHARED = "refs/evalrepo/"
+_OUTGOING = "refs/evalrepo-outgoing/"
 _REFUSED = "Check that you may push there, and that the host accepts refs beside branches and tags."
 _DELETIONS_AT_ONCE = 1000  # each takes two arguments, and a command line has a limit
 
@@ -29,21 +31,35 @@ def move_refs(repository: Repository, moves: Moves) -> bool:
     patient = ("-c", "core.filesRefLockTimeout=3000")
     done = try_git(repository.root, *patient, "update-ref", "--stdin", stdin=orders.encode())
     if done.code and all(repository.ref(name) == old for name, (old, _) in moves.items()):
+        done.refuse_if_locked()
         raise EvalrepoError(f"git's refs could not be written: {done.stderr}")
     return not done.code
 
 
 def push_refs(repository: Repository, remote: str, tips: Mapping[str, str]) -> None:
     """git compares each refspec with each ref, so the tips are gathered in a folder that one pattern names."""
-    if not tips:
+    if not (tips or repository.refs(_OUTGOING)):
         return
-    folder = f"refs/evalrepo-outgoing/{secrets.token_hex(4)}/"
-    gathered = {folder + name.removeprefix(SHARED): tip for name, tip in tips.items()}
-    try:
-        move_refs(repository, {name: (None, tip) for name, tip in gathered.items()})
-        push(repository, remote, [f"{folder}*:{SHARED}*"], "the runs", _REFUSED)
-    finally:
-        move_refs(repository, {name: (tip, None) for name, tip in gathered.items()})
+    with _outgoing(repository) as folder:
+        move_refs(repository, {folder + name.removeprefix(SHARED): (None, tip) for name, tip in tips.items()})
+        if tips:
+            push(repository, remote, [f"{folder}*:{SHARED}*"], "the runs", _REFUSED)
+
+
+@contextmanager
+def _outgoing(repository: Repository) -> Iterator[str]:
+    """A new folder of refs. Those of a killed push go with it, or they would keep pruned runs alive."""
+    from filelock import FileLock
+
+    repository.state_dir.mkdir(exist_ok=True)
+    with FileLock(repository.state_dir / "outgoing.lock"):
+        try:
+            yield f"{_OUTGOING}{secrets.token_hex(4)}/"
+        finally:
+            for lock in (repository.common_dir / _OUTGOING).rglob("*.lock"):
+                lock.unlink(missing_ok=True)
+            left = repository.refs(_OUTGOING)
+            move_refs(repository, {_OUTGOING + name: (tip, None) for name, tip in left.items()})
 
 
 def delete_remote_refs(repository: Repository, remote: str, tips: Mapping[str, str]) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from evalrepo.errors import EvalrepoError
-from evalrepo.git.command import Outcome, try_git
+from evalrepo.git.command import Locked, Outcome, try_git
 from evalrepo.git.repository import Repository
 
 _RACES = ("fetch first", "non-fast-forward", "stale info", "failed to update ref", "cannot lock ref")
@@ -14,6 +14,10 @@ _RACES_IN_NEWER_GIT = ("incorrect old value", "reference already exists", "refer
 
 class RemoteMoved(EvalrepoError):
     """A push lost to commits that the remote has and this clone had not seen."""
+
+
+class RemoteLocked(Locked, RemoteMoved):
+    """Most often another push is under way, so it is worth trying again."""
 
 
 def list_refs(repository: Repository, remote: str, *patterns: str) -> dict[str, str]:
@@ -47,6 +51,8 @@ def push(
     done = _talk(repository, *plain, "--recurse-submodules=no", *options, "--", remote, *refspecs)
     if not done.code:
         return
+    if lock := done.lock:
+        raise RemoteLocked(lock, f" on {remote}")
     reasons = {line.split("\t")[-1] for line in done.text.split("\n") if line.startswith("!\t")}
     if any(race in reason for reason in reasons for race in (*_RACES, *_RACES_IN_NEWER_GIT)):
         raise RemoteMoved(f"{what} changed on {remote} in the meantime: {_said(done)}", fix="Sync again.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from evalrepo.errors import Clash, EvalrepoError
 from evalrepo.git.branches import advance, this_worktree, worktree_of
-from evalrepo.git.checkout import edited_in
+from evalrepo.git.checkout import arrived_in, edited_in
 from evalrepo.git.commits import commit_tree
 from evalrepo.git.merging import tree_of, tree_with
 from evalrepo.git.repository import Repository
@@ -53,13 +53,16 @@ class BranchEdit:
     def commit(self, files: Mapping[str, bytes | None], message: str) -> str | None:
         """None where the files hold these bytes already."""
         repository = self.source.repository
-        worktree = worktree_of(repository, self.branch)
-        if worktree and (edited := edited_in(worktree.folder / repository.prefix, list(files))):
-            raise Clash(
-                f"{edited[0]} has uncommitted edits, which this would overwrite",
-                fix="Keep them with `evalrepo save`, or drop them with `git restore`.",
-            )
-        if (tree := tree_with(repository, self.tip, files)) == tree_of(repository, self.tip):
+        tree = tree_with(repository, self.tip, files)
+        same = tree == tree_of(repository, self.tip)
+        if worktree := worktree_of(repository, self.branch):
+            edited = set(edited_in(worktree.folder / repository.prefix, list(files)))
+            if lost := edited if same else edited - arrived_in(worktree.folder, edited, tree):
+                raise Clash(
+                    f"{min(lost)} has uncommitted edits, which this would overwrite",
+                    fix="Keep them with `evalrepo save`, or drop them with `git restore`.",
+                )
+        if same:
             return None
         commit = commit_tree(repository, tree, [self.tip], message)
         advance(

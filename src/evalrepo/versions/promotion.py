@@ -12,7 +12,7 @@ from evalrepo.definitions.validation import validate
 from evalrepo.definitions.variables import strings
 from evalrepo.errors import Clash, EvalrepoError, raise_errors
 from evalrepo.git.branches import advance, is_ancestor, worktree_of
-from evalrepo.git.checkout import edited_in
+from evalrepo.git.checkout import arrived_in, edited_in
 from evalrepo.git.commits import commit_tree, require_identity
 from evalrepo.git.merging import changed_paths, draft_commit, tree_of
 from evalrepo.git.remotes import choose_remote, fetch_branch, push_branch, request_link
@@ -138,7 +138,8 @@ def _check_movable(source: Source, merged: str) -> None:
     if worktree := worktree_of(source.repository, source.branch or ""):
         worktree.refuse_if_busy()
         touched = changed_paths(source.repository, source.commit or "", merged)
-        if overlap := sorted(touched.intersection(edited_in(worktree.folder, ["."], untracked=False))):
+        edited = touched.intersection(edited_in(worktree.folder, ["."], untracked=False))
+        if overlap := sorted(edited - arrived_in(worktree.folder, edited, merged)):
             fix = "Commit or stash them, then repeat the command."
             raise EvalrepoError(
                 f"the merge would overwrite uncommitted edits in {worktree.folder / overlap[0]}", fix=fix

@@ -11,7 +11,7 @@ from evalrepo.definitions.names import EVALUATIONS, METRICS, check_id, is_defini
 from evalrepo.definitions.validation import validate
 from evalrepo.errors import Problem, raise_errors
 from evalrepo.git.checkout import changed_definitions
-from evalrepo.git.commits import commit_paths
+from evalrepo.git.commits import catch_up_index, commit_paths
 from evalrepo.git.repository import Repository
 from evalrepo.versions.branch_edit import writable_branch
 from evalrepo.versions.trailers import with_trailers
@@ -32,9 +32,8 @@ def save(repository: Repository, names: Sequence[str], message: str | None, acce
     branch, head = writable_branch(repository), repository.head()
     here = Catalog(FolderFiles(repository.root))
     before = Catalog(repository.files(head) if head else NoFiles())
-    changed = [
-        path for path in changed_definitions(repository) if here.files.read(path) != before.files.read(path)
-    ]
+    listed = changed_definitions(repository)
+    changed = [path for path in listed if here.files.read(path) != before.files.read(path)]
     if names:
         wanted = {path for name in names for path in _paths(name, here, before)}
         paths = [path for path in changed if path in wanted]
@@ -47,6 +46,7 @@ def save(repository: Repository, names: Sequence[str], message: str | None, acce
     problems = _problems(after, paths) + (here.evaluation_folder.problems if not names else [])
     raise_errors(problems)
     made = diff_catalogs(before, after)
+    catch_up_index(repository, [*set(listed).difference(changed)])
     commit = None
     if paths:
         text = with_trailers(default_message(paths, made) if message is None else message, accept)
