@@ -9,7 +9,7 @@ from pathlib import Path
 from subprocess import PIPE, Popen
 
 from evalrepo import limits
-from evalrepo.agents.processes import ending, kill_group
+from evalrepo.agents.processes import Warden, ending
 from evalrepo.agents.protocol import Agent, AgentFailure, Request, stopped, timed_out, too_large
 from evalrepo.agents.response import decode, from_text
 from evalrepo.definitions.agent_settings import CommandAgent
@@ -23,7 +23,7 @@ _BLOCK = 1 << 16
 class Command:
     def __init__(self, argv: list[str], root: Path, timeout: float) -> None:
         self._argv, self._root, self._timeout = argv, root, timeout
-        self._running: set[Popen[bytes]] = set()
+        self._warden = Warden()
         self._closed = False
 
     def ask(self, request: Request) -> Response:
@@ -36,13 +36,8 @@ class Command:
             )
         except (OSError, ValueError) as error:
             raise AgentFailure(f"the command could not be started: {error}") from None
-        with process:
-            self._running.add(process)
-            try:
-                out, err = self._converse(process, json.dumps(request.tree()).encode() + b"\n", deadline)
-            finally:
-                self._running.discard(process)
-                kill_group(process)
+        with process, self._warden.guarding(process):
+            out, err = self._converse(process, json.dumps(request.tree()).encode() + b"\n", deadline)
         if process.returncode or not out.strip():
             silent = "" if process.returncode else "left its reply empty and "
             raise AgentFailure(f"the command {silent}{ending(process.returncode, err.strip() or out)}")
@@ -53,8 +48,7 @@ class Command:
 
     def close(self) -> None:
         self._closed = True
-        for process in list(self._running):
-            kill_group(process)
+        self._warden.close()
 
     def _converse(self, process: Popen[bytes], request: bytes, deadline: float) -> tuple[bytes, bytes]:
         """Unlike `communicate`, this caps the output and does not wait for a child that holds a pipe."""
