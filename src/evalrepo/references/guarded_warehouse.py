@@ -14,6 +14,7 @@ from evalrepo.grading.evidence import QueryResult
 from evalrepo.references.database import Bound, Connection, Cursor, Database, QueryFailed, Row
 from evalrepo.references.guard import refusal
 from evalrepo.references.placeholders import Template
+from evalrepo.references.reach import Reach
 from evalrepo.values.table import Table, cell_text
 
 _CONNECTIONS = 8
@@ -30,6 +31,7 @@ class _Job:
 
     connection: Connection | None = None
     outcome: Table | Exception | None = None
+    connecting: bool = False
     abandoned: bool = False
     decided: threading.Event = field(default_factory=threading.Event)
     ended: threading.Event = field(default_factory=threading.Event)
@@ -46,6 +48,7 @@ class GuardedWarehouse:
         self._idle: list[Connection] = []
         self._jobs: set[_Job] = set()
         self._closed = False
+        self._reach = Reach()
 
     def query(self, sql: str, parameters: Mapping[str, object] | None = None) -> QueryResult:
         parameters = parameters or {}
@@ -80,7 +83,10 @@ class GuardedWarehouse:
         threading.Thread(target=self._work, args=(job, sql, parameters), daemon=True).start()
         if not job.decided.wait(seconds := self._settings.timeout):
             late = "the query did not end" if job.connection else "the warehouse did not answer"
-            self._abandon(job, QueryFailed("timeout", f"{late} within {seconds:g} s (`warehouse.timeout`)"))
+            why = QueryFailed("timeout", f"{late} within {seconds:g} s (`warehouse.timeout`)")
+            if job.connecting:
+                self._reach.failed(why)
+            self._abandon(job, why)
         assert job.outcome is not None
         return job.outcome
 
@@ -140,8 +146,21 @@ class GuardedWarehouse:
                     raise
             # Servers drop connections that sit idle while an agent thinks. That is no outage.
             _disconnect(job)
-        job.connection = self._database.connect()
+        job.connection = self._connect(job)
         return self._read(job, job.connection, sql, values)
+
+    def _connect(self, job: _Job) -> Connection:
+        self._reach.refuse_if_down()
+        job.connecting = True
+        try:
+            connection = self._database.connect()
+        except QueryFailed as failure:
+            if not job.abandoned:
+                self._reach.failed(failure)
+            raise
+        job.connecting = False
+        self._reach.succeeded()
+        return connection
 
     def _read(self, job: _Job, connection: Connection, sql: str, values: Bound) -> Table:
         if job.abandoned:
