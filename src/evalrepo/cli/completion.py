@@ -1,0 +1,58 @@
+"""Shell completion. click knows the commands, flags and choices; this adds paths and the repository's names."""
+
+import re
+from contextlib import suppress
+from functools import partial
+
+import click
+from click.shell_completion import CompletionItem
+
+from evalrepo.cli.invocation import Invocation
+from evalrepo.errors import EvalrepoError
+
+_TAKE_AN_ENVIRONMENT = ("switch", "merge", "delete")  # beneath `env`
+
+
+def complete(cli: click.Command) -> None:
+    """Answer the shell's request in `_EVALREPO_COMPLETE`, and exit."""
+    _teach(click.Context(cli))
+    cli(prog_name="evalrepo")
+
+
+def _teach(context: click.Context) -> None:
+    """What `--help` calls a value tells what it takes, so a new command needs nothing of its own."""
+    command = context.command
+    for parameter in command.params:
+        if not isinstance(parameter.type, click.Choice):
+            kinds = set(re.findall("[A-Z]+", parameter.make_metavar(context)))
+            if parameter.name in ("env", "target") or (
+                command.name in _TAKE_AN_ENVIRONMENT and "NAME" in kinds
+            ):
+                kinds = {"ENV"}
+            parameter.shell_complete = partial(_offer, kinds)  # type: ignore[method-assign]
+    if isinstance(command, click.Group):
+        for name in command.list_commands(context):
+            if child := command.get_command(context, name):
+                _teach(click.Context(child, parent=context))
+
+
+def _offer(kinds: set[str], context: click.Context, typed: str) -> list[CompletionItem]:
+    if names := [CompletionItem(name) for name in _names(kinds, context) if name.startswith(typed)]:
+        return names
+    if kinds & {"FILE", "PATH", "REPORT"}:
+        return [CompletionItem(typed, type="file")]
+    return [CompletionItem(typed, type="dir")] if "DIR" in kinds else []
+
+
+def _names(kinds: set[str], context: click.Context) -> list[str]:
+    invocation, names = Invocation(as_json=False), ["latest"] if "RUN" in kinds else []
+    with suppress(EvalrepoError, OSError):  # a message would land in the line that is being typed
+        for folder in context.find_root().params.get("folders") or ():
+            invocation.enter(folder)
+        if "ID" in kinds:
+            names += invocation.catalog().evaluation_folder.paths
+        if "ENV" in kinds:
+            from evalrepo.runs.source import environment_names
+
+            names += environment_names(invocation.repository())
+    return names
