@@ -17,6 +17,7 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.git.commits import has_identity
 from evalrepo.git.merge_driver import what_is_missing
 from evalrepo.git.repository import Repository
+from evalrepo.reports.text import plural
 from evalrepo.runs.plan import Setup
 from evalrepo.runs.queries import Queries, shorten, sources
 from evalrepo.runs.source import production_branch, source_for
@@ -74,7 +75,7 @@ def _definitions(root: Path, env: str | None) -> Findings:
     if found.problems:
         yield "warning" if found.valid else "error", "`evalrepo validate` lists problems"
     else:
-        yield "ok", f"{found.questions:,} questions are valid"
+        yield "ok", f"{plural(found.questions, 'question')}, all valid"
 
 
 def _agent(setup: Setup) -> Findings:
@@ -118,9 +119,8 @@ def _warehouse(setup: Setup) -> Findings:
         closing(Queries(settings, root)) as queries,
     ):
         result = queries.run("select 1")
-        yield (
-            ("ok", f"{queries.warehouse().dialect} answers") if result.table else ("error", str(result.error))
-        )
+        name = queries.warehouse().dialect or "it"  # sqlglot knows no dialect for some databases
+        yield ("ok", f"{name} answers") if result.table else ("error", str(result.error))
         if not queries.warehouse().enforces_read_only:
             yield (
                 "warning",
