@@ -113,7 +113,9 @@ def call(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     if "_EVALREPO_COMPLETE" in os.environ:
-        cli(prog_name="evalrepo")
+        from evalrepo.cli.completion import complete
+
+        complete(cli)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
