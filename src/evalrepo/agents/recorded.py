@@ -9,6 +9,7 @@ from evalrepo.agents.protocol import Agent, AgentFailure, Request, too_large
 from evalrepo.agents.response import from_tree
 from evalrepo.agents.trees import parse_json
 from evalrepo.definitions.agent_settings import RecordedAgent
+from evalrepo.definitions.files import read_within
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.grading.evidence import Response
 
@@ -80,11 +81,8 @@ def _name(question: str, layer: object, context: object) -> str:
 
 def _read(root: Path, path: str) -> bytes:
     try:
-        with (root / path).open("rb") as file:
-            if (root / path).stat().st_size <= limits.RECORDED_BYTES:
-                data = file.read(limits.RECORDED_BYTES + 1)  # a pipe or a device states no size
-                if len(data) <= limits.RECORDED_BYTES:
-                    return data
+        if (data := read_within(root / path, limits.RECORDED_BYTES)) is not None:
+            return data
     except OSError as error:
         raise EvalrepoError(
             f"the recorded answers cannot be read: {error.strerror}",

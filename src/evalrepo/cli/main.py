@@ -111,6 +111,14 @@ def call(arguments: Sequence[str]) -> int:
     return _COULD_NOT_MEASURE
 
 
+def _tune_interpreter() -> None:
+    """For the command alone: a program that imports evalrepo keeps its own settings."""
+    gc.set_threshold(300_000)  # nearly all that a command builds lives until it ends
+    sys.setswitchinterval(0.05)  # each thread that waits for the interpreter wakes this often
+    # httpx would load its own command line, with rich and pygments. None makes it go without.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+
+
 def main() -> None:
     if "_EVALREPO_COMPLETE" in os.environ:
         from evalrepo.cli.completion import complete
@@ -120,7 +128,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job keeps its answers
-    gc.set_threshold(50_000)  # nearly all that a command builds lives until it ends
+    _tune_interpreter()
     code = _COULD_NOT_MEASURE
     with suppress(OSError, KeyboardInterrupt):
         code = call(sys.argv[1:])

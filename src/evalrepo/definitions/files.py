@@ -1,5 +1,6 @@
 """A tree of files to read definitions from: a folder here, or a commit in `git/`."""
 
+import io
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -74,12 +75,24 @@ class ChangedFiles:
 
 def read_file(path: Path, shown: str, limit: int = limits.FILE_BYTES) -> bytes:
     try:
-        with path.open("rb") as file:
-            data = file.read(limit + 1)
+        data = read_within(path, limit)
     except OSError as error:
         raise EvalrepoError(f"cannot be read: {error.strerror}", where=Location(shown)) from None
-    check_size(len(data), shown, limit)
-    return data
+    check_size(limit + 1 if data is None else len(data), shown, limit)
+    return data or b""
+
+
+def read_within(path: Path, limit: int) -> bytes | None:
+    """None past the limit. `read` sets aside all the memory that it is asked for, so it is not asked for the limit."""
+    with path.open("rb") as file:
+        if (size := path.stat().st_size) > limit:
+            return None
+        blocks, total = [], 0
+        # A pipe or a device states no size.
+        while total <= limit and (block := file.read(max(size - total, io.DEFAULT_BUFFER_SIZE))):
+            blocks.append(block)
+            total += len(block)
+    return b"".join(blocks) if total <= limit else None
 
 
 def check_size(size: int, shown: str, limit: int = limits.FILE_BYTES) -> None:

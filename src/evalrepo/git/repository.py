@@ -125,6 +125,7 @@ class Repository:
             "-c", "core.filesRefLockTimeout=3000", "update-ref", "-m", "evalrepo", *change, old or ""
         )
         if moved.code and self.ref(name) == old:
+            moved.refuse_if_locked()
             raise EvalrepoError(f"{name} could not be written: {moved.stderr}")
         return not moved.code
 
@@ -149,7 +150,10 @@ class Repository:
                 index.add(pygit2.IndexEntry(path, self.objects.create_blob(data), pygit2.enums.FileMode.BLOB))
             who = pygit2.Signature(*self.identity())
             tree = index.write_tree(self.objects)
-            return str(self.objects.create_commit(None, who, who, message, tree, list(parents)))
+            commit = self.objects.create_commit(None, who, who, message, tree, list(parents))
+            if commit not in self.objects:  # on a full disk libgit2 gives the id all the same
+                raise OSError("the commit was not stored")
+            return str(commit)
 
     def append_to(
         self, ref: str, folder: str, name_after: Callable[[str | None], str], data: bytes, message: str

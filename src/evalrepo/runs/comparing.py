@@ -12,7 +12,6 @@ from evalrepo.grading.gate import FAILED, PASSED, UNMEASURED, listed
 from evalrepo.runs.baselines import pin, pinned
 from evalrepo.runs.concluding import check_same_judge
 from evalrepo.runs.journal import open_store
-from evalrepo.runs.report_reading import read_report
 from evalrepo.runs.run import Header, Run
 from evalrepo.runs.source import environment_names
 from evalrepo.runs.store import Store
@@ -21,6 +20,8 @@ from evalrepo.runs.store import Store
 def find_run(repository: Repository, name: str, folder: Path) -> Run:
     """A report's file (from `folder`), an environment's baseline, or a stored run."""
     if name.lower().endswith(".json") or (folder / name).is_file():
+        from evalrepo.runs.report_reading import read_report
+
         return read_report(folder / name, name)
     return find_stored(repository, name)
 

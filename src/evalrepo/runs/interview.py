@@ -87,7 +87,7 @@ class Interviewer:
         return replace(attempt, exchanges=(*attempt.exchanges, exchange))
 
     def _request(self, case: Case, attempt: Attempt, prompt: str) -> Request:
-        header = self.plan.ledger.header
+        header, (_, streams, context) = self.plan.ledger.header, case.sent
         said = [
             message
             for exchange in attempt.exchanges
@@ -101,8 +101,8 @@ class Interviewer:
             conversation_id=attempt.exchanges[-1].response.conversation_id if attempt.exchanges else None,
             environment=header.target or header.environment,
             layer=case.layer,
-            context=case.sent[2],
-            streams=case.sent[1],
+            context=context,
+            streams=streams,
             condition=case.context,
         )
 

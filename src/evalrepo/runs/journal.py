@@ -1,14 +1,16 @@
 """Each answer goes to a file under the git folder as it arrives, so that a killed run loses none."""
 
-import threading
+import errno
+import os
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 from evalrepo.definitions.case import Case
 from evalrepo.errors import EvalrepoError
+from evalrepo.git.command import Locked
 from evalrepo.git.repository import Repository
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.evidence import Attempt, Reference
@@ -31,12 +33,26 @@ class _Opening:
 _LETTERS: dict[type, bytes] = {_Opening: b"O", Case: b"Q", Reference: b"R", Attempt: b"A"}
 
 
+class _Appender:
+    """Threads add lines without a lock, which would make each wait for the others' turns at the interpreter.
+
+    The file closes when the last of them lets go of this, so no line can land in another file.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
+        weakref.finalize(self, os.close, self._descriptor)
+
+    def add(self, line: bytes) -> None:
+        if os.write(self._descriptor, line) < len(line):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
 class Journal:
     def __init__(self, repository: Repository, run_id: str) -> None:
         self._run_id = run_id
         self._path = _folder(repository) / f"{run_id}.journal"
-        self._writing = threading.Lock()
-        self._file: BinaryIO | None = None
+        self._file: _Appender | None = None
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -74,20 +90,15 @@ class Journal:
                 ):
                     file.write(_LETTERS[type(item)] + to_line(item))
             draft.replace(self._path)
-            self._file = self._path.open("ab")
+            self._file = _Appender(self._path)
 
     def write(self, item: Attempt | Reference) -> None:
-        line = _LETTERS[type(item)] + to_line(item)
-        with self._writing, self._disk():
-            if self._file:
-                self._file.write(line)
-                self._file.flush()
+        if file := self._file:
+            with self._disk():
+                file.add(_LETTERS[type(item)] + to_line(item))
 
     def close(self) -> None:
-        with self._writing, suppress(OSError):
-            file, self._file = self._file, None
-            if file:
-                file.close()
+        self._file = None
 
     def store(self, store: Store, ledger: Ledger, *, interrupted: bool, seconds: float | None) -> Run:
         self.close()
@@ -152,8 +163,13 @@ def open_store(repository: Repository, branch: str | None = None) -> Store:
     store = Store(repository, branch)
     for path in sorted(_folder(repository).glob("*.journal")):
         journal = Journal(repository, path.stem)
-        with suppress(EvalrepoError), journal.held():  # a live run, or no room: the journal stays
-            journal.salvage(store)
+        try:
+            with journal.held():
+                journal.salvage(store)
+        except Locked:
+            raise  # or the run would stay out of sight, with no word of why
+        except EvalrepoError:
+            continue  # a live run, or no room: the journal stays
     return store
 
 

@@ -39,8 +39,9 @@ def join(shards: Sequence[Run], baseline: Baseline | None) -> Run:
             raise EvalrepoError(
                 f"the shards have different {what}", fix="Run them all on one commit, with the same options."
             )
+    judge = next(filter(None, (shard.side.judge for shard in shards)), None)
     for shard in shards:
-        check_same_judge(next(filter(None, (each.side.judge for each in shards)), None), shard.side.judge)
+        check_same_judge(judge, shard.side.judge)
     seen = Counter(part.index for part in parts)
     for index in range(1, parts[0].count + 1):
         if seen[index] != 1:
@@ -69,7 +70,7 @@ def join(shards: Sequence[Run], baseline: Baseline | None) -> Run:
             reason="run",
             at=earliest.started_at,
             fingerprint=_fingerprint(shards),
-            judge=next(filter(None, (shard.side.judge for shard in shards)), None),
+            judge=judge,
         ),
         results,
         baseline,

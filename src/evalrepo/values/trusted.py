@@ -10,6 +10,7 @@ from evalrepo.values.table import CellKind
 from evalrepo.values.types import Number, Scale, Trusted, ValueType
 from evalrepo.values.units import CODES, SCALE_WORDS, SIGNS, same_currency
 
+_WHOLE_NUMBER = re.compile(r"[1-9][0-9]{0,17}")
 # Left as text: `re` compiles and keeps each one when it is first needed.
 _MONEY = "|".join(map(re.escape, SIGNS)) + "|[A-Z]{3}"
 _NUMBER = (
@@ -40,6 +41,8 @@ class UnreadableValue(ValueError):
 
 def trusted_from_text(text: str, type: ValueType | None, unit: str | None, scale: Scale | None) -> Trusted:
     """Read `value:`. Separators are always the English ones, whatever the locale of the answers."""
+    if type in (None, "count") and not (unit or scale) and _WHOLE_NUMBER.fullmatch(text):
+        return Trusted(Decimal(text), type or "number")  # the commonest case, and it is read several times
     words = " ".join(text.split())
     if not words:
         raise UnreadableValue("the value is empty", "Write the trusted answer, such as `value: 412`.")
