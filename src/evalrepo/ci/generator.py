@@ -31,6 +31,7 @@ class Pipeline:
     state: State  # of the file that is there
     options: Options
     needs: Needs
+    dropped: list[str]  # options that the file was made with, and that were not given again
 
 
 def plan(
@@ -45,7 +46,7 @@ def plan(
         message = f"this is the pipeline of {recorded.root}, whose name is too much like {root}"
         raise EvalrepoError(message, where=Location(path), fix="Rename one of the two folders.")
 
-    options = recorded if recorded and given.model_fields_set <= {"job"} else given
+    options = recorded if recorded and given.model_fields_set <= {"job", "install"} else given
     if given.install:
         install, found = given.install, False
     elif recorded and (checking or not recorded.install_found):
@@ -65,7 +66,10 @@ def plan(
         )
     paths = [repository.prefix + each for each in suites]
     text = render(host, options, needs, catalog.production_branch() or DEFAULT_BRANCH, paths)
-    return Pipeline(host, name_of(root, given.job), path, text, _state(present, text), options, needs)
+    dropped = sorted(recorded.model_fields_set - options.model_fields_set) if recorded else []
+    return Pipeline(
+        host, name_of(root, given.job), path, text, _state(present, text), options, needs, dropped
+    )
 
 
 def write(repository: Repository, pipeline: Pipeline, *, force: bool) -> list[str]:

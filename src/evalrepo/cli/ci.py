@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 _HELP = """Write {what}.
 
-It runs the named evaluations or suite files, or else all evaluations. Given none of them and no option that shapes
-the pipeline, it keeps those that the file was made with.
+It runs the named evaluations or suite files, or else all evaluations. Given none of them, and no option that shapes
+the pipeline other than --install, it keeps those that the file was made with.
 """
 _STATES = {
     "missing": "is missing",
@@ -95,6 +95,7 @@ def _generator(host: str, what: str) -> click.Command:
             "state": pipeline.state if check else "up_to_date",
             "written": written,
             "options": pipeline.options,
+            "dropped": pipeline.dropped,
             "variables": pipeline.needs.variables,
             "include": include,
             "problems": [*map(problem_data, pipeline.needs.warnings)],
@@ -113,6 +114,11 @@ def _from_root(invocation: Invocation, word: str) -> str:
 
 def _next_steps(pipeline: "Pipeline") -> Iterator[str]:
     yield f"It installs evalrepo from {pipeline.options.install}"
+    if pipeline.dropped:
+        flags = (
+            "the ids" if each == "evaluations" else f"--{each.replace('_', '-')}" for each in pipeline.dropped
+        )
+        yield f"Dropped, because they were not given again: {', '.join(flags)}"
     if names := ", ".join(pipeline.needs.variables):
         yield f"Set these as secrets or variables on the host: {names}"
     if job := pipeline.options.job:

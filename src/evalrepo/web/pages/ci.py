@@ -31,7 +31,13 @@ def ci(
     files = [file for file in visit.workspace.evaluations(visit.source)[0] if not file.evaluation.archived]
     with suppress(EvalrepoError):
         install = install.strip() or default_spec(repository.top)
-    options = Options(install=install or _PLACEHOLDER, evaluations=(evaluation,) * bool(evaluation))
+    install_spec = install or _PLACEHOLDER
+    # As in the command that the page shows: with no id, the options of the file that is there are kept.
+    options = (
+        Options(install=install_spec, evaluations=(evaluation,))
+        if evaluation
+        else Options(install=install_spec)
+    )
     pipeline: generator.Pipeline | EvalrepoError
     try:
         pipeline = generator.plan(repository, host, options, checking=False, catalog=visit.source.catalog)
