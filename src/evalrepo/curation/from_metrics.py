@@ -135,7 +135,7 @@ def _months(first: str | None, last: str | None) -> list[dict[str, date]]:
 
 def _case(query: MetricQuery, metric: Metric, precedent: Case | None) -> Case:
     """A question that people wrote on the same metric lends its type, unit, tolerance and tags."""
-    text = f"What was {re.sub(r'[_.-]+', ' ', query.name)}"
+    text = f"What was {_subject(query.name, metric, precedent)}"
     text += f" in {_MONTH_NAMES.split()[query.start.month - 1]} {query.start.year}" if query.start else ""
     text += "".join(f" for {column.replace('_', ' ')} {value}" for column, value in query.where.items())
     lent = precedent.expect.model_dump(include={"type", "unit", "scale"}) if precedent else {}
@@ -148,14 +148,25 @@ def _case(query: MetricQuery, metric: Metric, precedent: Case | None) -> Case:
     return Case.model_construct(evaluation="", question=question, tolerance=DEFAULT_TOLERANCE, metric=metric)
 
 
+def _subject(name: str, metric: Metric, precedent: Case | None) -> str:
+    """“The number of completed orders”, but “order count” and “net revenue” as they are."""
+    words = re.sub(r"[_.-]+", " ", name)
+    counts = _is_count(metric) or (precedent and precedent.expect.type == "count")
+    said = re.search(r"\b(count|num|number|rate|ratio|share|per|average|avg)\b", words, re.I)
+    return f"the number of {words}" if counts and not said else words
+
+
+def _is_count(metric: Metric) -> bool:
+    """A ratio of counts is none."""
+    return bool(re.fullmatch(r"\s*count(_?if)?\s*\([^/]*\)\s*", metric.measure, re.I))
+
+
 def _draft(case: Case, name: str) -> Draft:
     assert case.expect.metric and case.metric
     expect = {"metric": case.expect.metric.model_dump(exclude_defaults=True)}
     expect |= as_typed(case.expect.model_dump(mode="json", include={"type", "unit", "scale", "tolerance"}))
     if expect["tolerance"] is None:
-        expect["tolerance"] = (
-            as_typed("0") if case.metric.measure.lower().startswith("count") else as_typed("0.5%")
-        )
+        expect["tolerance"] = as_typed("0" if _is_count(case.metric) else "0.5%")
     source = f"metrics/{case.expect.metric.name}"
     return tidy(
         {
