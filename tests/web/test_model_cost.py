@@ -1,4 +1,4 @@
-"""No route or page calls a priced model before its cost is confirmed."""
+"""No command, route or page calls a priced model before its cost is confirmed."""
 
 import json
 
@@ -71,3 +71,34 @@ def test_diagnosing_waits_for_its_cost(project, serve, model):
     asked, ended = confirmed(serve(project), "/runs/latest/diagnose", model)
     assert "Estimated cost: 0.25 for 1 paid" in asked
     assert ("Read it" in ended, len(model.requests)) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("command", "calls"),
+    [
+        (["promote", "latest", "sales/prose"], 1),
+        (["generate", "--from", "documents", "--count", "1", "--dry-run"], 3),
+        (["generate", "--from", "documents", "--count", "25"], 5),
+        (["diagnose", "latest"], 1),
+        (["diagnose", "latest", "--no-ask"], 1),
+    ],
+)
+def test_a_model_waits_for_a_yes(project, model, command, calls):
+    before, refused = project.state(), project(*command)
+    assert (refused.code, model.requests, project.state()) == (2, [], before)
+    assert f"Estimated cost: {calls * 0.25} for {calls} paid" in refused.err
+    assert "--yes" in refused.err
+    project.ok(*command, "--yes")
+    assert 0 < len(model.requests) <= calls
+
+
+@pytest.mark.parametrize("command", [["promote", "latest", "sales/number"], ["diagnose", "latest"]])
+def test_what_needs_no_model_needs_no_yes(project, model, command):
+    project.ok("diagnose", "latest", "--yes")  # its fix is kept, so the model is not asked for it again
+    project.ok(*command)
+    assert len(model.requests) == 1
+
+
+def test_a_bad_evaluation_id_is_refused_before_anything_is_paid(project, model):
+    assert project("promote", "latest", "sales/prose", "--to", "no id", "--yes").code == 2
+    assert model.requests == []

@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from evalrepo.cli.cost import confirm_cost, yes_option
 from evalrepo.cli.definitions import STATUS
 from evalrepo.cli.invocation import WORD, Invocation, json_option
 from evalrepo.errors import EvalrepoError
@@ -86,6 +88,7 @@ def add(
     "--feedback", type=WORD, metavar="FILE", help="From the negative feedback in a JSON Lines file."
 )
 @_dry_run_option
+@yes_option
 @json_option
 @click.pass_obj
 def generate(
@@ -98,6 +101,7 @@ def generate(
     since: str | None,
     feedback: str | None,
     dry_run: bool,
+    yes: bool,
 ) -> None:
     """Propose new questions, as pending, in the evaluation ID (default: generated)."""
     from evalrepo.curation.from_documents import FOR_A_CHANGE, from_documents
@@ -118,8 +122,9 @@ def generate(
         drafts = drafts[:count]
     elif documents:
         paths = [invocation.within_root(each) or each for each in only]
+        confirm = partial(confirm_cost, yes=yes)
         drafts, notes = from_documents(
-            source, evaluation, count or 10, only=paths, categories=categories, since=since
+            source, evaluation, count or 10, confirm, only=paths, categories=categories, since=since
         )
     else:
         drafts, notes = from_metrics(source, evaluation, count or 10)
@@ -138,9 +143,10 @@ def generate(
     help="The evaluation to add it to. Default: promoted.",
 )
 @click.option("--save", is_flag=True, help="Add it as pending, without asking.")
+@yes_option
 @json_option
 @click.pass_obj
-def promote(invocation: Invocation, name: str, question: str, evaluation: str, save: bool) -> None:
+def promote(invocation: Invocation, name: str, question: str, evaluation: str, save: bool, yes: bool) -> None:
     """Propose a question from a good answer: its value, or its claims and citations.
 
     On a terminal you edit and approve it. Elsewhere it is only shown, unless --save is given.
@@ -151,7 +157,8 @@ def promote(invocation: Invocation, name: str, question: str, evaluation: str, s
     source = invocation.source()
     store = open_store(source.repository)
     run = store.load(store.resolve(name))
-    draft: Draft | None = from_answer(source, run.header.id, run.result(question), evaluation)
+    confirm = partial(confirm_cost, yes=yes)
+    draft: Draft | None = from_answer(source, run.header.id, run.result(question), evaluation, confirm)
     asking = sys.stdin.isatty() and not (save or invocation.as_json)
     if asking and draft:
         from evalrepo.cli.conversation import approved

@@ -11,7 +11,10 @@ from evalrepo.agents.protocol import AgentFailure, Message
 from evalrepo.definitions.judge_settings import JudgeSettings
 from evalrepo.definitions.settings import Settings
 from evalrepo.errors import EvalrepoError
+from evalrepo.runs.cost import Estimate, estimate
 from evalrepo.runs.queries import shorten
+from evalrepo.runs.source import Source
+from evalrepo.runs.store import Store
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -51,13 +54,26 @@ class Assistant:
 
 @contextmanager
 def configured_assistant(settings: Settings) -> Iterator[Assistant | None]:
-    """`model`, or else the judge's."""
-    key = "model" if "model" in settings.tree else "judge"
-    if (model := getattr(settings.read(key), key)) is None:
+    """The caller confirms `model_estimate` before it asks anything."""
+    if (model := _model_of(settings)) is None:
         yield None
         return
     with settings.secrets.guarding(), closing(Assistant(model, settings)) as assistant:
         yield assistant
+
+
+def model_estimate(source: Source, calls: int, besides: Estimate | None = None) -> Estimate | None:
+    """For that many calls, on top of `besides`. None where nothing is paid."""
+    model = _model_of(source.settings())
+    own = estimate(Store(source.repository), [], [model.prices] * calls if model else [])
+    if not (own and besides):
+        return own or besides
+    informed = own.from_earlier_runs and besides.from_earlier_runs
+    return Estimate(round(own.cost + besides.cost, 6), own.calls + besides.calls, informed)
+
+
+def _model_of(settings: Settings) -> JudgeSettings | None:
+    return settings.read("model").model if "model" in settings.tree else settings.read("judge").judge
 
 
 def _closed(schema: Any) -> Any:

@@ -8,7 +8,7 @@ from decimal import ROUND_CEILING, Context, Decimal
 
 from pydantic import BaseModel
 
-from evalrepo.curation.assistant import Assistant, configured_assistant
+from evalrepo.curation.assistant import Assistant, configured_assistant, model_estimate
 from evalrepo.curation.causes import Cause, Finding, classify
 from evalrepo.curation.definition_search import patch_for
 from evalrepo.curation.fixes import Fix, fixes_of, keep
@@ -17,7 +17,7 @@ from evalrepo.definitions.digest import digest
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.results import Result
 from evalrepo.runs.collect import collect_unstored
-from evalrepo.runs.plan import Options, estimate_of, plan_cases
+from evalrepo.runs.plan import Options, Plan, estimate_of, plan_cases
 from evalrepo.runs.regrade import own_source
 from evalrepo.runs.rejudging import Confirm
 from evalrepo.runs.run import Run
@@ -64,31 +64,29 @@ def diagnose(store: Store, run: Run, names: Sequence[str], *, ask: bool, confirm
     if not failed:
         return Diagnosis(run.header.id, [], {}, notes)
     source = own_source(store.repository, run.header)
-    again = _asked_again(source, run, failed, confirm) if ask else {}
+    files, known = _agent_files(source), {fix.id: fix for fix in fixes_of(store, run.header.id)}
+    groups = {_by_rules(run, *group): group[1] for group in _groups(failed, files)}
+    unsolved = {fix.id for fix in groups if not (fix.id in known or fix.patch or fix.tolerance)}
+    options = Options(target=run.header.target, repeat=1)
+    plan = plan_cases(source, [each.case for each in failed], options, "saved") if ask else None
+    confirm(model_estimate(source, len(unsolved), estimate_of(plan) if plan else None))
+
+    again = _asked_again(plan) if plan else {}
     if passing := [name for name, word in again.items() if word == "pass"]:
         notes.append(
             f"{len(passing)} passed when asked again: the agent is flaky there, or has changed since."
         )
-
-    files, known, fixes = _agent_files(source), {fix.id: fix for fix in fixes_of(store, run.header.id)}, []
     with configured_assistant(source.settings()) as assistant:
-        for finding, results, patch in _groups(failed, files):
-            questions = tuple(each.case.name for each in results)
-            name = digest([run.header.id, finding.evidence, questions])[:8]
-            fix = Fix(name, run.header.id, finding.cause, finding.evidence, finding.advice, questions, patch)
-            if fix.cause == "checker_too_strict":
-                fix = replace(fix, tolerance=_wide_enough(results[0]), weakens=True)
-            if assistant and not (name in known or fix.patch or fix.tolerance):
-                fix = _by_model(assistant, fix, results, files, source, notes)
-            fixes.append(fix)
+        fixes = [
+            _by_model(assistant, fix, results, files, source, notes)
+            if assistant and fix.id in unsolved
+            else fix
+            for fix, results in groups.items()
+        ]
     return Diagnosis(run.header.id, [known.get(fix.id) or keep(store, fix) for fix in fixes], again, notes)
 
 
-def _asked_again(source: Source, run: Run, failed: Sequence[Result], confirm: Confirm) -> dict[str, str]:
-    plan = plan_cases(
-        source, [each.case for each in failed], Options(target=run.header.target, repeat=1), "saved"
-    )
-    confirm(estimate_of(plan))
+def _asked_again(plan: Plan) -> dict[str, str]:
     collect_unstored(plan)
     return {case.name: plan.ledger.result(case).verdict or "error" for case in plan.ledger.cases}
 
@@ -122,6 +120,15 @@ def _groups(
     for finding, results in sorted(groups.items(), key=lambda group: -len(group[1])):
         if results:
             yield finding, results, patched[0] if (patched := found.get(finding)) else None
+
+
+def _by_rules(run: Run, finding: Finding, results: Sequence[Result], patch: Patch | None) -> Fix:
+    questions = tuple(each.case.name for each in results)
+    name = digest([run.header.id, finding.evidence, questions])[:8]
+    fix = Fix(name, run.header.id, finding.cause, finding.evidence, finding.advice, questions, patch)
+    if fix.cause == "checker_too_strict":
+        return replace(fix, tolerance=_wide_enough(results[0]), weakens=True)
+    return fix
 
 
 def _wide_enough(result: Result) -> str | None:

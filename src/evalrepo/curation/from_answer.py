@@ -5,14 +5,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from evalrepo.curation.assistant import configured_assistant
+from evalrepo.curation.assistant import configured_assistant, model_estimate
 from evalrepo.curation.drafting import Known, tidy
 from evalrepo.curation.proposal import Draft
+from evalrepo.definitions.names import check_id
 from evalrepo.definitions.portable import as_typed
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.evidence import Attempt
 from evalrepo.grading.results import Result
 from evalrepo.grading.retrieval_checks import chunks_of
+from evalrepo.runs.rejudging import Confirm
 from evalrepo.runs.source import Source
 
 _MOST_CLAIMS = 10
@@ -26,18 +28,18 @@ class Claims(BaseModel):
     claims: list[str]
 
 
-def from_answer(source: Source, run_id: str, result: Result, evaluation_id: str) -> Draft:
+def from_answer(source: Source, run_id: str, result: Result, evaluation_id: str, confirm: Confirm) -> Draft:
     attempt, question = result.deciding_attempt, result.case.question
     if not (attempt and attempt.exchanges):
         raise EvalrepoError(f"{result.case.name} has no answer in run {run_id}")
     if result.verdict == "fail":
         fix = "If the answer is right, correct the expectation and regrade, or override the verdict."
         raise EvalrepoError(f"{result.case.name} failed in run {run_id}, so it is no good answer", fix=fix)
-    expect = _value(result) or _claims(source, result, attempt)
-    name = Known.of(source.catalog, evaluation_id).claim(question.question)
+    name = Known.of(source.catalog, check_id(evaluation_id, "an evaluation")).claim(question.question)
+    expect = _value(result) or _claims(source, result, attempt, confirm)
     about = {"status": "pending", "tags": question.tags, "source": f"The answer in run {run_id}"}
-    return tidy({"id": name, "question": question.question, **about, "expect": expect}) | tidy(
-        {"streams": question.streams}
+    return tidy(
+        {"id": name, "question": question.question, **about, "expect": expect, "streams": question.streams}
     )
 
 
@@ -61,9 +63,10 @@ def _value(result: Result) -> dict[str, Any] | None:
     return {"refusal": True} if response and response.refused else None
 
 
-def _claims(source: Source, result: Result, attempt: Attempt) -> dict[str, Any]:
+def _claims(source: Source, result: Result, attempt: Attempt, confirm: Confirm) -> dict[str, Any]:
     """Without a model, each sentence stands as a claim, for the person to trim."""
     response = attempt.exchanges[0].response
+    confirm(model_estimate(source, 1))
     with configured_assistant(source.settings()) as assistant:
         data = {"question": result.case.question.question, "answer": response.answer}
         claims = (

@@ -8,20 +8,21 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from evalrepo.curation.assistant import Assistant, configured_assistant
+from evalrepo.curation.assistant import Assistant, configured_assistant, model_estimate
 from evalrepo.curation.documents import Excerpt, excerpts, find_documents
 from evalrepo.curation.drafting import Known, tidy
 from evalrepo.curation.proposal import Draft
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.git.checkout import changed_since
 from evalrepo.grading.phrases import holds, normal
+from evalrepo.runs.rejudging import Confirm
 from evalrepo.runs.source import Source
 
 CATEGORIES = ("spec", "procedure", "safety", "troubleshooting", "parts")
 FOR_A_CHANGE = range(5, 11)
 
 _AT_ONCE = 10
-_SPARE_CALLS = 2
+_SPARE_CALLS = 2  # in place of drafts that were dropped
 _TASK = """You write questions that test an AI agent which answers from documents.
 Write `count` different questions that a real user might ask, and that `excerpt` alone answers. \
 None may repeat one in `asked`. For each, give:
@@ -53,6 +54,7 @@ def from_documents(
     source: Source,
     evaluation_id: str,
     count: int,
+    confirm: Confirm,
     *,
     only: Sequence[str] = (),
     categories: Sequence[str] = (),
@@ -77,6 +79,7 @@ def from_documents(
             )
         # All are read before any is paid for.
         groups = [_spread(root, [each]) for each in documents] if since else [_spread(root, documents)]
+        confirm(model_estimate(source, sum(_most_calls(group, count) for group in groups)))
         notes: list[str] = []
         drafts = [
             draft
@@ -93,6 +96,15 @@ def _spread(root: Path, documents: Sequence[str]) -> list[Excerpt]:
     return list(filter(None, chain.from_iterable(zip_longest(*(excerpts(root, each) for each in documents)))))
 
 
+def _share(pieces: Sequence[Excerpt], count: int) -> int:
+    """How many questions one call asks for."""
+    return min(_AT_ONCE, ceil(count / len(pieces)))
+
+
+def _most_calls(pieces: Sequence[Excerpt], count: int) -> int:
+    return ceil(count / _share(pieces, count)) + _SPARE_CALLS
+
+
 def _drafts(
     assistant: Assistant,
     pieces: list[Excerpt],
@@ -104,10 +116,9 @@ def _drafts(
     pieces = (
         pieces if len(pieces) <= count else [pieces[place * len(pieces) // count] for place in range(count)]
     )
-    share = min(_AT_ONCE, ceil(count / len(pieces)))
     drafts: list[Draft] = []
-    for call in range(ceil(count / share) + _SPARE_CALLS):
-        piece, wanted = pieces[call % len(pieces)], min(share, count - len(drafts))
+    for call in range(_most_calls(pieces, count)):
+        piece, wanted = pieces[call % len(pieces)], min(_share(pieces, count), count - len(drafts))
         data = {
             "excerpt": piece.text,
             "count": wanted,

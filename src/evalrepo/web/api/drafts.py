@@ -1,6 +1,7 @@
 """Pending questions that come from a good answer, or from users' feedback."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from pydantic import Field
@@ -19,7 +20,6 @@ from evalrepo.web.api.questions import ShownQuestion
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.saving import Committer, Saved, Saving, saved_data
 from evalrepo.web.api.stored import stored_run
-from evalrepo.web.model_cost import promotion_estimate
 
 router = resource("questions")
 
@@ -48,10 +48,8 @@ class Drafted(Saved):
 def promote_answer(saving: Saving, run: str, body: Promotion, env: Env = PRODUCTION) -> Any:
     """Propose a question from a good answer. It is committed only with `save`."""
     stored = stored_run(saving.workspace, run)
-    check_id(body.to, "an evaluation")  # before anything is paid for
-    answer = saving.workspace.source(env), stored.header.id, stored.result(body.question), body.to
-    confirm_cost(promotion_estimate(*answer), yes=body.yes)
-    draft = from_answer(*answer)
+    source, confirm = saving.workspace.source(env), partial(confirm_cost, yes=body.yes)
+    draft = from_answer(source, stored.header.id, stored.result(body.question), body.to, confirm)
 
     def drafted(catalog: Catalog) -> tuple[list[Draft], list[str]]:
         # Drafting may ask a model, so it holds up no other save; and one of those may have taken the id.

@@ -8,10 +8,7 @@ from fastapi import APIRouter, Form, Response
 from evalrepo.curation import fixes
 from evalrepo.curation.diagnosis import diagnose
 from evalrepo.reports.text import plural
-from evalrepo.runs.cost import Estimate
-from evalrepo.runs.regrade import own_source
 from evalrepo.web.jobs import Job
-from evalrepo.web.model_cost import model_estimate
 from evalrepo.web.pages.visit import Visit
 
 router = APIRouter(prefix="/runs/{run}")
@@ -22,13 +19,7 @@ def diagnose_(visit: Visit, run: str, name: str | None = None) -> Response:
     def work(job: Job) -> str:
         workspace = visit.workspace.fork()
         graded = workspace.run(run)
-
-        def confirm(asking_again: Estimate | None) -> None:
-            # The model is asked once for each cause, and each failure may have its own.
-            causes = 1 if name else sum(each.verdict == "fail" for each in graded.results)
-            job.confirm(model_estimate(own_source(workspace.repository, graded.header), causes, asking_again))
-
-        found = diagnose(workspace.store, graded, [name] if name else [], ask=True, confirm=confirm)
+        found = diagnose(workspace.store, graded, [name] if name else [], ask=True, confirm=job.confirm)
         notice = visit.notice([f"The diagnosis found {plural(len(found.fixes), 'cause')}.", *found.notes])
         return visit.link("runs", found.run, *["result"] * bool(name), name=name, notice=notice)
 

@@ -14,13 +14,11 @@ from evalrepo.reports.changes import changes_summary
 from evalrepo.reports.text import plural
 from evalrepo.versions.shared_edit import Contents
 from evalrepo.web.jobs import Job
-from evalrepo.web.model_cost import model_estimate
 from evalrepo.web.pages.visit import Saving, Visit
 
 router = APIRouter()
 
 _WARNINGS = 20
-_SPARE_CALLS = 2  # beyond one for each question, in place of drafts that were dropped
 Words = Annotated[str | None, Form()]
 
 
@@ -35,8 +33,9 @@ def generate(
     def work(job: Job) -> str:
         source = visit.workspace.fork().source(visit.env)
         if origin == "documents":
-            job.confirm(model_estimate(source, count + _SPARE_CALLS))
-        drafts, notes = (from_metrics if origin == "metrics" else from_documents)(source, evaluation, count)
+            drafts, notes = from_documents(source, evaluation, count, job.confirm)
+        else:
+            drafts, notes = from_metrics(source, evaluation, count)
         job.confirm(None)  # it may have been stopped
         subject = f"Generate {plural(len(drafts), 'question')} for {evaluation}"
         saving.base = source.commit

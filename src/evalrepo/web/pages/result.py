@@ -6,13 +6,13 @@ from fastapi import APIRouter, Form, Response
 
 from evalrepo.curation.fixes import fixes_of
 from evalrepo.curation.from_answer import from_answer
-from evalrepo.definitions.names import check_id
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.results import Verdict
 from evalrepo.grading.retrieval_checks import chunks_of
 from evalrepo.reports.run_blocks import result_card
+from evalrepo.runs.cost import Estimate
 from evalrepo.runs.overriding import override
-from evalrepo.web.model_cost import promotion_estimate
+from evalrepo.web.api.paying import Unconfirmed
 from evalrepo.web.pages.marking import answer_pieces, query_pieces
 from evalrepo.web.pages.question_form import QuestionForm
 from evalrepo.web.pages.visit import Visit
@@ -71,23 +71,23 @@ def promote(
     cost: Annotated[float, Form(ge=0)] = 0,
 ) -> Response:
     """Only a draft, in the editor: it is never saved unasked. `cost` is the estimate that the person saw."""
-    graded, evaluation = visit.workspace.run(run), check_id(evaluation.strip(), "an evaluation")
-    answer = visit.source, graded.header.id, graded.result(name), evaluation
-    if (estimate := promotion_estimate(*answer)) and estimate.cost > cost:
+    graded, evaluation = visit.workspace.run(run), evaluation.strip()
+
+    def confirm(estimate: Estimate | None) -> None:
+        if estimate and estimate.cost > cost:
+            raise Unconfirmed(estimate)
+
+    try:
+        draft = from_answer(visit.source, graded.header.id, graded.result(name), evaluation, confirm)
+    except Unconfirmed as refusal:
         return visit.show(
             "promotion_cost.html",
             run_id=graded.header.id,
             name=name,
             evaluation=evaluation,
-            estimate=estimate,
+            estimate=refusal.estimate,
         )
-    form = QuestionForm.of(from_answer(*answer))
-    context = {
-        "evaluation": evaluation,
-        "form": form,
-        "file": None,
-        "editing": None,
-        "run": None,
-        "result": None,
-    }
-    return visit.show("question.html", **context)
+    form = QuestionForm.of(draft)
+    return visit.show(
+        "question.html", evaluation=evaluation, form=form, file=None, editing=None, run=None, result=None
+    )
