@@ -22,7 +22,9 @@ _HOOK_VARIABLES = (
 )
 _TAKEN = re.compile(r"nable to create (?:file )?'?(.+\.(?:lock|new))'?: File exists")
 _NO_ROOM = re.compile(
-    r"^.*(No space left on device|Out of diskspace|Dis[ck] quota exceeded|File too large)", re.M
+    r"^.*(No space left on device|Out of diskspace|Dis[ck] quota exceeded|File too large"
+    r"|couldn't write '.+\.lock'|failed to write new configuration file .+\.lock)",  # for which git gives no cause
+    re.M,
 )
 _CONFIG_TAKEN = re.compile(r"could not lock config file .+: File exists")
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from urllib.parse import quote, urlencode
 
 from evalrepo.errors import EvalrepoError
+from evalrepo.git.branches import is_ancestor
 from evalrepo.git.repository import Repository
 from evalrepo.git.transport import RemoteLocked, RemoteMoved, download, list_refs, push
 
@@ -57,10 +58,12 @@ def push_branch(repository: Repository, remote: str, branch: str) -> None:
     fix = "If the branch is protected there, make the change in an environment and open a pull request."
     try:
         push(repository, remote, [f"{ref}:{ref}"], branch, fix)
-    except RemoteLocked:
-        raise
     except RemoteMoved:
-        raise diverged(remote, branch) from None
+        # The remote has the same words for a ref that it could not write.
+        theirs = list_refs(repository, remote, ref).get(ref)
+        if theirs and not is_ancestor(repository, theirs, tip):
+            raise diverged(remote, branch) from None
+        raise
     track(repository, remote, {branch: tip})
     if _setting(repository, f"branch.{branch}.merge") != ref:
         repository.git("config", f"branch.{branch}.remote", remote)
