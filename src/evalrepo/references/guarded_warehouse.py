@@ -150,6 +150,8 @@ class GuardedWarehouse:
         return self._read(job, job.connection, sql, values)
 
     def _connect(self, job: _Job) -> Connection:
+        if job.abandoned:
+            raise QueryFailed("error", _CLOSED)
         self._reach.refuse_if_down()
         job.connecting = True
         try:
