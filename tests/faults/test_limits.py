@@ -1,0 +1,235 @@
+"""Input past each stated limit is refused by a process that has little memory and little CPU time."""
+
+import json
+import zipfile
+from functools import partial
+from itertools import repeat
+
+import httpx
+import pytest
+
+from evalrepo import limits
+from evalrepo.definitions.warehouse_settings import WarehouseSettings
+from evalrepo.limits import MEGABYTE
+from tests.faults.forks import Fork, cap
+from tests.loopback import Reply
+from tests.project import RECORDED
+
+FILE = "evaluations/sales.yaml"
+# The two limits on time that have no setting are shortened, rather than waited for.
+ROOM = partial(cap, more_bytes=400 * MEGABYTE, cpu_seconds=20, PATTERN_SECONDS=0.2, CRITERION_SECONDS=0.2)
+CASES = {}
+
+
+def case(name, words, code=2):
+    """The function sets the input up, and gives the command's arguments."""
+
+    def add(function):
+        CASES[name] = (function, words, code)
+        return function
+
+    return add
+
+
+def enormous(project, path):
+    """A terabyte that takes no room on the disk."""
+    project.write(path, b"")
+    with (project.root / path).open("wb") as file:
+        file.truncate(2**40)
+
+
+def query(project, sql, warehouse=""):
+    project.write("shop.db", b"")
+    project.settings(RECORDED + f"warehouse: {{url: 'sqlite:///shop.db', {warehouse}}}")
+    project.questions(
+        q=json.dumps(
+            {"sql": f"with recursive t(n) as (select 1 union all select n + 1 from t) {sql}", "type": "table"}
+        )
+    )
+    return ["run"]
+
+
+def workbook(project, rows):
+    import openpyxl
+
+    openpyxl.Workbook().save(project.root / "empty.xlsx")
+    with (
+        zipfile.ZipFile(project.root / "empty.xlsx") as empty,
+        zipfile.ZipFile(project.root / "book.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
+    ):
+        for name in empty.namelist():
+            book.writestr(name, empty.read(name).replace(b"<sheetData>", b"<sheetData>" + rows))
+    return ["import", "book.xlsx", "--id", "book"]
+
+
+@case("FILE_BYTES", "limit of 20 MB")
+def _(project, _agent):
+    enormous(project, FILE)
+    return ["validate"]
+
+
+@case("YAML_NODES", "limit of 2,000,000 values")
+def _(project, _agent):
+    levels = [f"l{n}: &l{n} [{', '.join([f'*l{n - 1}'] * 9)}]" for n in range(1, 20)]
+    project.write(FILE, "\n".join(["l0: &l0 [1]", *levels]))
+    return ["validate"]
+
+
+@case("YAML_ALIASES", "limit of 50,000 aliases")
+def _(project, _agent):
+    project.write(FILE, "name: &a x\nquestions:\n" + "- *a\n" * 10 * limits.YAML_ALIASES)
+    return ["validate"]
+
+
+@case("NESTING", "limit of 50 levels")
+def _(project, _agent):
+    project.write(FILE, "questions: " + "[" * 10**6 + "]" * 10**6)
+    return ["validate"]
+
+
+@case("ANSWER_BYTES", "limit of 20 MB")
+def _(project, agent):
+    agent(lambda _: Reply(repeat(b"5" * MEGABYTE)))
+    return ["run"]
+
+
+@case("RECORDED_BYTES", "limit of 500 MB")
+def _(project, _agent):
+    enormous(project, "answers.jsonl")
+    return ["run"]
+
+
+@case("QUERY_ROWS", "more than 200,000 rows")
+def _(project, _agent):
+    return query(project, "select n from t")
+
+
+@case("QUERY_BYTES", "more than 100 MB")
+def _(project, _agent):
+    return query(project, "select zeroblob(1000000) from t")
+
+
+@case("QUERY_SECONDS", "within 0.2 s")
+def _(project, _agent):
+    assert WarehouseSettings(url="sqlite://").timeout == limits.QUERY_SECONDS
+    return query(project, "select max(n) from t", "timeout: 0.2")
+
+
+@case("SQL_CHARACTERS", "longer than 1,000,000 characters")
+def _(project, _agent):
+    return query(project, "select 1" + "+1" * limits.SQL_CHARACTERS)
+
+
+@case("NUMBER_DIGITS", "more than 100 digits")
+def _(project, _agent):
+    project.questions(q="9" * 10**6)
+    return ["validate"]
+
+
+@case("ANSWER_VALUES", "ambiguous", code=1)
+def _(project, _agent):
+    project.answers(q="It is 5. " * 100 * limits.ANSWER_VALUES)
+    return ["run", "--json"]
+
+
+@case("RETRY_AFTER_SECONDS", "past the limit of 300")
+def _(project, agent):
+    agent(lambda _: Reply("", 429, {"Retry-After": limits.RETRY_AFTER_SECONDS + 1}))
+    return ["run"]
+
+
+@case("CONCURRENCY", "at most 1,000")
+def _(project, _agent):
+    project.settings(RECORDED + f"concurrency: {limits.CONCURRENCY + 1}")
+    return ["run"]
+
+
+@case("REPEATS", "at most 100")
+def _(project, _agent):
+    project.settings(RECORDED + f"repeat: {10**12}")
+    return ["run"]
+
+
+@case("REPORT_BYTES", "limit of 1000 MB")
+def _(project, _agent):
+    enormous(project, "report.json")
+    return ["runs", "import", "report.json"]
+
+
+@case("SHARDS", "at most 200 shards")
+def _(_project, _agent):
+    return ["run", "--shard", f"1/{limits.SHARDS + 1}"]
+
+
+@case("WORKBOOK_BYTES", "limit of 50 MB")
+def _(project, _agent):
+    return workbook(project, b" " * limits.WORKBOOK_BYTES)
+
+
+@case("SHEET_CELLS", "limit of 2,000,000 cells")
+def _(project, _agent):
+    return workbook(
+        project, b"".join(b'<row r="%d"><c r="XFD%d"><v>1</v></c></row>' % (n, n) for n in range(1, 10**4))
+    )
+
+
+@case("PATTERN_SECONDS", "a pattern took more than 0.2 s")
+def _(project, _agent):
+    project.questions(q="{matches: '^(a|aa)+$'}")
+    project.answers(q="a" * 200 + "!")
+    return ["run"]
+
+
+@case("PATTERN_SIZE", "limit of 10,000")
+def _(project, _agent):
+    project.questions(q="{matches: '((a{1000}){1000}){1000}'}")
+    return ["validate"]
+
+
+@case("CRITERION_SECONDS", "it took more than 0.2 s")
+def _(project, _agent):
+    check = "(select sum(hash(range)) from range(1000000000000)) > count(*)"
+    project.write(FILE, project.read(FILE) + f"criteria: [{{name: Slow, check: '{check}'}}]")
+    return ["validate"]
+
+
+@case("DOCUMENT_BYTES", "limit of 100 MB")
+def _(project, agent):
+    url = agent(lambda _: "").url
+    project.settings(RECORDED + f"judge: {{kind: openai, url: '{url}', model: small}}")
+    enormous(project, "terms.md")
+    return ["generate", "--document", "terms.md"]
+
+
+@pytest.mark.parametrize(
+    "name", sorted(set(filter(str.isupper, vars(limits))) - {"MEGABYTE", "REQUEST_BYTES"})
+)
+def test_past_the_limit(project, http_agent, name):
+    arrange, words, code = CASES[name]  # a new limit needs a case
+    project.questions(q=5)
+    project.answers(q=5)
+    done = Fork(project, *arrange(project, http_agent), prepare=ROOM).wait()
+    assert (done.code, words in " ".join(done.text.split())) == (code, True), done.text[-2000:]
+
+
+def test_past_the_limit_on_a_request(project):
+    project.commit()
+    fork = Fork(project, "serve", "--port", 0, "--json", prepare=ROOM)
+    try:
+        served = fork.first_json()
+        with httpx.Client(
+            base_url=served["url"],
+            headers={"Authorization": f"Bearer {served['token']}"},
+            trust_env=False,
+            timeout=120,
+        ) as client:
+            # A body of no stated length, which would not fit in the server's memory.
+            body = repeat(b" " * MEGABYTE, 500)
+            reply = client.post(
+                "/api/evaluations", content=body, headers={"Content-Type": "application/json"}
+            )
+            assert reply.status_code == 413
+            assert client.get("/api/evaluations").status_code == 200
+    finally:
+        fork.process.kill()
+        fork.wait()
