@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from evalrepo.grading.results import Check, Result, Score
 from evalrepo.reports.text import clip
-from evalrepo.runs.run import Outline
+from evalrepo.runs.run import Outline, Run
 from evalrepo.values.tables.compare import TableDifference
 
 GATE_WORDS = ("passed", "failed", "not measured")  # by exit code
@@ -35,6 +35,14 @@ def needing_attention(results: Iterable[Result]) -> list[Result]:
 
 def word_for(result: Result) -> str:
     return result.verdict or result.grade.outcome.status
+
+
+def verdict_changes(before: Run, after: Run) -> list[tuple[str, str, str]]:
+    """Between two gradings of one run: each question that changed, with its old word and its new."""
+    pairs = zip(before.results, after.results, strict=True)
+    return [
+        (new.case.name, word_for(old), word_for(new)) for old, new in pairs if word_for(old) != word_for(new)
+    ]
 
 
 def facts(result: Result) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from evalrepo.grading.gate import listed
-from evalrepo.grading.metrics import metrics_of
+from evalrepo.grading.metrics import Metrics, metrics_of
 from evalrepo.grading.results import Result
 from evalrepo.reports.blocks import Block, Card, Heading, Items, Note
 from evalrepo.reports.comparison import flip_blocks, rate_blocks
@@ -39,12 +39,12 @@ def run_notes(run: Run) -> list[str]:
     return notes + ([f"grading {run.number} of {run.gradings}"] if run.gradings > 1 else [])
 
 
-def run_facts(run: Run) -> Iterator[tuple[str, str]]:
+def run_facts(run: Run, metrics: Metrics) -> Iterator[tuple[str, str]]:
     summary = run.grading.summary
     for label, score in (("Official", summary.official), ("Trial", summary.trial)):
         if score.total:
             yield label, score_line(score)
-    yield from metric_facts(metrics_of(run.results), run.grading.spending)
+    yield from metric_facts(metrics, run.grading.spending)
     if judge := run.grading.occasion.judge:
         yield "Judge", str(judge)
     for label, names in (
@@ -98,10 +98,11 @@ def attention_blocks(run: Run) -> Iterator[Block]:
 
 def page_blocks(run: Run) -> Iterator[Block]:
     """For a page that is read from the top, under the gate's title."""
+    metrics = metrics_of(run.results)
     if reasons := run.grading.gate.reasons:
         yield Items([reason[0].upper() + reason[1:] for reason in reasons])
     yield Note(f"Run {run.header.id} · {' · '.join(run_notes(run))}")
-    yield Items([f"{label}: {text}" for label, text in run_facts(run)])
+    yield Items([f"{label}: {text}" for label, text in run_facts(run, metrics)])
     yield from criteria_blocks(run)
     if run.comparison:
         yield from flip_blocks(run.comparison)
@@ -109,12 +110,15 @@ def page_blocks(run: Run) -> Iterator[Block]:
     if run.comparison and (rates := list(rate_blocks(run.comparison))):
         yield Heading("Change from the baseline")
         yield from rates
-    metrics = metrics_of(run.results)
-    yield from layer_blocks(run)
+    yield from layer_blocks(run, metrics)
+    yield from tag_blocks(metrics)
+
+
+def layer_blocks(run: Run, metrics: Metrics) -> Iterator[Block]:
+    if run.header.scope.layer != "e2e" and metrics.by_layer:
+        yield from figure_blocks("Layer", metrics.by_layer)
+
+
+def tag_blocks(metrics: Metrics) -> Iterator[Block]:
     if metrics.by_tag:
         yield from figure_blocks("Tag", metrics.by_tag)
-
-
-def layer_blocks(run: Run) -> Iterator[Block]:
-    if run.header.scope.layer != "e2e" and (layers := metrics_of(run.results).by_layer):
-        yield from figure_blocks("Layer", layers)

@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from evalrepo.grading.metrics import Metrics, metrics_of
 from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note
 from evalrepo.reports.comparison import comparison_blocks
-from evalrepo.reports.findings import (
-    GATE_WORDS,
-    needing_attention,
-    word_for,
-)
+from evalrepo.reports.findings import GATE_WORDS, needing_attention, verdict_changes
 from evalrepo.reports.metrics import criteria_blocks
 from evalrepo.reports.run_blocks import attention_blocks, gate_title, layer_blocks, run_facts, run_notes
 from evalrepo.reports.text import bold, coloured, columns, dim, one_line, plural, safe
@@ -16,15 +13,16 @@ from evalrepo.runs.run import Outline, Run
 
 
 def summary(run: Run) -> Iterator[str]:
+    metrics = metrics_of(run.results)
     for part in (
         attention_blocks(run),
         comparison_blocks(run.comparison) if run.comparison else (),
-        layer_blocks(run),
+        layer_blocks(run, metrics),
         criteria_blocks(run),
     ):
         if lines := list(block_lines(part)):
             yield from (*lines, "")
-    yield from totals(run)
+    yield from _totals(run, metrics)
 
 
 def block_lines(blocks: Iterable[Block]) -> Iterator[str]:
@@ -55,8 +53,12 @@ def labelled(label: str, text: str) -> str:
 
 
 def totals(run: Run) -> Iterator[str]:
+    return _totals(run, metrics_of(run.results))
+
+
+def _totals(run: Run, metrics: Metrics) -> Iterator[str]:
     yield f"{bold(f'Run {run.header.id}')}  {dim(one_line(' · '.join(run_notes(run)), 400))}"
-    yield from (labelled(label, text) for label, text in run_facts(run))
+    yield from (labelled(label, text) for label, text in run_facts(run, metrics))
     gate = run.grading.gate
     yield coloured(gate_title(run), ("pass", "fail", None)[gate.exit_code]) + (":" if gate.reasons else "")
     yield from (f"  - {safe(reason)}" for reason in gate.reasons)
@@ -70,10 +72,7 @@ def next_steps(run: Run) -> Iterator[str]:
 
 
 def changed_verdicts(before: Run, after: Run) -> Iterator[str]:
-    pairs = zip(before.results, after.results, strict=True)
-    changes = [
-        (new.case.name, word_for(old), word_for(new)) for old, new in pairs if word_for(old) != word_for(new)
-    ]
+    changes = verdict_changes(before, after)
     yield bold(f"{plural(len(changes), 'verdict')} changed") + (":" if changes else ".")
     yield from (f"  - {safe(name)}: {old} → {new}" for name, old, new in changes)
 

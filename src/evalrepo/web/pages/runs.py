@@ -10,10 +10,10 @@ from evalrepo.curation.fixes import fixes_of
 from evalrepo.grading.metrics import metrics_of
 from evalrepo.grading.results import Result
 from evalrepo.reports.blocks import Block
-from evalrepo.reports.findings import needing_attention
+from evalrepo.reports.findings import needing_attention, verdict_changes
 from evalrepo.reports.json_report import json_report
-from evalrepo.reports.metrics import criteria_blocks, figure_blocks
-from evalrepo.reports.run_blocks import layer_blocks, run_facts
+from evalrepo.reports.metrics import criteria_blocks
+from evalrepo.reports.run_blocks import layer_blocks, run_facts, tag_blocks
 from evalrepo.reports.text import plural
 from evalrepo.runs.comparing import promote_to_baseline
 from evalrepo.runs.plan import Options
@@ -38,12 +38,12 @@ class _Digest:
     def of(cls, run: Run) -> "_Digest":
         first = needing_attention(run.results)
         taken = {each.case.key for each in first}
-        by_tag = metrics_of(run.results).by_tag
+        metrics = metrics_of(run.results)
         return cls(
             [*first, *(each for each in run.results if each.case.key not in taken)],
             Counter(each.verdict or "error" for each in run.results),
-            [(label, text) for label, text in run_facts(run) if label not in ("Official", "Trial")],
-            [*criteria_blocks(run), *layer_blocks(run), *(figure_blocks("Tag", by_tag) if by_tag else ())],
+            [(label, text) for label, text in run_facts(run, metrics) if label not in ("Official", "Trial")],
+            [*criteria_blocks(run), *layer_blocks(run, metrics), *tag_blocks(metrics)],
         )
 
 
@@ -108,10 +108,7 @@ def start_regrade(
 
     def work(job: Job) -> str:
         done = regrade(visit.workspace.fork().repository, name, env=env, refresh=refresh, confirm=job.confirm)
-        changed = sum(
-            old.verdict != new.verdict
-            for old, new in zip(done.before.results, done.after.results, strict=True)
-        )
+        changed = len(verdict_changes(done.before, done.after))
         lines = [f"Saved to {env} as {saved.commit[:8]}."] if saved and saved.changed else []
         lines.append(f"Regraded by the expectations of {env}: {plural(changed, 'verdict')} changed.")
         page = ("runs", done.after.header.id, *["result"] * bool(result))
