@@ -112,7 +112,7 @@ class Chat:
 
 
 def open_chat(settings: ChatSettings) -> Chat:
-    """Take settings of one of CHAT_KINDS, with their variables expanded."""
+    """Take settings with their variables expanded."""
     if isinstance(settings, AnthropicChat):
         return Chat(settings, Anthropic(settings))
     assert isinstance(settings, OpenAiChat)

@@ -18,12 +18,12 @@ _PYTHON = "3.13"
 _WILDCARDS = {"**": ".*", "*": r"[^\/]*"}
 
 
-def slug_of(root: str) -> str:
+def _slug_of(root: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]+", "-", root).strip("-") or root.encode().hex()
 
 
 def name_of(root: str, job: str | None) -> str:
-    return "-".join(filter(None, ("evalrepo", root and slug_of(root), job)))
+    return "-".join(filter(None, ("evalrepo", root and _slug_of(root), job)))
 
 
 def render(host: str, options: Options, needs: Needs, production: str, suites: list[str]) -> str:
@@ -48,7 +48,7 @@ def render(host: str, options: Options, needs: Needs, production: str, suites: l
         python=_PYTHON,
         root=options.root,
         top="../" * len(options.root.split("/")) if options.root else "",
-        slug="-".join(filter(None, (options.root and slug_of(options.root), options.job))),
+        slug="-".join(filter(None, (options.root and _slug_of(options.root), options.job))),
         name=name_of(options.root, options.job),
         paths=[posixpath.normpath(posixpath.join(options.root, each)) for each in options.paths],
         requirement=requirement(options.install, needs.extras),

@@ -1,6 +1,5 @@
 """`evalrepo diagnose` and `evalrepo fixes`."""
 
-from dataclasses import replace
 from functools import partial
 
 import click
@@ -95,13 +94,11 @@ def approve(invocation: Invocation, fix_id: str, env: str | None, yes: bool) -> 
 @click.pass_obj
 def reject(invocation: Invocation, fix_id: str) -> None:
     """Take a fix off the queue."""
-    from evalrepo.curation.fixes import find_fix, keep
+    from evalrepo.curation import fixes as queue
     from evalrepo.runs.journal import open_store
 
     store = open_store(invocation.repository())
-    invocation.emit(
-        {"fix": keep(store, replace(find_fix(store, fix_id), status="rejected"))}, [f"Rejected {fix_id}."]
-    )
+    invocation.emit({"fix": queue.reject(store, queue.find_fix(store, fix_id))}, [f"Rejected {fix_id}."])
 
 
 COMMANDS = (diagnose, fixes)

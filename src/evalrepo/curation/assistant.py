@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from evalrepo.agents.protocol import AgentFailure, Message
+from evalrepo.agents.vendor import strict_schema
 from evalrepo.definitions.judge_settings import JudgeSettings
 from evalrepo.definitions.settings import Settings
 from evalrepo.errors import EvalrepoError
@@ -31,7 +32,7 @@ class Assistant:
         self._chat, self._secrets = open_chat(model), settings.secrets
 
     def ask(self, task: str, data: dict[str, Any], reply_model: type[M]) -> M:
-        schema = _closed(reply_model.model_json_schema())
+        schema = strict_schema(reply_model.model_json_schema(), without=("default",))
         message = Message("user", json.dumps(self._secrets.scrub(data), ensure_ascii=False))
         try:
             reply = self._secrets.scrub(
@@ -74,14 +75,3 @@ def model_estimate(source: Source, calls: int, besides: Estimate | None = None) 
 
 def _model_of(settings: Settings) -> JudgeSettings | None:
     return settings.read("model").model if "model" in settings.tree else settings.read("judge").judge
-
-
-def _closed(schema: Any) -> Any:
-    """Strict structured output wants every key required, and no other."""
-    if isinstance(schema, dict) and "properties" in schema:
-        schema |= {"additionalProperties": False, "required": list(schema["properties"])}
-    if isinstance(schema, dict):
-        schema.pop("default", None)
-        for child in schema.values():
-            _closed(child)
-    return schema

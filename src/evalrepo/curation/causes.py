@@ -50,7 +50,7 @@ def classify(result: Result) -> Finding:
             f"The `{check.name}` check failed: the answer strays from its sources.",
             "Have the agent answer only from its sources, and cite the ones that it uses.",
         )
-    if is_nearly_right(result, check):
+    if _is_nearly_right(result, check):
         return Finding(
             "checker_too_strict",
             f"{result.case.name} is nearly right.",
@@ -90,7 +90,7 @@ def classify(result: Result) -> Finding:
     )
 
 
-def is_nearly_right(result: Result, check: Check) -> bool:
+def _is_nearly_right(result: Result, check: Check) -> bool:
     if check.failure == "wrong_value" and check.relative_difference:
         rounded = any("rounded" in each for each in result.grade.explanations)
         return rounded and abs(Decimal(check.relative_difference)) <= _NEARLY

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
-from itertools import zip_longest
 
 from evalrepo.agents.protocol import AgentFailure
 from evalrepo.curation.corpus_measures import read_measure
 from evalrepo.curation.drift_log import Observation, Reading, Signal, observations, record, signals
+from evalrepo.curation.querying import open_queries
+from evalrepo.curation.turns import in_turn
 from evalrepo.definitions.case import Case
 from evalrepo.definitions.curation_settings import DriftSettings
 from evalrepo.definitions.digest import digest
@@ -20,7 +21,7 @@ from evalrepo.grading.gate import FAILED, PASSED, UNMEASURED
 from evalrepo.grading.results import Score
 from evalrepo.runs.journal import open_store
 from evalrepo.runs.plan import Options, Plan, plan_cases
-from evalrepo.runs.queries import Queries, shorten
+from evalrepo.runs.queries import shorten
 from evalrepo.runs.run import Run, Scope, now
 from evalrepo.runs.scores import scored_runs
 from evalrepo.runs.selection import select_cases, select_files
@@ -44,16 +45,12 @@ class Drift:
     @property
     def exit_code(self) -> int:
         """An alert that stands is not hidden by another measure's outage."""
-        return (
-            FAILED
-            if self.alerts
-            else UNMEASURED
-            if any(each.breached is None for each in self.signals)
-            else PASSED
-        )
+        if self.alerts:
+            return FAILED
+        return UNMEASURED if any(each.breached is None for each in self.signals) else PASSED
 
 
-def drift_settings(source: Source) -> DriftSettings:
+def _drift_settings(source: Source) -> DriftSettings:
     settings = source.settings()
     if (drift := settings.read("drift").drift) and drift.enabled:
         return drift
@@ -67,7 +64,7 @@ def watched_name(source: Source) -> str:
 
 
 def check_drift(source: Source, execute: Callable[[Plan], Run]) -> Drift:
-    drift, settings, store = drift_settings(source), source.settings(), open_store(source.repository)
+    drift, settings, store = _drift_settings(source), source.settings(), open_store(source.repository)
     name = watched_name(source)
     cases = select_cases(select_files(source.catalog, Scope()), Scope(statuses=OFFICIAL))
     scope = Scope()  # trial questions are no part of the score, so without them it is still a whole run
@@ -83,11 +80,7 @@ def check_drift(source: Source, execute: Callable[[Plan], Run]) -> Drift:
 
     least = run.grading.occasion.rules.min_pass_rate if drift.min_pass_rate is None else drift.min_pass_rate
     readings = list(_rates(run, least, drift))
-    with (
-        settings.secrets.guarding(),
-        source.folder(settings, always=bool(drift.measures)) as root,
-        closing(Queries(settings, root)) as queries,
-    ):
+    with open_queries(source, settings, with_files=bool(drift.measures)) as queries:
         for label, measure in drift.measures.items():
             earlier = (
                 each.files
@@ -107,21 +100,19 @@ def _sample(cases: list[Case], size: int, tags: Iterable[str]) -> list[Case]:
     """Always the same, golden ones first, and taken in turn from each watched tag so that none goes unasked."""
     ranked = sorted(cases, key=lambda case: (case.question.status != "golden", digest(case.name)))
     groups = [*([case for case in ranked if tag in case.question.tags] for tag in tags), ranked]
-    return list({case.key: case for turn in zip_longest(*groups) for case in turn if case}.values())[:size]
+    return list({case.key: case for case in in_turn(groups)}.values())[:size]
 
 
 def _baseline(store: Store, source: Source, name: str) -> Baseline | None:
     """The last check's run, or else the environment's last, so that regressions can be flagged."""
-    earlier = [check.run for check in observations(store, name)][:1]
-    earlier += (
-        [each.header.id for each in scored_runs(store) if each.header.environment == source.environment][:1]
-        if not earlier
-        else []
-    )
+    if check := next(observations(store, name), None):
+        earlier = check.run
+    else:
+        own = (each.header.id for each in scored_runs(store) if each.header.environment == source.environment)
+        earlier = next(own, None)
     with suppress(EvalrepoError):
-        for run in (store.load(each) for each in earlier if each):
-            if run.grading.status == "succeeded":
-                return run.as_baseline()
+        if earlier and (run := store.load(earlier)).grading.status == "succeeded":
+            return run.as_baseline()
     return None
 
 

@@ -84,6 +84,10 @@ def find_fix(store: Store, fix_id: str, run_id: str | None = None) -> Fix:
     raise NotFound(f"there is no fix {fix_id!r}", fix="`evalrepo fixes list` shows them.")
 
 
+def reject(store: Store, fix: Fix) -> Fix:
+    return keep(store, replace(fix, status="rejected"))
+
+
 def approve(store: Store, fix: Fix, env: str | None, execute: Callable[[Plan], Run]) -> tuple[Fix, Run]:
     """Commit it to an environment, run every question there, and say what it helped and what it broke."""
     repository, diagnosed = store.repository, store.load(fix.run)

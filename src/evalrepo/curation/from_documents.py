@@ -1,7 +1,6 @@
 """Questions from documents, drafted by the model and held against their source."""
 
 from collections.abc import Sequence
-from itertools import chain, zip_longest
 from math import ceil
 from pathlib import Path
 from typing import Literal
@@ -12,6 +11,7 @@ from evalrepo.curation.assistant import Assistant, configured_assistant, model_e
 from evalrepo.curation.documents import Excerpt, excerpts, find_documents
 from evalrepo.curation.drafting import Known, tidy
 from evalrepo.curation.proposal import Draft
+from evalrepo.curation.turns import in_turn
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.git.checkout import changed_since
 from evalrepo.grading.phrases import holds, normal
@@ -92,8 +92,7 @@ def from_documents(
 
 
 def _spread(root: Path, documents: Sequence[str]) -> list[Excerpt]:
-    """In turn from each document, so that a few questions do not all come from the first."""
-    return list(filter(None, chain.from_iterable(zip_longest(*(excerpts(root, each) for each in documents)))))
+    return list(in_turn(excerpts(root, each) for each in documents))
 
 
 def _share(pieces: Sequence[Excerpt], count: int) -> int:

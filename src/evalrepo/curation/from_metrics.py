@@ -3,12 +3,14 @@
 import re
 from calendar import monthrange
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import date
-from itertools import chain, islice, zip_longest
+from itertools import islice
 
 from evalrepo.curation.drafting import Known, tidy
 from evalrepo.curation.proposal import Draft
+from evalrepo.curation.querying import open_queries
+from evalrepo.curation.turns import in_turn
 from evalrepo.definitions.case import Case
 from evalrepo.definitions.evaluation import DEFAULT_TOLERANCE, Question
 from evalrepo.definitions.expect import Expect
@@ -27,7 +29,6 @@ _MOST_VALUES = 12  # a column with more is no dimension that people ask by
 _MOST_COLUMNS = 40
 _MONTHS = 24
 _TRIES_FOR_EACH = 5
-_MONTH_NAMES = "January February March April May June July August September October November December"
 
 
 def from_metrics(source: Source, evaluation_id: str, count: int) -> tuple[list[Draft], list[str]]:
@@ -51,15 +52,11 @@ def from_metrics(source: Source, evaluation_id: str, count: int) -> tuple[list[D
         if case.expect.metric and not case.expect.metric.by
     }
     drafts: list[Draft] = []
-    with (
-        settings.secrets.guarding(),
-        source.folder(settings) as root,
-        closing(Queries(settings, root)) as queries,
-    ):
+    with open_queries(source, settings) as queries:
         offers = [_queries_of(name, metric, queries, notes) for name, metric in metrics.items()]
         fresh = (
             case
-            for query in filter(None, chain.from_iterable(zip_longest(*offers)))
+            for query in in_turn(offers)
             if (case := _case(query, metrics[query.name], precedents.get(query.name))).query_key
             not in known.queries
             and not known.asks(case.question.question)
@@ -109,7 +106,7 @@ def _queries_of(name: str, metric: Metric, queries: Queries, notes: list[str]) -
                 by_column.append(
                     [{column: row[0]} for row in values.rows if row[0] and values.kinds[0] == "text"]
                 )
-    slices = list(filter(None, chain.from_iterable(zip_longest(*by_column))))
+    slices = list(in_turn(by_column))
     for turn in range(max(len(slices), 1)):
         for place, period in enumerate(periods):
             if turn == 0:
@@ -136,7 +133,7 @@ def _months(first: str | None, last: str | None) -> list[dict[str, date]]:
 def _case(query: MetricQuery, metric: Metric, precedent: Case | None) -> Case:
     """A question that people wrote on the same metric lends its type, unit, tolerance and tags."""
     text = f"What was {_subject(query.name, metric, precedent)}"
-    text += f" in {_MONTH_NAMES.split()[query.start.month - 1]} {query.start.year}" if query.start else ""
+    text += f" in {query.start:%B %Y}" if query.start else ""
     text += "".join(f" for {column.replace('_', ' ')} {value}" for column, value in query.where.items())
     lent = precedent.expect.model_dump(include={"type", "unit", "scale"}) if precedent else {}
     expect = Expect.model_construct(

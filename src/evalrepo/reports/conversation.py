@@ -53,7 +53,7 @@ def _exchange(exchange: Exchange) -> Iterator[str]:
             + " (confirmed)" * bool(call.confirmed),
         )
     if response.table:
-        yield from table_lines(response.table)
+        yield from _table_lines(response.table)
     if response.sql:
         yield "  Agent's query"
         yield quoted(response.sql)
@@ -63,12 +63,12 @@ def _exchange(exchange: Exchange) -> Iterator[str]:
 
 def _outcome(result: QueryResult) -> Iterator[str]:
     if result.table:
-        yield from table_lines(result.table)
+        yield from _table_lines(result.table)
     else:
         yield labelled("Error", result.error or result.status)
 
 
-def table_lines(table: Table) -> Iterator[str]:
+def _table_lines(table: Table) -> Iterator[str]:
     rows = (["NULL" if cell is None else cell for cell in row] for row in table.rows[:_ROWS])
     yield from columns(table.columns, rows, "  │ ")
     if len(table.rows) > _ROWS or not table.rows:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from evalrepo.agents.kinds import open_agent
 from evalrepo.agents.protocol import AgentFailure
+from evalrepo.curation.querying import open_queries
 from evalrepo.definitions.catalog import Catalog
 from evalrepo.definitions.files import FolderFiles
 from evalrepo.definitions.metric import PROVIDERS, ProviderName
@@ -19,7 +20,7 @@ from evalrepo.git.merge_driver import what_is_missing
 from evalrepo.git.repository import Repository
 from evalrepo.reports.text import plural
 from evalrepo.runs.plan import Setup
-from evalrepo.runs.queries import Queries, shorten, sources
+from evalrepo.runs.queries import shorten, sources
 from evalrepo.runs.source import production_branch, source_for
 
 State = Literal["ok", "warning", "error"]
@@ -99,11 +100,7 @@ def _sources(setup: Setup) -> list[ProviderName | None]:
 
 def _provider(setup: Setup, name: ProviderName) -> Findings:
     settings = setup.settings
-    with (
-        settings.secrets.guarding(),
-        setup.source.folder(settings) as root,
-        closing(Queries(settings, root)) as queries,
-    ):
+    with open_queries(setup.source, settings) as queries:
         answered, said = queries.provider(name).probe()
         yield "ok" if answered else "error", shorten(settings.secrets.scrub(said))
 
@@ -113,11 +110,7 @@ def _warehouse(setup: Setup) -> Findings:
     if "warehouse" not in settings.tree and None not in _sources(setup):
         yield "ok", "none is set, and no question needs one"
         return
-    with (
-        settings.secrets.guarding(),
-        setup.source.folder(settings) as root,
-        closing(Queries(settings, root)) as queries,
-    ):
+    with open_queries(setup.source, settings) as queries:
         result = queries.run("select 1")
         name = queries.warehouse().dialect or "it"  # sqlglot knows no dialect for some databases
         yield ("ok", f"{name} answers") if result.table else ("error", str(result.error))

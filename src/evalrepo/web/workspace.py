@@ -152,10 +152,12 @@ class Workspace:
     @cached_property
     def runs_state(self) -> Hashable:
         """Equal for as long as no run is added, regraded or pruned."""
-        stamp = self.store.repository.refs_stamp(RUNS)
-        if stamp is None:
+
+        def work_out() -> int:
             return hash(tuple(self.repository.refs(RUNS).items()))
-        return self.remember(("runs", stamp), lambda: hash(tuple(self.repository.refs(RUNS).items())))
+
+        stamp = self.store.repository.refs_stamp(RUNS)
+        return work_out() if stamp is None else self.remember(("runs", stamp), work_out)
 
     def outlines(self, env: str | None = None) -> list[Outline]:
         """Newest first."""

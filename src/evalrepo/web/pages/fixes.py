@@ -1,6 +1,5 @@
 """Diagnose a run's failures, and approve or reject a fix."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
@@ -46,5 +45,5 @@ def approve(visit: Visit, run: str, fix_id: str, into: Annotated[str | None, For
 @router.post("/fixes/{fix_id}/reject")
 def reject(visit: Visit, run: str, fix_id: str) -> Response:
     store = visit.workspace.store
-    fixes.keep(store, replace(fixes.find_fix(store, fix_id, run), status="rejected"))
+    fixes.reject(store, fixes.find_fix(store, fix_id, run))
     return visit.go(visit.link("runs", run, notice=visit.notice(["The fix is rejected."])))

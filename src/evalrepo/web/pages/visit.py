@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from secrets import token_hex
 from typing import Annotated, Any
 from urllib.parse import quote, urlencode
@@ -45,7 +46,7 @@ class Paged:
 
     @classmethod
     def of(cls, items: Sequence[Any], number: int, size: int = _PAGE_ROWS) -> "Paged":
-        pages = max(1, -(-len(items) // size))
+        pages = max(1, ceil(len(items) / size))
         number = min(max(number, 1), pages)
         return cls(items[(number - 1) * size : number * size], number, pages, len(items))
 
