@@ -1,5 +1,6 @@
 """Classify a failure from its evidence alone."""
 
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 from difflib import SequenceMatcher
@@ -12,6 +13,7 @@ Cause = Literal["retrieval", "generation", "grounding", "ontology_gap", "prompt"
 
 _NEARLY = Decimal("0.5")  # percent
 _ALIKE = 0.85
+_SLIP = re.compile(r"the sign is flipped|it is too \w+ by a factor", re.I)  # of a value, or of a column
 _FOR_THE_PROMPT = {
     "no_value": "end with one plain value",
     "ambiguous": "commit to one value",
@@ -75,7 +77,7 @@ def classify(result: Result) -> Finding:
         )
     if lesson := _FOR_THE_PROMPT.get(outcome.failure or ""):
         return Finding("prompt", f"It fails as {outcome.failure}.", f"Tell the agent to {lesson}.")
-    if slip := next((each for each in explanations if "factor" in each or "sign" in each), None):
+    if slip := next((each for each in explanations if _SLIP.search(each)), None):
         return Finding("prompt", slip, "Tell the agent which scale and sign to report in.")
     if result.grade.attribution == "composition":
         return Finding(
