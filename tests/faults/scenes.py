@@ -113,7 +113,7 @@ def merge(scene):
     (commit,) = scene.new_commits()
     assert project.git("diff", "env/dev", commit) == ""
     gate = re.search(r"Evalrepo-Run: (\S+)", project.git("log", "-1"))[1]
-    assert project.ok("runs", "show", gate, "--json").json["gate"]["passed"]
+    assert scene.go_on("runs", "show", gate, "--json").json["gate"]["passed"]
 
 
 def sync(scene):
