@@ -197,6 +197,9 @@ def test_counts(answer, expected):
         (Asked("What were sales in Spain?", "number"), "Sales were $90 in all, and Spain had $20.", "20"),
         (Asked("What were sales in Spain?", "number"), "Total sales were $90, with Spain at $20.", "20"),
         (Asked("What was 3M's margin?", "number"), "3M had 0.21.", "0.21"),
+        (Asked("How many orders were placed?", "count"), "2040 orders were placed in May.", "2040"),
+        (PROFIT, "Operating profit was $1.2M($300).", "1200000"),
+        (PROFIT, "It was 2×10^7129,310.", "ambiguous"),
         (Asked("What is the price to book?", "ratio"), "About 2.4x.", "2.4"),
     ],
 )
@@ -262,11 +265,17 @@ def test_locales_and_units(answer, locale, expected):
         ("| Net sales |\n|---|\n| -9.3K USD |", "-9.3K USD"),
         (r"\text{It is } \$9{,}310", "$9{,}310"),
         ("İİİ net sales were ($9,310).", "($9,310)"),
+        ("\r\n\r\nNet sales:\r\n$9.3\r\nmillion\r\n", "$9.3\r\nmillion"),
     ],
 )
 def test_the_span_indexes_the_original_text(answer, words):
     start, end = read_answer(answer, SALES).span
     assert answer[start:end] == words
+
+
+@pytest.mark.parametrize("answer", ["It was 9.3 \nmillion.", "It was 9,310\n- 2025 was better", "7\n%"])
+def test_line_ends_do_not_change_the_reading(answer):
+    assert read_answer(answer.replace("\n", "\r\n"), SALES).value == read_answer(answer, SALES).value
 
 
 def test_an_ambiguous_reading_names_its_rivals():

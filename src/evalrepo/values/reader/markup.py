@@ -10,9 +10,9 @@ _HEADING_LENGTH = 80
 
 # Every repeat is bounded or cannot fail, so that unclosed markup costs no more than closed.
 _BLOCK = re.compile(
-    r"""^[ ]{0,8}(?P<fence>```|~~~)(?P<language>[\w+-]*+)[ \r]*+\n(?P<code>(?s:.*?))(?:(?P=fence)|\Z)
+    r"""^[ ]{0,8}(?P<fence>```|~~~)(?P<language>[\w+-]*+)[ ]*+\n(?P<code>(?s:.*?))(?:(?P=fence)|\Z)
     | ^<think(?:ing)?>(?s:.*?)(?:</think(?:ing)?>|\Z)
-    | ^(?P<header>[^\n|]*+\|.*+)\n[ |:]*+-[- :]*+\|[-| :\r]*+$(?P<rows>(?:\n[^\n|]*+\|.*+)*+)""",
+    | ^(?P<header>[^\n|]*+\|.*+)\n[ |:]*+-[- :]*+\|[-| :]*+$(?P<rows>(?:\n[^\n|]*+\|.*+)*+)""",
     re.MULTILINE | re.VERBOSE,
 )
 _OUTPUT_LANGUAGES = {"", "text", "txt", "plaintext", "json", "math", "latex", "output", "markdown"}
@@ -48,7 +48,8 @@ _NAMES_A_ROW = re.compile(r"[^\W\d]{2}|[QH]\d|^\W*(?:19|20)\d\d\b")
 
 @dataclass(slots=True)
 class Prose:
-    source: str
+    given: str
+    source: str  # what was given, with LF for CRLF, so that no pattern needs to know both
     text: str = ""
     _pieces: list[str] = field(default_factory=list)
     _starts: list[int] = field(default_factory=lambda: [0])
@@ -62,12 +63,17 @@ class Prose:
         return bisect_right(self._stress_marks, position) % 2 == 1
 
     def span(self, start: int, end: int) -> tuple[int, int]:
-        """Where that stretch of the prose stands in the source."""
+        """Where that stretch of the prose stands in the text that was given."""
         return self._origin(start), self._origin(end - 1) + 1
 
     def _origin(self, position: int) -> int:
         piece = bisect_right(self._starts, position) - 1
-        return self._origins[piece] + position - self._starts[piece]
+        origin = self._origins[piece] + position - self._starts[piece]
+        line_end = self.given.find("\r\n")
+        while 0 <= line_end <= origin:
+            origin += 1
+            line_end = self.given.find("\r\n", line_end + 2)
+        return origin
 
     def _add(self, piece: str, origin: int = -1) -> None:
         if piece:
@@ -118,8 +124,9 @@ class Prose:
             position += len(row) + 1
 
 
-def to_prose(source: str) -> Prose:
-    prose = Prose(source)
+def to_prose(given: str) -> Prose:
+    source = given.replace("\r\n", "\n")
+    prose = Prose(given, source)
     position = 0
     for block in _BLOCK.finditer(source):
         prose._add_inline(position, block.start())

@@ -52,7 +52,7 @@ def _number_pattern(notation: Notation) -> re.Pattern[str]:
           (?P<label>(?:19|20)\d\d[-/](?:\d\d|Q\d)(?![.,]?\d) | (?<=[A-Za-z_]){_NOT_AFTER_MONEY}\d++(?:[.,]\d++)*+)
         | (?P<digits>(?:\d{{1,3}}(?:[{_GAPS}]\d{{3}}(?!\d))++|\d++|(?<![\w.)%])\.\d++)
              (?:[.,٫'’]\d++)*+)
-          (?P<exponent>[eE][-+−]?\d++)?(?:\s?[×x]\s?10\^(?P<power>-?\d{{1,3}}))?
+          (?P<exponent>[eE][-+−]?\d++)?(?:\s?[×x]\s?10\^(?P<power>-?\d++))?
         | \b(?P<words>(?i:{SPELLED}))
         )(?P<close>\))?
         (?:\s?(?P<percent>(?i:{any_of(notation.percent)}))(?![{LETTER}])
@@ -76,7 +76,7 @@ def find_numbers(text: str, question: Question) -> Iterator[Mention]:
         if found["label"] or (question.kind != "year" and _dates_something(found, notation)):
             continue
         if mention := _mention(found, previous.end if previous else 0, notation, question.text):
-            if previous and (whole := _compound(previous, mention)):
+            if previous and text[mention.start].isdecimal() and (whole := _compound(previous, mention)):
                 mention = whole
             elif previous:
                 yield previous
@@ -99,7 +99,7 @@ def _compound(left: Mention, right: Mention) -> Mention | None:
 def _dates_something(found: re.Match[str], notation: Notation) -> bool:
     if len(found[0]) != 4 or not "1900" <= found[0] <= "2099" or not found[0].isdigit():
         return False
-    word = found.string[max(0, found.start() - 12) : found.start() - 1].rpartition(" ")[2].lower()
+    word = found.string[max(0, found.start() - 12) : found.start()][:-1].rpartition(" ")[2].lower()
     return word in cues.BEFORE_A_YEAR or word in notation.months
 
 
