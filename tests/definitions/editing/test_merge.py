@@ -70,6 +70,45 @@ def test_two_appended_questions_keep_their_comments(base):
     assert merge(base, start + new("d"), start + new("e")).data.decode() == start + new("d") + new("e")
 
 
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs", "both"),
+    [
+        # A deleted comment stays deleted.
+        ("name: A\n # old\n", "name: B\n # old\n", "name: A\n", "name: B\n"),
+        ("name: # old\n  A\n", "name: # old\n  B\n", "name: A\n", "name:\n  B\n"),
+        ("name: # old\n  A\n", "name: # new\n  A\n", "name: A # old\n", "name: # new\n  A\n"),
+        # A moved comment is there once.
+        ("name: # why\n  A\n", "name: # why\n  B\n", "name: A # why\n", "name: # why\n  B\n"),
+        ("name: A # why\n", "name: B # why\n", "name: # why\n  A\n", "name: B # why\n"),
+        (
+            "questions:\n-\n  id: a\n",
+            "questions:\n- id: a\n",
+            "questions:\n- # why\n  id: a\n",
+            "questions:\n- # why\n  id: a\n",
+        ),
+        (
+            "questions:\n-\n  id: a\n",
+            "questions:\n- id: a\n",
+            "questions:\n-\n id: a\n",
+            "questions:\n-\n id: a\n",
+        ),
+        (
+            "questions: [{id: a}, {id: b}]\n",
+            "questions: [{id: b}, {id: a, question: A}]\n",
+            "questions:\n- id: a # one\n- id: b # two\n",
+            "questions:\n- id: b # two\n- id: a # one\n  question: A\n",
+        ),
+        ("questions:\n- id: a\n  tags: []\n", "questions:\n- id: a\n", "questions: []\n", "questions: []\n"),
+    ],
+)
+def test_a_side_that_changes_only_the_layout_loses_nothing_and_clashes_with_nothing(base, ours, theirs, both):
+    base, ours, theirs, both = (
+        text + "questions: []\n" * ("questions" not in text) for text in (base, ours, theirs, both)
+    )
+    assert merge(base, ours, theirs).data.decode() == both
+    assert sorted(merge(base, theirs, ours).data.decode().split()) == sorted(both.split())
+
+
 def test_one_side_may_indent_the_file_anew():
     def flat(text):
         return text.replace("\n  ", "\n")

@@ -213,8 +213,10 @@ def _fields(question: Any) -> dict[str, Any]:
         if key in SHORT_FOR:
             parts = value if isinstance(value, dict) else {SHORT_FOR[key]: value}
             fields |= {f"{key}.{inner}": item for inner, item in parts.items()}
-        else:
-            fields[key] = sorted(set(map(str, _listed(value)))) if key == "tags" else value
+        elif key != "tags":
+            fields[key] = value
+        elif tags := _listed(value):
+            fields[key] = sorted(set(map(str, tags)))
     return fields
 
 

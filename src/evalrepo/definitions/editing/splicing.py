@@ -24,8 +24,8 @@ _REST_OF_LINE = re.compile(r"[ \t]*(#.*)?\r?\n")
 
 def rewrite(layout: Layout, wanted: Any, *, write_out_aliases: bool = True) -> bytes:
     """The bytes are read back, and returned only if they hold exactly `wanted`."""
-    # A second round mends text in a block that gained or lost the file's last line end.
-    for careful in (not write_out_aliases, True):
+    # Later rounds mend a question that was moved, and text in a block that gained or lost the last line end.
+    for careful in (not write_out_aliases, True, True):
         if same(layout.root.data, wanted):
             return layout.data
         data = layout.spliced(_Splicer(layout, careful=careful).document(wanted))
@@ -65,7 +65,9 @@ class _Splicer:
             kept, added = (
                 _match_keys(node, wanted) if isinstance(wanted, dict) else _match_items(node, wanted)
             )
-            if kept or node.style == "-" or (node.style == ":" and not added):
+            # Brackets that are left empty close up, unless a comment stands in them.
+            stays = node.style == ":" or (not kept and self.layout.comments(node, node.start, node.end))
+            if kept or node.style == "-" or (stays and not added):
                 for index, value in kept.items():
                     yield from self._value(entries[index], value, in_flow=node.style in FLOW)
                 if added or len(kept) < len(entries):
@@ -98,6 +100,10 @@ class _Splicer:
     def _block(self, parent: Entry, kept: dict[int, Any], added: Added) -> Iterator[Splice]:
         layout, entries = self.layout, self.layout.entries(parent.node)
         is_list, column = parent.node.style == "-", layout.column(entries[0].head)
+        empty = "[]" if is_list else "{}"
+        if not kept and not added and not layout.starts_line(entries[0].head):
+            yield Splice(parent.mark, entries[-1].end, f" {empty}")
+            return
         first = min(kept, default=len(entries))
         for index, entry in enumerate(entries):
             if index in kept:
@@ -111,15 +117,25 @@ class _Splicer:
                 top = layout.bottom(entries[index - 1])
             yield Splice(top, layout.bottom(entry))
         if not kept and not added:
-            yield Splice(parent.mark, parent.mark, " " + self.writer.flow(type(parent.node.data)()))
+            text = f"{empty}\n" if parent.node is layout.root else f" {empty}"
+            yield Splice(parent.mark, parent.mark, text)
         last = layout.top(entries[-1])
         gap = "\n" * (
             is_list and len(entries) > 1 and not layout.text[layout.line_start(last - 1) : last].strip()
         )
+        # A question that only moves takes its own lines along, and so its comments.
+        moving = {
+            name: layout.text[layout.top(entry) : layout.bottom(entry)]
+            for index, entry in enumerate(entries)
+            if is_list and added and index not in kept and layout.starts_line(entry.head)
+            if (name := identity(entry.node.data)).startswith("id ")
+        }
         for index, values in added.items():
             like = entries[max(index, 0)]
             lines = [
-                shifted(self.writer.block(value, key, like=like), column) + "\n" for key, value in values
+                moving.pop(identity(value), "")
+                or shifted(self.writer.block(value, key, like=like), column) + "\n"
+                for key, value in values
             ]
             if index >= 0 or not kept:
                 place, text = layout.bottom(entries[index]), gap + gap.join(lines)
@@ -131,7 +147,7 @@ class _Splicer:
 
     def _flow(self, parent: Entry, kept: dict[int, Any], added: Added) -> Iterator[Splice]:
         layout, entries = self.layout, self.layout.entries(parent.node)
-        last = max(kept)
+        last = max(kept, default=-1)
         trailing = layout.past(_COMMA, entries[-1].end) > entries[-1].end
         for index, entry in enumerate(entries):
             comma = layout.past(_COMMA, entry.end)

@@ -124,8 +124,8 @@ def _collection(base: _Part | None, ours: _Part, theirs: _Part) -> str:
     openings = base.opening if base and old else "", ours.opening, theirs.opening
     if isinstance(ours, _File):
         text = _lines(*openings) + text
-    elif in_line:
-        text = "-" + text[1:] if text.startswith(" ") else f"-{ours.layout.newline}{text}"
+    elif in_line and "#" not in _opening(*openings, newline=""):
+        text = "-" + text[1:] if text.startswith("  ") else f"-{ours.layout.newline}{text}"
     else:
         text = _opening(*openings, newline=ours.layout.newline) + text
     return text + _lines(base.tail if base else "", ours.tail, theirs.tail)
@@ -183,11 +183,16 @@ def _leaf(base: _Part | None, ours: _Part, theirs: _Part) -> tuple[str, str]:
     missing = dropped.comments - old - kept.comments
     start, end, own = kept.layout.remark(kept.entry)
     if not isinstance(kept, _File) and (not kept.children or kept.opening.endswith("\n")):
+        was = base.layout.remark(base.entry).text if base else ""
         other = dropped.layout.remark(dropped.entry).text
-        remark = _remark(base.layout.remark(base.entry).text if base else "", own, other)
+        # A comment that went to another of the entry's lines is neither deleted nor new.
+        was = "" if was.strip() in kept.comments & dropped.comments else was
+        other = was if other.strip() in kept.comments | old else other
+        text = kept.layout.text
         body = shifted(
-            kept.layout.text[kept.entry.head : start] + remark + kept.layout.text[end : kept.bottom],
-            -kept.column,
+            text[kept.entry.head : start] + _remark(was, own, other) + text[end : kept.bottom], -kept.column
         )
         missing -= Counter([other.lstrip()])
+    for deleted in map(re.escape, old.keys() - dropped.comments.keys()):
+        body = re.sub(rf"(?m)^[ \t]*+{deleted}\r?\n|(?<![ \t])[ \t]++{deleted}(?=\r?$)", "", body)
     return "".join(comment + kept.layout.newline for comment in missing.elements()), body
