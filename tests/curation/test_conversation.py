@@ -45,10 +45,12 @@ def test_an_interrupted_conversation_writes_nothing(quick_demo):
 
 def test_new_refuses_a_taken_id_and_needs_a_terminal(project):
     project.questions(a=1)
-    assert ("already" in project("new", "Sales").err, "no terminal" in project("new", "other").err) == (
-        True,
-        True,
-    )
+    project.commit()
+    project.questions(a=2)
+    before = project.state()
+    for name, words in (("Sales", "already"), ("other", "no terminal")):
+        done = project("new", name)
+        assert (done.code, words in done.err, project.state()) == (2, True, before)
 
 
 def test_review_walks_through_the_pending_questions(project):

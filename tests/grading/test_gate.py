@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 
@@ -36,7 +38,15 @@ def test_errors_stay_in_the_total(project):
     done = project("run", "--min-pass-rate", "30%", "--json")
     assert done.run["summary"]["official"] == {"total": 3, "passed": 1, "failed": 0, "errors": 2}
     assert (done.code, done.run["status"], done.json["gate"]["passed"]) == (2, "degraded", False)
-    assert "100%" not in project("runs", "show", "latest").out
+    printed = project("run", "--min-pass-rate", "30%", "--report-dir", "reports").text
+    reports = [
+        path.read_text("utf-8")
+        for path in (project.root / "reports").rglob("*.*")
+        if path.suffix in (".md", ".html")
+    ]
+    assert len(reports) == 2
+    for text in (printed, project("runs", "show", "latest").out, *reports):
+        assert "100%" not in re.sub(r"(?s)<style.*?</style>", "", text)
 
 
 def test_the_environments_gate_applies(project):

@@ -42,6 +42,29 @@ def test_the_observed_value_and_its_source(project, expect, response, failure, s
 
 
 @pytest.mark.parametrize(
+    ("expect", "answer", "verdict", "observed"),
+    [
+        ("7400", "It came to $7,400.00.", "pass", "7400.00"),
+        ("7400", "USD 7400, all told, before tax", "pass", "7400"),
+        ("7400", "7,400!", "pass", "7400"),
+        ("-18", "The change was 18.", "fail", "18"),
+        ("-18", "The change was −$18.", "pass", "-18"),
+        ("64", "364", "fail", "364"),
+        ("64", "6.4", "fail", "6.4"),
+        ("7%", "It was 7%, across 250 orders in 2025.", "pass", "7"),
+        ("250", "It was 7%, across 250 orders in 2025.", "fail", "7"),
+    ],
+)
+def test_prose_is_compared_as_the_number_that_it_commits_to(project, expect, answer, verdict, observed):
+    project.questions(q=expect)
+    if "%" in answer:
+        project.replace("evaluations/sales.yaml", "What is q?", "What was the return rate?")
+    project.answers(q=answer)
+    result = project("run", "--json").results["q"]
+    assert (result["verdict"], result["observed"]) == (verdict, observed)
+
+
+@pytest.mark.parametrize(
     ("sql", "answer", "verdict", "expected"),
     [
         ("select 1.1::double + 2.2::double", "3.3", "pass", "3.3000000000000003"),

@@ -60,8 +60,26 @@ def test_a_rate_limit_is_retried_and_then_an_error(project, http_agent):
     server = http_agent(lambda request: next(queue, limited), "retries: 2")
     project.questions(q=5)
     assert project("run").code == 0
-    done = project("run", "--json")
+    done = project("run", "--baseline", "latest", "--json")
     assert (done.code, done.results["q"]["status"], len(server.requests)) == (2, "error", 2 + 3)
+    assert (done.verdicts, done.json["comparison"]["regressions"]) == ({"q": None}, [])
+
+
+def test_keep_alives_without_end_are_a_time_out(project, http_agent):
+    ended = threading.Event()
+
+    def keep_alive():
+        while not ended.wait(0.02):
+            yield b": still here\n\n"
+
+    http_agent(
+        lambda _: Reply(keep_alive(), headers={"Content-Type": "text/event-stream"}),
+        "timeout: 0.3, retries: 0",
+    )
+    project.questions(q=5)
+    done = project("run", "--json")
+    ended.set()
+    assert (done.code, done.results["q"]["status"], done.verdicts) == (2, "timeout", {"q": None})
 
 
 def test_questions_are_asked_at_once(project, http_agent):

@@ -60,6 +60,13 @@ def test_an_empty_folder_selects_nothing(project):
     assert "nothing was selected" in done.err
 
 
+def test_pending_questions_alone_select_nothing(project):
+    project.questions(a="1\nstatus: pending", b="2\nstatus: pending")
+    done = project("run")
+    assert (done.code, project.run_refs()) == (2, [])
+    assert "nothing was selected" in done.err
+
+
 def test_a_dry_run_asks_and_stores_nothing(project, http_agent):
     server = http_agent(lambda request: "1")
     project.questions(a=1, b=2)

@@ -178,6 +178,16 @@ def test_before_the_first_commit(project):
     assert "no saved version" in project("show", "sales@v1").err
 
 
+def test_a_root_in_a_subfolder_counts_its_saves_and_no_other_commit(saved):
+    inner = Project(saved.root / "analytics/evals")
+    for value in (7, 8):
+        inner.questions(a=value)
+        inner.ok("save", "-m", f"Expect {value}")
+        saved.write("analytics/model.sql", f"select {value}")
+        saved.commit("Change the model")
+    assert [each["message"] for each in versions(inner)] == ["Expect 8", "Expect 7"]
+
+
 def test_line_ends_that_git_converts_are_no_change(saved):
     saved.git("config", "core.autocrlf", "true")
     (saved.root / FILE).unlink()

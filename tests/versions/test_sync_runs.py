@@ -36,6 +36,8 @@ def test_runs_leave_only_when_asked_even_from_a_shallow_clone(clones, tmp_path):
     assert not remote.run_refs()
     share(shallow, two)
     assert two.run_refs() == remote.run_refs() == [f"refs/evalrepo/runs/{made}"]
+    assert remote.git("rev-list", "--count", f"refs/evalrepo/runs/{made}") == "1"
+    assert shallow.git("rev-list", "--count", "HEAD") == "1"
     assert not [name for name in refs(shallow) if "outgoing" in name]
     assert "no run was made in this clone" in two("runs", "show", "latest").err
 

@@ -1,3 +1,4 @@
+import os
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -8,6 +9,7 @@ from evalrepo import limits
 from evalrepo.definitions.spreadsheets.grid import Options
 from evalrepo.definitions.spreadsheets.reading import read_questions
 from evalrepo.errors import EvalrepoError
+from tests.project import RECORDED
 
 
 def read(data, name="q.csv", **options):
@@ -131,3 +133,19 @@ def test_a_workbook_that_unpacks_too_far_is_refused():
         archive.writestr("padding", bytes(limits.WORKBOOK_BYTES))
     with pytest.raises(EvalrepoError, match="past the limit"):
         read(file.getvalue(), "q.xlsx")
+
+
+def test_a_spreadsheets_csv_is_imported_and_queried_whatever_the_systems_encoding(project):
+    cell, quoted = 'Zürich, "Nord"\nWest', '"Zürich, ""Nord""\nWest"'
+    project.write("q.csv", f"ID,Question,Value\r\nasked,{quoted},1\r\n".encode("utf-8-sig"))
+    project.write("shops.csv", f"city,n\r\n{quoted},1\r\n".encode("utf-8-sig"))
+    project.settings(RECORDED + "warehouse: {files: shops.csv}\n")
+    project.questions(queried="{sql: select city from shops}")
+    project.answers(asked=1, queried={"answer": "", "value": cell})
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    for command in (("import", "q.csv", "--id", "sheet"), ("run",)):
+        process = project.start(*command, env=ascii_only)
+        printed = process.communicate(timeout=120)
+        assert process.returncode == 0, printed
+    results = project.ok("runs", "show", "latest", "--json").results
+    assert (results["asked"]["question"], results["queried"]["expected"]) == (cell, cell)
