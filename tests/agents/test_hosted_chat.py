@@ -5,7 +5,7 @@ import pytest
 
 from evalrepo.agents.chat import open_chat
 from evalrepo.agents.protocol import AgentFailure
-from evalrepo.definitions.hosted_settings import CHAT_KINDS
+from evalrepo.definitions.hosted_settings import AnthropicChat, OpenAiChat
 from evalrepo.errors import EvalrepoError
 from tests.agents.support import failure, follow_up, opened, request
 from tests.loopback import Reply, serve
@@ -67,8 +67,8 @@ def test_openai_tool_calls(reply):
     assert server.requests[0].json["tools"][0]["function"]["name"] == "t"
 
 
-@pytest.mark.parametrize("kind", CHAT_KINDS)
-def test_complete_with_a_schema(kind):
+@pytest.mark.parametrize(("kind", "chat_kind"), [("openai", OpenAiChat), ("anthropic", AnthropicChat)])
+def test_complete_with_a_schema(kind, chat_kind):
     texts = iter(['{"n": 1}', "prose"])
 
     def reply(_):
@@ -78,7 +78,7 @@ def test_complete_with_a_schema(kind):
     schema = {"type": "object", "properties": {"n": {"type": "integer", "minimum": 0}}}
     with (
         serve(reply) as server,
-        closing(open_chat(CHAT_KINDS[kind](kind=kind, url=server.url, model="m"))) as chat,
+        closing(open_chat(chat_kind(kind=kind, url=server.url, model="m"))) as chat,
     ):
         assert chat.complete("Judge.", request().messages, schema=schema).answer == '{"n": 1}'
         with pytest.raises(AgentFailure, match="not valid JSON"):

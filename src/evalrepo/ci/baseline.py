@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from evalrepo.ci.api import HostError
 from evalrepo.ci.host import Candidate, Host
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.gate import UNMEASURED
-from evalrepo.runs.report_reading import read_report
+from evalrepo.runs.report_reading import parse_report
 from evalrepo.runs.run import Run
 
 
@@ -48,10 +47,7 @@ def fetch_baseline(host: Host | None, branch: str, name: str, root: str, output:
 
 def _read(candidate: Candidate, branch: str, root: str) -> tuple[bytes, Run]:
     data = candidate.read()
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "report.json")
-        path.write_bytes(data)
-        run = read_report(path)
+    run = parse_report(data, "report.json")
     header = run.header
     faults = {
         "it is of another evaluation root": Path(header.root) != Path(root),

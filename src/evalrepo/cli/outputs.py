@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evalrepo.cli.invocation import WORD, Invocation, json_bytes, json_option
-from evalrepo.errors import EvalrepoError, Location
+from evalrepo.errors import EvalrepoError, Location, Problem
 
 if TYPE_CHECKING:
     from decimal import Decimal
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from evalrepo.grading.results import Result
     from evalrepo.runs.run import Run
 
+_STEP_SUMMARY_LIMIT = 250_000  # GitHub takes 1 MiB from a step, which may run several suites
 _A_REPORT = re.compile(rb'\s*(\{\s*"schema_version"|<\?xml|<testsuite|\xef\xbb\xbfrun,evaluation,id,|$)')
 
 
@@ -110,6 +111,19 @@ class Outputs:
                 and _is_replaceable(path)
             ):
                 _write(path, data)
+
+
+def append_step_summary(invocation: Invocation, run: "Run") -> None:
+    """A summary that cannot be written does not change the verdict."""
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        from evalrepo.reports.markdown import run_markdown
+
+        try:
+            with Path(path).open("a", encoding="utf-8") as file:
+                file.write(f"\n{run_markdown(run, _STEP_SUMMARY_LIMIT)}\n")
+        except OSError as error:
+            message = f"GITHUB_STEP_SUMMARY cannot be written: {error.strerror}"
+            invocation.warn([Problem(message, severity="warning")])
 
 
 def _is_replaceable(path: Path) -> bool:

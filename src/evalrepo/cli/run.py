@@ -17,13 +17,14 @@ from evalrepo.cli.definitions import STATUS
 from evalrepo.cli.invocation import WORD, Invocation, env_option, target_option
 from evalrepo.cli.outputs import (
     Outputs,
+    append_step_summary,
     baseline_named,
     baseline_option,
     min_pass_rate_option,
     pass_rate,
     with_outputs,
 )
-from evalrepo.cli.suites import append_step_summary, suite_files
+from evalrepo.cli.suites import suite_files
 from evalrepo.errors import EvalrepoError, Location
 
 if TYPE_CHECKING:

@@ -1,20 +1,14 @@
 """`evalrepo export` and `evalrepo import`, and what other commands need for suites."""
 
-import os
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from evalrepo.cli.invocation import WORD, Invocation, env_option, json_option
-from evalrepo.errors import EvalrepoError, Problem
-
-if TYPE_CHECKING:
-    from evalrepo.runs.run import Run
-
-_STEP_SUMMARY_LIMIT = 250_000  # GitHub takes 1 MiB from a step, which may run several suites
+from evalrepo.errors import EvalrepoError
 
 
 def suite_files(invocation: Invocation, words: Iterable[str]) -> dict[str, Path]:
@@ -33,19 +27,6 @@ def suite_files(invocation: Invocation, words: Iterable[str]) -> dict[str, Path]
         return word not in invocation.catalog().evaluation_folder.paths
 
     return {word: invocation.folder / word for word in words if is_suite(word)}
-
-
-def append_step_summary(invocation: Invocation, run: "Run") -> None:
-    """A summary that cannot be written does not change the verdict."""
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        from evalrepo.reports.markdown import run_markdown
-
-        try:
-            with Path(path).open("a", encoding="utf-8") as file:
-                file.write(f"\n{run_markdown(run, _STEP_SUMMARY_LIMIT)}\n")
-        except OSError as error:
-            message = f"GITHUB_STEP_SUMMARY cannot be written: {error.strerror}"
-            invocation.warn([Problem(message, severity="warning")])
 
 
 @click.command()

@@ -9,7 +9,6 @@ from decimal import Decimal
 from evalrepo.agents.protocol import AgentFailure
 from evalrepo.curation.corpus_measures import read_measure
 from evalrepo.curation.drift_log import Observation, Reading, Signal, observations, record, signals
-from evalrepo.curation.querying import open_queries
 from evalrepo.curation.turns import in_turn
 from evalrepo.definitions.case import Case
 from evalrepo.definitions.curation_settings import DriftSettings
@@ -22,6 +21,7 @@ from evalrepo.grading.results import Score
 from evalrepo.runs.journal import open_store
 from evalrepo.runs.plan import Options, Plan, plan_cases
 from evalrepo.runs.queries import shorten
+from evalrepo.runs.querying import open_queries
 from evalrepo.runs.run import Run, Scope, now
 from evalrepo.runs.scores import scored_runs
 from evalrepo.runs.selection import select_cases, select_files

@@ -6,7 +6,8 @@ from itertools import islice, takewhile
 
 from evalrepo.runs.codec import FORMAT, to_line
 from evalrepo.runs.run import new_id
-from evalrepo.runs.store import Store, read_record, ref_word
+from evalrepo.runs.store import Store, ref_word
+from evalrepo.runs.stored_files import read_record
 
 _LOOK_BACK = 500
 

@@ -16,7 +16,8 @@ from evalrepo.runs.codec import FORMAT, to_line
 from evalrepo.runs.plan import Options, Plan, plan_source
 from evalrepo.runs.run import Run, Scope, new_id, now
 from evalrepo.runs.source import Source, at_commit, environment_names, of_environment
-from evalrepo.runs.store import Store, read_record
+from evalrepo.runs.store import Store
+from evalrepo.runs.stored_files import read_record
 from evalrepo.versions import environments
 from evalrepo.versions.branch_edit import BranchEdit
 

@@ -9,7 +9,6 @@ from itertools import islice
 
 from evalrepo.curation.drafting import Known, tidy
 from evalrepo.curation.proposal import Draft
-from evalrepo.curation.querying import open_queries
 from evalrepo.curation.turns import in_turn
 from evalrepo.definitions.case import Case
 from evalrepo.definitions.evaluation import DEFAULT_TOLERANCE, Question
@@ -21,6 +20,7 @@ from evalrepo.grading.evidence import Reference
 from evalrepo.grading.trusted import trusted_answer
 from evalrepo.references.metrics import columns_query
 from evalrepo.runs.queries import Queries
+from evalrepo.runs.querying import open_queries
 from evalrepo.runs.source import Source
 from evalrepo.values.table import Table
 from evalrepo.values.types import Trusted

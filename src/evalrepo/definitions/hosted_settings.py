@@ -57,9 +57,6 @@ class AnthropicChat(ChatSettings):
     anthropic_version: Scalar = Field("2023-06-01", description="The version of the API.")
 
 
-CHAT_KINDS: dict[str, type[ChatSettings]] = {"openai": OpenAiChat, "anthropic": AnthropicChat}
-
-
 class Tool(Model):
     """A tool that the model may call. Calls are recorded and never executed."""
 

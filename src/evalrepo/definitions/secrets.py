@@ -76,7 +76,9 @@ class Secrets:
                 Problem(self.scrub(each.message), each.where, self.scrub(each.fix), each.severity)
                 for each in (error.problem, *error.problems)
             )
-            raise EvalrepoError(first.message, where=first.where, fix=first.fix, problems=rest) from None
+            # The same error, so that its kind is kept.
+            EvalrepoError.__init__(error, first.message, where=first.where, fix=first.fix, problems=rest)
+            raise error from None
         except Exception:
             trace = traceback.format_exc()
             if self.scrub(trace) == trace:

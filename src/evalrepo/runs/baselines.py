@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from evalrepo.errors import EvalrepoError
 from evalrepo.runs.codec import FORMAT, to_line
 from evalrepo.runs.run import new_id, now
-from evalrepo.runs.store import Store, read_record, ref_word
+from evalrepo.runs.store import Store, ref_word
+from evalrepo.runs.stored_files import read_record
 
 BASELINES = "refs/evalrepo/baselines/"
 

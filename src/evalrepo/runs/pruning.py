@@ -7,7 +7,8 @@ from evalrepo.git.shared_refs import move_refs
 from evalrepo.runs.baselines import pinned_runs
 from evalrepo.runs.codec import FORMAT, to_line
 from evalrepo.runs.run import Outline, new_id, now
-from evalrepo.runs.store import RUNS, Store, read_record
+from evalrepo.runs.store import RUNS, Store
+from evalrepo.runs.stored_files import read_record
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
@@ -20,7 +19,7 @@ from evalrepo.runs.base import find_base, rules_against
 from evalrepo.runs.concluding import regraded
 from evalrepo.runs.journal import open_store
 from evalrepo.runs.plan import Setup
-from evalrepo.runs.queries import Queries
+from evalrepo.runs.querying import open_queries
 from evalrepo.runs.rejudging import Confirm, rejudged
 from evalrepo.runs.rules import rules_for, with_rate
 from evalrepo.runs.run import Header, Occasion, Run, new_id, now
@@ -132,12 +131,7 @@ def read_references(
     wanted = {key: case for case in cases if (key := case.query_key) and key not in references}
     if wanted:
         setup = Setup.of(source, target)
-        settings = setup.settings
-        with (
-            settings.secrets.guarding(),
-            setup.source.folder(settings) as root,
-            closing(Queries(settings, root)) as queries,
-        ):
+        with open_queries(setup.source, setup.settings) as queries:
             queries.prepare(wanted.values())
             read: list[Reference] = []
             queries.read_all(wanted, read.append, late=lambda _: True, stop=threading.Event())

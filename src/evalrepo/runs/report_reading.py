@@ -24,9 +24,13 @@ from evalrepo.runs.run import ID_PATTERN, Header, Run
 
 
 def read_report(path: Path, shown: str | None = None) -> Run:
+    shown = shown or str(path)
+    return parse_report(read_file(path, shown, limits.REPORT_BYTES), shown)
+
+
+def parse_report(data: bytes, shown: str) -> Run:
     """The scores and the gate are worked out again from the results, and must be what the report says."""
-    where = Location(shown or str(path))
-    text = decode(read_file(path, where.path, limits.REPORT_BYTES), where.path)
+    text = decode(data, shown)
     try:
         report = from_json(Report, text)
         if report.schema_version > SCHEMA_VERSION:
@@ -34,7 +38,7 @@ def read_report(path: Path, shown: str | None = None) -> Run:
         return _run(report)
     except ValueError as error:
         fix = "Give a file that `evalrepo run --output` wrote."
-        raise EvalrepoError(_cause(text, error), where=where, fix=fix) from None
+        raise EvalrepoError(_cause(text, error), where=Location(shown), fix=fix) from None
 
 
 def _cause(text: str, error: ValueError) -> str:

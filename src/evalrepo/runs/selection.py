@@ -7,7 +7,7 @@ from evalrepo.definitions.case import Case
 from evalrepo.definitions.catalog import Catalog, EvaluationFile
 from evalrepo.definitions.evaluation import RUNNABLE
 from evalrepo.definitions.names import did_you_mean
-from evalrepo.errors import EvalrepoError
+from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.runs.run import Scope
 
 
@@ -51,7 +51,9 @@ def _having(
     known = {label for case in everything for label in labels(case)}
     for label in wanted:
         if label not in known:
-            raise _nothing(f"no question has the {what} {label!r}", did_you_mean(label, known, f"{what}s"))
+            fix = did_you_mean(label, known, f"{what}s")
+            kind = NotFound if what == "id" else EvalrepoError
+            raise kind(f"nothing was selected: no question has the {what} {label!r}", fix=fix)
     chosen = set(wanted)
     return [case for case in cases if not chosen.isdisjoint(labels(case))]
 

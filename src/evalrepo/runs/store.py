@@ -1,24 +1,16 @@
-"""Runs in git: `refs/evalrepo/runs/<id>`. Commits only add uniquely named files, so clones always join.
-
-run.json                         the format number and the header
-gradings/<id>/grading.json       scores and gate
-gradings/<id>/*.jsonl            questions, references, evidence, grades; git stores equal files once
-gradings/<id>/*.json             with a baseline: that, and the comparison
-marks/<id>.json                  frozen, or pinned as a baseline
-"""
+"""Runs in git: `refs/evalrepo/runs/<id>`. Commits only add uniquely named files, so clones always join."""
 
 import hashlib
 import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from evalrepo.definitions.case import Case, Key
-from evalrepo.definitions.files import Files
 from evalrepo.errors import Clash, EvalrepoError, NotFound
 from evalrepo.git.repository import Repository
 from evalrepo.git.tree import TreeFiles
@@ -26,26 +18,23 @@ from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.comparison import Comparison
 from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.grading.results import Grade, Override, Result
-from evalrepo.runs.codec import FORMAT, from_json, from_lines, to_line, to_lines
+from evalrepo.runs.codec import FORMAT, from_json, from_lines, to_line
 from evalrepo.runs.run import ID_PATTERN, Grading, Header, Outline, Run, new_id, now
+from evalrepo.runs.stored_files import (
+    Mark,
+    RunFile,
+    grading_files,
+    is_frozen,
+    ordered_gradings,
+    read_record,
+    reading,
+    required,
+)
 
 T = TypeVar("T")
 
 RUNS = "refs/evalrepo/runs/"
 ROOT_WORD = "root-[0-9a-f]{16}"  # in refs/evalrepo/<kind>/<root>, which only that root syncs
-
-
-@dataclass(frozen=True, slots=True)
-class _RunFile:
-    format: int
-    header: Header
-
-
-@dataclass(frozen=True, slots=True)
-class _Mark:
-    mark: str
-    at: str
-    by: str
 
 
 class Store:
@@ -68,26 +57,13 @@ class Store:
 
         `onto` names the grading whose evidence was used; if other answers have arrived since, this is refused.
         """
-        header, grading, results = run.header, run.grading, run.results
-        folder = f"gradings/{grading.occasion.id}"
-        references = {each.reference.key: each.reference for each in results if each.reference}
-        files = {
-            f"{folder}/grading.json": to_line(grading),
-            f"{folder}/questions.jsonl": to_lines(each.case for each in results),
-            f"{folder}/references.jsonl": to_lines(references.values()),
-            f"{folder}/evidence.jsonl": to_lines(attempt for each in results for attempt in each.attempts),
-            f"{folder}/grades.jsonl": to_lines(each.grade for each in results),
-        }
-        if overrides := [each for result in results for each in result.grade.overrides]:
-            files[f"{folder}/overrides.jsonl"] = to_lines(overrides)
-        if run.baseline:
-            files[f"{folder}/baseline.json"] = to_line(run.baseline)
-        if run.comparison:
-            files[f"{folder}/comparison.json"] = to_line(run.comparison)
-        tip = self._append(header, files, f"{grading.occasion.reason.capitalize()} {header.id}", onto)
+        header, grading = run.header, run.grading
+        tip = self._append(
+            header, grading_files(run), f"{grading.occasion.reason.capitalize()} {header.id}", onto
+        )
         stored = self.repository.stored_files(tip)
-        ids = self._grading_ids(stored)
-        kind = "frozen" if self._is_frozen(stored) else header.kind
+        ids = ordered_gradings(stored)
+        kind = "frozen" if is_frozen(stored) else header.kind
         return replace(run, kind=kind, number=ids.index(grading.occasion.id) + 1, gradings=len(ids))
 
     def freeze(self, run_id: str) -> Outline:
@@ -96,7 +72,7 @@ class Store:
         return self.outline(run_id)
 
     def mark(self, run_id: str, word: str) -> None:
-        files = {f"marks/{new_id()}.json": to_line(_Mark(word, now(), self.repository.identity()[0]))}
+        files = {f"marks/{new_id()}.json": to_line(Mark(word, now(), self.repository.identity()[0]))}
         self.attach(run_id, files, f"Mark {run_id} as {word}")
 
     def attach(self, run_id: str, files: Mapping[str, bytes], message: str) -> None:
@@ -153,12 +129,14 @@ class Store:
                     yield outline
 
     def grading_ids(self, run_id: str) -> list[str]:
-        return self._grading_ids(self.files_of(run_id)) if self.has(run_id) else []
+        return ordered_gradings(self.files_of(run_id)) if self.has(run_id) else []
 
     def root_at(self, commit: str) -> str | None:
         """Whose run a commit holds, even in a newer format. None where it does not say."""
         with suppress(ValueError, KeyError, TypeError):
-            return str(json.loads(_read(self.repository.stored_files(commit), "run.json"))["header"]["root"])
+            return str(
+                json.loads(required(self.repository.stored_files(commit), "run.json"))["header"]["root"]
+            )
         return None
 
     def outline(self, run_id: str, number: int | None = None) -> Outline:
@@ -174,27 +152,26 @@ class Store:
 
     def outline_at(self, run_id: str, commit: str, number: int | None = None) -> Outline:
         files = self.repository.stored_files(commit)
-        header = read_record(_RunFile, files, "run.json", f"run {run_id}").header
-        with _reading(f"run {run_id}"):
-            ids = self._grading_ids(files)
+        header = read_record(RunFile, files, "run.json", f"run {run_id}").header
+        with reading(f"run {run_id}"):
+            ids = ordered_gradings(files)
             number = len(ids) if number is None else number
             if not 1 <= number <= len(ids):
                 raise NotFound(f"run {run_id} has no grading {number}", fix=f"Its newest is {len(ids)}.")
-            grading = from_json(Grading, _read(files, f"gradings/{ids[number - 1]}/grading.json"))
-            return Outline(
-                header, "frozen" if self._is_frozen(files) else header.kind, grading, number, len(ids)
-            )
+            grading = from_json(Grading, required(files, f"gradings/{ids[number - 1]}/grading.json"))
+            return Outline(header, "frozen" if is_frozen(files) else header.kind, grading, number, len(ids))
 
     def load(self, run_id: str, number: int | None = None) -> Run:
         """A run with one of its gradings: by default the newest."""
         outline, files = self.outline(run_id, number), self.files_of(run_id)
         folder = f"gradings/{outline.grading.occasion.id}"
-        with _reading(f"run {run_id}"):
+        with reading(f"run {run_id}"):
             references = {
-                each.key: each for each in from_lines(Reference, _read(files, f"{folder}/references.jsonl"))
+                each.key: each
+                for each in from_lines(Reference, required(files, f"{folder}/references.jsonl"))
             }
             attempts: dict[Key, list[Attempt]] = defaultdict(list)
-            for attempt in from_lines(Attempt, _read(files, f"{folder}/evidence.jsonl")):
+            for attempt in from_lines(Attempt, required(files, f"{folder}/evidence.jsonl")):
                 attempts[attempt.evaluation, attempt.id].append(attempt)
             results = tuple(
                 Result(case, references.get(case.query_key or ""), tuple(attempts[case.key]), grade)
@@ -223,19 +200,21 @@ class Store:
         return self._lines(Grade, outline, "grades.jsonl")
 
     def comparison(self, outline: Outline) -> Comparison | None:
-        with _reading(f"run {outline.header.id}"):
+        with reading(f"run {outline.header.id}"):
             data = self.files_of(outline.header.id).read(_path(outline, "comparison.json"))
             return from_json(Comparison, data) if data else None
 
     def _lines(self, kind: type[T], outline: Outline, name: str) -> list[T]:
-        with _reading(f"run {outline.header.id}"):
-            return from_lines(kind, _read(self.files_of(outline.header.id), _path(outline, name)))
+        with reading(f"run {outline.header.id}"):
+            return from_lines(kind, required(self.files_of(outline.header.id), _path(outline, name)))
 
     def references(self, run_id: str) -> dict[str, Reference]:
         """For each query that any grading has read, the newest rows."""
         files = self.files_of(run_id)
-        with _reading(f"run {run_id}"):
-            stored = (_read(files, f"gradings/{each}/references.jsonl") for each in self._grading_ids(files))
+        with reading(f"run {run_id}"):
+            stored = (
+                required(files, f"gradings/{each}/references.jsonl") for each in ordered_gradings(files)
+            )
             return {
                 each.key: each for data in stored for each in from_lines(Reference, data) if each.result.table
             }
@@ -243,9 +222,9 @@ class Store:
     def overrides(self, run_id: str) -> list[Override]:
         """Those of every grading, so also another clone's, oldest first."""
         files = self.files_of(run_id)
-        with _reading(f"run {run_id}"):
+        with reading(f"run {run_id}"):
             stored = (
-                files.read(f"gradings/{each}/overrides.jsonl") or b"" for each in self._grading_ids(files)
+                files.read(f"gradings/{each}/overrides.jsonl") or b"" for each in ordered_gradings(files)
             )
             return sorted(
                 {each for data in stored for each in from_lines(Override, data)}, key=lambda each: each.at
@@ -269,14 +248,14 @@ class Store:
             if onto:
                 self._check_evidence(header.id, onto)
             # The first commit has no parent: it must push from a shallow clone, and drag no branch along.
-            first = {} if tip else {"run.json": to_line(_RunFile(FORMAT, header))}
+            first = {} if tip else {"run.json": to_line(RunFile(FORMAT, header))}
             commit = self.repository.write_commit({**first, **files}, [tip] if tip else [], message)
             if self.repository.move_ref(ref, commit, old=tip):
                 return commit
 
     def _check_evidence(self, run_id: str, used: str) -> None:
         files = self.repository.stored_files(self._tip(run_id))
-        newest = self._grading_ids(files)[-1]
+        newest = ordered_gradings(files)[-1]
         if files.blob_id(f"gradings/{newest}/evidence.jsonl") != files.blob_id(
             f"gradings/{used}/evidence.jsonl"
         ):
@@ -293,46 +272,10 @@ class Store:
     def _is_ours(self, run_id: str) -> bool:
         return self.has(run_id) and self.outline(run_id).header.root == self.root
 
-    @staticmethod
-    def _grading_ids(files: TreeFiles) -> list[str]:
-        """Oldest first, but a regrade stays with the answers that it graded.
-
-        Otherwise one clone's regrade would hide the answers of another's earlier resume.
-        """
-        ids = [name.rstrip("/") for name in files.names("gradings")]
-        evidence = {each: files.blob_id(f"gradings/{each}/evidence.jsonl") for each in ids}
-        if len(set(evidence.values())) <= 1:
-            return ids
-        collected: dict[str | None, str] = {}
-        order = []
-        for each in ids:
-            occasion = read_record(
-                Grading, files, f"gradings/{each}/grading.json", f"grading {each}"
-            ).occasion
-            if occasion.reason in ("run", "resume") or evidence[each] not in collected:
-                collected[evidence[each]] = each
-            order.append((collected[evidence[each]], each))
-        return [each for _, each in sorted(order)]
-
-    @staticmethod
-    def _is_frozen(files: Files) -> bool:
-        return any(
-            from_json(_Mark, _read(files, f"marks/{name}")).mark == "frozen" for name in files.names("marks")
-        )
-
 
 def ref_word(text: str) -> str:
     """Any text as one part of a ref's name, also where the file system ignores case."""
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:16]
-
-
-def read_record(kind: type[T], files: Files, path: str, what: str) -> T:
-    """A stored JSON file. A format number that it holds is checked first."""
-    with _reading(what):
-        data = _read(files, path)
-        if (written := dict(json.loads(data)).get("format", FORMAT)) > FORMAT:
-            raise EvalrepoError(f"{what} has the newer format {written}", fix="Upgrade evalrepo.")
-        return from_json(kind, data)
 
 
 def _path(outline: Outline, name: str) -> str:
@@ -348,19 +291,3 @@ def _note(path: Path, run_ids: Sequence[str]) -> None:
 
 def _noted(path: Path) -> list[str]:
     return path.read_text("ascii", "replace").split() if path.exists() else []
-
-
-def _read(files: Files, path: str) -> bytes:
-    if (data := files.read(path)) is None:
-        raise ValueError(f"{path} is missing")
-    return data
-
-
-@contextmanager
-def _reading(what: str) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, KeyError, TypeError) as error:
-        cause = " ".join(str(error).splitlines()[:3])
-        fix = "It is damaged, or was made by a newer evalrepo."
-        raise EvalrepoError(f"{what} cannot be read: {cause}", fix=fix) from None

@@ -9,7 +9,6 @@ from typing import Literal
 
 from evalrepo.agents.kinds import open_agent
 from evalrepo.agents.protocol import AgentFailure
-from evalrepo.curation.querying import open_queries
 from evalrepo.definitions.catalog import Catalog
 from evalrepo.definitions.files import FolderFiles
 from evalrepo.definitions.metric import PROVIDERS, ProviderName
@@ -21,6 +20,7 @@ from evalrepo.git.repository import Repository
 from evalrepo.reports.text import plural
 from evalrepo.runs.plan import Setup
 from evalrepo.runs.queries import shorten, sources
+from evalrepo.runs.querying import open_queries
 from evalrepo.runs.source import production_branch, source_for
 
 State = Literal["ok", "warning", "error"]

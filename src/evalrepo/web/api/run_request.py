@@ -6,17 +6,14 @@ from pydantic import Field
 
 from evalrepo import limits
 from evalrepo.definitions.evaluation import QuestionStatus
-from evalrepo.definitions.names import did_you_mean
 from evalrepo.definitions.portable import as_json
 from evalrepo.definitions.rates import PassRate
 from evalrepo.definitions.suite import Suite
 from evalrepo.definitions.suite_file import read_suite
-from evalrepo.errors import EvalrepoError, NotFound
+from evalrepo.errors import EvalrepoError
 from evalrepo.runs.comparing import as_baseline, find_stored
 from evalrepo.runs.plan import Options, Plan, plan_source
 from evalrepo.runs.run import Scope
-from evalrepo.runs.selection import select_files
-from evalrepo.runs.source import Source
 from evalrepo.runs.suites import plan_suites
 from evalrepo.web.api.parameters import Asked, Name, described_by
 from evalrepo.web.api.paying import Yes
@@ -69,20 +66,9 @@ class RunRequest(Asked):
             budget=self.budget,
         )
         if self.suite is None:
-            _check_questions(source := workspace.source(env), options.scope)
-            return plan_source(source, options)
+            return plan_source(workspace.source(env), options)
         if self.scope.evaluations:
             raise EvalrepoError(
                 "one run cannot hold both a suite and evaluations", fix="Make a run for each."
             )
         return plan_suites(workspace.repository, [read_suite(as_json(self.suite), "suite")], options)
-
-
-def _check_questions(source: Source, scope: Scope) -> None:
-    """An unknown question is not found, as an unknown evaluation is. To the plan it is only an empty selection."""
-    files = select_files(source.catalog, scope) if scope.questions else ()
-    known = {name for file in files for case in file.cases for name in (case.name, case.question.id)}
-    for name in scope.questions:
-        if name not in known:
-            fix = did_you_mean(name, known, "ids")
-            raise NotFound(f"nothing was selected: no question has the id {name!r}", fix=fix)
