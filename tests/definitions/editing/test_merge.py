@@ -98,6 +98,18 @@ def test_two_appended_questions_keep_their_comments(base):
             "questions:\n- id: a # one\n- id: b # two\n",
             "questions:\n- id: b # two\n- id: a # one\n  question: A\n",
         ),
+        (
+            "questions:\n- id: a\n  tags: [x, z]\n",
+            "questions:\n- id: a\n  tags: [z, x]\n",
+            "questions:\n- id: a\n  tags:\n  - x # one\n  - z # two\n",
+            "questions:\n- id: a\n  tags:\n  - z # two\n  - x # one\n",
+        ),
+        (
+            "questions:\n- id: a\n  expect: {value: 1}\n",
+            "questions:\n- id: a\n  expect: 2\n",
+            "questions:\n- id: a\n  expect:\n    value: 1 # why\n",
+            "questions:\n- id: a\n  # why\n  expect: 2\n",
+        ),
         ("questions:\n- id: a\n  tags: []\n", "questions:\n- id: a\n", "questions: []\n", "questions: []\n"),
     ],
 )
@@ -107,6 +119,14 @@ def test_a_side_that_changes_only_the_layout_loses_nothing_and_clashes_with_noth
     )
     assert merge(base, ours, theirs).data.decode() == both
     assert sorted(merge(base, theirs, ours).data.decode().split()) == sorted(both.split())
+
+
+def test_a_new_tag_keeps_its_comment_when_the_other_side_removes_the_tags():
+    def tagged(lines):
+        return changed(("    tags: [x, z]\n", lines))
+
+    ours, theirs = tagged("    tags:\n      - x\n      - w  # why\n"), tagged("")
+    assert merge(BASE, ours, theirs).data.decode() == tagged("    tags:\n      - w  # why\n")
 
 
 def test_one_side_may_indent_the_file_anew():

@@ -123,12 +123,11 @@ class _Splicer:
         gap = "\n" * (
             is_list and len(entries) > 1 and not layout.text[layout.line_start(last - 1) : last].strip()
         )
-        # A question that only moves takes its own lines along, and so its comments.
+        # An item that only moves takes its own lines along, and so its comments.
         moving = {
-            name: layout.text[layout.top(entry) : layout.bottom(entry)]
+            identity(entry.node.data): layout.text[layout.top(entry) : layout.bottom(entry)]
             for index, entry in enumerate(entries)
             if is_list and added and index not in kept and layout.starts_line(entry.head)
-            if (name := identity(entry.node.data)).startswith("id ")
         }
         for index, values in added.items():
             like = entries[max(index, 0)]

@@ -110,15 +110,17 @@ def _collection(base: _Part | None, ours: _Part, theirs: _Part) -> str:
         *(next(iter(part.children.values())).column - part.column for part in (shaped, ours, theirs))
     )
     in_line = _pick(*(part.opening[-1:] == " " for part in (shaped, ours, theirs)))
-    was_there = set(old) or _flow_names(base)
+    was_there = set(old) or _names(base)
     text = ""
     for name in merged_order(list(old), list(mine), list(other)):
         if name in mine and name in other:
             before = old.get(name)
             moved, body = _entry(before, mine[name], other[name])
             text += _lines(before.lead if before else "", mine[name].lead, other[name].lead) + moved + body
-        elif name not in was_there:
-            part = mine.get(name) or other[name]
+            continue
+        part = mine.get(name) or other[name]
+        # Tags that one side added outlive the other side's removal of the key.
+        if name not in was_there or (name in old and _names(part) - _names(old[name])):
             text += part.lead + part.body
     text = shifted(text, indent)
     openings = base.opening if base and old else "", ours.opening, theirs.opening
@@ -131,7 +133,7 @@ def _collection(base: _Part | None, ours: _Part, theirs: _Part) -> str:
     return text + _lines(base.tail if base else "", ours.tail, theirs.tail)
 
 
-def _flow_names(part: _Part | None) -> set[str]:
+def _names(part: _Part | None) -> set[str]:
     data = part.entry.node.data if part else None
     return (
         set(data) if isinstance(data, dict) else set(map(identity, data)) if isinstance(data, list) else set()
@@ -176,7 +178,11 @@ def _leaf(base: _Part | None, ours: _Part, theirs: _Part) -> tuple[str, str]:
     def worth(part: _Part) -> tuple[bool, ...]:
         node = part.entry.node
         changed = not base or node.data != base.entry.node.data
-        return node.style in BLOCK, changed, node.style in FLOW, not base or part.comments != base.comments
+        # A block has room for both sides' changes, unless another kind of value is to replace it.
+        roomy = node.style in BLOCK and (
+            changed or type(ours.entry.node.data) is type(theirs.entry.node.data)
+        )
+        return roomy, changed, node.style in FLOW, not base or part.comments != base.comments
 
     kept, dropped = (theirs, ours) if worth(theirs) > worth(ours) else (ours, theirs)
     body, old = kept.body, base.comments if base else Counter()
