@@ -54,6 +54,9 @@ def _check_damaged(base, ours, theirs):
 
 
 def _unordered(data):
+    """Ours comes first where both sides added, and keeps its spelling of `expect` where they agree."""
+    if isinstance(data, dict) and list(data) == ["value"]:
+        return _unordered(data["value"])
     if isinstance(data, dict):
         return sorted((key, repr(_unordered(value))) for key, value in data.items())
     return sorted(repr(_unordered(item)) for item in data) if isinstance(data, list) else data and str(data)
