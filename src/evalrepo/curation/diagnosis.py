@@ -17,9 +17,9 @@ from evalrepo.definitions.digest import digest
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.results import Result
 from evalrepo.runs.collect import collect_unstored
+from evalrepo.runs.cost import Confirm
 from evalrepo.runs.plan import Options, Plan, estimate_of, plan_cases
 from evalrepo.runs.regrade import own_source
-from evalrepo.runs.rejudging import Confirm
 from evalrepo.runs.run import Run
 from evalrepo.runs.source import Source
 from evalrepo.runs.store import Store

@@ -14,7 +14,7 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.grading.evidence import Attempt
 from evalrepo.grading.results import Result
 from evalrepo.grading.retrieval_checks import chunks_of
-from evalrepo.runs.rejudging import Confirm
+from evalrepo.runs.cost import Confirm
 from evalrepo.runs.source import Source
 
 _MOST_CLAIMS = 10

@@ -15,7 +15,7 @@ from evalrepo.curation.turns import in_turn
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.git.checkout import changed_since
 from evalrepo.grading.phrases import holds, normal
-from evalrepo.runs.rejudging import Confirm
+from evalrepo.runs.cost import Confirm
 from evalrepo.runs.source import Source
 
 CATEGORIES = ("spec", "procedure", "safety", "troubleshooting", "parts")

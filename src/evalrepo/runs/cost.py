@@ -1,7 +1,7 @@
 """Put prices on calls, estimate a run before it starts, and stop it at its budget."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -23,6 +23,9 @@ class Estimate:
     def __str__(self) -> str:
         basis = "earlier runs' usage" if self.from_earlier_runs else "a guess at the tokens"
         return f"Estimated cost: {self.cost:.4g} for {self.calls:,} paid calls, from the prices and {basis}."
+
+
+Confirm = Callable[[Estimate | None], None]  # raises unless the cost is agreed to
 
 
 def priced(usage: Usage | None, prices: Prices | None) -> Usage | None:

@@ -94,7 +94,7 @@ class Journal:
 
     def write(self, item: Attempt | Reference) -> None:
         if file := self._file:
-            with self._disk():
+            with self._disk("Answers so far are kept for `run --resume latest`."):
                 file.add(_LETTERS[type(item)] + to_line(item))
 
     def close(self) -> None:
@@ -148,13 +148,13 @@ class Journal:
         return ledger
 
     @contextmanager
-    def _disk(self) -> Iterator[None]:
+    def _disk(self, then: str = "Nothing was asked, so repeat the command.") -> Iterator[None]:
         try:
             yield
         except OSError as error:
             raise EvalrepoError(
                 f"the run's journal cannot be written in {self._path.parent}: {error.strerror}",
-                fix="Free some space or fix the permissions. Answers so far are kept for `run --resume latest`.",
+                fix=f"Free some space or fix the permissions. {then}",
             ) from None
 
 

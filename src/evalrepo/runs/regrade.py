@@ -17,10 +17,11 @@ from evalrepo.grading.overrides import with_overrides
 from evalrepo.grading.results import KEPT_MARKS, Result
 from evalrepo.runs.base import find_base, rules_against
 from evalrepo.runs.concluding import regraded
+from evalrepo.runs.cost import Confirm
 from evalrepo.runs.journal import open_store
 from evalrepo.runs.plan import Setup
 from evalrepo.runs.querying import open_queries
-from evalrepo.runs.rejudging import Confirm, rejudged
+from evalrepo.runs.rejudging import rejudged
 from evalrepo.runs.rules import rules_for, with_rate
 from evalrepo.runs.run import Header, Occasion, Run, new_id, now
 from evalrepo.runs.source import Source, at_commit, of_environment, working_tree

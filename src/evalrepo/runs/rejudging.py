@@ -1,22 +1,20 @@
 """For a regrade: keep the stored judgments, and ask the judge only about what is new."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 
 from evalrepo.definitions.case import Case, Key
 from evalrepo.grading.evidence import Attempt, JudgeIdentity
 from evalrepo.grading.judged import unjudged
-from evalrepo.runs.cost import Budget, Estimate, estimate
+from evalrepo.runs.cost import Budget, Confirm, estimate
 from evalrepo.runs.judging import Judging, identity_of, judge_for
 from evalrepo.runs.plan import Setup
 from evalrepo.runs.run import Run
 from evalrepo.runs.source import Source
 from evalrepo.runs.store import Store
 from evalrepo.runs.workers import work_through
-
-Confirm = Callable[[Estimate | None], None]
 
 
 def rejudged(

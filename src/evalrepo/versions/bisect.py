@@ -8,7 +8,7 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.git.bisection import Commit, describe, fork_point, line_between, parents
 from evalrepo.git.branches import is_ancestor
 from evalrepo.git.repository import Repository
-from evalrepo.runs.rejudging import Confirm
+from evalrepo.runs.cost import Confirm
 from evalrepo.versions.probes import Probe, Prober
 
 _LOCAL_KINDS = ("command", "python", "recorded")

@@ -11,8 +11,8 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
 from evalrepo.runs.baselines import pin
 from evalrepo.runs.collect import collect_unstored
+from evalrepo.runs.cost import Confirm
 from evalrepo.runs.plan import Options, Plan, estimate_of, plan_cases, plan_source
-from evalrepo.runs.rejudging import Confirm
 from evalrepo.runs.run import Run, Scope
 from evalrepo.runs.selection import select_cases, select_files
 from evalrepo.runs.source import at_commit
