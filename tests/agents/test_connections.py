@@ -1,4 +1,5 @@
 import os
+import select
 import shutil
 import socket
 import ssl
@@ -54,11 +55,15 @@ def answer_all(connection):
         connection.sendall(ANSWER)
 
 
-def answer_in_tls(connection, certificate):
+def secured(connection, certificate):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate)
-    with context.wrap_socket(connection, server_side=True) as secured:
-        answer_all(secured)
+    return context.wrap_socket(connection, server_side=True)
+
+
+def answer_in_tls(connection, certificate):
+    with secured(connection, certificate) as client:
+        answer_all(client)
 
 
 def test_a_thread_keeps_its_connection():
@@ -102,22 +107,29 @@ def test_only_a_trusted_certificate_is_accepted(certificate, monkeypatch):
     assert ("CERTIFICATE" in str(refused), refused.retry) == (True, False)
 
 
-def test_https_goes_through_the_proxy_in_a_tunnel(certificate, monkeypatch):
+@pytest.mark.parametrize("scheme", ["", "https://"])
+def test_https_goes_through_the_proxy_in_a_tunnel(certificate, monkeypatch, scheme):
     heard = []
 
     def tunnel(connection):
-        heard.append(connection.recv(9999))
-        connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-        answer_in_tls(connection, certificate)
+        client = secured(connection, certificate) if scheme else connection
+        with client, socket.create_connection(("127.0.0.1", int(address.partition(":")[2]))) as onward:
+            heard.append(client.recv(9999))
+            client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+            while data := (ready := select.select([client, onward], [], [])[0][0]).recv(99_999):
+                (onward if ready is client else client).sendall(data)
 
-    with listening(tunnel) as (proxy, _), listening(answer_all) as (address, direct):
+    with (
+        listening(lambda connection: answer_in_tls(connection, certificate)) as (address, _),
+        listening(tunnel) as (proxy, _),
+    ):
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-        monkeypatch.setenv("HTTPS_PROXY", f"me:pw@{proxy}")
+        monkeypatch.setenv("HTTPS_PROXY", f"{scheme}me:pw@{proxy}")
         with opened("http", url=f"https://{address}", headers={"X-Key": "made-up"}) as agent:
             assert [agent.ask(request()).answer for _ in range(2)] == ["4", "4"]
     [opening] = heard
     assert opening.startswith(f"CONNECT {address} ".encode())
-    assert (b"Basic bWU6cHc=" in opening, b"made-up" in opening, direct) == (True, False, [])
+    assert (b"Basic bWU6cHc=" in opening, b"made-up" in opening) == (True, False)
 
 
 @pytest.mark.parametrize(

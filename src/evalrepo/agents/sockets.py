@@ -25,11 +25,16 @@ class Sockets(httpcore.SyncBackend):
 
 
 class _Stream(httpcore.NetworkStream):
-    """A request goes out in one piece when its reply is first read, and not as a head and then a body."""
+    """Two system calls for a request, since each one hands the interpreter to another thread.
+
+    The head and the body go out together when the reply is first read, and the socket has no time limit to set.
+    """
 
     def __init__(self, stream: httpcore.NetworkStream, sockets: Sockets) -> None:
         self._stream, self._sockets = stream, sockets
-        self._socket = sockets.newest = stream.get_extra_info("socket")
+        self._socket: socket.socket = stream.get_extra_info("socket")
+        sockets.newest = self._socket
+        self._socket.settimeout(None)
         self._unsent = b""
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
@@ -38,13 +43,18 @@ class _Stream(httpcore.NetworkStream):
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
         if self._unsent:
             unsent, self._unsent = self._unsent, b""
-            with suppress(httpcore.WriteError):  # a server that stopped listening may have said why
-                self._stream.write(unsent, timeout)
-        return self._stream.read(max_bytes, timeout)
+            with suppress(OSError):  # a server that stopped listening may have said why
+                self._socket.sendall(unsent)
+        try:
+            return self._socket.recv(max_bytes)
+        except OSError as error:
+            raise httpcore.ReadError(error) from None
 
     def start_tls(
         self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
     ) -> httpcore.NetworkStream:
+        if isinstance(self._socket, ssl.SSLSocket):  # inside a proxy's own TLS, on the same socket
+            return self._stream.start_tls(ssl_context, server_hostname, timeout)
         # TLS takes the socket over, and hands its own back only after the handshake.
         with socket.fromfd(self._socket.fileno(), self._socket.family, self._socket.type) as twin:
             self._sockets.newest = twin
