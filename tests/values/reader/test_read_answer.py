@@ -249,6 +249,8 @@ def test_dates(answer, locale, expected):
         ("Unos 3 mil millones.", "es", Number(Decimal(3 * 10**9), scaled=True)),
         ("R$ 9.310,75", "pt-BR", Number(Decimal("9310.75"), currency="BRL")),
         ("売上は120万円でした", "ja", Number(Decimal(1200000), currency="JPY", scaled=True)),
+        ("3億5000万200円", "ja", Number(Decimal(350000200), currency="JPY", scaled=True)),
+        ("35万12000", "ja", None),
         ("₹12,34,567", "en-IN", Number(Decimal(1234567), currency="INR")),
         ("$40 CAD", "en", Number(Decimal(40), currency="CAD")),
         ("75 cents", "en", Number(Decimal("0.75"), currency="$")),

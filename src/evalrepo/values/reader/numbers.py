@@ -90,7 +90,8 @@ def _compound(left: Mention, right: Mention) -> Mention | None:
     high, low = left.value, right.value
     if left.end != right.start or not isinstance(high, Number) or not isinstance(low, Number):
         return None
-    if not high.scaled or low.percent or not 0 < low.amount < shift(Decimal(1), high.amount.adjusted()):
+    last_place = shift(Decimal(1), int(high.amount.as_tuple().exponent))
+    if not high.scaled or low.percent or not 0 < low.amount < last_place:
         return None
     amount = EXACT.add(high.amount, low.amount.copy_sign(high.amount))
     return Mention(left.start, right.end, Number(amount, False, high.currency or low.currency, True))
