@@ -65,12 +65,12 @@ class Outputs:
         return path.resolve() in {each.resolve() for each in self._paths.values()}
 
     def report(self, run: "Run", text: Iterable[str], only: "Result | None" = None) -> None:
-        from evalrepo.reports.json_report import json_report
-
-        invocation = self._invocation
+        invocation, document = self._invocation, b""
         invocation.on_failure = None
-        wanted = invocation.as_json or self._paths.keys() & {"output", "report-dir"}
-        document = json_report(run, (only,) if only else None) if wanted else b""
+        if invocation.as_json or self._paths.keys() & {"output", "report-dir"}:
+            from evalrepo.reports.json_report import json_report
+
+            document = json_report(run, (only,) if only else None)
         if invocation.as_json:
             invocation.write(document)
         else:

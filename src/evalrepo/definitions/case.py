@@ -75,7 +75,8 @@ class Case(Model):
 
     @property
     def expect(self) -> Expect:
-        return (self.question.expect or Expect()).in_layer(self.layer)
+        expect, layer = self.question.expect or Expect(), self.layer
+        return expect if layer == "e2e" else expect.in_layer(layer)
 
     @property
     def query_key(self) -> str | None:

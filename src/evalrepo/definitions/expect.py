@@ -119,9 +119,7 @@ class Expect(Model):
         return self.needs_judge or self.refusal is not None
 
     def in_layer(self, layer: str) -> "Expect":
-        """Just the checks that belong to one layer."""
-        if layer == "e2e":
-            return self
+        """Just the checks that belong to one of the layers below the whole agent."""
         keys = _LAYER_KEYS.get(layer) or self.model_fields_set.difference(*_LAYER_KEYS.values())
         return Expect.model_construct(**{key: getattr(self, key) for key in keys})
 

@@ -175,7 +175,9 @@ def complete(ledger: Ledger, setup: Setup, options: Options, warnings: tuple[Pro
 
 def estimate_of(plan: Plan) -> Estimate | None:
     """None where nothing is paid."""
-    asked = [] if plan.finished else [case for case, _ in unanswered(plan.ledger)]
+    if plan.finished or not any(each and each.prices for each in (plan.judge, *plan.agents.values())):
+        return None
+    asked = [case for case, _ in unanswered(plan.ledger)]
     judged = [plan.judge.prices for case in asked if plan.judge and case.expect.may_use_judge]
     return estimate(
         Store(plan.setup.source.repository), [plan.agents[case.layer].prices for case in asked], judged
