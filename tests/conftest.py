@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 from tests.loopback import serve
 from tests.project import Project
@@ -27,7 +28,9 @@ autogc = false
 
 
 def pytest_configure():
-    gc.set_threshold(50_000)  # as the command does
+    gc.set_threshold(50_000)  # most of what a command builds lives until it ends
+    # Hypothesis also draws constants from whatever source is loaded, so a seed alone would not fix its examples.
+    providers._get_local_constants = lambda: providers._local_constants
     # A shell starts a background job with SIGINT ignored, and each process that a test starts would inherit that.
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)

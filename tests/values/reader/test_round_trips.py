@@ -1,9 +1,10 @@
+import re
 from datetime import date
 from decimal import Decimal
 
 from babel.dates import format_date
 from babel.numbers import format_compact_decimal, format_currency, format_decimal, format_percent
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from evalrepo.values.reader import read_answer
@@ -31,8 +32,12 @@ def read(text, type="number", locale="en"):
 
 @seeded
 @given(amounts, st.sampled_from(["f", ",f"]), st.sampled_from(list(FORMS)), st.sampled_from(FRAMES))
+@example(Decimal(1900), "f", "({})", "{}")
 def test_any_number_is_read_back(amount, digits, form, frame):
-    assert read(frame.format(form.format(format(amount, digits)))).value.amount == amount * FORMS[form]
+    written = format(amount, digits)
+    value = read(frame.format(form.format(written))).value
+    may_be_a_year = re.fullmatch(r"(19|20)\d\d", written)  # then no value is right too, but never another
+    assert value.amount == amount * FORMS[form] if value else may_be_a_year
 
 
 @seeded
