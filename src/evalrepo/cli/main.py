@@ -7,40 +7,44 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 
 import click
 
-from evalrepo.cli import (
-    authoring,
-    bisect,
-    capture,
-    ci,
-    compare,
-    conversation,
-    definitions,
-    diagnose,
-    drift,
-    env,
-    history,
-    merge_driver,
-    override,
-    regrade,
-    review,
-    run,
-    runs,
-    save,
-    serve,
-    suites,
-    sync,
-    upkeep,
-)
 from evalrepo.cli.invocation import Invocation
 from evalrepo.errors import EvalrepoError
 
 _COULD_NOT_MEASURE = 2
+# Each of these modules lists its `COMMANDS`.
+_MODULES = (
+    "authoring", "bisect", "capture", "ci", "compare", "conversation", "definitions", "diagnose", "drift",
+    "env", "history", "merge_driver", "override", "regrade", "review", "run", "runs", "save", "serve", "suites",
+    "sync", "upkeep",
+)  # fmt: skip
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+class _Commands(click.Group):
+    """A command that has a module of its own name is loaded without the others."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        self._load(_MODULES)
+        return super().list_commands(ctx)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for modules in ([cmd_name] if cmd_name in _MODULES else [], _MODULES):
+            if cmd_name not in self.commands:
+                self._load(modules)
+        return super().get_command(ctx, cmd_name)
+
+    def _load(self, modules: Sequence[str]) -> None:
+        for module in modules:
+            for command in import_module(f"evalrepo.cli.{module}").COMMANDS:
+                self.add_command(command)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
 @click.option("-C", "folders", multiple=True, metavar="DIR", help="Work as if started in DIR.")
 @click.version_option(package_name="evalrepo")
 @click.pass_obj
@@ -51,34 +55,6 @@ def cli(invocation: Invocation, folders: tuple[str, ...]) -> None:
     """
     for folder in folders:
         invocation.enter(folder)
-
-
-for module in (
-    authoring,
-    conversation,
-    diagnose,
-    drift,
-    review,
-    capture,
-    override,
-    compare,
-    ci,
-    bisect,
-    sync,
-    history,
-    env,
-    save,
-    definitions,
-    regrade,
-    run,
-    runs,
-    serve,
-    suites,
-    upkeep,
-    merge_driver,
-):
-    for command in module.COMMANDS:
-        cli.add_command(command)
 
 
 def call(arguments: Sequence[str]) -> int:
@@ -111,10 +87,11 @@ def call(arguments: Sequence[str]) -> int:
     return _COULD_NOT_MEASURE
 
 
-def _tune_interpreter() -> None:
+def _tune_interpreter(arguments: Sequence[str]) -> None:
     """For the command alone: a program that imports evalrepo keeps its own settings."""
     gc.set_threshold(300_000)  # nearly all that a command builds lives until it ends
-    sys.setswitchinterval(0.05)  # each thread that waits for the interpreter wakes this often
+    if "serve" not in arguments:  # a page must not wait long behind a run
+        sys.setswitchinterval(0.05)  # each of a run's threads that waits for the interpreter wakes this often
     # httpx would load its own command line, with rich and pygments. None makes it go without.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
@@ -128,7 +105,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job keeps its answers
-    _tune_interpreter()
+    _tune_interpreter(sys.argv[1:])
     code = _COULD_NOT_MEASURE
     with suppress(OSError, KeyboardInterrupt):
         code = call(sys.argv[1:])

@@ -9,7 +9,7 @@ from evalrepo.grading.evidence import QueryResult
 from evalrepo.grading.gate import listed
 from evalrepo.grading.results import Result
 from evalrepo.values.exact import EXACT, bounded, shift
-from evalrepo.values.tables.compare import TableDifference
+from evalrepo.values.tables.difference import TableDifference
 from evalrepo.values.tolerance import Tolerance
 
 _FACTORS = {2: "100", 3: "1,000", 6: "1,000,000", 9: "1,000,000,000"}

@@ -8,7 +8,6 @@ from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.grading.judged import check_claims, check_groundedness
 from evalrepo.grading.results import UNSTABLE, AttemptGrade, Check, Grade, Result, verdict_of
 from evalrepo.grading.retrieval_checks import check_chunks, check_citations
-from evalrepo.grading.table_check import check_table
 from evalrepo.grading.tool_checks import check_tools
 from evalrepo.grading.trusted import shape, trusted_answer
 from evalrepo.grading.unmeasured import Unmeasured
@@ -43,6 +42,8 @@ def grade_attempt(case: Case, reference: Reference | None, attempt: Attempt) -> 
         found += check_tools(case, attempt) if attempt.exchanges else ()
     else:
         if isinstance(trusted, Table):
+            from evalrepo.grading.table_check import check_table
+
             found.append(
                 check_table(case, trusted, reference.result if reference else None, attempt.exchanges[-1])
             )

@@ -6,7 +6,7 @@ from typing import Literal
 
 from evalrepo.definitions.case import Case
 from evalrepo.grading.evidence import Attempt, Reference, Response, Status
-from evalrepo.values.tables.compare import TableDifference
+from evalrepo.values.tables.difference import TableDifference
 
 Verdict = Literal["pass", "fail"]
 KEPT_MARKS = ("question_changed", "question_removed")  # the stored answer is to another question than today's

@@ -12,7 +12,8 @@ from evalrepo.grading.unmeasured import Unmeasured
 from evalrepo.values.reader import declines, read_answer
 from evalrepo.values.table import Table
 from evalrepo.values.tables.cells import TableRules, plain_name
-from evalrepo.values.tables.compare import TableDifference, compare_tables
+from evalrepo.values.tables.compare import compare_tables
+from evalrepo.values.tables.difference import TableDifference
 from evalrepo.values.tables.markdown import markdown_tables
 from evalrepo.values.types import Asked, Number
 

@@ -8,12 +8,10 @@ from evalrepo.definitions.agent_settings import AgentSettings, RecordedAgent
 from evalrepo.definitions.case import Case
 from evalrepo.definitions.fingerprint_settings import FingerprintSettings
 from evalrepo.definitions.judge_settings import JudgeSettings
-from evalrepo.definitions.settings import Settings
 from evalrepo.errors import EvalrepoError, Problem
 from evalrepo.git.repository import Repository
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.gate import Rules
-from evalrepo.runs.base import find_base, rules_against
 from evalrepo.runs.comparing import check_comparable
 from evalrepo.runs.concluding import check_same_judge
 from evalrepo.runs.cost import Estimate, estimate
@@ -24,8 +22,9 @@ from evalrepo.runs.ledger import Ledger
 from evalrepo.runs.rules import rules_for, with_rate
 from evalrepo.runs.run import Header, Occasion, Run, RunKind, Scope, new_id, now
 from evalrepo.runs.selection import select_cases, select_files
+from evalrepo.runs.setup import Setup
 from evalrepo.runs.shards import split
-from evalrepo.runs.source import Source, of_target, source_for
+from evalrepo.runs.source import Source, source_for
 from evalrepo.runs.store import Store
 
 _SUITE_SECONDS = 1800.0
@@ -50,21 +49,6 @@ class Options:
     expect_commit: str | None = None
     budget: float | None = None
     scheduled: bool = False
-
-
-@dataclass(frozen=True)
-class Setup:
-    """Whom a run talks to."""
-
-    source: Source  # of the files that the settings name
-    settings: Settings
-
-    @classmethod
-    def of(cls, source: Source, target: str | None) -> "Setup":
-        if target is None:
-            return cls(source, source.settings())
-        aimed = of_target(source, target)
-        return cls(aimed, source.settings().aimed_at(aimed.settings()))
 
 
 @dataclass(frozen=True)
@@ -126,6 +110,8 @@ def plan_cases(
     if options.baseline:
         check_comparable(options.baseline, header, cases)
     if options.base:
+        from evalrepo.runs.base import find_base, rules_against
+
         rules = with_rate(rules_against(find_base(repository, options.base), source), options.min_pass_rate)
     else:
         rules = options.rules or rules_for(settings, options.min_pass_rate)

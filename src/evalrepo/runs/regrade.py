@@ -15,17 +15,15 @@ from evalrepo.grading.gate import Rules
 from evalrepo.grading.grade import grade
 from evalrepo.grading.overrides import with_overrides
 from evalrepo.grading.results import KEPT_MARKS, Result
-from evalrepo.runs.base import find_base, rules_against
 from evalrepo.runs.concluding import regraded
 from evalrepo.runs.cost import Confirm
 from evalrepo.runs.journal import open_store
-from evalrepo.runs.plan import Setup
 from evalrepo.runs.querying import open_queries
 from evalrepo.runs.rejudging import rejudged
 from evalrepo.runs.rules import rules_for, with_rate
 from evalrepo.runs.run import Header, Occasion, Run, new_id, now
+from evalrepo.runs.setup import Setup
 from evalrepo.runs.source import Source, at_commit, of_environment, working_tree
-from evalrepo.runs.suites import todays_suite_cases
 
 
 @dataclass(frozen=True)
@@ -53,9 +51,7 @@ def regrade(
         raise EvalrepoError(f"run {header.id} is {run.kind}: it {kept}", fix=fix)
 
     source = of_environment(repository, env) if env else own_source(repository, header)
-    today = (
-        todays_suite_cases(repository.root, run) if run.kind == "submitted" else _todays_cases(source, run)
-    )
+    today = _todays_cases(source, run)
     regradable = {
         result.case.key: case
         for result in run.results
@@ -106,6 +102,8 @@ def _rules(source: Source, before: Rules, min_pass_rate: Decimal | None) -> Rule
         min_pass_rate = before.min_pass_rate
     if before.review is None:
         return rules_for(source.settings(), min_pass_rate)
+    from evalrepo.runs.base import find_base, rules_against
+
     base = replace(find_base(source.repository, before.review.base), environment=before.review.environment)
     return with_rate(rules_against(base, source), min_pass_rate)
 
@@ -121,6 +119,10 @@ def own_source(repository: Repository, header: Header) -> Source:
 
 
 def _todays_cases(source: Source, run: Run) -> dict[Key, Case]:
+    if run.kind == "submitted":
+        from evalrepo.runs.suites import todays_suite_cases
+
+        return todays_suite_cases(source.repository.root, run)
     ids = {result.case.evaluation for result in run.results} & source.catalog.evaluation_folder.paths.keys()
     cases = (case for file in source.catalog.evaluations(sorted(ids)) for case in file.cases)
     return {case.key: case for case in in_layers(cases, {result.case.layer for result in run.results})}

@@ -10,8 +10,8 @@ from evalrepo.grading.evidence import Attempt, JudgeIdentity
 from evalrepo.grading.judged import unjudged
 from evalrepo.runs.cost import Budget, Confirm, estimate
 from evalrepo.runs.judging import Judging, identity_of, judge_for
-from evalrepo.runs.plan import Setup
 from evalrepo.runs.run import Run
+from evalrepo.runs.setup import Setup
 from evalrepo.runs.source import Source
 from evalrepo.runs.store import Store
 from evalrepo.runs.workers import work_through

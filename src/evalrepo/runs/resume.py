@@ -8,9 +8,10 @@ from evalrepo.grading.results import KEPT_MARKS
 from evalrepo.runs.comparing import check_comparable
 from evalrepo.runs.journal import Journal, open_store
 from evalrepo.runs.ledger import Ledger
-from evalrepo.runs.plan import Options, Plan, Setup, complete, unanswered
+from evalrepo.runs.plan import Options, Plan, complete, unanswered
 from evalrepo.runs.rules import with_rate
 from evalrepo.runs.run import Header, new_id, now
+from evalrepo.runs.setup import Setup
 from evalrepo.runs.source import Source, at_commit, working_tree
 
 

@@ -18,9 +18,9 @@ from evalrepo.git.commits import has_identity
 from evalrepo.git.merge_driver import what_is_missing
 from evalrepo.git.repository import Repository
 from evalrepo.reports.text import plural
-from evalrepo.runs.plan import Setup
 from evalrepo.runs.queries import shorten, sources
 from evalrepo.runs.querying import open_queries
+from evalrepo.runs.setup import Setup
 from evalrepo.runs.source import production_branch, source_for
 
 State = Literal["ok", "warning", "error"]

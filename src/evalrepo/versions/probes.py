@@ -10,9 +10,10 @@ from evalrepo.git.repository import Repository
 from evalrepo.grading.results import Result, Verdict
 from evalrepo.runs.collect import collect_unstored
 from evalrepo.runs.cost import Estimate
-from evalrepo.runs.plan import Options, Setup, complete, estimate_of, plan_source, unread
+from evalrepo.runs.plan import Options, complete, estimate_of, plan_source, unread
 from evalrepo.runs.queries import Queries
 from evalrepo.runs.run import Scope
+from evalrepo.runs.setup import Setup
 from evalrepo.runs.source import at_commit, working_tree
 
 

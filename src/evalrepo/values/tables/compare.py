@@ -2,44 +2,18 @@
 
 from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Literal
 
-from evalrepo.values.table import Cell, Table
+from evalrepo.values.table import Table
 from evalrepo.values.tables.cells import Column, TableRules, trusted_columns
 from evalrepo.values.tables.columns import ColumnChoices
+from evalrepo.values.tables.difference import Cells, DifferingRow, TableDifference
 from evalrepo.values.tables.rows import Pairing, Row, pair_rows
 
 SHOWN_ROWS = 20
 _COLUMN_CHOICES = 120
-
-Cells = tuple[Cell, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class DifferingRow:
-    expected: Cells
-    observed: Cells
-
-
-@dataclass(frozen=True, slots=True)
-class TableDifference:
-    """Rows are in the trusted columns' order. The lists hold the first few, and the counts all.
-
-    `undecided`: the rows are so alike that pairing them would take too long.
-    """
-
-    outcome: Literal["same", "wrong_rows", "wrong_order", "missing_column", "undecided"]
-    columns: tuple[str, ...] = ()
-    missing_columns: tuple[str, ...] = ()
-    extra_columns: tuple[str, ...] = ()
-    missing_count: int = 0
-    extra_count: int = 0
-    differing_count: int = 0
-    missing: tuple[Cells, ...] = ()
-    extra: tuple[Cells, ...] = ()
-    differing: tuple[DifferingRow, ...] = ()
 
 
 def compare_tables(
