@@ -1,5 +1,7 @@
 """Tidying up after a killed git must never take somebody's work for a leftover."""
 
+import signal
+
 import pytest
 
 from tests.project import Project
@@ -15,13 +17,52 @@ def versions(project):
     return project
 
 
-def test_an_empty_file_is_a_leftover(versions):
-    versions.write(FILE, "")
+def kill_a_restore(project):
+    """Just before git starts on the files."""
+    evalrepo = "$(cut -d ' ' -f 4 /proc/$PPID/stat)"
+    project.hook("reference-transaction", f"grep -q ORIG_HEAD && kill -9 {evalrepo} $PPID; exit 0")
+    with project.start("restore", "sales", "v1") as process:
+        assert process.wait() == -signal.SIGKILL
+    for name in ("hooks/reference-transaction", "ORIG_HEAD.lock"):
+        (project.root / ".git" / name).unlink()
+
+
+def test_an_empty_file_is_a_leftover_after_a_kill(versions):
+    kill_a_restore(versions)
+    versions.write(FILE, "")  # git creates a file before it fills it
     versions.ok("restore", "sales", "v1")
     assert ("expect: 1" in versions.read(FILE), versions.git("status", "--porcelain")) == (True, "")
 
 
+def test_a_file_that_a_person_emptied_is_none(versions):
+    versions.write(FILE, "")
+    assert "uncommitted edits" in versions("restore", "sales", "v1").err
+    assert versions.read(FILE) == ""
+
+
+def test_a_refused_sync_does_not_make_leftovers_of_later_edits(versions, tmp_path):
+    clone = versions.clone(tmp_path / "clone")
+    versions.questions(q=3)
+    versions.commit()
+    for edit in ("", "# mine\n", ""):
+        clone.write(FILE, edit)
+        assert (clone("sync").code, clone.read(FILE)) == (2, edit)
+
+
+def test_a_save_leaves_the_staged_undoing_of_the_last_commit(versions):
+    versions.questions(q=3)
+    versions.ok("save")
+    versions.git("restore", "--staged", "--source=HEAD^", FILE)
+    versions.questions("other", q=1)
+    versions.ok("save", "other")
+    assert "expect: 2" in versions.git("show", f":{FILE}")
+    versions.git("rm", "--cached", "evaluations/other.yaml")
+    versions.ok("save")
+    assert "other" not in versions.git("ls-files")
+
+
 def test_work_that_is_only_staged_is_none(versions):
+    kill_a_restore(versions)
     versions.questions(q=3)
     versions.git("add", FILE)
     versions.questions(q=1)
@@ -41,3 +82,27 @@ def test_a_commit_made_apart_has_the_settings_of_this_work_tree(versions, tmp_pa
     versions.ok("restore", "sales", "v1")
     assert versions.git("log", "-1", "--format=%an %ae") == "At Work work@example.com"
     assert (tmp_path / "top").read_text().strip() != str(versions.root)
+
+
+def test_a_commit_made_apart_leaves_a_work_tree_that_the_shared_settings_name(versions):
+    versions.git("config", "core.worktree", versions.root)
+    versions.git("config", "extensions.worktreeConfig", "true")
+    versions.write(
+        "environments/production.yaml", edit := versions.read("environments/production.yaml") + "# mine\n"
+    )
+    versions.ok("restore", "sales", "v1")
+    assert versions.read("environments/production.yaml") == edit
+
+
+def test_a_restore_where_the_git_folder_lies_apart(versions, tmp_path):
+    clone = versions.clone(tmp_path / "clone", f"--separate-git-dir={tmp_path / 'apart'}")
+    (tmp_path / "state").mkdir()
+    (tmp_path / "apart/evalrepo").symlink_to(tmp_path / "state")
+    clone.ok("restore", "sales", "v1")
+    assert ("expect: 1" in clone.read(FILE), clone.git("status", "--porcelain")) == (True, "")
+
+
+def test_a_hook_that_refuses_a_large_file_is_no_full_disk(versions):
+    versions.hook("pre-commit", "echo 'File too large: data.csv'; echo 'Use LFS'; exit 1")
+    versions.questions(q=3)
+    assert "git commit failed: File too large: data.csv\nUse LFS" in versions("save").err

@@ -7,6 +7,7 @@ from pathlib import Path
 from evalrepo.errors import Clash, EvalrepoError
 from evalrepo.git.checkout import arrived_in, edited_in
 from evalrepo.git.command import git, literal, try_git
+from evalrepo.git.intent import Intent
 from evalrepo.git.merging import changed_paths
 from evalrepo.git.repository import Repository
 
@@ -44,6 +45,9 @@ def this_worktree(repository: Repository) -> Worktree:
 def worktree_of(repository: Repository, branch: str) -> Worktree | None:
     """Where a branch is checked out. A rebase detaches HEAD, but still holds its branch."""
     ref = f"refs/heads/{branch}"
+    # Where the git folder lies apart, as a submodule's does, the list gives that folder for this work tree.
+    if repository.checked_out_branch() == branch or _is_rebasing(repository.git_dir, ref):
+        return this_worktree(repository)
     for entry in repository.git("worktree", "list", "--porcelain").text.split("\n\n"):
         lines = entry.split("\n")
         folder = Path(lines[0].removeprefix("worktree "))
@@ -56,10 +60,13 @@ def worktree_of(repository: Repository, branch: str) -> Worktree | None:
                 raise EvalrepoError(f"{branch} is checked out in {folder}, which cannot be reached", fix=fix)
             continue
         git_dir = Path(git(folder, "rev-parse", "--absolute-git-dir").text)
-        rebased = (path.read_bytes().strip() for path in git_dir.glob("rebase-*/head-name"))
-        if holds or ref.encode() in rebased:
+        if holds or _is_rebasing(git_dir, ref):
             return Worktree(folder, git_dir)
     return None
+
+
+def _is_rebasing(git_dir: Path, ref: str) -> bool:
+    return ref.encode() in (path.read_bytes().strip() for path in git_dir.glob("rebase-*/head-name"))
 
 
 def advance(repository: Repository, branch: str, new: str, *, old: str | None) -> None:
@@ -78,9 +85,14 @@ def advance(repository: Repository, branch: str, new: str, *, old: str | None) -
     # A fast-forward is its own compare-and-swap, and git refuses one that would overwrite an edit.
     options = ("--ff-only", "--quiet", "--no-autostash", "--no-overwrite-ignore", "--no-squash", "--commit")
     merge = partial(try_git, worktree.folder, "merge", *options, new, env={"GIT_REFLOG_ACTION": "evalrepo"})
+    intent = Intent.to_check_out(worktree.folder, worktree.git_dir, new)
+    if not (resumed := intent.is_noted):
+        intent.note()
     done = merge()
-    if done.code and not done.lock and old and repository.ref(ref) == old:
-        done = merge() if _stage_arrivals(worktree.folder, changed_paths(repository, old, new), new) else done
+    if resumed and done.code and not done.lock and old and repository.ref(ref) == old:
+        done = merge() if _stage_arrivals(worktree, changed_paths(repository, old, new), new) else done
+    if not (resumed and done.code):
+        intent.forget()
     if done.code and repository.ref(ref) != old:
         raise moved_meanwhile
     if done.code:
@@ -91,10 +103,11 @@ def advance(repository: Repository, branch: str, new: str, *, old: str | None) -
         )
 
 
-def _stage_arrivals(top: Path, touched: set[str], target: str) -> bool:
+def _stage_arrivals(worktree: Worktree, touched: set[str], target: str) -> bool:
     """git takes the files of a killed fast-forward for somebody's edits. False where any real ones are in the way."""
+    top = worktree.folder
     edited = touched.intersection(edited_in(top, ["."]))
-    if arrived_in(top, edited, target) != edited:
+    if arrived_in(top, worktree.git_dir, edited, target) != edited:
         return False
     if written := [literal(path) for path in edited if (top / path).exists()]:
         git(top, "restore", f"--source={target}", "--staged", "--worktree", "--", *written)

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from evalrepo.definitions.names import FOLDERS, is_definition
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.command import git, literal
+from evalrepo.git.intent import Intent
 from evalrepo.git.repository import Repository
 
 
@@ -70,9 +71,9 @@ def edited_in(root: Path, paths: Sequence[str], *, untracked: bool = True) -> li
     return [path for path, state in found.items() if state != " D"]
 
 
-def arrived_in(top: Path, paths: Collection[str], target: str) -> set[str]:
+def arrived_in(top: Path, git_dir: Path, paths: Collection[str], target: str) -> set[str]:
     """Those of these changed files, from the top, that hold only what a killed checkout of `target` leaves."""
-    if not paths:
+    if not paths or not (intent := Intent.to_check_out(top, git_dir, target)).is_noted:
         return set()
     specs = ("--", *map(literal, paths))
     staged = ("diff", "--cached", "--name-only", "-z", "--no-renames")
@@ -83,7 +84,7 @@ def arrived_in(top: Path, paths: Collection[str], target: str) -> set[str]:
     def has_arrived(path: str) -> bool:
         if path not in wanted:
             return not os.path.lexists(top / path)
-        if (top / path).is_symlink() or not (top / path).is_file():
+        if (top / path).is_symlink() or not (top / path).is_file() or not intent.came_before(top / path):
             return False
         # git creates a file before it fills it.
         return not (top / path).stat().st_size or git(top, "hash-object", "--", path).text == wanted[path]

@@ -22,7 +22,8 @@ _HOOK_VARIABLES = (
 )
 _TAKEN = re.compile(r"nable to create (?:file )?'?(.+\.(?:lock|new))'?: File exists")
 _NO_ROOM = re.compile(
-    r"^.*(No space left on device|Out of diskspace|Dis[ck] quota exceeded|File too large"
+    r"^(?:remote: )?(?:fatal|error): .*"
+    r"(No space left on device|Out of diskspace|Dis[ck] quota exceeded|File too large"
     r"|couldn't write '.+\.lock'|failed to write new configuration file .+\.lock)",  # for which git gives no cause
     re.M,
 )
@@ -81,10 +82,8 @@ def try_git(
         raise EvalrepoError("git is not installed", fix="Install git and put it on the PATH.") from None
     said = done.stderr.decode(errors="replace").strip()
     # Callers would take it for the failure that they expect, and advise on that.
-    if done.returncode and (full := _NO_ROOM.search(said)):
-        raise EvalrepoError(
-            f"git could not write: {full[0]}", fix="Free some space, then repeat the command."
-        )
+    if done.returncode and _NO_ROOM.search(said):
+        raise EvalrepoError(f"git could not write: {said}", fix="Free some space, then repeat the command.")
     return Outcome(done.returncode, done.stdout, said)
 
 

@@ -10,6 +10,7 @@ from evalrepo.definitions.names import DEFAULT_BRANCH
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.checkout import link_untracked
 from evalrepo.git.command import git, literal, try_git
+from evalrepo.git.intent import Intent
 from evalrepo.git.repository import Repository
 from evalrepo.git.scratch import temporary_worktree
 
@@ -64,20 +65,28 @@ def commit_paths(
     new = list(map(literal, repository.git("ls-files", "-z", "--others", "--", *specs).records))
     if new:
         repository.git("add", "--force", "--intent-to-add", "--", *new)
+    parent = repository.head() or ""
+    intent = Intent.to_commit(repository.git_dir, parent)
     try:
+        intent.note()
         repository.git(
             *stand_in, "commit", "--quiet", "--only", _KEEP_HASHES, "--message", message, "--", *specs
         )
     except BaseException:
+        if (repository.head() or "") == parent:
+            intent.forget()
         if new:
             repository.try_git("rm", "--cached", "--quiet", "--force", "--", *new)
         raise
+    intent.forget()
     return repository.head() or ""
 
 
 def catch_up_index(repository: Repository, paths: Sequence[str]) -> None:
     """git writes the index after the commit. Killed in between, it leaves the commit's undoing staged."""
     if not paths or not (parent := repository.commit_of("HEAD^")):
+        return
+    if not (intent := Intent.to_commit(repository.git_dir, parent)).is_noted:
         return
     compare = ("diff", "--cached", "--name-only", "-z", "--relative", "--no-renames")
     now, before = (
@@ -86,6 +95,7 @@ def catch_up_index(repository: Repository, paths: Sequence[str]) -> None:
     )
     if behind := now - before:
         repository.git("reset", "--quiet", "--", *map(literal, behind))
+    intent.forget()
 
 
 def commit_tree(repository: Repository, tree: str, parents: Sequence[str], message: str) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evalrepo.git.branches import Worktree
-from evalrepo.git.command import try_git
+from evalrepo.git.command import git
 from evalrepo.git.repository import Repository
 
 _OWN_SETTINGS = "config.worktree"
@@ -31,13 +31,13 @@ def temporary_worktree(repository: Repository, head: str) -> Iterator[Worktree]:
     ):
         folder, git_dir = Path(outside).resolve(), Path(inside)
         (git_dir / "HEAD").write_text(f"{head}\n", "ascii")
-        (git_dir / "commondir").write_text("../..\n", "ascii")
+        (git_dir / "commondir").write_bytes(b"%b\n" % os.fsencode(repository.common_dir))
         (folder / ".git").write_bytes(b"gitdir: %b\n" % os.fsencode(git_dir))
         (git_dir / "info").mkdir()
         for name in ("info/sparse-checkout", _OWN_SETTINGS):
             if (repository.git_dir / name).exists():
                 shutil.copy(repository.git_dir / name, git_dir / name)
-        if (settings := git_dir / _OWN_SETTINGS).exists():  # which may name the user's own work tree
-            for key in ("core.worktree", "core.bare"):
-                try_git(repository.root, "config", "--file", str(settings), "--unset-all", key)
+        # The copied settings, or the shared ones, may name the user's own work tree.
+        for setting in (("core.worktree", str(folder)), ("core.bare", "false")):
+            git(repository.root, "config", "--file", str(git_dir / _OWN_SETTINGS), "--replace-all", *setting)
         yield Worktree(folder, git_dir)

@@ -139,7 +139,7 @@ def _check_movable(source: Source, merged: str) -> None:
         worktree.refuse_if_busy()
         touched = changed_paths(source.repository, source.commit or "", merged)
         edited = touched.intersection(edited_in(worktree.folder, ["."], untracked=False))
-        if overlap := sorted(edited - arrived_in(worktree.folder, edited, merged)):
+        if overlap := sorted(edited - arrived_in(worktree.folder, worktree.git_dir, edited, merged)):
             fix = "Commit or stash them, then repeat the command."
             raise EvalrepoError(
                 f"the merge would overwrite uncommitted edits in {worktree.folder / overlap[0]}", fix=fix
