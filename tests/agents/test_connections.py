@@ -140,6 +140,11 @@ def test_https_goes_through_the_proxy_in_a_tunnel(certificate, monkeypatch, sche
         ("HTTPS_PROXY", "", "agent"),
         ("HTTP_PROXY", "example.com, 127.0.0.1", "agent"),
         ("HTTP_PROXY", "*", "agent"),
+        ("HTTP_PROXY", "localhost,*", "agent"),
+        ("HTTP_PROXY", "fe80::/10,127.0.0.0/8", "agent"),
+        ("HTTP_PROXY", "10.0.0.0/8", "proxy"),
+        ("HTTP_PROXY", "http://127.0.0.1", "agent"),
+        ("HTTP_PROXY", "https://127.0.0.1", "proxy"),
     ],
 )
 def test_the_proxy_variables_apply(monkeypatch, variable, exempt, answerer):

@@ -8,13 +8,12 @@ Shutting its socket down ends it wherever it is, and costs a call that is on tim
 import ssl
 import threading
 import time
-from importlib import import_module
-from urllib.request import getproxies, proxy_bypass
 
 import httpcore
 import httpx
 
-from evalrepo.agents.protocol import AgentFailure, stopped
+from evalrepo.agents.protocol import stopped
+from evalrepo.agents.proxies import proxy_address, proxy_at
 from evalrepo.agents.sockets import Sockets
 
 _TICK = 0.05
@@ -58,9 +57,7 @@ class Connections:
         # Loading the trusted certificates is slow. Without them a context trusts nobody.
         secure = url.scheme == "https"
         self._tls = httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        proxies = getproxies()
-        direct = proxy_bypass(url.host) or proxy_bypass(url.netloc.decode())
-        self._proxy = None if direct else proxies.get(url.scheme) or proxies.get("all")
+        self._proxy = proxy_address(url)
         self._by_thread: dict[int, Connection] = {}
         self.closed = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
@@ -69,7 +66,7 @@ class Connections:
         """This thread's connection, which is watched until `release`."""
         thread = threading.get_ident()
         if not (connection := self._by_thread.get(thread)):
-            connection = self._by_thread[thread] = Connection(self._tls, _proxy_at(self._proxy))
+            connection = self._by_thread[thread] = Connection(self._tls, proxy_at(self._proxy))
         with connection.lock:
             if self.closed.is_set():
                 raise stopped()
@@ -101,15 +98,3 @@ class Connections:
             for connection in busy:
                 connection.cut_if_due(float("inf"))
             time.sleep(_TICK)
-
-
-def _proxy_at(address: str | None) -> httpcore.Proxy | None:
-    if not address:
-        return None
-    try:
-        proxy = httpx.Proxy(address if "://" in address else f"http://{address}")
-        if proxy.url.scheme.startswith("socks"):
-            import_module("socksio")  # httpcore needs it, and would say so only at the first request
-    except (ValueError, ImportError, httpx.InvalidURL) as error:
-        raise AgentFailure(f"the proxy settings cannot be used ({type(error).__name__})") from None
-    return httpcore.Proxy(str(proxy.url), proxy.raw_auth)
