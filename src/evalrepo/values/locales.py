@@ -16,6 +16,13 @@ _MONTHS = {"sept": 9} | {
 }
 _PERCENT = ("%", "％", "percent", "per cent", "pct", "percentage point", "percentage points", "pp")
 
+_HAN_PLACES = {
+    "": 0,
+    "十": 1,
+    "百": 2,
+    "千": 3,
+}  # alone or before a scale, as in 5千万; Babel has only the scales
+
 
 @dataclass(frozen=True, eq=False)
 class Notation:
@@ -70,12 +77,20 @@ def _months(locale: "Locale") -> dict[str, int]:
 
 def _scales(locale: "Locale") -> dict[str, int]:
     """A pattern such as `00 Mio.` for 10000000 says that the word stands for six places."""
-    return {
+    scales = {
         word: len(magnitude) - form.pattern.count("0")
         for length in ("short", "long")
         for forms in locale.compact_decimal_formats[length].values()
         for magnitude, form in forms.items()
         if form.pattern.startswith("0") and ";" not in form.pattern and (word := _word(form.pattern))
+    }
+    if locale.language not in ("ja", "zh"):
+        return scales
+    return scales | {
+        place + word: places + more
+        for word, places in (scales | {"": 0}).items()
+        for place, more in _HAN_PLACES.items()
+        if place + word
     }
 
 

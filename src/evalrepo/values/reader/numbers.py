@@ -76,8 +76,8 @@ def find_numbers(text: str, question: Question) -> Iterator[Mention]:
         if found["label"] or (question.kind != "year" and _dates_something(found, notation)):
             continue
         if mention := _mention(found, previous.end if previous else 0, notation, question.text):
-            if previous and text[mention.start].isdecimal() and (whole := _compound(previous, mention)):
-                mention = whole
+            if previous and previous.end == mention.start and _continues(text, mention.start, notation):
+                mention = Mention(previous.start, mention.end, _compound(previous, mention))
             elif previous:
                 yield previous
             previous = mention
@@ -85,16 +85,21 @@ def find_numbers(text: str, question: Question) -> Iterator[Mention]:
         yield previous
 
 
-def _compound(left: Mention, right: Mention) -> Mention | None:
-    """`3億5000万` is one number."""
+def _continues(text: str, at: int, notation: Notation) -> bool:
+    """Whether digits follow a scale with no gap, as in `3億5000万`."""
+    return text[at : at + 1].isdecimal() and not text[at - 1].isascii() and text[at - 1] in notation.scales
+
+
+def _compound(left: Mention, right: Mention) -> Number | None:
+    """Parts that do not fit together have no certain reading."""
     high, low = left.value, right.value
-    if left.end != right.start or not isinstance(high, Number) or not isinstance(low, Number):
+    if not isinstance(high, Number) or not isinstance(low, Number):
         return None
     last_place = shift(Decimal(1), int(high.amount.as_tuple().exponent))
     if not high.scaled or low.percent or not 0 < low.amount < last_place:
         return None
     amount = EXACT.add(high.amount, low.amount.copy_sign(high.amount))
-    return Mention(left.start, right.end, Number(amount, False, high.currency or low.currency, True))
+    return Number(amount, False, high.currency or low.currency, True)
 
 
 def _dates_something(found: re.Match[str], notation: Notation) -> bool:
@@ -113,10 +118,7 @@ def _mention(found: re.Match[str], previous_end: int, notation: Notation, questi
     assert prefix, "every part of the pattern is optional"
     if not prefix[0] and _JOINED.search(text, max(0, start - 3), start):
         return None
-    continues = (
-        found["scale"] and not found["scale"].isascii() and text[end : end + 1].isdecimal()
-    )  # 3億5000万
-    if _GLUED.match(text, end) and not _MEASURE.match(text, end) and not continues:
+    if _GLUED.match(text, end) and not _MEASURE.match(text, end) and not _continues(text, end, notation):
         return None
     inner = (prefix["inner_sign"] or "").strip()
     if found["close"] and not prefix["open"] and inner != "(":
