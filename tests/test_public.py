@@ -95,6 +95,8 @@ def test_a_regression_from_the_baseline_fails_the_gate(shop):
     ("chosen", "words"),
     [
         ({"tags": ["finanse"]}, "no question has the tag"),
+        ({"tags": []}, "`tags` is empty"),
+        ({"questions": iter(())}, "`questions` is empty"),
         ({"env": ""}, "`env` is empty"),
         ({"target": " "}, "`target` is empty"),
         ({"baseline": ""}, "`baseline` is empty"),
@@ -106,6 +108,11 @@ def test_bad_input_raises_and_stores_nothing(shop, chosen, words, monkeypatch):
     with pytest.raises(evalrepo.EvalrepoError, match=words):
         evalrepo.run(**chosen)
     assert shop.run_refs() == []
+
+
+def test_a_list_of_evaluations_is_explained():
+    with pytest.raises(TypeError, match="an argument of its own"):
+        evalrepo.run(["sales"])
 
 
 def test_paid_calls_need_consent(shop, http_agent, no_certificates):

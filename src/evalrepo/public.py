@@ -58,8 +58,8 @@ class Report:
 def run(
     *evaluations: str,
     root: str | os.PathLike[str] = ".",
-    tags: Iterable[str] = (),
-    questions: Iterable[str] = (),
+    tags: Iterable[str] | None = None,
+    questions: Iterable[str] | None = None,
     env: str | None = None,
     target: str | None = None,
     baseline: str | os.PathLike[str] | None = None,
@@ -69,6 +69,8 @@ def run(
 
     Wrong answers and outages are in the report. Where no run can start, it raises EvalrepoError.
     """
+    if not all(isinstance(each, str) for each in evaluations):
+        raise TypeError("give each evaluation's id as an argument of its own, as in run(*ids)")
     folder = Path(root)
     if not folder.is_dir():
         raise EvalrepoError(f"`root` names {str(root)!r}, which is not a folder")
@@ -77,7 +79,7 @@ def run(
             raise EvalrepoError(f"`{name}` is empty")
     repository = Repository.open(find_root(folder))
     against = None if baseline is None else as_baseline(find_run(repository, os.fspath(baseline), folder))
-    scope = Scope(evaluations, tags=_words(tags), questions=_words(questions))
+    scope = Scope(evaluations, tags=_words("tags", tags), questions=_words("questions", questions))
     plan = plan_run(repository, Options(scope, env=env, target=target, baseline=against))
     for problem in plan.warnings:
         warnings.warn(str(problem), stacklevel=2)
@@ -90,8 +92,12 @@ def run(
     return _report(done)
 
 
-def _words(given: Iterable[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)
+def _words(name: str, given: Iterable[str] | None) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    if not (words := (given,) if isinstance(given, str) else tuple(given)):
+        raise EvalrepoError(f"`{name}` is empty", fix="Leave it out to ask every question.")
+    return words
 
 
 def _report(done: Run) -> Report:
