@@ -93,3 +93,21 @@ def test_what_is_no_answer_is_a_failure(data, cause):
     with pytest.raises(AgentFailure) as caught:
         from_text(decode(data))
     assert cause in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Took \x1b[1m3\x1b[0m orders.",
+        "Took \x1b[38:5:9m3\x1b(B\x1b[m orders.\x1b[?25h",
+        "Took \x1b]8;id=7;https://example.com/9\x1b\\3\x1b]8;;\x1b\\ orders.",
+        r'{"answer": "Took \u001b[1m3\u001b[0m orders."}',
+        '\x1b[1;39m{\x1b[0m"answer": "Took 3 orders."}',
+    ],
+)
+def test_a_terminals_codes_are_no_part_of_the_answer(reply):
+    assert from_text(reply).answer == "Took 3 orders."
+
+
+def test_a_terminals_codes_are_no_part_of_a_value():
+    assert from_text(r'{"value": "\u001b[1m3\u001b[0m"}').value == "3"

@@ -4,7 +4,7 @@ import pytest
 
 from evalrepo.reports.text import safe
 
-HOSTILE = "It was 6. \x1b[2J \x00 ]]> <& \ud83d [bold]\n::error::boom\n##[error]boom"
+HOSTILE = "It was 6. \x1b[2J \x1bc \x00 ]]> <& \ud83d [bold]\n::error::boom\n##[error]boom"
 
 
 def test_a_failure_is_explained_first(project):

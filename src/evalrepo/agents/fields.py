@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from evalrepo import limits
 from evalrepo.agents.protocol import AgentFailure
-from evalrepo.agents.trees import json_text, parse_json, plain, whole_characters
+from evalrepo.agents.trees import json_text, parse_json, plain, whole_characters, without_styles
 from evalrepo.grading.evidence import Chunk, Citation, Response, ToolCall, Usage
 from evalrepo.values.table import Table, cell_text
 
@@ -71,6 +71,8 @@ def _cell(item: Any, *, nested: bool = True) -> Any:
         if not nested:
             raise _misshapen("value", "one number, date or text; rows belong under `table`", item)
         return json_text(item)
+    if isinstance(item, str):
+        item = without_styles(item)
     return item if isinstance(item, Decimal) else plain(item)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from evalrepo import limits
 from evalrepo.agents.fields import read_fields
 from evalrepo.agents.protocol import AgentFailure, too_large
-from evalrepo.agents.trees import json_text, parse_json, whole_characters
+from evalrepo.agents.trees import json_text, parse_json, whole_characters, without_styles
 from evalrepo.grading.evidence import Response
 
 Paths = Mapping[str, Callable[[Any], Any]]  # for each mapped field, what finds it in a reply
@@ -33,6 +33,7 @@ def decode(data: bytes, charset: str | None = None) -> str:
 
 def from_text(text: str, *, is_json: bool = False, paths: Paths | None = None) -> Response:
     """Read a whole reply, which is JSON or prose. `is_json` says that it was declared to be JSON."""
+    text = without_styles(text)
     if not text.strip():
         raise AgentFailure("the reply is empty")
     if _PAGE.match(text):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from decimal import Decimal
 from typing import Any
 
@@ -9,6 +10,8 @@ from evalrepo import limits
 from evalrepo.agents.protocol import AgentFailure
 
 _TOO_DEEP = f"the reply is nested deeper than the limit of {limits.NESTING} levels"
+
+_STYLE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\)|[ -/]*+[0-9B])")
 
 
 def _integer(digits: str) -> int | Decimal:
@@ -44,6 +47,11 @@ def _check_nesting(tree: Any) -> None:
 def whole_characters(text: str) -> str:
     """Replace lone surrogates, which JSON can spell and UTF-8 cannot, with U+FFFD."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def without_styles(text: str) -> str:
+    """A terminal's colours and links hold digits, which would be read as values."""
+    return _STYLE.sub("", text)
 
 
 def plain(tree: Any) -> Any:
