@@ -1,5 +1,7 @@
 import pytest
 
+from evalrepo.errors import EvalrepoError
+
 
 @pytest.fixture
 def load(connect, tmp_path):
@@ -79,6 +81,48 @@ def test_an_ambiguous_column_stops_only_the_queries_that_use_it(load, cell):
     assert warehouse.query("select k, v_text from t").table.rows == (("x", cell),)
 
 
-@pytest.mark.parametrize(("text", "count"), [("k,n\nShell,1\nTotal,5\n", "2"), ("k,n\n", "0")])
-def test_every_row_that_is_no_total_counts(load, text, count):
-    assert load(text).query("select count(*) from t").table.rows == ((count,),)
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "",
+        "Shell,1/Total,5",
+        "Shell,1/BP,2/Total,3/Eni,4",
+        "Shell,1/Total,1/BP,4",
+        "Shell,1/BP,1/Total,2/Eni,3/Total,9",
+        "Shell,0.01/BP,0.01/Total,0.01",
+        "Goods,10/Services,20/Total revenue,30",
+        "EMEA,10/APAC,20/,5",
+    ],
+)
+def test_every_row_that_is_no_total_counts(load, rows):
+    counted = load("k,n\n" + rows.replace("/", "\n")).query("select count(*) from t")
+    assert counted.table.rows == ((str(rows.count(",")),),)
+
+
+@pytest.mark.parametrize(
+    ("rows", "total"),
+    [
+        ("EMEA,10/EMEA,20/EMEA Total,30/APAC,5/APAC Total,5/Grand Total,35", 6),
+        ("EMEA,10/EMEA,20/Subtotal,30/APAC,5", 3),
+        ("EMEA Total,30/Bonn,10/Lyon,20/APAC Total,5/Pune,5", 1),
+        ("EMEA,10/APAC,20/Total,30/Exported on Monday,", 3),
+        ("Total,30/EMEA,10/APAC,20", 1),
+        ("EMEA,10/APAC,20/Total (2 regions),30", 3),
+        ("EMEA,10/APAC,20/,30", 3),
+        ("Shell,10/Total,5/BP,20/Total,35", 4),
+    ],
+)
+def test_totals_among_the_rows_are_refused(load, rows, total):
+    with pytest.raises(EvalrepoError, match=f"data row {total} is a total"):
+        load("k,n\n" + rows.replace("/", "\n"))
+
+
+def test_text_that_looks_the_same_is_the_same(load):
+    warehouse = load('k,n\nZürich,1\nZürich ,2\n" Zürich\u00a0",4\nZu\u0308rich,8\n')
+    assert warehouse.query("select sum(n) from t where k = 'Zürich'").table.rows == (("15",),)
+
+
+def test_an_error_cell_in_the_first_row_is_named_first(load):
+    error = load("k,v\n1,#DIV/0!\n2,20.50\n").query("select sum(v) from t").error
+    assert error.startswith("t.csv: the column v is text because it holds '#DIV/0!'")
+    assert "Candidate" not in error

@@ -29,7 +29,7 @@ def test_each_file_is_a_table_wherever_it_really_lies(connect, tmp_path):
         ({"a.csv": b"n,m\n1,2\n3,4,5\n"}, "a.csv:3: the header has 2 cells and this row has 3"),
         ({"a.csv": b"n,m\n1,2\n3\n"}, "a.csv:3: the header has 2 cells and this row has 1"),
         ({"a.csv": b'n,m\n1,"open\n3,4\n'}, "a quote is misplaced or never closed"),
-        ({"a.csv": b"k,n\nx,1.5\ny,2\nTotal,3.5\n"}, "a.csv: the last row is a total"),
+        ({"a.csv": b"k,n\nx,1.5\ny,2\nTotal,3.5\n"}, "a.csv: data row 3 is a total"),
         ({"a.csv": b"Sales\nn,m\n1,2\n"}, "a.csv"),
         ({"a.csv": b"Sales,\nn,m\n1,2\n"}, "a.csv:1: column 2 has values and no name"),
         ({"a.csv": b"n,N\n1,2\n"}, "a.csv:1: 2 columns are named n"),

@@ -122,8 +122,10 @@ class _Column:
     def _as_text(self) -> Reading:
         typed = literal("|".join([*_NUMBERS.values(), _PLAIN_TYPES[-1][1]]))
         fits = f"regexp_full_match({self._signed}, {typed})"
-        starts_typed = self._first(f"{self._text} = {literal(self._sample or '')} AND {fits}")
-        return Reading(self.name, stray=self._first(f"NOT {fits}") if starts_typed else None)
+        starts_typed = self._first(f"rowid < 100 AND {fits}")
+        # Neither padding nor a decomposed accent shows in a spreadsheet, and either would hide a row from a filter.
+        text = f"nfc_normalize(nullif(trim({self.name}, '{_SPACES}'), ''))"
+        return Reading(text, stray=self._first(f"NOT {fits}") if starts_typed else None)
 
     def _all_match(self, text: str, pattern: str) -> bool:
         return self._all(f"regexp_full_match({text}, {literal(pattern)})")

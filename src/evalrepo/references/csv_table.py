@@ -5,18 +5,16 @@ DuckDB's own detection is not used: it passes over lines that do not fit, and re
 
 import csv
 from collections import Counter
-from collections.abc import Mapping
 from pathlib import Path
 
 import duckdb
 
 from evalrepo import limits
 from evalrepo.errors import EvalrepoError, Location
-from evalrepo.references.csv_columns import Reading, read_columns
+from evalrepo.references.csv_columns import read_columns
 from evalrepo.references.csv_rows import HEADER_FIX, find_layout, read_rows
+from evalrepo.references.csv_totals import first_total
 from evalrepo.references.duckdb_text import file_literal, literal, quoted
-
-_TOTALS = r"(?i)\s*((grand |sub)?totals?|totale?|sum|summe|gesamt|totaal)\s*:?\s*"
 
 
 def load_csv(connection: duckdb.DuckDBPyConnection, path: Path, shown: str, scratch: Path) -> dict[str, str]:
@@ -43,11 +41,11 @@ def load_csv(connection: duckdb.DuckDBPyConnection, path: Path, shown: str, scra
     )
     names = _column_names(connection, header, Location(shown, layout.lines_above + 1))
     readings = read_columns(connection, '"/cells"', list(names), layout.delimiter)
-    if _ends_in_totals(connection, readings):
+    if total := first_total(connection, '"/cells"', readings):
         raise EvalrepoError(
-            "the last row is a total, which every sum would count twice",
+            f"data row {total:,} is a total, which every sum would count twice",
             where=Location(shown),
-            fix="Remove that row.",
+            fix="Remove the rows of totals and subtotals.",
         )
 
     stored, visible, hints = [], [], {}
@@ -74,17 +72,6 @@ def load_csv(connection: duckdb.DuckDBPyConnection, path: Path, shown: str, scra
     else:
         connection.execute(f'CREATE TABLE {table} AS SELECT {", ".join(stored)} FROM "/cells"')
     return hints
-
-
-def _ends_in_totals(connection: duckdb.DuckDBPyConnection, readings: Mapping[str, Reading]) -> bool:
-    """A customer may be called Total, so the row must also add up the others."""
-    last = 'rowid = (SELECT max(rowid) FROM "/cells")'
-    labelled = " OR ".join(f"regexp_full_match({cell}, {literal(_TOTALS)})" for cell in readings)
-    if not connection.execute(f'FROM "/cells" WHERE {last} AND ({labelled})').fetchall():
-        return False
-    numbers = [f"TRY_CAST(({reading.sql})::VARCHAR AS DOUBLE)" for reading in readings.values()]
-    adds_up = [f"abs(sum({n}) - 2 * sum({n}) FILTER ({last})) < 0.02 AND sum({n}) <> 0" for n in numbers]
-    return any(connection.execute(f'SELECT {", ".join(adds_up)} FROM "/cells"').fetchall()[0])
 
 
 def _column_names(

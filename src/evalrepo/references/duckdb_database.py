@@ -117,7 +117,7 @@ class _Connection:
         message = error_message(error)
         if "VARCHAR" not in message and not isinstance(error, duckdb.ConversionException):
             return message
-        return "\n".join([message, *(hint for hint, name in self._hints.items() if name in sql.lower())])
+        return "\n".join([*(hint for hint, name in self._hints.items() if name in sql.lower()), message])
 
 
 def _file_of(url: str, root: Path) -> Path | None:
