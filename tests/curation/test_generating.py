@@ -156,6 +156,22 @@ def test_negative_feedback_becomes_a_pending_question_without_expect(project):
     assert "f.jsonl:2" in project("generate", "--feedback", "f.jsonl").err
 
 
+def test_feedback_as_other_tools_write_it(project):
+    lines = [
+        '{"Question": "Fine?", "Rating": " Positive "}',
+        """{"question": "What's the rent?", "thumb": "up"}""",
+    ]
+    project.write("f.jsonl", "\r".join(lines).encode())
+    said = project.ok("generate", "--feedback", "f.jsonl").text
+    assert ("no `rating` was taken as negative: 1 of 2" in said, "Fine?" in said, "s-rent" in said) == (
+        True,
+        False,
+        False,
+    )
+    project.write("f.jsonl", f"[\n{lines[0]}\n]")
+    assert "a JSON list, not JSON Lines" in project("generate", "--feedback", "f.jsonl").err
+
+
 def test_add_runs_the_query_first_and_nudges(quick_demo):
     flags = ("--question", "What was net revenue?", "--metric", "net_revenue", "--where", "region=EMEA")
     added = quick_demo.ok(

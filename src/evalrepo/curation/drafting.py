@@ -18,7 +18,7 @@ from evalrepo.runs.source import Source
 from evalrepo.values.table import Table
 from evalrepo.values.trusted import trusted_text
 
-_FILLER = re.compile("an?|did|do|does|for|how|in|is|of|our|the|was|we|were|what")
+_FILLER = re.compile("an?|did|do|does|for|how|in|is|many|much|of|our|s|the|was|we|were|what")
 _ID_WORDS = 7
 _TOLERANCE = re.compile(r"((?P<relative>\S+) or )?(±|\+/?-) ?(?P<absolute>.+)")
 _MOVING = re.compile(

@@ -1,16 +1,18 @@
 """Users' negative feedback, as pending troubleshooting questions."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from io import StringIO
 from pathlib import Path
 
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
 from evalrepo.curation.drafting import Known, tidy
 from evalrepo.curation.proposal import Draft
 from evalrepo.definitions.catalog import Catalog
 from evalrepo.definitions.files import decode, read_file
-from evalrepo.errors import Location, Problem, raise_errors
+from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
 
+_FORM = 'Write one object on each line, such as {"question": "...", "rating": "negative"}.'
 _RATINGS = {
     "negative": True,
     "down": True,
@@ -34,34 +36,44 @@ class Feedback(BaseModel):
     comment: str | None = Field(None, max_length=10_000)
     url: str | None = Field(None, max_length=2000)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_case(cls, given: object) -> object:
+        return (
+            {key.strip().lower(): each for key, each in given.items()} if isinstance(given, dict) else given
+        )
+
     @field_validator("rating")
     @classmethod
     def _known(cls, rating: object) -> object:
-        if str(rating).lower() not in _RATINGS:  # 1 is the worst of five stars, and a thumb up
+        if str(rating).strip().lower() not in _RATINGS:  # 1 is the worst of five stars, and a thumb up
             raise ValueError(f"write one of {', '.join(_RATINGS)}")
         return rating
 
 
 def read_feedback(path: Path, shown: str) -> list[Feedback]:
     items, problems = [], []
-    for number, line in enumerate(decode(read_file(path, shown), shown).split("\n"), 1):
+    text = decode(read_file(path, shown), shown)
+    if text.lstrip().startswith("["):
+        raise EvalrepoError("this is a JSON list, not JSON Lines", where=Location(shown), fix=_FORM)
+    for number, line in enumerate(StringIO(text, newline=None), 1):
         try:
             items += [Feedback.model_validate_json(line)] if line.strip() else []
         except ValidationError as error:
             fault = error.errors()[0]
-            fix = 'Write one object on each line, such as {"question": "...", "rating": "negative"}.'
-            problems.append(
-                Problem(": ".join((*map(str, fault["loc"][:1]), fault["msg"])), Location(shown, number), fix)
-            )
+            cause = (*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, "))
+            problems.append(Problem(": ".join(cause), Location(shown, number), _FORM))
     raise_errors(problems)
     return items
 
 
 def from_feedback(
-    catalog: Catalog, evaluation_id: str, items: Iterable[Feedback]
+    catalog: Catalog, evaluation_id: str, items: Sequence[Feedback]
 ) -> tuple[list[Draft], list[str]]:
     known, drafts, notes = Known.of(catalog, evaluation_id), [], []
-    for item in (each for each in items if _RATINGS[str(each.rating).lower()]):
+    if unrated := sum("rating" not in each.model_fields_set for each in items):
+        notes.append(f"Feedback with no `rating` was taken as negative: {unrated:,} of {len(items):,}.")
+    for item in (each for each in items if _RATINGS[str(each.rating).strip().lower()]):
         if known.asks(item.question):
             notes.append(f"“{item.question[:100]}” is asked already.")
             continue
