@@ -267,3 +267,10 @@ def test_drift_is_scheduled_and_keeps_its_state_on_the_remote(team):
     workflow = generate(team, "github", "--drift", "--schedule", "0 4 * * *")
     assert workflow["on"]["schedule"] == [{"cron": "0 4 * * *"}]
     assert workflow["jobs"]["drift"]["steps"][-1]["run"] == "evalrepo drift --yes --remote origin\n"
+
+
+def test_a_path_with_nothing_to_install_is_pointed_out(team):
+    assert "holds no Python package" in team.ok("ci", "github", "--install", "./tool").out
+    team.write("tool/pyproject.toml", "")
+    assert "holds no Python package" not in team.ok("ci", "github", "--shards", "2").out
+    assert "and these same options" in team("ci", "github", "--check", "--shards", "3").out

@@ -34,6 +34,8 @@ def shop(project):
         ("run --tag ", []),
         ("env merge s", ["plain,staging"]),
         ("env create s", []),
+        ("diff s", ["plain,sales", "plain,stock", "plain,staging"]),
+        ("compare p", ["plain,production"]),
         ("regrade ", ["plain,latest"]),
         ("import sh", ["file,sh"]),
         ("-C ev", ["dir,ev"]),

@@ -33,6 +33,7 @@ def test_a_responses_version_is_checked_after(project, http_agent):
     gate = json.loads(project.read("report.json"))["gate"]
     assert (done.code, gate["passed"], len(project.run_refs())) == (2, False, 1)
     assert "version is abcdef1234" in gate["reasons"][0]
+    assert "--resume" not in done.text
     assert project("regrade", "latest").code == 2
     assert "cannot be a baseline" in project("run", "--baseline", "report.json").err
     project.ok("run", "--expect-commit", "abcdef1")

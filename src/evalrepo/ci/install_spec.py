@@ -43,6 +43,14 @@ def requirement(spec: str, extras: set[str]) -> str:
     )
 
 
+def absent_path(top: Path, spec: str) -> str | None:
+    """The path that the spec names, if pip would find nothing to install there."""
+    if _URL.fullmatch(spec) or not (match := _PATH.fullmatch(spec)):
+        return None
+    path = top / match["place"]
+    return None if path.is_file() or (path / "pyproject.toml").is_file() else match["place"]
+
+
 def default_spec(top: Path) -> str:
     return spec_from(distribution("evalrepo").read_text("direct_url.json"), top)
 

@@ -84,9 +84,12 @@ def _generator(host: str, what: str) -> click.Command:
         lines = [f"Wrote {path}" for path in written] or [f"{pipeline.path} {_STATES[pipeline.state]}."]
         if check and pipeline.state != "up_to_date":
             invocation.exit_code = 1
-            lines.append(f"Write it with `evalrepo ci {host}{' --force' * (pipeline.state == 'edited')}`.")
+            command = f"evalrepo ci {host}{' --force' * (pipeline.state == 'edited')}"
+            lines.append(
+                f"Write it with `{command}`{' and these same options' * bool(given.model_fields_set)}."
+            )
         if written:
-            lines += _next_steps(pipeline)
+            lines += _next_steps(repository.top, pipeline)
         if include:
             lines += [f"Add this to your {GITLAB_FILE}:", *include.splitlines()]
         invocation.warn(pipeline.needs.warnings)
@@ -112,8 +115,12 @@ def _from_root(invocation: Invocation, word: str) -> str:
     return Path(os.path.relpath(file.resolve(), invocation.root())).as_posix() if file.is_file() else word
 
 
-def _next_steps(pipeline: "Pipeline") -> Iterator[str]:
+def _next_steps(top: Path, pipeline: "Pipeline") -> Iterator[str]:
+    from evalrepo.ci.install_spec import absent_path
+
     yield f"It installs evalrepo from {pipeline.options.install}"
+    if missing := absent_path(top, pipeline.options.install):
+        yield f"Warning: {missing} holds no Python package, so the pipeline can install it only once it does."
     if pipeline.dropped:
         flags = (
             "the ids" if each == "evaluations" else f"--{each.replace('_', '-')}" for each in pipeline.dropped

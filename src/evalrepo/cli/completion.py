@@ -29,6 +29,8 @@ def _teach(context: click.Context) -> None:
                 command.name in _TAKE_AN_ENVIRONMENT and "NAME" in kinds
             ):
                 kinds = {"ENV"}
+            elif kinds & {"OLD", "RUN"} and command.name in ("diff", "compare"):
+                kinds |= {"ENV", "ID"} if "OLD" in kinds else {"ENV"}
             parameter.shell_complete = partial(_offer, kinds)  # type: ignore[method-assign]
     if isinstance(command, click.Group):
         for name in command.list_commands(context):

@@ -26,9 +26,10 @@ def init(invocation: Invocation, folder: str, demo: bool) -> None:
         lines = [f"The demo is in {safe(started.root)}.", f"Next: {command} run"]
     else:
         lines = [f"Wrote {path}" for path in started.files] or ["The files are all there already."]
-        lines.append(
-            f"Next: name your agent in environments/production.yaml, write a question, then `{command} doctor`."
-        )
+        lines.append("The merge driver is set up in this clone.")
+        is_new = "environments/production.yaml" in started.files
+        first = "name your agent in environments/production.yaml, write a question, then " * is_new
+        lines.append(f"Next: {first}`{command} doctor`.")
     invocation.emit(vars(started), lines)
 
 
