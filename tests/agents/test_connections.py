@@ -144,6 +144,8 @@ def test_https_goes_through_the_proxy_in_a_tunnel(certificate, monkeypatch, sche
         ("HTTP_PROXY", "fe80::/10,127.0.0.0/8", "agent"),
         ("HTTP_PROXY", "10.0.0.0/8", "proxy"),
         ("HTTP_PROXY", "http://127.0.0.1", "agent"),
+        ("HTTP_PROXY", "all://127.0.0.1", "agent"),
+        ("HTTP_PROXY", "127.0.0.1:80,*.example.com", "proxy"),
         ("HTTP_PROXY", "https://127.0.0.1", "proxy"),
     ],
 )

@@ -99,6 +99,7 @@ def test_what_is_no_answer_is_a_failure(data, cause):
     "reply",
     [
         "Took \x1b[1m3\x1b[0m orders.",
+        "Took \x9b1m3\x9b0m orders.",
         "Took \x1b[38:5:9m3\x1b(B\x1b[m orders.\x1b[?25h",
         "Took \x1b]8;id=7;https://example.com/9\x1b\\3\x1b]8;;\x1b\\ orders.",
         r'{"answer": "Took \u001b[1m3\u001b[0m orders."}',
@@ -111,3 +112,7 @@ def test_a_terminals_codes_are_no_part_of_the_answer(reply):
 
 def test_a_terminals_codes_are_no_part_of_a_value():
     assert from_text(r'{"value": "\u001b[1m3\u001b[0m"}').value == "3"
+
+
+def test_dropping_a_terminals_codes_changes_no_number():
+    assert from_text("Working 10\x1b[2K\x1b[1G42 \x1b-303").answer == "Working 10\n42 \x1b-303"

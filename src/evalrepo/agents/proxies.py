@@ -23,8 +23,11 @@ def _covers(entry: str, url: httpx.URL) -> bool:
     """The entries of NO_PROXY that curl or httpx know, and urllib does not."""
     with suppress(ValueError):
         return ip_address(url.host) in ip_network(entry, strict=False)
-    origins = (f"{url.scheme}://{place}" for place in (url.host, url.netloc.decode()))
-    return entry.lower().rstrip("/") in ("*", *origins)
+    scheme, _, place = entry.lower().rstrip("/").rpartition("://")
+    host = f"[{url.host}]" if ":" in url.host else url.host
+    port = url.port or (443 if url.scheme == "https" else 80)
+    named = place in (host, f"{host}:{port}") or (place.startswith("*") and host.endswith(place[1:]))
+    return named and scheme in ("", "all", url.scheme)
 
 
 def proxy_at(address: str | None) -> httpcore.Proxy | None:

@@ -10,8 +10,9 @@ from evalrepo import limits
 from evalrepo.agents.protocol import AgentFailure
 
 _TOO_DEEP = f"the reply is nested deeper than the limit of {limits.NESTING} levels"
-
-_STYLE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\)|[ -/]*+[0-9B])")
+_TERMINAL_CODE = re.compile(
+    r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+(?:[mhlJKq]|(?P<move>[@-~]))|\x1b(?:\][^\x07\x1b]*+(?:\x07|\x1b\\)|[()][0B]|[78])"
+)
 
 
 def _integer(digits: str) -> int | Decimal:
@@ -50,8 +51,8 @@ def whole_characters(text: str) -> str:
 
 
 def without_styles(text: str) -> str:
-    """A terminal's colours and links hold digits, which would be read as values."""
-    return _STYLE.sub("", text)
+    """A terminal's colours and links hold digits, which would be read as values. A cursor's move parts two texts."""
+    return _TERMINAL_CODE.sub(lambda code: "\n" if code["move"] else "", text)
 
 
 def plain(tree: Any) -> Any:
