@@ -87,6 +87,9 @@ def test_an_ambiguous_column_stops_only_the_queries_that_use_it(load, cell):
         "",
         "Shell,1/Total,5",
         "Shell,1/BP,2/Total,3/Eni,4",
+        "Invoice total,100/Payment,100",
+        "Shell,25/BP,0/Eni,0/,25",
+        "Shell,10/BP,10/Total,20/Eni,30/Total,90",
         "Shell,1/Total,1/BP,4",
         "Shell,1/BP,1/Total,2/Eni,3/Total,9",
         "Shell,0.01/BP,0.01/Total,0.01",
@@ -109,12 +112,22 @@ def test_every_row_that_is_no_total_counts(load, rows):
         ("Total,30/EMEA,10/APAC,20", 1),
         ("EMEA,10/APAC,20/Total (2 regions),30", 3),
         ("EMEA,10/APAC,20/,30", 3),
+        ("a,1/b,2/Total,3", 3),
+        ("a,5/Total,5", 2),
+        ("a,33/b,33/c,33/\u00a0Gesamtergebnis,100", 4),
+        ("a,10/b,20/,30/Exported on Monday,", 3),
+        ("a,10/b,20/Total EMEA,30/c,5/d,6/Total APAC,11/Total,41", 7),
         ("Shell,10/Total,5/BP,20/Total,35", 4),
     ],
 )
 def test_totals_among_the_rows_are_refused(load, rows, total):
     with pytest.raises(EvalrepoError, match=f"data row {total} is a total"):
         load("k,n\n" + rows.replace("/", "\n"))
+
+
+def test_one_column_that_adds_up_by_chance_makes_no_subtotal(load):
+    warehouse = load("k,orders,revenue\nShell,10,10.5\nBP,10,20\nTotal,20,77\nEni,7,3\n")
+    assert warehouse.query("select sum(orders) from t").table.rows == (("47",),)
 
 
 def test_text_that_looks_the_same_is_the_same(load):

@@ -39,6 +39,7 @@ class Reading(NamedTuple):
     stray: str | None = None  # the cell that keeps a column of numbers or dates as text
     doubt: str | None = None  # why the cells can be read in two ways
     meant: str | None = None  # the type that they have either way
+    holds_numbers: bool = False
 
 
 def read_columns(
@@ -72,7 +73,9 @@ class _Column:
     def reading(self, file_marks: set[str]) -> Reading:
         if self._sample is None:
             return Reading(self.name)
-        return self._number(file_marks) or self._plain() or self._local_date() or self._as_text()
+        if number := self._number(file_marks):
+            return number._replace(holds_numbers=True)
+        return self._plain() or self._local_date() or self._as_text()
 
     def _number(self, file_marks: set[str]) -> Reading | None:
         symbol = f"nullif(regexp_extract({self.name}, '[{_SYMBOLS}]'), '')"

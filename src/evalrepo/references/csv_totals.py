@@ -4,6 +4,7 @@ A customer may be called Total, so a label alone proves nothing: the row must al
 """
 
 from collections.abc import Mapping, Sequence
+from math import isclose
 from typing import NamedTuple
 
 import duckdb
@@ -11,58 +12,89 @@ import duckdb
 from evalrepo.references.csv_columns import Reading
 from evalrepo.references.duckdb_text import literal
 
-# Not `Total revenue`, which is a line of a statement that a query may ask for.
-_LABEL = r"(?i)\s*((.+ |sub-?)?totals?|totale|sum|summe|gesamt|totaal)\s*(\(.*\))?:?\s*"
+_LABEL = (
+    r"(?i)[\s\pZ]*((.+ |sub-?|grand)?totals?|totale|total général|sum|summe|gesamt(ergebnis)?|totaal|[合小總]計|[合小总]计)"
+    r"[\s\pZ]*(\(.*\))?:?[\s\pZ]*"
+)
+# A query may ask for such a line of a statement, so it is no fault. A grand total leaves it out.
+_LINE = r"(?i)\s*total .+"
+_NO_CHANCE = 10  # smaller counts often add up by accident
 
 
 class _Group(NamedTuple):
-    """One column of the rows down to a labelled row."""
+    """The rows down to a labelled one. Each list has an item for each column of numbers."""
 
-    row: int | None  # None for the rows beneath the last label
-    stated: float | None
-    added: float
-    parts: int
+    row: int | None  # None beneath the last label
+    stated: list[float]
+    added: list[float]
+    lines: list[float]  # the part of `added` that is in rows such as `Total revenue`
+    parts: list[int]
 
 
 def first_total(
     connection: duckdb.DuckDBPyConnection, table: str, readings: Mapping[str, Reading]
 ) -> int | None:
     """Counted from 1, among the rows beneath the header."""
-    labelled = [f"regexp_full_match({cell}, {literal(_LABEL)})" for cell in readings]
-    labelled.append(f"(rowid > 1 AND rowid = (SELECT max(rowid) FROM {table}) AND {min(readings)} ISNULL)")
-    is_label = f"coalesce({' OR '.join(labelled)}, false)"
-    if not connection.execute(f"FROM {table} WHERE {is_label} LIMIT 1").fetchall():
+    numbers = [f"TRY_CAST({each.sql} AS DOUBLE)" for each in readings.values() if each.holds_numbers]
+    texts = [cell for cell, each in readings.items() if not each.holds_numbers]
+    if not (numbers and texts):
         return None
-    for reading in readings.values():
-        found = connection.execute(
-            f"""WITH marked AS (
-                SELECT rowid + 1 AS row, {is_label} AS label, TRY_CAST(({reading.sql})::VARCHAR AS DOUBLE) AS n
-                FROM {table})
-            SELECT min(row) FILTER (label), sum(n) FILTER (label), coalesce(sum(n) FILTER (NOT label), 0),
-                count(n) FILTER (NOT label)
-            FROM (SELECT *, count_if(label) OVER (ORDER BY row DESC) AS below FROM marked)
-            WHERE (SELECT bool_or(n <> row) FROM marked)  -- else the column numbers the rows
-            GROUP BY below ORDER BY below DESC"""
+    label, line = (
+        " OR ".join(f"regexp_full_match({cell}, {literal(pattern)})" for cell in texts)
+        for pattern in (_LABEL, _LINE)
+    )
+    named = f"coalesce({', '.join(texts)}) NOTNULL"
+    label += f" OR NOT {named} AND (SELECT count_if(NOT {named}) = 1 AND max(rowid) > 1 FROM {table})"
+    if not connection.execute(f"FROM {table} WHERE {label} LIMIT 1").fetchall():
+        return None
+    names = [f"n{place}" for place in range(len(numbers))]
+    lists = (
+        "[" + ", ".join(f"coalesce({aggregate.format(name)}, 0)" for name in names) + "]"
+        for aggregate in (
+            "sum({}) FILTER (label)",
+            "sum({}) FILTER (NOT label)",
+            "sum({}) FILTER (NOT label AND line)",
+            "count_if({} <> 0 AND NOT label)",
         )
-        if row := _total_among([_Group(*each) for each in found.fetchall()]):
-            return row
+    )
+    found = connection.execute(
+        f"""WITH marked (row, label, line, {", ".join(names)}) AS MATERIALIZED (
+            SELECT rowid + 1, coalesce({label}, false), {line}, {", ".join(numbers)} FROM {table})
+        SELECT min(row) FILTER (label), {", ".join(lists)}
+        FROM (SELECT *, count_if(label) OVER (ORDER BY row DESC) AS below FROM marked)
+        GROUP BY below ORDER BY below DESC"""
+    )
+    groups = [_Group(*each) for each in found.fetchall()]
+    return _grand_total(groups) or _subtotal(groups, step=0) or _subtotal(groups, step=1)
+
+
+def _grand_total(groups: Sequence[_Group]) -> int | None:
+    """One column is proof enough, and its parts may have been rounded."""
+    for column in range(len(groups[0].stated)):
+        stated = sum(each.stated[column] for each in groups)
+        added = sum(each.added[column] for each in groups)
+        lines = sum(each.lines[column] for each in groups)
+        if sum(each.parts[column] for each in groups) < 2 and [each.row for each in groups] != [2]:
+            continue
+        for each in groups:
+            own = each.stated[column]
+            if own and any(
+                isclose(own, n, rel_tol=0.01) for n in (added, added - lines, added + stated - own)
+            ):
+                return each.row
     return None
 
 
-def _total_among(groups: Sequence[_Group]) -> int | None:
-    data = sum(each.added for each in groups)
-    everything = data + sum(each.stated or 0 for each in groups)
-    labels = [(at, each.row, each.stated) for at, each in enumerate(groups) if each.stated]
-    for _, row, stated in labels:
-        if _same(stated, data) or _same(2 * stated, everything):
-            return row
-    # One subtotal among many labels could be chance. Each may stand beneath its rows, or above them.
-    for step in (0, 1):
-        own = [(stated, groups[at + step]) for at, _, stated in labels if at + step < len(groups)]
-        if any(group.parts > 1 for _, group in own) and all(_same(n, group.added) for n, group in own):
-            return labels[0][1]
-    return None
+def _subtotal(groups: Sequence[_Group], step: int) -> int | None:
+    """Most labelled rows must add up their neighbours: those above, or with a step those beneath."""
+    pairs = [
+        (each, own) for each, own in zip(groups, groups[step:], strict=False) if _adds_up(each.stated, own)
+    ]
+    telling = any(max(own.parts) > 1 and max(map(abs, each.stated)) >= _NO_CHANCE for each, own in pairs)
+    return pairs[0][0].row if telling and 2 * len(pairs) > sum(any(each.stated) for each in groups) else None
 
 
-def _same(one: float, other: float) -> bool:
-    return abs(one - other) < min(0.02, abs(one) / 100)
+def _adds_up(stated: Sequence[float], own: _Group) -> bool:
+    filled = [(n, added) for n, added in zip(stated, own.added, strict=True) if n]
+    equal = [n for n, added in filled if isclose(n, added, rel_tol=0.001)]
+    return 2 * len(equal) > len(filled)
