@@ -16,12 +16,8 @@ _MONTHS = {"sept": 9} | {
 }
 _PERCENT = ("%", "％", "percent", "per cent", "pct", "percentage point", "percentage points", "pp")
 
-_HAN_PLACES = {
-    "": 0,
-    "十": 1,
-    "百": 2,
-    "千": 3,
-}  # alone or before a scale, as in 5千万; Babel has only the scales
+# Ten, a hundred and a thousand stand alone or before a scale, as in 5千万. Babel has only the scales.
+_PLACES = {"ja": "十百千", "zh": "十百千", "ko": "십백천"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +80,10 @@ def _scales(locale: "Locale") -> dict[str, int]:
         for magnitude, form in forms.items()
         if form.pattern.startswith("0") and ";" not in form.pattern and (word := _word(form.pattern))
     }
-    if locale.language not in ("ja", "zh"):
-        return scales
     return scales | {
         place + word: places + more
         for word, places in (scales | {"": 0}).items()
-        for place, more in _HAN_PLACES.items()
-        if place + word
+        for more, place in enumerate(_PLACES.get(locale.language, ""), 1)
     }
 
 

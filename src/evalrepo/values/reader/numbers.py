@@ -24,6 +24,8 @@ _CURRENCY_NAMES = {
 _MINUS = "-−–‑﹣－"
 _GAPS = " \u00a0\u202f\u2009'’٬"
 _MEASURES = "x|ms|s|sec|min|mins|h|hr|hrs|d|kg|g|km|mi|lb|lbs|[KMGT]B|[kMG]Wh|pts|pcs"
+# 千 also starts words and units: 千葉 is a place, and 25千克 is 25 kg.
+_NO_SCALE = r"(?<=\s)[十百千십백천](?![万萬億亿円元만억원])|[十百千][克米瓦卡字焦帕伏赫升分葉貨]"
 _LOOK_BEHIND = 10
 _ENDS_NO_PREFIX = "abcdefghijklmnopqrtuvwxy0123456789:=,/*"  # `Rs` ends in `s`
 
@@ -57,7 +59,7 @@ def _number_pattern(notation: Notation) -> re.Pattern[str]:
         )(?P<close>\))?
         (?:\s?(?P<percent>(?i:{any_of(notation.percent)}))(?![{LETTER}])
         | \s?(?P<basis>bps?|basis\ points?)\b
-        | (?:\s{{0,2}}(?P<scale>(?i:{any_of(notation.scales)}))(?![{LETTER}&]|-[a-z])
+        | (?:\s{{0,2}}(?!{_NO_SCALE})(?P<scale>(?i:{any_of(notation.scales)}))(?![{LETTER}&]|-[a-z])
              (?:\.(?=\ [$€£]|\ E[Uu]))?)?
           (?:\s{{0,2}}(?:d['’e]\ ?|\((?=[A-Z]{{3}}\)))?
              (?:(?P<money>{_MONEY})(?!\d)|(?P<name>(?i:{any_of(_CURRENCY_NAMES)}))s?)(?![{LETTER}])
@@ -76,13 +78,20 @@ def find_numbers(text: str, question: Question) -> Iterator[Mention]:
         if found["label"] or (question.kind != "year" and _dates_something(found, notation)):
             continue
         if mention := _mention(found, previous.end if previous else 0, notation, question.text):
-            if previous and previous.end == mention.start and _continues(text, mention.start, notation):
+            if previous and _is_one_number(text, previous, mention, notation):
                 mention = Mention(previous.start, mention.end, _compound(previous, mention))
             elif previous:
                 yield previous
             previous = mention
     if previous:
         yield previous
+
+
+def _is_one_number(text: str, left: Mention, right: Mention, notation: Notation) -> bool:
+    gap = text[left.end : right.start]
+    if notation.language == "ko" and gap == " ":  # 3억 5000만
+        return text[left.end - 1] in "만억조" and isinstance(right.value, Number) and right.value.scaled
+    return not gap and _continues(text, right.start, notation)
 
 
 def _continues(text: str, at: int, notation: Notation) -> bool:
@@ -97,6 +106,8 @@ def _compound(left: Mention, right: Mention) -> Number | None:
         return None
     last_place = shift(Decimal(1), int(high.amount.as_tuple().exponent))
     if not high.scaled or low.percent or not 0 < low.amount < last_place:
+        return None
+    if low.amount < 10 < last_place:  # 1万5 is 15,000 in speech
         return None
     amount = EXACT.add(high.amount, low.amount.copy_sign(high.amount))
     return Number(amount, False, high.currency or low.currency, True)
