@@ -40,6 +40,15 @@ def test_a_file_that_a_person_emptied_is_none(versions):
     assert versions.read(FILE) == ""
 
 
+def test_a_file_that_has_arrived_is_no_obstacle_unless_its_mode_was_changed(versions):
+    versions.questions(q=1)
+    (versions.root / FILE).chmod(0o755)
+    assert "uncommitted edits" in versions("restore", "sales", "v1").err
+    (versions.root / FILE).chmod(0o644)
+    versions.ok("restore", "sales", "v1")
+    assert versions.git("status", "--porcelain") == ""
+
+
 def test_a_refused_sync_does_not_make_leftovers_of_later_edits(versions, tmp_path):
     clone = versions.clone(tmp_path / "clone")
     versions.questions(q=3)

@@ -57,6 +57,8 @@ def worktree_of(repository: Repository, branch: str) -> Worktree | None:
         if not (folder / ".git").exists():
             if holds:
                 fix = "If that folder is gone for good, run `git worktree prune`."
+                if folder == repository.common_dir:  # git does not know where its files are
+                    fix = "Repeat the command in the clone's main work tree."
                 raise EvalrepoError(f"{branch} is checked out in {folder}, which cannot be reached", fix=fix)
             continue
         git_dir = Path(git(folder, "rev-parse", "--absolute-git-dir").text)
@@ -85,13 +87,15 @@ def advance(repository: Repository, branch: str, new: str, *, old: str | None) -
     # A fast-forward is its own compare-and-swap, and git refuses one that would overwrite an edit.
     options = ("--ff-only", "--quiet", "--no-autostash", "--no-overwrite-ignore", "--no-squash", "--commit")
     merge = partial(try_git, worktree.folder, "merge", *options, new, env={"GIT_REFLOG_ACTION": "evalrepo"})
-    intent = Intent.to_check_out(worktree.folder, worktree.git_dir, new)
+    intent = Intent.to_check_out(worktree.folder, worktree.git_dir)
     if not (resumed := intent.is_noted):
         intent.note()
     done = merge()
-    if resumed and done.code and not done.lock and old and repository.ref(ref) == old:
+    if done.code and not resumed:
+        intent.forget()  # git was not killed, so an empty file is somebody's edit
+    if done.code and not done.lock and old and repository.ref(ref) == old:
         done = merge() if _stage_arrivals(worktree, changed_paths(repository, old, new), new) else done
-    if not (resumed and done.code):
+    if not done.code:
         intent.forget()
     if done.code and repository.ref(ref) != old:
         raise moved_meanwhile

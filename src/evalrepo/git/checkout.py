@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from stat import S_IXUSR
 from tempfile import TemporaryDirectory
 
 from evalrepo.definitions.names import FOLDERS, is_definition
@@ -73,21 +74,26 @@ def edited_in(root: Path, paths: Sequence[str], *, untracked: bool = True) -> li
 
 def arrived_in(top: Path, git_dir: Path, paths: Collection[str], target: str) -> set[str]:
     """Those of these changed files, from the top, that hold only what a killed checkout of `target` leaves."""
-    if not paths or not (intent := Intent.to_check_out(top, git_dir, target)).is_noted:
+    if not paths:
         return set()
     specs = ("--", *map(literal, paths))
     staged = ("diff", "--cached", "--name-only", "-z", "--no-renames")
     staged_work = set(git(top, *staged, *specs).records) & set(git(top, *staged, target, *specs).records)
     listed = (record.split("\t", 1) for record in git(top, "ls-tree", "-z", target, *specs).records)
-    wanted = {path: entry.split()[2] for entry, path in listed}
+    wanted = {path: entry.split() for entry, path in listed}
+    intent = Intent.to_check_out(top, git_dir)
 
     def has_arrived(path: str) -> bool:
         if path not in wanted:
             return not os.path.lexists(top / path)
-        if (top / path).is_symlink() or not (top / path).is_file() or not intent.came_before(top / path):
+        file, (mode, _, blob) = top / path, wanted[path]
+        if file.is_symlink() or not file.is_file():
             return False
-        # git creates a file before it fills it.
-        return not (top / path).stat().st_size or git(top, "hash-object", "--", path).text == wanted[path]
+        is_gits = intent.came_before(file)
+        if is_gits and not file.stat().st_size:  # git creates a file before it fills it
+            return True
+        same_mode = bool(file.stat().st_mode & S_IXUSR) == (mode == "100755")
+        return (is_gits or same_mode) and git(top, "hash-object", "--", path).text == blob
 
     return set(filter(has_arrived, set(paths) - staged_work))
 

@@ -1,4 +1,4 @@
-"""A note of what git is about to do in a work tree. Only beside one may anything there be taken for a leftover."""
+"""A note of what git is about to do in a work tree. It tells a killed git's leftovers from edits that look alike."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +12,8 @@ class Intent:
     text: str
 
     @classmethod
-    def to_check_out(cls, top: Path, git_dir: Path, target: str) -> "Intent":
-        """By its tree, since a repeated command makes another commit of the same files."""
-        return cls(
-            git_dir / "evalrepo-checkout", try_git(top, "rev-parse", "HEAD", f"{target}^{{tree}}").text
-        )
+    def to_check_out(cls, top: Path, git_dir: Path) -> "Intent":
+        return cls(git_dir / "evalrepo-checkout", try_git(top, "rev-parse", "HEAD").text)
 
     @classmethod
     def to_commit(cls, git_dir: Path, parent: str) -> "Intent":
@@ -27,7 +24,7 @@ class Intent:
         return self.file.exists() and self.file.read_bytes() == self.text.encode()
 
     def came_before(self, changed: Path) -> bool:
-        return self.file.stat().st_mtime_ns <= changed.stat().st_ctime_ns
+        return self.is_noted and self.file.stat().st_mtime_ns <= changed.stat().st_ctime_ns
 
     def note(self) -> None:
         self.file.write_bytes(self.text.encode())
