@@ -13,8 +13,8 @@ from evalrepo.references.csv_columns import Reading
 from evalrepo.references.duckdb_text import literal
 
 _LABEL = (
-    r"(?i)[\s\pZ]*((.+ |sub-?|grand)?totals?|totale|total général|sum|summe|gesamt(ergebnis)?|totaal|[合小總]計|[合小总]计)"
-    r"[\s\pZ]*(\(.*\))?:?[\s\pZ]*"
+    r"(?i)[\s\pZ]*((.+ |sub-?|grand)?totals?|totale|total général|sum|summe|gesamt(ergebnis)?|totaal"
+    r"|[合小總]計|[合小总]计)[\s\pZ]*(\(.*\))?:?[\s\pZ]*"
 )
 # A query may ask for such a line of a statement, so it is no fault. A grand total leaves it out.
 _LINE = r"(?i)\s*total .+"
