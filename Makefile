@@ -38,19 +38,13 @@ docs: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.docs.reference
 
 # `make bench DATA=folder` also measures grading on the labelled data sets in that folder.
+# Every script runs, and the target fails if one of them did.
 bench: $(VENV)/.installed-web .venv-peers/.installed
-	$(BIN)/python -m benchmarks.throughput .venv-peers
-	$(BIN)/python -m benchmarks.startup
-	$(BIN)/python -m benchmarks.growth
-	$(BIN)/python -m benchmarks.history
-	$(BIN)/python -m benchmarks.reader
-	$(BIN)/python -m benchmarks.tables
-	$(BIN)/python -m benchmarks.review
-	$(BIN)/python -m benchmarks.pages
-ifdef DATA
-	$(BIN)/python -m benchmarks.answers "$(DATA)"
-	$(BIN)/python -m benchmarks.acme "$(DATA)"
-endif
+	@failed=; run() { $(BIN)/python -m benchmarks."$$@" || failed="$$failed $$1"; }; \
+	run throughput .venv-peers; \
+	for name in startup growth history reader tables review pages; do run $$name; done; \
+	$(if $(DATA),run answers "$(DATA)"; run acme "$(DATA)";) \
+	test -z "$$failed" || { echo "Failed or missed a target:$$failed" >&2; exit 1; }
 
 .venv-peers/.installed:
 	$(PYTHON) -m venv .venv-peers

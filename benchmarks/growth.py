@@ -11,7 +11,7 @@ from benchmarks.loopback_agent import loopback_agent
 from benchmarks.processes import Measurement, measure, rounds_option, run_once
 from benchmarks.repository import evalrepo, json_lines, repository, shops_repository
 from benchmarks.stored_runs import add_copies
-from benchmarks.targets import at_most, show
+from benchmarks.targets import at_most, exit_if_missed, show
 
 Maker = Callable[[int], AbstractContextManager[Path]]
 
@@ -69,6 +69,7 @@ def main(rounds: int) -> None:
         for few, many in grown(what, make, (size, 10 * size), commands, rounds):
             at_most("times the time", many.seconds / few.seconds, 12)
             at_most("times the memory", many.megabytes / few.megabytes, 12)
+    exit_if_missed()
 
 
 if __name__ == "__main__":

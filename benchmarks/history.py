@@ -10,7 +10,7 @@ import click
 
 from benchmarks.processes import measure, rounds_option
 from benchmarks.repository import Json, evalrepo, git, repository
-from benchmarks.targets import at_most, show
+from benchmarks.targets import at_most, exit_if_missed, show
 
 FILE = "evaluations/sales.yaml"
 POSITIVE = click.IntRange(min=1)
@@ -67,6 +67,7 @@ def main(commits: int, versions: int, questions: int, rounds: int) -> None:
         {"history": history, "start-up (history of one commit)": start, "git log --first-parent": log},
     )
     at_most("less start-up, times git log", (history.seconds - start.seconds) / log.seconds, 2)
+    exit_if_missed()
 
 
 if __name__ == "__main__":

@@ -13,8 +13,8 @@ import httpx
 from benchmarks.processes import clean_environment
 from benchmarks.repository import EVALREPO, git, json_lines, repository, run_results
 from benchmarks.stored_runs import add_copies
+from benchmarks.targets import at_most, exit_if_missed
 
-MOST_RATIO = 3
 PAGES = {
     "overview": "/",
     "evaluations": "/evaluations",
@@ -99,9 +99,8 @@ def main(questions: int, runs: int, rounds: int) -> None:
             few, many = map(statistics.median, zip(*warm, strict=True))
             ratios.append(many / few)
             print(f"{name:22}{few * 1000:6.1f} ms{many * 1000:7.1f} ms{many / few:7.2f}{cold:11.2f} s")
-    print(f"highest ratio {max(ratios):.2f} (limit {MOST_RATIO})")
-    if max(ratios) > MOST_RATIO:
-        raise click.ClickException("past the limit")
+    at_most("highest ratio", max(ratios), 3)
+    exit_if_missed()
 
 
 if __name__ == "__main__":

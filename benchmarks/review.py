@@ -7,7 +7,7 @@ import click
 
 from benchmarks.processes import run_once
 from benchmarks.repository import evalrepo, repository
-from benchmarks.targets import at_most
+from benchmarks.targets import at_most, exit_if_missed
 
 QUESTION = """  - id: q{0}   # number {0}
     question: What was the revenue of shop {0} in January 2026?
@@ -35,6 +35,7 @@ def main(questions: int, rounds: int) -> None:
     review, validate = map(statistics.median, seconds.values())
     print(f"\n{questions:,} questions, median of {rounds}; only the status lines changed")
     at_most(f"review, {review:.2f} s, times validate", review / validate, 2)
+    exit_if_missed()
 
 
 if __name__ == "__main__":

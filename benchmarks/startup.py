@@ -6,7 +6,7 @@ import click
 
 from benchmarks.processes import measure
 from benchmarks.repository import EVALREPO, evalrepo, shops_repository
-from benchmarks.targets import at_most, show
+from benchmarks.targets import at_most, exit_if_missed, show
 
 ROUNDS = 21  # these are short, so noise weighs more
 
@@ -24,6 +24,7 @@ def main() -> None:
         sys.exit("the file was not read whole")
     show("1,000 questions", {"evalrepo validate": ours, "click, pydantic and the C loader": bare})
     at_most("times the script", ours.seconds / bare.seconds, 1.5)
+    exit_if_missed()
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import click
 from benchmarks.loopback_agent import loopback_agent
 from benchmarks.processes import measure, rounds_option
 from benchmarks.repository import check_all_passed, evalrepo, shops_repository
-from benchmarks.targets import at_least, at_most, show
+from benchmarks.targets import at_least, at_most, exit_if_missed, show
 
 CONCURRENCY = 100
 
@@ -75,6 +75,7 @@ def instant_agent(peers: Path, rounds: int) -> None:
 def main(peers: Path, rounds: int) -> None:
     slow_agent(peers / "bin", rounds)
     instant_agent(peers / "bin", rounds)
+    exit_if_missed()
 
 
 if __name__ == "__main__":
