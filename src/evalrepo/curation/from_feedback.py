@@ -26,6 +26,10 @@ _RATINGS = {
 }
 
 
+def _is_negative(rating: object) -> bool | None:
+    return _RATINGS.get(str(rating).strip().lower())
+
+
 class Feedback(BaseModel):
     """Other fields are ignored."""
 
@@ -46,7 +50,7 @@ class Feedback(BaseModel):
     @field_validator("rating")
     @classmethod
     def _known(cls, rating: object) -> object:
-        if str(rating).strip().lower() not in _RATINGS:  # 1 is the worst of five stars, and a thumb up
+        if _is_negative(rating) is None:  # 1 is the worst of five stars, and a thumb up
             raise ValueError(f"write one of {', '.join(_RATINGS)}")
         return rating
 
@@ -73,7 +77,7 @@ def from_feedback(
     known, drafts, notes = Known.of(catalog, evaluation_id), [], []
     if unrated := sum("rating" not in each.model_fields_set for each in items):
         notes.append(f"Feedback with no `rating` was taken as negative: {unrated:,} of {len(items):,}.")
-    for item in (each for each in items if _RATINGS[str(each.rating).strip().lower()]):
+    for item in (each for each in items if _is_negative(each.rating)):
         if known.asks(item.question):
             notes.append(f"“{item.question[:100]}” is asked already.")
             continue

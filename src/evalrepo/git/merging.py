@@ -104,16 +104,6 @@ def merge_commits(
     return MergedTree(tree, tuple(conflicts), by_lines)
 
 
-def draft_commit(repository: Repository, tree: str, parents: Sequence[str], message: str) -> str:
-    """A commit on no branch, made without hooks, so that a run can name what it ran."""
-    who = pygit2.Signature(*repository.identity())
-    with writing():
-        commit = repository.objects.create_commit(None, who, who, message, tree, list(parents))
-        if commit not in repository.objects:  # libgit2 drops the error of this one write
-            raise OSError("the commit was not stored")
-    return str(commit)
-
-
 def _ours(repository: Repository, path: str, understands: Callable[[str], bool]) -> bool:
     return path.startswith(repository.prefix) and understands(path.removeprefix(repository.prefix))
 

@@ -148,12 +148,17 @@ class Repository:
                     index.add(entry)
             for path, data in files.items():
                 index.add(pygit2.IndexEntry(path, self.objects.create_blob(data), pygit2.enums.FileMode.BLOB))
-            who = pygit2.Signature(*self.identity())
             tree = index.write_tree(self.objects)
+        return self.draft_commit(str(tree), parents, message)
+
+    def draft_commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+        """A commit on no branch, made without hooks."""
+        who = pygit2.Signature(*self.identity())
+        with writing():
             commit = self.objects.create_commit(None, who, who, message, tree, list(parents))
             if commit not in self.objects:  # on a full disk libgit2 gives the id all the same
                 raise OSError("the commit was not stored")
-            return str(commit)
+        return str(commit)
 
     def append_to(
         self, ref: str, folder: str, name_after: Callable[[str | None], str], data: bytes, message: str

@@ -19,6 +19,5 @@ def file_literal(path: Path) -> str:
 
 def error_message(error: Exception) -> str:
     """DuckDB's words, without its echo of the SQL, its overloads or its advice on options that users cannot set."""
-    return re.split(r"\n+(?:LINE \d+:|\s*Candidate functions:|Possible (?:fixes|Solution))", str(error))[
-        0
-    ].strip()
+    cause, *_ = re.split(r"\n+(?:LINE \d+:|\s*Candidate functions:|Possible (?:fixes|Solution))", str(error))
+    return cause.strip()

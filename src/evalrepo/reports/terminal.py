@@ -67,7 +67,7 @@ def _totals(run: Run, metrics: Metrics) -> Iterator[str]:
 def next_steps(run: Run) -> Iterator[str]:
     if failed := next((each for each in needing_attention(run.results) if each.response), None):
         yield dim(f"See a conversation: evalrepo runs show {run.header.id} {safe(failed.case.name)}")
-    if run.grading.status == "interrupted" or any(each.grade.outcome.verdict is None for each in run.results):
+    if run.grading.status == "interrupted" or any(each.verdict is None for each in run.results):
         yield dim(f"Ask only for what is missing: evalrepo run --resume {run.header.id}")
 
 

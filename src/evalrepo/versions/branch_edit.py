@@ -57,13 +57,11 @@ class BranchEdit:
         same = tree == tree_of(repository, self.tip)
         if worktree := worktree_of(repository, self.branch):
             edited = set(edited_in(worktree.folder / repository.prefix, list(files)))
-            if (
-                lost := edited
-                if same
-                else edited - arrived_in(worktree.folder, worktree.git_dir, edited, tree)
-            ):
+            if not same:
+                edited -= arrived_in(worktree.folder, worktree.git_dir, edited, tree)
+            if edited:
                 raise Clash(
-                    f"{min(lost)} has uncommitted edits, which this would overwrite",
+                    f"{min(edited)} has uncommitted edits, which this would overwrite",
                     fix="Keep them with `evalrepo save`, or drop them with `git restore`.",
                 )
         if same:

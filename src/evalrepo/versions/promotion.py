@@ -14,7 +14,7 @@ from evalrepo.errors import Clash, EvalrepoError, raise_errors
 from evalrepo.git.branches import advance, is_ancestor, worktree_of
 from evalrepo.git.checkout import arrived_in, edited_in
 from evalrepo.git.commits import commit_tree, require_identity
-from evalrepo.git.merging import changed_paths, draft_commit, tree_of
+from evalrepo.git.merging import changed_paths, tree_of
 from evalrepo.git.remotes import choose_remote, fetch_branch, push_branch, request_link
 from evalrepo.git.repository import Repository
 from evalrepo.grading.gate import FAILED, PASSED, Review, listed
@@ -85,7 +85,7 @@ def promote(
         return replace(done, outcome="conflicts", conflicts=combined.conflicts)
 
     subject = f"Merge environment {name} into production"
-    draft = draft_commit(repository, combined.tree, [ours, theirs], subject)
+    draft = repository.draft_commit(combined.tree, [ours, theirs], subject)  # for the run to name
     merged = Source(repository, Catalog(repository.files(draft, "merged:")), draft, head.branch, name)
     raise_errors(validate(merged.catalog).problems)
     changes = diff_catalogs(base.catalog, merged.catalog)
