@@ -227,3 +227,14 @@ def test_a_long_history_lists_each_version_once(project):
         (n, str(n)) for n in range(21, 0, -1)
     ]
     assert blamed(project) == {"a": "21", "b": "1"}
+
+
+@pytest.mark.parametrize("command", [("history", "sales"), ("show", "sales@v1"), ("blame", "sales")])
+def test_a_history_that_git_cannot_read_to_its_end_is_an_error(saved, command):
+    for value in (4, 5):
+        saved.questions(a=value, b=10)
+        saved.commit()
+    lost = saved.git("rev-parse", "HEAD~5^{tree}")
+    (saved.root / ".git/objects" / lost[:2] / lost[2:]).unlink()
+    done = saved(*command)
+    assert (done.code, done.out, "git rev-list failed" in done.err) == (2, "", True), done.text

@@ -34,8 +34,9 @@ def kind_of(old: Any, new: Any) -> Kind:
 
 def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
     for key in {**old, **new}:
-        if canonical(old.get(key)) != canonical(new.get(key)):
-            yield key, old.get(key), new.get(key)
+        before, after = old.get(key), new.get(key)
+        if before is not after and canonical(before) != canonical(after):
+            yield key, before, after
 
 
 def canonical(value: Any) -> str:

@@ -3,9 +3,10 @@
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 from evalrepo.errors import EvalrepoError
 
@@ -71,12 +72,9 @@ def try_git(
 ) -> Outcome:
     if any("\0" in each for each in arguments):
         raise EvalrepoError("git cannot take text that holds a NUL character", fix="Remove it.")
-    variables = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
-    # Messages are matched in English, and a mere look must not rewrite the index.
-    variables |= {"LANGUAGE": "C", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
     try:
         done = subprocess.run(
-            ["git", "-C", str(folder), *arguments], input=stdin, capture_output=True, env=variables
+            ["git", "-C", str(folder), *arguments], input=stdin, capture_output=True, env=_variables(env)
         )
     except FileNotFoundError:
         raise EvalrepoError("git is not installed", fix="Install git and put it on the PATH.") from None
@@ -100,6 +98,27 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str
             f"git {verb} failed: {outcome.stderr or outcome.text or 'it said nothing, as when a hook refuses'}"
         )
     return outcome
+
+
+def git_lines(folder: Path, *arguments: str) -> Iterator[str]:
+    """For a command that only reads. git works on while the caller does, and is stopped if the caller stops."""
+    command = ["git", "-C", str(folder), *arguments]
+    # Nobody could read stderr meanwhile, and a full pipe would hold git up for ever.
+    with subprocess.Popen(command, stdout=PIPE, stderr=DEVNULL, env=_variables(None)) as process:
+        try:
+            yield from (os.fsdecode(line[:-1]) for line in process.stdout or () if line.endswith(b"\n"))
+            process.wait()
+        finally:
+            process.kill()
+    if process.returncode:
+        git(folder, *arguments)  # for the cause, in git's words
+        raise EvalrepoError(f"git {arguments[0]} stopped half way", fix="Repeat the command.")
+
+
+def _variables(more: Mapping[str, str] | None) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+    # Messages are matched in English, and a mere look must not rewrite the index.
+    return inherited | {"LANGUAGE": "C", "GIT_OPTIONAL_LOCKS": "0", **(more or {})}
 
 
 def literal(path: str) -> str:

@@ -4,18 +4,15 @@ Paths here are from the top of the work tree, since the root may have been anoth
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
 
 import pygit2
 
 from evalrepo.definitions.names import EVALUATIONS
-from evalrepo.git.command import git, literal
+from evalrepo.git.command import git, git_lines, literal
 from evalrepo.git.repository import Repository
 from evalrepo.git.tree import TreeFiles
-
-_BATCH = 20
 
 
 @dataclass(frozen=True)
@@ -58,29 +55,19 @@ def shallow_commits(repository: Repository) -> set[str]:
 def first_parent_commits(
     repository: Repository, tip: str, paths: Sequence[str], *, since: str | None = None
 ) -> Iterator[str]:
-    """Newest first. A merge counts where it differs from its first parent.
-
-    git looks for the next batch while the caller reads this one, and no further if the caller stops.
-    """
-    options = ("--first-parent", f"--max-count={_BATCH}", *([f"^{since}"] if since else []))
-    batch = _commits(repository, paths, *options, tip)
-    with ThreadPoolExecutor(1) as pool:
-        while len(batch) == _BATCH:
-            following = pool.submit(_commits, repository, paths, *options, batch[-1])
-            yield from batch[:-1]
-            batch = following.result()
-    yield from batch
+    """Newest first. A merge counts where it differs from its first parent."""
+    return _commits(repository, paths, "--first-parent", tip, *([f"^{since}"] if since else []))
 
 
-def merged_commits(repository: Repository, merge: Commit, paths: Iterable[str]) -> list[str]:
+def merged_commits(repository: Repository, merge: Commit, paths: Iterable[str]) -> Iterator[str]:
     """What a merge brought in, newest first."""
     return _commits(
         repository, paths, "--no-merges", "--topo-order", *merge.parents[1:], f"^{merge.parents[0]}"
     )
 
 
-def _commits(repository: Repository, paths: Iterable[str], *range_: str) -> list[str]:
-    return git(repository.top, "rev-list", *range_, "--", *map(literal, paths)).text.split()
+def _commits(repository: Repository, paths: Iterable[str], *range_: str) -> Iterator[str]:
+    return git_lines(repository.top, "rev-list", *range_, "--", *map(literal, paths))
 
 
 def renamed_evaluations(repository: Repository, parent: str, commit: str) -> dict[str, str]:
