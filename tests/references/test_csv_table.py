@@ -95,6 +95,8 @@ def test_an_ambiguous_column_stops_only_the_queries_that_use_it(load, cell):
         "Shell,0.01/BP,0.01/Total,0.01",
         "Goods,10/Services,20/Total revenue,30",
         "EMEA,10/APAC,20/,5",
+        "Shell,1000/BP,5/Total,998",
+        "Invoice total,100/Payment,100/Invoice total,50/Payment,50",
     ],
 )
 def test_every_row_that_is_no_total_counts(load, rows):
@@ -118,6 +120,12 @@ def test_every_row_that_is_no_total_counts(load, rows):
         ("a,10/b,20/,30/Exported on Monday,", 3),
         ("a,10/b,20/Total EMEA,30/c,5/d,6/Total APAC,11/Total,41", 7),
         ("Shell,10/Total,5/BP,20/Total,35", 4),
+        ("EMEA,100/,50/APAC,200/,350", 4),
+        ("EMEA,5/APAC,0/Total,5", 3),
+        ("EMEA,100/EMEA Total,100/Grand Total,100", 2),
+        ("EMEA,100/EMEA Total,100/APAC,50/APAC Total,50", 2),
+        ("a,0.5/b,2.25/Subtotal,2.75/c,4.5/d,4.25/Subtotal,8.75", 3),
+        ("a,52000/b,41000/c,32000/Total,126000", 4),
     ],
 )
 def test_totals_among_the_rows_are_refused(load, rows, total):
@@ -125,9 +133,42 @@ def test_totals_among_the_rows_are_refused(load, rows, total):
         load("k,n\n" + rows.replace("/", "\n"))
 
 
-def test_one_column_that_adds_up_by_chance_makes_no_subtotal(load):
-    warehouse = load("k,orders,revenue\nShell,10,10.5\nBP,10,20\nTotal,20,77\nEni,7,3\n")
-    assert warehouse.query("select sum(orders) from t").table.rows == (("47",),)
+@pytest.mark.parametrize(
+    ("lines", "total"),
+    [
+        ("k,n,share/EMEA,100,33%/APAC,200,67%/,300,100%", 3),
+        ("year,n/2023,100/2024,200/2025,300/,600", 4),
+        ("order,n/1001,100.50/1007,200.25/,300.75", 3),
+        ("k,currency,n/EMEA,USD,100/APAC,USD,200/,USD,300", 3),
+        ("k,currency,n/EMEA,USD,100/APAC,USD,200/,USD,300/Exported on Monday,,", 3),
+        (",k,n/0,EMEA,100/1,APAC,200/2,,300", 3),
+        ("k,city,n/EMEA,Bonn,10/,Lyon,20/EMEA Total,,30/APAC,Pune,5/,Kobe,6", 3),
+        ("k,city,n/EMEA,Bonn,10/,Lyon,20/EMEA Total,,30/APAC,Pune,5/APAC Total,,5", 3),
+        ("k,n,mean/a,100,10/b,200,20/Subtotal,300,15/c,400,30", 3),
+        ("k,n,mean/a,10,1/b,20,2/Subtotal,30,1.5/c,40,3/d,50,4/Subtotal,90,3.5", 3),
+        ("k,year,n/a,2025,100/b,2025,200/Subtotal,2025,300/c,2025,400/d,2025,500/Subtotal,2025,900", 3),
+        ("row,k,n/1,a,100/2,b,200/3,Subtotal,300/4,c,400/5,d,500/6,Subtotal,900", 3),
+    ],
+)
+def test_other_columns_hide_no_total(load, lines, total):
+    with pytest.raises(EvalrepoError, match=f"data row {total} is a total"):
+        load(lines.replace("/", "\n"))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "k,orders,revenue/Shell,10,10.5/BP,10,20/Total,20,77/Eni,7,3",
+        "id,k,revenue/1,Shell,500/2,BP,300/3,Total,410",
+        "id,k/1,Shell/2,BP/3,Total",
+        "k,year,revenue/Shell,2025,100/Total,2025,77",
+        "k,year,revenue/Shell,2025,100/Total,2025,77/Shell,2026,90/Total,2026,80",
+        "year,n/2023,100/2024,200/,50",
+    ],
+)
+def test_one_column_that_adds_up_by_chance_makes_no_total(load, lines):
+    counted = load(lines.replace("/", "\n")).query("select count(*) from t")
+    assert counted.table.rows == ((str(lines.count("/")),),)
 
 
 def test_text_that_looks_the_same_is_the_same(load):

@@ -18,13 +18,14 @@ _LABEL = (
 )
 # A query may ask for such a line of a statement, so it is no fault. A grand total leaves it out.
 _LINE = r"(?i)\s*total .+"
-_NO_CHANCE = 10  # smaller counts often add up by accident
+_NO_CHANCE = 2  # digits; fewer often add up by accident
 
 
 class _Group(NamedTuple):
     """The rows down to a labelled one. Each list has an item for each column of numbers."""
 
     row: int | None  # None beneath the last label
+    worded: bool  # or else its label is a blank
     stated: list[float]
     added: list[float]
     lines: list[float]  # the part of `added` that is in rows such as `Total revenue`
@@ -35,19 +36,30 @@ def first_total(
     connection: duckdb.DuckDBPyConnection, table: str, readings: Mapping[str, Reading]
 ) -> int | None:
     """Counted from 1, among the rows beneath the header."""
-    numbers = [f"TRY_CAST({each.sql} AS DOUBLE)" for each in readings.values() if each.holds_numbers]
-    texts = [cell for cell, each in readings.items() if not each.holds_numbers]
-    if not (numbers and texts):
-        return None
-    label, line = (
-        " OR ".join(f"regexp_full_match({cell}, {literal(pattern)})" for cell in texts)
+    numbers = {
+        cell: f"TRY_CAST({each.sql} AS DOUBLE)" for cell, each in readings.items() if each.holds_numbers
+    }
+    first, texts = next(iter(readings)), [cell for cell in readings if cell not in numbers]
+    if first in numbers and _counts_the_rows(connection, table, numbers[first]):
+        del numbers[first]
+    worded, line = (
+        " OR ".join(f"regexp_full_match({cell}, {literal(pattern)})" for cell in texts) or "false"
         for pattern in (_LABEL, _LINE)
     )
-    named = f"coalesce({', '.join(texts)}) NOTNULL"
-    label += f" OR NOT {named} AND (SELECT count_if(NOT {named}) = 1 AND max(rowid) > 1 FROM {table})"
-    if not connection.execute(f"FROM {table} WHERE {label} LIMIT 1").fetchall():
-        return None
-    names = [f"n{place}" for place in range(len(numbers))]
+    # Words alone come first: a pivot table also leaves blank the label that a row shares with the one above.
+    for marked in (worded, _unlabelled(table, first, texts)):
+        if numbers and connection.execute(f"FROM {table} WHERE {marked} LIMIT 1").fetchall():
+            rows = (
+                f"SELECT rowid + 1, coalesce({worded} OR {marked}, false), coalesce({worded}, false), {line}"
+            )
+            groups = _groups(connection, f"{rows}, {', '.join(numbers.values())} FROM {table}", len(numbers))
+            if row := _grand_total(groups) or _subtotal(groups, step=0) or _subtotal(groups, step=1):
+                return row
+    return None
+
+
+def _groups(connection: duckdb.DuckDBPyConnection, rows: str, columns: int) -> list[_Group]:
+    names = [f"n{place}" for place in range(columns)]
     lists = (
         "[" + ", ".join(f"coalesce({aggregate.format(name)}, 0)" for name in names) + "]"
         for aggregate in (
@@ -58,43 +70,77 @@ def first_total(
         )
     )
     found = connection.execute(
-        f"""WITH marked (row, label, line, {", ".join(names)}) AS MATERIALIZED (
-            SELECT rowid + 1, coalesce({label}, false), {line}, {", ".join(numbers)} FROM {table})
-        SELECT min(row) FILTER (label), {", ".join(lists)}
+        f"""WITH marked (row, label, worded, line, {", ".join(names)}) AS MATERIALIZED ({rows})
+        SELECT min(row) FILTER (label), bool_or(worded), {", ".join(lists)}
         FROM (SELECT *, count_if(label) OVER (ORDER BY row DESC) AS below FROM marked)
         GROUP BY below ORDER BY below DESC"""
     )
-    groups = [_Group(*each) for each in found.fetchall()]
-    return _grand_total(groups) or _subtotal(groups, step=0) or _subtotal(groups, step=1)
+    return [_Group(*each) for each in found.fetchall()]
+
+
+def _unlabelled(table: str, first: str, texts: Sequence[str]) -> str:
+    """The only row with no text, or the only or last one whose first cell is blank."""
+    blanks = [f"{first} ISNULL", f"coalesce({', '.join(texts or [first])}) ISNULL"]
+    alone = " OR ".join(f"{blank} AND (SELECT count_if({blank}) = 1 FROM {table})" for blank in blanks)
+    last = f"(SELECT max(rowid) FROM {table})"
+    return f"{last} > 1 AND ({alone} OR {first} ISNULL AND rowid = {last})"
+
+
+def _counts_the_rows(connection: duckdb.DuckDBPyConnection, table: str, number: str) -> bool:
+    """Rows 1 and 2 add up to row 3."""
+    return connection.execute(f"SELECT count(DISTINCT {number} - rowid) FROM {table}").fetchall() == [(1,)]
 
 
 def _grand_total(groups: Sequence[_Group]) -> int | None:
-    """One column is proof enough, and its parts may have been rounded."""
-    for column in range(len(groups[0].stated)):
-        stated = sum(each.stated[column] for each in groups)
-        added = sum(each.added[column] for each in groups)
-        lines = sum(each.lines[column] for each in groups)
-        if sum(each.parts[column] for each in groups) < 2 and [each.row for each in groups] != [2]:
-            continue
-        for each in groups:
-            own = each.stated[column]
-            if own and any(
-                isclose(own, n, rel_tol=0.01) for n in (added, added - lines, added + stated - own)
-            ):
-                return each.row
+    """One column of several parts is proof enough. A lone part proves it only by being repeated whole."""
+    columns = range(len(groups[0].stated))
+    stated, added, lines, parts = (
+        [sum(getattr(each, field)[column] for each in groups) for column in columns]
+        for field in ("stated", "added", "lines", "parts")
+    )
+    for each in groups:
+        fits = {
+            at: any(
+                _is_sum(own, n, parts[at])
+                for n in (added[at], added[at] - lines[at], added[at] + stated[at] - own)
+            )
+            for at, own in enumerate(each.stated)
+            if own
+        }
+        if any(fit and parts[at] > 1 for at, fit in fits.items()):
+            return each.row
+        if fits and all(fits.values()) and each.worded and any(each.parts):
+            return each.row
     return None
 
 
+def _is_sum(stated: float, added: float, parts: int) -> bool:
+    """Each part may have been rounded as the total is: to units, or to thousands."""
+    whole = f"{stated:.0f}"
+    unit = 10.0 ** (len(whole) - len(whole.rstrip("0")))
+    return isclose(stated, added, abs_tol=min(parts * unit, abs(stated) / 100))
+
+
 def _subtotal(groups: Sequence[_Group], step: int) -> int | None:
-    """Most labelled rows must add up their neighbours: those above, or with a step those beneath."""
-    pairs = [
-        (each, own) for each, own in zip(groups, groups[step:], strict=False) if _adds_up(each.stated, own)
-    ]
-    telling = any(max(own.parts) > 1 and max(map(abs, each.stated)) >= _NO_CHANCE for each, own in pairs)
-    return pairs[0][0].row if telling and 2 * len(pairs) > sum(any(each.stated) for each in groups) else None
+    """In some columns, most labelled rows must add up their neighbours: above, or with a step beneath."""
+    pairs = list(zip(groups, groups[step:], strict=False))
+    sums: list[tuple[_Group, float, int]] = []
+    others = False  # columns that do not add up, such as years and averages
+    for at in range(len(groups[0].stated)):
+        filled = [(each, own) for each, own in pairs if each.stated[at]]
+        equal = [
+            (each, each.stated[at], own.parts[at])
+            for each, own in filled
+            if isclose(each.stated[at], own.added[at], rel_tol=0.001)
+        ]
+        if 2 * len(equal) > len(filled):
+            sums += equal
+        elif filled:
+            others = True
+    repeats_tell = not (step or others)
+    digits = sum(_digits(n) for each, n, parts in sums if parts > 1 or (repeats_tell and each.worded))
+    return sums[0][0].row if digits >= _NO_CHANCE + others else None
 
 
-def _adds_up(stated: Sequence[float], own: _Group) -> bool:
-    filled = [(n, added) for n, added in zip(stated, own.added, strict=True) if n]
-    equal = [n for n, added in filled if isclose(n, added, rel_tol=0.001)]
-    return 2 * len(equal) > len(filled)
+def _digits(number: float) -> int:
+    return len(f"{abs(number):g}".replace(".", "").lstrip("0"))
