@@ -257,6 +257,19 @@ def test_dates(answer, locale, expected):
         ("在庫は300 十分です", "ja", Number(Decimal(300))),
         ("1억2천만원", "ko", Number(Decimal(120000000), scaled=True)),
         ("3억 5000만원", "ko", Number(Decimal(350000000), scaled=True)),
+        ("1만 5000원", "ko", Number(Decimal(15000), scaled=True)),
+        ("1만 2천 500원", "ko", Number(Decimal(12500), scaled=True)),
+        ("2천\u00a05백원", "ko", Number(Decimal(2500), scaled=True)),
+        ("1억 2345만 6789원", "ko", Number(Decimal(123456789), scaled=True)),
+        ("1억 2천 3백만원", "ko", None),
+        ("1억 2천", "ko", None),
+        ("5 천 명", "ko", Number(Decimal(5000), scaled=True)),
+        ("出荷は 350 千台です", "ja", Number(Decimal(350000), scaled=True)),
+        ("1,200千米ドル", "ja", Number(Decimal(1200000), scaled=True)),
+        ("收入为 3,500 千美元", "zh", Number(Decimal(3500000), scaled=True)),
+        ("全文共2千字", "zh", Number(Decimal(2000), scaled=True)),
+        ("300 千代田区", "ja", None),
+        ("1億2345万6円", "ja", Number(Decimal(123450006), currency="JPY", scaled=True)),
         ("1.2億5000万円です", "ja", None),
         ("1億2千5百万円です", "ja", None),
         ("1億2千万円です", "ja", Number(Decimal(120000000), currency="JPY", scaled=True)),
@@ -270,6 +283,13 @@ def test_dates(answer, locale, expected):
 )
 def test_locales_and_units(answer, locale, expected):
     assert read_answer(answer, Asked("?", "number", locale=locale)).value == expected
+
+
+@pytest.mark.parametrize("after", ["2025년 기준", "5% 증가", "3분기"])
+def test_a_korean_amount_ends_before_a_date_or_a_percentage(after):
+    reading = read_answer(f"매출 3만 {after}", Asked("?", "number", locale="ko"))
+    assert reading.value in (None, Number(Decimal(30000), scaled=True))
+    assert reading.value or reading.outcome == "ambiguous"
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 from functools import cache
 
-from evalrepo.values.exact import EXACT, bounded, shift
+from evalrepo.values.exact import bounded, shift
 from evalrepo.values.locales import Notation
-from evalrepo.values.reader import cues
+from evalrepo.values.reader import cues, myriads
 from evalrepo.values.reader.dates import date_pattern
 from evalrepo.values.reader.mention import LETTER, Mention, any_of
 from evalrepo.values.reader.question import Question
@@ -24,8 +24,6 @@ _CURRENCY_NAMES = {
 _MINUS = "-−–‑﹣－"
 _GAPS = " \u00a0\u202f\u2009'’٬"
 _MEASURES = "x|ms|s|sec|min|mins|h|hr|hrs|d|kg|g|km|mi|lb|lbs|[KMGT]B|[kMG]Wh|pts|pcs"
-# 千 also starts words and units: 千葉 is a place, and 25千克 is 25 kg.
-_NO_SCALE = r"(?<=\s)[十百千십백천](?![万萬億亿円元만억원])|[十百千][克米瓦卡字焦帕伏赫升分葉貨]"
 _LOOK_BEHIND = 10
 _ENDS_NO_PREFIX = "abcdefghijklmnopqrtuvwxy0123456789:=,/*"  # `Rs` ends in `s`
 
@@ -59,7 +57,7 @@ def _number_pattern(notation: Notation) -> re.Pattern[str]:
         )(?P<close>\))?
         (?:\s?(?P<percent>(?i:{any_of(notation.percent)}))(?![{LETTER}])
         | \s?(?P<basis>bps?|basis\ points?)\b
-        | (?:\s{{0,2}}(?!{_NO_SCALE})(?P<scale>(?i:{any_of(notation.scales)}))(?![{LETTER}&]|-[a-z])
+        | (?:\s{{0,2}}(?!{myriads.NO_SCALE})(?P<scale>(?i:{any_of(notation.scales)}))(?![{LETTER}&]|-[a-z])
              (?:\.(?=\ [$€£]|\ E[Uu]))?)?
           (?:\s{{0,2}}(?:d['’e]\ ?|\((?=[A-Z]{{3}}\)))?
              (?:(?P<money>{_MONEY})(?!\d)|(?P<name>(?i:{any_of(_CURRENCY_NAMES)}))s?)(?![{LETTER}])
@@ -78,39 +76,13 @@ def find_numbers(text: str, question: Question) -> Iterator[Mention]:
         if found["label"] or (question.kind != "year" and _dates_something(found, notation)):
             continue
         if mention := _mention(found, previous.end if previous else 0, notation, question.text):
-            if previous and _is_one_number(text, previous, mention, notation):
-                mention = Mention(previous.start, mention.end, _compound(previous, mention))
+            if previous and myriads.is_one_number(text, previous, mention, notation):
+                mention = Mention(previous.start, mention.end, myriads.compound(previous, mention, notation))
             elif previous:
                 yield previous
             previous = mention
     if previous:
         yield previous
-
-
-def _is_one_number(text: str, left: Mention, right: Mention, notation: Notation) -> bool:
-    gap = text[left.end : right.start]
-    if notation.language == "ko" and gap == " ":  # 3억 5000만
-        return text[left.end - 1] in "만억조" and isinstance(right.value, Number) and right.value.scaled
-    return not gap and _continues(text, right.start, notation)
-
-
-def _continues(text: str, at: int, notation: Notation) -> bool:
-    """Whether digits follow a scale with no gap, as in `3億5000万`."""
-    return text[at : at + 1].isdecimal() and not text[at - 1].isascii() and text[at - 1] in notation.scales
-
-
-def _compound(left: Mention, right: Mention) -> Number | None:
-    """Parts that do not fit together have no certain reading."""
-    high, low = left.value, right.value
-    if not isinstance(high, Number) or not isinstance(low, Number):
-        return None
-    last_place = shift(Decimal(1), int(high.amount.as_tuple().exponent))
-    if not high.scaled or low.percent or not 0 < low.amount < last_place:
-        return None
-    if low.amount < 10 < last_place:  # 1万5 is 15,000 in speech
-        return None
-    amount = EXACT.add(high.amount, low.amount.copy_sign(high.amount))
-    return Number(amount, False, high.currency or low.currency, True)
 
 
 def _dates_something(found: re.Match[str], notation: Notation) -> bool:
@@ -129,7 +101,11 @@ def _mention(found: re.Match[str], previous_end: int, notation: Notation, questi
     assert prefix, "every part of the pattern is optional"
     if not prefix[0] and _JOINED.search(text, max(0, start - 3), start):
         return None
-    if _GLUED.match(text, end) and not _MEASURE.match(text, end) and not _continues(text, end, notation):
+    if (
+        _GLUED.match(text, end)
+        and not _MEASURE.match(text, end)
+        and not myriads.continues(text, end, notation)
+    ):
         return None
     inner = (prefix["inner_sign"] or "").strip()
     if found["close"] and not prefix["open"] and inner != "(":
@@ -141,7 +117,7 @@ def _mention(found: re.Match[str], previous_end: int, notation: Notation, questi
         end += 1
 
     amount, scaled = spelled_amount(found["words"]) if found["words"] else (_amount(found, notation), False)
-    if amount is None:
+    if amount is None or (found["scale"] and myriads.is_doubtful_scale(text, found.start("scale"))):
         return Mention(start, end, None)
     if (prefix["sign"] or "+") != "+" or (inner and (inner != "(" or closed)):
         amount = amount.copy_negate()
