@@ -7,8 +7,10 @@ import subprocess
 import threading
 from contextlib import contextmanager, suppress
 
+import httpx
 import pytest
 
+from evalrepo.agents.proxies import proxy_address
 from tests.agents.support import failure, opened, request
 from tests.loopback import Reply, serve
 
@@ -155,6 +157,22 @@ def test_the_proxy_variables_apply(monkeypatch, variable, exempt, answerer):
         monkeypatch.setenv("NO_PROXY", exempt)
         with opened("http", url=server.url) as agent:
             assert agent.ask(request()).answer == answerer
+
+
+@pytest.mark.parametrize(
+    ("exempt", "url", "direct"),
+    [
+        (".a.test:443", "https://x.a.test", True),
+        ("*.a.test:8080", "http://x.a.test:8080", True),
+        ("http://xn--bcher-kva.test", "http://bücher.test", True),
+        ("a.test:443", "https://xa.test", False),
+        (".a.test:443", "http://x.a.test", False),
+    ],
+)
+def test_no_proxy_covers_names_with_their_ports(monkeypatch, exempt, url, direct):
+    monkeypatch.setenv("ALL_PROXY", "http://proxy.test")
+    monkeypatch.setenv("NO_PROXY", exempt)
+    assert (proxy_address(httpx.URL(url)) is None) == direct
 
 
 def test_a_proxy_that_cannot_be_used_is_not_passed_over(monkeypatch):

@@ -116,3 +116,4 @@ def test_a_terminals_codes_are_no_part_of_a_value():
 
 def test_dropping_a_terminals_codes_changes_no_number():
     assert from_text("Working 10\x1b[2K\x1b[1G42 \x1b-303").answer == "Working 10\n42 \x1b-303"
+    assert from_text("\x1b7Working 10\x1b8\x1b[K-\x1b[s42").answer == "Working 10\n-42"

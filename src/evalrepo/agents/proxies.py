@@ -24,9 +24,11 @@ def _covers(entry: str, url: httpx.URL) -> bool:
     with suppress(ValueError):
         return ip_address(url.host) in ip_network(entry, strict=False)
     scheme, _, place = entry.lower().rstrip("/").rpartition("://")
-    host = f"[{url.host}]" if ":" in url.host else url.host
+    hosts = {f"[{url.host}]"} if ":" in url.host else {url.host, url.raw_host.decode()}
     port = url.port or (443 if url.scheme == "https" else 80)
-    named = place in (host, f"{host}:{port}") or (place.startswith("*") and host.endswith(place[1:]))
+    place = place.removesuffix(f":{port}")
+    ending = place[1:] if place.startswith("*") else f".{place.lstrip('.')}"
+    named = bool(place) and any(host == place or host.endswith(ending) for host in hosts)
     return named and scheme in ("", "all", url.scheme)
 
 

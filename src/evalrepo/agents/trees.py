@@ -11,7 +11,8 @@ from evalrepo.agents.protocol import AgentFailure
 
 _TOO_DEEP = f"the reply is nested deeper than the limit of {limits.NESTING} levels"
 _TERMINAL_CODE = re.compile(
-    r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+(?:[mhlJKq]|(?P<move>[@-~]))|\x1b(?:\][^\x07\x1b]*+(?:\x07|\x1b\\)|[()][0B]|[78])"
+    r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+(?:[mhlJKqs]|(?P<move>[@-~]))"
+    r"|\x1b(?:\][^\x07\x1b]*+(?:\x07|\x1b\\)|[()][0B]|7|(?P<back>8))"
 )
 
 
@@ -52,7 +53,7 @@ def whole_characters(text: str) -> str:
 
 def without_styles(text: str) -> str:
     """A terminal's colours and links hold digits, which would be read as values. A cursor's move parts two texts."""
-    return _TERMINAL_CODE.sub(lambda code: "\n" if code["move"] else "", text)
+    return _TERMINAL_CODE.sub(lambda code: "\n" if code["move"] or code["back"] else "", text)
 
 
 def plain(tree: Any) -> Any:
