@@ -115,3 +115,22 @@ def test_a_hook_that_refuses_a_large_file_is_no_full_disk(versions):
     versions.hook("pre-commit", "echo 'File too large: data.csv'; echo 'Use LFS'; exit 1")
     versions.questions(q=3)
     assert "git commit failed: File too large: data.csv\nUse LFS" in versions("save").err
+
+
+def test_text_that_a_filter_hides_from_git_is_none(versions, tmp_path):
+    clone = versions.clone(tmp_path / "clone")
+    clone.write(".git/info/attributes", f"{FILE} filter=strip\n")
+    clone.git("config", "filter.strip.clean", "sed /LOCAL/d")
+    versions.questions(q=3)
+    versions.commit()
+    clone.write(FILE, edit := versions.read(FILE) + "# LOCAL\n")
+    assert (clone("sync").code, clone.read(FILE)) == (2, edit)
+
+
+def test_a_file_has_arrived_with_the_line_ends_that_git_writes(versions):
+    versions.git("config", "core.autocrlf", "true")
+    kill_a_restore(versions)
+    versions.git("restore", "--source=HEAD^", FILE)
+    assert b"\r\n" in (versions.root / FILE).read_bytes()
+    versions.ok("restore", "sales", "v1")
+    assert ("expect: 1" in versions.read(FILE), versions.git("status", "--porcelain")) == (True, "")

@@ -93,7 +93,10 @@ def arrived_in(top: Path, git_dir: Path, paths: Collection[str], target: str) ->
         if is_gits and not file.stat().st_size:  # git creates a file before it fills it
             return True
         same_mode = bool(file.stat().st_mode & S_IXUSR) == (mode == "100755")
-        return (is_gits or same_mode) and git(top, "hash-object", "--", path).text == blob
+        if not (is_gits or same_mode) or git(top, "hash-object", "--", path).text != blob:
+            return False
+        # The hash leaves out whatever a clean filter drops.
+        return git(top, "cat-file", "--filters", f"--path={path}", blob).stdout == file.read_bytes()
 
     return set(filter(has_arrived, set(paths) - staged_work))
 
