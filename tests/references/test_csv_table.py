@@ -95,7 +95,8 @@ def test_an_ambiguous_column_stops_only_the_queries_that_use_it(load, cell):
         "Shell,0.01/BP,0.01/Total,0.01",
         "Goods,10/Services,20/Total revenue,30",
         "EMEA,10/APAC,20/,5",
-        "Shell,1000/BP,5/Total,998",
+        "Shell,1001/Total,1002/BP,1003",
+        "Shell,1.79/Total,1.79/BP,1.82",
         "Invoice total,100/Payment,100/Invoice total,50/Payment,50",
     ],
 )
@@ -125,6 +126,8 @@ def test_every_row_that_is_no_total_counts(load, rows):
         ("EMEA,100/EMEA Total,100/Grand Total,100", 2),
         ("EMEA,100/EMEA Total,100/APAC,50/APAC Total,50", 2),
         ("a,0.5/b,2.25/Subtotal,2.75/c,4.5/d,4.25/Subtotal,8.75", 3),
+        ("North,4210/South,3890/East,5120/West,2975/Total,16142", 5),
+        ("North,412350/South,389120/East,512480/Islands,/Total,1316210", 5),
         ("a,52000/b,41000/c,32000/Total,126000", 4),
     ],
 )
@@ -139,6 +142,7 @@ def test_totals_among_the_rows_are_refused(load, rows, total):
         ("k,n,share/EMEA,100,33%/APAC,200,67%/,300,100%", 3),
         ("year,n/2023,100/2024,200/2025,300/,600", 4),
         ("order,n/1001,100.50/1007,200.25/,300.75", 3),
+        ("k,n,year/a,42,2025/b,46,2025/,88,2025", 3),
         ("k,currency,n/EMEA,USD,100/APAC,USD,200/,USD,300", 3),
         ("k,currency,n/EMEA,USD,100/APAC,USD,200/,USD,300/Exported on Monday,,", 3),
         (",k,n/0,EMEA,100/1,APAC,200/2,,300", 3),
@@ -164,6 +168,8 @@ def test_other_columns_hide_no_total(load, lines, total):
         "k,year,revenue/Shell,2025,100/Total,2025,77",
         "k,year,revenue/Shell,2025,100/Total,2025,77/Shell,2026,90/Total,2026,80",
         "year,n/2023,100/2024,200/,50",
+        "k,product,orders,revenue/EMEA,A,1,1200/,B,2,830/APAC,A,1,400/,B,4,910",
+        "manager,name,salary/,Ann,200000/1,Bob,100000/1,Cy,100000",
     ],
 )
 def test_one_column_that_adds_up_by_chance_makes_no_total(load, lines):

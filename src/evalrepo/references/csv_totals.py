@@ -18,6 +18,7 @@ _LABEL = (
 )
 # A query may ask for such a line of a statement, so it is no fault. A grand total leaves it out.
 _LINE = r"(?i)\s*total .+"
+_ROUGHLY = 0.01  # parts may be rounded or withheld, and distinct counts overlap
 _NO_CHANCE = 2  # digits; fewer often add up by accident
 
 
@@ -80,7 +81,7 @@ def _groups(connection: duckdb.DuckDBPyConnection, rows: str, columns: int) -> l
 
 def _unlabelled(table: str, first: str, texts: Sequence[str]) -> str:
     """The only row with no text, or the only or last one whose first cell is blank."""
-    blanks = [f"{first} ISNULL", f"coalesce({', '.join(texts or [first])}) ISNULL"]
+    blanks = [f"{first} ISNULL AND rowid > 1", f"coalesce({', '.join(texts or [first])}) ISNULL"]
     alone = " OR ".join(f"{blank} AND (SELECT count_if({blank}) = 1 FROM {table})" for blank in blanks)
     last = f"(SELECT max(rowid) FROM {table})"
     return f"{last} > 1 AND ({alone} OR {first} ISNULL AND rowid = {last})"
@@ -92,33 +93,27 @@ def _counts_the_rows(connection: duckdb.DuckDBPyConnection, table: str, number: 
 
 
 def _grand_total(groups: Sequence[_Group]) -> int | None:
-    """One column of several parts is proof enough. A lone part proves it only by being repeated whole."""
+    """One column is proof enough, unless it is small and the row has no label. A lone part must be repeated whole."""
     columns = range(len(groups[0].stated))
     stated, added, lines, parts = (
         [sum(getattr(each, field)[column] for each in groups) for column in columns]
         for field in ("stated", "added", "lines", "parts")
     )
     for each in groups:
-        fits = {
-            at: any(
-                _is_sum(own, n, parts[at])
-                for n in (added[at], added[at] - lines[at], added[at] + stated[at] - own)
+        filled = [(at, own) for at, own in enumerate(each.stated) if own]
+        sums = [
+            own
+            for at, own in filled
+            if parts[at] > 1
+            and any(
+                isclose(own, added[at] + more, rel_tol=_ROUGHLY) for more in (0, -lines[at], stated[at] - own)
             )
-            for at, own in enumerate(each.stated)
-            if own
-        }
-        if any(fit and parts[at] > 1 for at, fit in fits.items()):
+        ]
+        if sums and (each.worded or len(sums) == len(filled) or max(map(_digits, sums)) >= _NO_CHANCE):
             return each.row
-        if fits and all(fits.values()) and each.worded and any(each.parts):
+        if filled and each.worded and any(each.parts) and all(own == added[at] for at, own in filled):
             return each.row
     return None
-
-
-def _is_sum(stated: float, added: float, parts: int) -> bool:
-    """Each part may have been rounded as the total is: to units, or to thousands."""
-    whole = f"{stated:.0f}"
-    unit = 10.0 ** (len(whole) - len(whole.rstrip("0")))
-    return isclose(stated, added, abs_tol=min(parts * unit, abs(stated) / 100))
 
 
 def _subtotal(groups: Sequence[_Group], step: int) -> int | None:
@@ -131,13 +126,13 @@ def _subtotal(groups: Sequence[_Group], step: int) -> int | None:
         equal = [
             (each, each.stated[at], own.parts[at])
             for each, own in filled
-            if isclose(each.stated[at], own.added[at], rel_tol=0.001)
+            if isclose(each.stated[at], own.added[at], rel_tol=0.001 if own.parts[at] > 1 else 0)
         ]
         if 2 * len(equal) > len(filled):
             sums += equal
         elif filled:
             others = True
-    repeats_tell = not (step or others)
+    repeats_tell = not (step or others) and len({each.row for each, _, _ in sums}) > 1
     digits = sum(_digits(n) for each, n, parts in sums if parts > 1 or (repeats_tell and each.worded))
     return sums[0][0].row if digits >= _NO_CHANCE + others else None
 
