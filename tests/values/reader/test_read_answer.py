@@ -263,6 +263,9 @@ def test_dates(answer, locale, expected):
         ("1억 2345만 6789원", "ko", Number(Decimal(123456789), scaled=True)),
         ("1억 2천 3백만원", "ko", None),
         ("1억 2천", "ko", None),
+        ("매출은 120만 4주 연속 증가", "ko", None),
+        ("文件大小为512千字节", "zh", Number(Decimal(512))),
+        ("1億5000円", "ja", Number(Decimal(100005000), currency="JPY", scaled=True)),
         ("5 천 명", "ko", Number(Decimal(5000), scaled=True)),
         ("出荷は 350 千台です", "ja", Number(Decimal(350000), scaled=True)),
         ("1,200千米ドル", "ja", Number(Decimal(1200000), scaled=True)),
@@ -285,7 +288,7 @@ def test_locales_and_units(answer, locale, expected):
     assert read_answer(answer, Asked("?", "number", locale=locale)).value == expected
 
 
-@pytest.mark.parametrize("after", ["2025년 기준", "5% 증가", "3분기"])
+@pytest.mark.parametrize("after", ["2025년 기준", "2025 회계연도 기준", "5% 증가", "3분기"])
 def test_a_korean_amount_ends_before_a_date_or_a_percentage(after):
     reading = read_answer(f"매출 3만 {after}", Asked("?", "number", locale="ko"))
     assert reading.value in (None, Number(Decimal(30000), scaled=True))

@@ -9,12 +9,12 @@ from evalrepo.values.reader.mention import Mention
 from evalrepo.values.types import Number
 
 # Ten, a hundred and a thousand also start words and units: 千葉 is a place, and 25千克 is 25 kg.
-NO_SCALE = "千[克瓦卡焦帕伏赫升葉]|千米(?!ドル)|十分|百貨|[百千]分[点點比之]|천안|백화점"
+NO_SCALE = "千[克瓦卡焦帕伏赫升葉]|千米(?!ドル)|千字[节節]|十分|百貨|[百千]分[点點比之]|천안|백화점"
 # After a space they may start any word, unless a scale, a currency or a counter follows.
 _DOUBTFUL_SCALE = re.compile(
     r"(?<=\s)[十百千십백천](?![万萬億亿円元美港欧歐人名台件株个個次户戶社枚吨ァ-ヶ만억원명개건대주톤]|米ドル|달러)[^\W\d]"
 )
-_KOREAN_GAP = re.compile(r"(?<=[십백천만억조])[^\S\n]{1,2}(?=\d)(?!\d++(?:[년월일]|분기))")
+_KOREAN_GAP = re.compile(r"(?<=[십백천만억조])[^\S\n]{1,2}(?=\d)(?!\d++(?:[년월일]|분기|\s?회계))")
 _MYRIAD = 10_000
 
 
@@ -44,8 +44,9 @@ def compound(left: Mention, right: Mention, notation: Notation) -> Number | None
     last_place = shift(Decimal(1), int(high.amount.as_tuple().exponent))
     if not high.scaled or low.percent or not 0 < low.amount < last_place:
         return None
-    # Speech drops the last scale: 1억 2천 may be 120 million, and in Chinese 1万5 is 15,000.
-    if low.amount < _MYRIAD < last_place or (notation.language == "zh" and low.amount < 10 < last_place):
+    # Speech drops the last scale: 1억 2천 may be 120 million, and 1万5 15,000. In Chinese, even before a currency.
+    shortened = low.amount < _MYRIAD < last_place or low.amount < 10 < last_place
+    if shortened and (notation.language == "zh" or not low.currency):
         return None
     amount = EXACT.add(high.amount, low.amount.copy_sign(high.amount))
     return Number(amount, False, high.currency or low.currency, True)
