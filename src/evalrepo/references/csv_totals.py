@@ -37,30 +37,32 @@ def first_total(
     connection: duckdb.DuckDBPyConnection, table: str, readings: Mapping[str, Reading]
 ) -> int | None:
     """Counted from 1, among the rows beneath the header."""
-    numbers = {
-        cell: f"TRY_CAST({each.sql} AS DOUBLE)" for cell, each in readings.items() if each.holds_numbers
-    }
-    first, texts = next(iter(readings)), [cell for cell in readings if cell not in numbers]
-    if first in numbers and _counts_the_rows(connection, table, numbers[first]):
-        del numbers[first]
-    worded, line = (
-        " OR ".join(f"regexp_full_match({cell}, {literal(pattern)})" for cell in texts) or "false"
-        for pattern in (_LABEL, _LINE)
-    )
+    texts = [cell for cell, each in readings.items() if not each.holds_numbers]
     # Words alone come first: a pivot table also leaves blank the label that a row shares with the one above.
-    for marked in (worded, _unlabelled(table, first, texts)):
-        if numbers and connection.execute(f"FROM {table} WHERE {marked} LIMIT 1").fetchall():
-            rows = (
-                f"SELECT rowid + 1, coalesce({worded} OR {marked}, false), coalesce({worded}, false), {line}"
-            )
-            groups = _groups(connection, f"{rows}, {', '.join(numbers.values())} FROM {table}", len(numbers))
-            if row := _grand_total(groups) or _subtotal(groups, step=0) or _subtotal(groups, step=1):
-                return row
+    marks = [
+        mark
+        for mark in (_any_matches(texts, _LABEL), _unlabelled(table, next(iter(readings)), texts))
+        if connection.execute(f"FROM {table} WHERE {mark} LIMIT 1").fetchall()
+    ]
+    if not marks or not (numbers := _amounts(connection, table, readings)):
+        return None
+    for mark in marks:
+        groups = _groups(connection, table, mark, texts, numbers)
+        if row := _grand_total(groups) or _subtotal(groups, step=0) or _subtotal(groups, step=1):
+            return row
     return None
 
 
-def _groups(connection: duckdb.DuckDBPyConnection, rows: str, columns: int) -> list[_Group]:
-    names = [f"n{place}" for place in range(columns)]
+def _any_matches(texts: Sequence[str], pattern: str) -> str:
+    return " OR ".join(f"regexp_full_match({cell}, {literal(pattern)})" for cell in texts) or "false"
+
+
+def _groups(
+    connection: duckdb.DuckDBPyConnection, table: str, mark: str, texts: Sequence[str], numbers: Sequence[str]
+) -> list[_Group]:
+    """A row is labelled if it has the words of a total, or meets the condition `mark`."""
+    worded = _any_matches(texts, _LABEL)
+    names = [f"n{place}" for place in range(len(numbers))]
     lists = (
         "[" + ", ".join(f"coalesce({aggregate.format(name)}, 0)" for name in names) + "]"
         for aggregate in (
@@ -71,7 +73,9 @@ def _groups(connection: duckdb.DuckDBPyConnection, rows: str, columns: int) -> l
         )
     )
     found = connection.execute(
-        f"""WITH marked (row, label, worded, line, {", ".join(names)}) AS MATERIALIZED ({rows})
+        f"""WITH marked (row, label, worded, line, {", ".join(names)}) AS MATERIALIZED (
+            SELECT rowid + 1, coalesce({worded} OR {mark}, false), coalesce({worded}, false),
+                {_any_matches(texts, _LINE)}, {", ".join(numbers)} FROM {table})
         SELECT min(row) FILTER (label), bool_or(worded), {", ".join(lists)}
         FROM (SELECT *, count_if(label) OVER (ORDER BY row DESC) AS below FROM marked)
         GROUP BY below ORDER BY below DESC"""
@@ -87,9 +91,13 @@ def _unlabelled(table: str, first: str, texts: Sequence[str]) -> str:
     return f"{last} > 1 AND ({alone} OR {first} ISNULL AND rowid = {last})"
 
 
-def _counts_the_rows(connection: duckdb.DuckDBPyConnection, table: str, number: str) -> bool:
-    """Rows 1 and 2 add up to row 3."""
-    return connection.execute(f"SELECT count(DISTINCT {number} - rowid) FROM {table}").fetchall() == [(1,)]
+def _amounts(connection: duckdb.DuckDBPyConnection, table: str, readings: Mapping[str, Reading]) -> list[str]:
+    """The columns of numbers, but not a first one that counts the rows: rows 1 and 2 add up to row 3."""
+    numbers = [f"TRY_CAST({each.sql} AS DOUBLE)" for each in readings.values() if each.holds_numbers]
+    if not next(iter(readings.values())).holds_numbers:
+        return numbers
+    offsets = connection.execute(f"SELECT count(DISTINCT {numbers[0]} - rowid) FROM {table}").fetchall()
+    return numbers[1:] if offsets == [(1,)] else numbers
 
 
 def _grand_total(groups: Sequence[_Group]) -> int | None:
