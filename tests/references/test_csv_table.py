@@ -162,7 +162,6 @@ def test_other_columns_hide_no_total(load, lines, total):
 @pytest.mark.parametrize(
     "lines",
     [
-        "k,orders,revenue/Shell,10,10.5/BP,10,20/Total,20,77/Eni,7,3",
         "id,k,revenue/1,Shell,500/2,BP,300/3,Total,410",
         "id,k/1,Shell/2,BP/3,Total",
         "k,year,revenue/Shell,2025,100/Total,2025,77",
@@ -175,6 +174,11 @@ def test_other_columns_hide_no_total(load, lines, total):
 def test_one_column_that_adds_up_by_chance_makes_no_total(load, lines):
     counted = load(lines.replace("/", "\n")).query("select count(*) from t")
     assert counted.table.rows == ((str(lines.count("/")),),)
+
+
+def test_one_column_that_adds_up_by_chance_makes_no_subtotal(load):
+    warehouse = load("k,orders,revenue\nShell,10,10.5\nBP,10,20\nTotal,20,77\nEni,7,3\n")
+    assert warehouse.query("select sum(orders) from t").table.rows == (("47",),)
 
 
 def test_text_that_looks_the_same_is_the_same(load):

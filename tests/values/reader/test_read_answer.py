@@ -288,11 +288,15 @@ def test_locales_and_units(answer, locale, expected):
     assert read_answer(answer, Asked("?", "number", locale=locale)).value == expected
 
 
-@pytest.mark.parametrize("after", ["2025년 기준", "2025 회계연도 기준", "5% 증가", "3분기"])
+@pytest.mark.parametrize("after", ["2025년 기준", "2025 회계연도 기준", "5% 증가"])
 def test_a_korean_amount_ends_before_a_date_or_a_percentage(after):
     reading = read_answer(f"매출 3만 {after}", Asked("?", "number", locale="ko"))
-    assert reading.value in (None, Number(Decimal(30000), scaled=True))
-    assert reading.value or reading.outcome == "ambiguous"
+    assert reading.value == Number(Decimal(30000), scaled=True)
+
+
+def test_a_korean_quarter_is_not_joined_to_an_amount():
+    reading = read_answer("매출 3만 3분기", Asked("?", "number", locale="ko"))
+    assert (reading.outcome, reading.value) == ("ambiguous", None)
 
 
 @pytest.mark.parametrize(
