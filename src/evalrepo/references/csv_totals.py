@@ -38,6 +38,8 @@ def first_total(
 ) -> int | None:
     """Counted from 1, among the rows beneath the header."""
     texts = [cell for cell, each in readings.items() if not each.holds_numbers]
+    if len(texts) == len(readings):
+        return None
     # Words alone come first: a pivot table also leaves blank the label that a row shares with the one above.
     marks = [
         mark
