@@ -25,7 +25,7 @@ lint: $(VENV)/.installed-dev
 
 # Tests `provider: metricflow` on a real dbt project. dbt has an environment of its own.
 metricflow: $(VENV)/.installed-dev .venv-metricflow/.installed
-	$(BIN)/pytest tests/references/test_metricflow.py
+	$(BIN)/pytest tests/warehouses/test_metricflow.py
 
 # From 1.12, installing dbt-core downloads a parser from outside the package index.
 .venv-metricflow/.installed:

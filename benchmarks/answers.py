@@ -6,14 +6,14 @@ from pathlib import Path
 import click
 
 from benchmarks.repository import Json, json_lines, read_lines, repository, run_results
-from evalrepo.definitions.expect import Expect
-from evalrepo.values.compare import compare
-from evalrepo.values.reader.dates import find_dates
-from evalrepo.values.reader.numbers import find_numbers
-from evalrepo.values.reader.question import understand
-from evalrepo.values.tolerance import Tolerance
-from evalrepo.values.trusted import trusted_from_text
-from evalrepo.values.types import Asked, Trusted
+from evalrepo.answers.compare import compare
+from evalrepo.answers.reader.dates import find_dates
+from evalrepo.answers.reader.numbers import find_numbers
+from evalrepo.answers.reader.question import understand
+from evalrepo.answers.tolerance import Tolerance
+from evalrepo.answers.trusted import trusted_from_text
+from evalrepo.answers.types import Asked, Trusted
+from evalrepo.evaluations.expect import Expect
 
 # Each file, and where its labels come from.
 DATA_SETS = {"financebench-dev.jsonl": "labelled by people", "analyst-answers.jsonl": "model-labelled"}

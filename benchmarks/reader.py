@@ -8,8 +8,8 @@ import click
 
 from benchmarks.answers import DATA_SETS, asked_in
 from benchmarks.repository import read_lines
-from evalrepo.values.reader import read_answer
-from evalrepo.values.types import Asked
+from evalrepo.answers.reader import read_answer
+from evalrepo.answers.types import Asked
 
 SALES = Asked("What were net sales in March 2025?", "currency", "$")
 TYPICAL = {

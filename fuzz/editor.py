@@ -4,10 +4,10 @@ import json
 import re
 from copy import deepcopy
 
-from evalrepo.definitions.document import Document
-from evalrepo.definitions.editing.editor import Append, Remove, Set, edit, transplant_question
-from evalrepo.definitions.editing.tree import as_read
 from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.editor import Append, Remove, Set, edit, transplant_question
+from evalrepo.yamlfile.document import Document
+from evalrepo.yamlfile.tree import as_read
 from fuzz.choices import pick, text_of, times
 from fuzz.evaluations import PATH, SYNTAX, Author, Style, comments_in, damaged, read
 

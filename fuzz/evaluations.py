@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
-from evalrepo.definitions.document import Document
+from evalrepo.yamlfile.document import Document
 from fuzz.choices import one_in, pick, text_of, times
 
 PATH = "evaluations/sales.yaml"

@@ -2,8 +2,8 @@
 
 from copy import deepcopy
 
-from evalrepo.definitions.document import Document
-from evalrepo.definitions.editing.merge import merge_definition
+from evalrepo.changes.merge import merge_definition
+from evalrepo.yamlfile.document import Document
 from fuzz.choices import one_in, times
 from fuzz.evaluations import PATH, Author, Style, comments_in, damaged, read
 

@@ -5,11 +5,11 @@ import time
 import unicodedata
 from decimal import Decimal
 
-from evalrepo.values.compare import compare
-from evalrepo.values.reader import cues, read_answer, read_field
-from evalrepo.values.reader.spelled import SPELLED
-from evalrepo.values.tolerance import Tolerance
-from evalrepo.values.types import Asked, Number, Trusted
+from evalrepo.answers.compare import compare
+from evalrepo.answers.reader import cues, read_answer, read_field
+from evalrepo.answers.reader.numbers import SPELLED
+from evalrepo.answers.tolerance import Tolerance
+from evalrepo.answers.types import Asked, Number, Trusted
 from fuzz.choices import one_in, pick, text_of
 
 _QUESTIONS = [

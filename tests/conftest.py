@@ -74,7 +74,7 @@ def demo_database(tmp_path_factory):
     """The demo's CSV files as evalrepo loads them."""
     import duckdb
 
-    from evalrepo.references.data_files import find_tables, load_tables
+    from evalrepo.warehouses.duckdb_database import find_tables, load_tables
 
     path = tmp_path_factory.mktemp("warehouse") / "demo.duckdb"
     with duckdb.connect(path) as connection:

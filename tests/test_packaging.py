@@ -16,7 +16,7 @@ def test_the_wheel_is_typed_and_holds_what_init_copies(tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         assert set(archive.namelist()) >= {
             "evalrepo/py.typed",
-            "evalrepo/upkeep/example.yaml",
+            "evalrepo/app/example.yaml",
             "evalrepo/demo_repository/environments/production.yaml",
         }
 

@@ -9,13 +9,13 @@ from typing import Literal
 
 import click
 
-from evalrepo.definitions.files import find_root
 from evalrepo.errors import EvalrepoError
+from evalrepo.files import find_root
 from evalrepo.git.repository import Repository
 from evalrepo.grading import results
 from evalrepo.reports.terminal import summary
-from evalrepo.runs.collect import execute
-from evalrepo.runs.comparing import as_baseline, find_run
+from evalrepo.runs.compare import as_baseline, find_run
+from evalrepo.runs.execute import execute
 from evalrepo.runs.plan import Options, estimate_of, plan_run
 from evalrepo.runs.run import Run, Scope
 

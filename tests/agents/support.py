@@ -7,7 +7,7 @@ import pytest
 
 from evalrepo.agents.kinds import open_agent
 from evalrepo.agents.protocol import AgentFailure, Message, Request
-from evalrepo.definitions.agent_settings import AGENT_KINDS
+from evalrepo.settings.agents import AGENT_KINDS
 
 
 def opened(kind, root=Path(), **settings):

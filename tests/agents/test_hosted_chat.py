@@ -3,10 +3,10 @@ from contextlib import closing
 
 import pytest
 
-from evalrepo.agents.chat import open_chat
+from evalrepo.agents.llm.chat import open_chat
 from evalrepo.agents.protocol import AgentFailure
-from evalrepo.definitions.hosted_settings import AnthropicChat, OpenAiChat
 from evalrepo.errors import EvalrepoError
+from evalrepo.settings.services import AnthropicChat, OpenAiChat
 from tests.agents.support import failure, follow_up, opened, request
 from tests.loopback import Reply, serve
 

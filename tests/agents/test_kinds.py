@@ -10,8 +10,8 @@ import pytest
 
 from evalrepo.agents.kinds import KINDS
 from evalrepo.agents.protocol import AgentFailure
-from evalrepo.definitions.agent_settings import AGENT_KINDS, REQUEST_FIELDS
 from evalrepo.grading.evidence import Citation, Response
+from evalrepo.settings.agents import AGENT_KINDS, REQUEST_FIELDS
 from tests.agents.support import eventually, failure, follow_up, opened, request
 from tests.loopback import Reply, serve
 

@@ -2,8 +2,8 @@ import pytest
 
 from evalrepo.agents.protocol import AgentFailure
 from evalrepo.agents.response import decode, from_text
+from evalrepo.answers.table import Table
 from evalrepo.grading.evidence import Chunk, Citation, ToolCall, Usage
-from evalrepo.values.table import Table
 
 TABLE = Table(("a", "b"), (("x", "9.50"), (None, "1")), ("text", "decimal"))
 

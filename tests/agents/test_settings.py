@@ -3,8 +3,8 @@ from dataclasses import fields
 import pytest
 from pydantic import ValidationError
 
-from evalrepo.definitions.agent_settings import RESPONSE_FIELDS, CommandAgent, HttpAgent
 from evalrepo.grading.evidence import Response
+from evalrepo.settings.agents import RESPONSE_FIELDS, CommandAgent, HttpAgent
 
 
 @pytest.mark.parametrize(

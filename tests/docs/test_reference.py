@@ -6,7 +6,7 @@ import pytest
 
 import evalrepo
 from evalrepo import limits
-from evalrepo.definitions.agent_settings import AGENT_KINDS
+from evalrepo.settings.agents import AGENT_KINDS
 from tests.docs.pages import ROOT
 from tests.docs.reference import PAGES, render
 

@@ -9,8 +9,8 @@ import httpx
 import pytest
 
 from evalrepo import limits
-from evalrepo.definitions.warehouse_settings import WarehouseSettings
 from evalrepo.limits import MEGABYTE
+from evalrepo.settings.environment import WarehouseSettings
 from tests.faults.forks import Fork, cap
 from tests.loopback import Reply
 from tests.project import RECORDED

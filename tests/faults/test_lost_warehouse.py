@@ -9,10 +9,10 @@ from contextlib import closing, suppress
 import pytest
 import sqlalchemy
 
-from evalrepo.definitions.warehouse_settings import WarehouseSettings
-from evalrepo.references.warehouse import open_warehouse
+from evalrepo.settings.environment import WarehouseSettings
+from evalrepo.warehouses.warehouse import open_warehouse
 from tests.project import RECORDED
-from tests.references.conftest import postgres_url  # noqa: F401
+from tests.warehouses.conftest import postgres_url  # noqa: F401
 
 
 class Relay(socketserver.ThreadingTCPServer):
@@ -108,5 +108,5 @@ def test_one_that_was_given_up_is_tried_again_after_a_pause(relay, tmp_path, mon
         assert {warehouse.query("select 1").status for _ in range(12)} == {"error"}
         relay.down = False
         assert "many connections in a row failed" in warehouse.query("select 1").error
-        monkeypatch.setattr("evalrepo.references.reach._PAUSE_SECONDS", 0)
+        monkeypatch.setattr("evalrepo.warehouses.warehouse._PAUSE_SECONDS", 0)
         assert warehouse.query("select 1").table.rows == (("1",),)

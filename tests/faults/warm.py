@@ -3,7 +3,7 @@
 import gc
 from tempfile import TemporaryDirectory
 
-import evalrepo.versions.promotion
+import evalrepo.versions.merge
 import evalrepo.versions.restore
 import evalrepo.versions.save
 import evalrepo.versions.sync  # noqa: F401

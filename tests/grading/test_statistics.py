@@ -1,6 +1,6 @@
 import pytest
 
-from evalrepo.grading.statistics import mcnemar, wilson_interval
+from evalrepo.grading.comparison import mcnemar, wilson_interval
 
 
 @pytest.mark.parametrize(

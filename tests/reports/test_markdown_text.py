@@ -1,7 +1,7 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from evalrepo.reports.markdown_text import escape
+from evalrepo.reports.text import escape
 
 
 @pytest.mark.parametrize(

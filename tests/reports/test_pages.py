@@ -5,7 +5,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from evalrepo.reports.markdown import run_markdown
-from evalrepo.runs.report_reading import read_report
+from evalrepo.runs.report import read_report
 
 HOSTILE = "6 <script>alert(1)</script> @everyone [x](http://a.example) ![i](x) | `\n::error::x\n/close\n# Big"
 

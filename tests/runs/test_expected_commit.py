@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from evalrepo.runs.expected_commit import matches
+from evalrepo.runs.score import matches
 
 
 @pytest.mark.parametrize(

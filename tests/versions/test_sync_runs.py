@@ -1,8 +1,8 @@
 import pytest
 
 from evalrepo.git.repository import Repository
-from evalrepo.runs.baselines import pin, pinned, pinned_runs
-from evalrepo.runs.store import Store
+from evalrepo.runs.store.baselines import pin, pinned, pinned_runs
+from evalrepo.runs.store.refs import Store
 from tests.clones import refs, two_clones
 from tests.project import RECORDED, Project
 

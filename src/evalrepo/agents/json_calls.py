@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from evalrepo.agents.client import Service
 from evalrepo.agents.protocol import AgentFailure
-from evalrepo.agents.service import Service
 from evalrepo.agents.trees import json_text, parse_json
 
 _POLL_TRIES = 5

@@ -1,17 +1,183 @@
 """The one place where what an agent sent becomes a Response, or a failure that says what came."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 from evalrepo import limits
-from evalrepo.agents.fields import read_fields
 from evalrepo.agents.protocol import AgentFailure, too_large
-from evalrepo.agents.trees import json_text, parse_json, whole_characters, without_styles
-from evalrepo.grading.evidence import Response
+from evalrepo.agents.trees import json_text, parse_json, plain, whole_characters, without_styles
+from evalrepo.answers.table import Table, cell_text
+from evalrepo.grading.evidence import Chunk, Citation, Response, ToolCall, Usage
+
+# A graded field of the wrong shape is a failure. One that only describes the reply is left out.
+
+Item = TypeVar("Item")
+
+
+def read_fields(found: dict[str, Any]) -> Response:
+    answer, value = found.get("answer"), _cell(found.get("value"), nested=False)
+    if isinstance(value, str) and not value.strip():
+        value = None
+    if value is None and _is_number(answer):
+        value = _cell(answer)  # as prose, 1.250 would be read by the locale
+    return Response(
+        answer=answer_text(answer),
+        value=cell_text(value),
+        value_is_number=_is_number(value),
+        sql=_text("sql", found.get("sql")) or None,
+        table=_table(found.get("table")),
+        url=label(found.get("url")),
+        conversation_id=label(found.get("conversation_id")),
+        version=label(found.get("version")),
+        refused=_flag("refused", found.get("refused")),
+        confidence=_float(found.get("confidence")),
+        chunks=_each(found.get("chunks"), _chunk),
+        citations=_each(found.get("citations"), _citation),
+        tool_calls=_each(found.get("tool_calls"), _tool_call),
+        streams_used=_each(found.get("streams_used"), lambda name: _text("streams_used", name) or ""),
+        finish_reason=label(found.get("finish_reason")),
+        usage=_usage(found.get("usage")),
+        extra=plain(found.get("extra")),
+    )
+
+
+def label(item: Any) -> str | None:
+    """Text or a number, as text."""
+    return cell_text(_cell(item)) if isinstance(item, str) or _is_number(item) else None
+
+
+def answer_text(answer: Any) -> str:
+    # A path such as content[].text finds a list: one text for each block of a message.
+    if isinstance(answer, list) and all(isinstance(part, str) for part in answer):
+        answer = "\n".join(answer)
+    return _text("answer", answer) or ""
+
+
+def _misshapen(name: str, wanted: str, item: Any) -> AgentFailure:
+    return AgentFailure(f"`{name}` in the reply must be {wanted}. It was: {json_text(item)}")
+
+
+def _is_number(item: Any) -> bool:
+    return isinstance(item, int | float | Decimal) and not isinstance(item, bool)
+
+
+def _cell(item: Any, *, nested: bool = True) -> Any:
+    if isinstance(item, dict | list):
+        if not nested:
+            raise _misshapen("value", "one number, date or text; rows belong under `table`", item)
+        return json_text(item)
+    if isinstance(item, str):
+        item = without_styles(item)
+    return item if isinstance(item, Decimal) else plain(item)
+
+
+def _text(name: str, item: Any) -> str | None:
+    if isinstance(item, dict | list):
+        raise _misshapen(name, "text", item)
+    return cell_text(_cell(item))
+
+
+def _flag(name: str, item: Any) -> bool | None:
+    if isinstance(item, str):
+        item = {"true": True, "false": False}.get(item.lower(), item)
+    if item not in (None, True, False):
+        raise _misshapen(name, "true or false", item)
+    return None if item is None else bool(item)
+
+
+def _float(item: Any) -> float | None:
+    if (text := label(item)) is not None:
+        with suppress(ValueError):
+            return float(text) if math.isfinite(float(text)) else None
+    return None
+
+
+def _each(items: Any, read: Callable[[Any], Item]) -> tuple[Item, ...] | None:
+    if items is None:
+        return None
+    return tuple(read(item) for item in (items if isinstance(items, list) else [items]) if item is not None)
+
+
+def _labels(name: str, item: Any, *keys: str) -> list[str | None]:
+    labels = [label((item if isinstance(item, dict) else {"id": item}).get(key)) for key in keys]
+    if not any(labels):
+        raise _misshapen(name, f"ids, or objects with {', '.join(keys)}", item)
+    return labels
+
+
+def _chunk(item: Any) -> Chunk:
+    name, document, text = _labels("chunks", item, "id", "document", "text")
+    return Chunk(name, document, text, _float(item.get("score")) if isinstance(item, dict) else None)
+
+
+def _citation(item: Any) -> Citation:
+    return Citation(*_labels("citations", item, "id", "document", "quote"))
+
+
+def _tool_call(item: Any) -> ToolCall:
+    call = item if isinstance(item, dict) else {"name": item}
+    if isinstance(call.get("function"), dict):  # as chat completion APIs write it
+        call = call | call["function"]
+    if not (name := label(call.get("name"))):
+        raise _misshapen("tool_calls", "names, or objects with name and arguments", item)
+    arguments = call.get("arguments")
+    if isinstance(arguments, str):
+        # Arguments that are not JSON are the agent's own mistake: they stay, and are graded.
+        with suppress(json.JSONDecodeError):
+            arguments = parse_json(arguments)
+    return ToolCall(name, plain(arguments), _flag("confirmed", call.get("confirmed")))
+
+
+def _usage(item: Any) -> Usage | None:
+    if not isinstance(item, dict):
+        return None
+    read = _float(item.get("input_tokens", item.get("prompt_tokens")))
+    written = _float(item.get("output_tokens", item.get("completion_tokens")))
+    return Usage(
+        None if read is None else int(read),
+        None if written is None else int(written),
+        _float(item.get("cost")),
+    )
+
+
+def _table(item: Any) -> Table | None:
+    if item is None:
+        return None
+    columns, rows = (item.get("columns"), item.get("rows")) if isinstance(item, dict) else (None, item)
+    if not isinstance(rows, list) or not isinstance(columns, list | None):
+        raise _misshapen("table", "{columns, rows}, or a list of objects", item)
+    if len(rows) > limits.QUERY_ROWS:
+        raise AgentFailure(f"the table in the reply has more rows than the limit of {limits.QUERY_ROWS:,}")
+    if columns is None:
+        if not all(isinstance(row, dict) for row in rows):
+            raise _misshapen("table", "given `columns`, since its rows are not objects", item)
+        columns = list(dict.fromkeys(key for row in rows for key in row))
+    names = [label(each.get("name") if isinstance(each, dict) else each) for each in columns]
+    if None in names:
+        raise _misshapen("table.columns", "names", columns)
+    # Objects that each bring keys of their own make a table far larger than the reply.
+    if len(names) * len(rows) > limits.ANSWER_BYTES:
+        raise AgentFailure(f"the table in the reply has more cells than the limit of {limits.ANSWER_BYTES:,}")
+    known = [name or "" for name in names]
+    return Table.of(known, [_row(row, known, number) for number, row in enumerate(rows, 1)])
+
+
+def _row(row: Any, names: list[str], number: int) -> list[Any]:
+    if isinstance(row, dict):
+        cells = {whole_characters(key): cell for key, cell in row.items()}
+        if cells and cells.keys().isdisjoint(names):
+            raise _misshapen(f"table row {number}", f"keyed by the columns, {json_text(names)}", row)
+        return [_cell(cells.get(name)) for name in names]
+    listed = row if isinstance(row, list) else [row]
+    if len(listed) != len(names):
+        raise _misshapen(f"table row {number}", f"one cell for each of {json_text(names)}", row)
+    return [_cell(cell) for cell in listed]
+
 
 Paths = Mapping[str, Callable[[Any], Any]]  # for each mapped field, what finds it in a reply
 

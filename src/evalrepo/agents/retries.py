@@ -1,4 +1,4 @@
-"""Asking again after a failure that may pass."""
+"""Ask again after a failure that may pass, and notice when a service is down."""
 
 import random
 import threading
@@ -54,3 +54,25 @@ def _pause(tries: int, asked: float | None) -> float:
     if asked is not None:
         return asked + random.uniform(0, min(asked / 4, 1))
     return min(FIRST_WAIT * 2.0 ** (tries - 1), LONGEST_WAIT) * random.uniform(0.75, 1)
+
+
+_IN_A_ROW = 30
+
+
+class Outages:
+    def __init__(self, service: str, concurrency: int = 0) -> None:
+        self._service = service
+        self._most = max(_IN_A_ROW, 2 * concurrency)
+        self._causes: list[str] = []
+
+    def note(self, failure: AgentFailure | None, cause: str = "") -> None:
+        if failure is None:
+            self._causes = []
+        elif failure.retry or failure.timeout:
+            self._causes.append(cause)
+
+    def giving_up(self) -> str | None:
+        """Why the next question is left for `--resume`."""
+        if len(causes := self._causes) < self._most:
+            return None
+        return f"not asked, since {self._service} failed on many questions in a row: {causes[-1]}"

@@ -9,7 +9,7 @@ import httpx
 
 from evalrepo import limits
 from evalrepo.errors import EvalrepoError
-from evalrepo.runs.codec import from_json
+from evalrepo.runs.store.codec import from_json
 
 T = TypeVar("T")
 

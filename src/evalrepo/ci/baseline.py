@@ -7,7 +7,7 @@ from evalrepo.ci.api import HostError
 from evalrepo.ci.host import Candidate, Host
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.gate import UNMEASURED
-from evalrepo.runs.report_reading import parse_report
+from evalrepo.runs.report import parse_report
 from evalrepo.runs.run import Run
 
 

@@ -10,13 +10,12 @@ from urllib.parse import quote
 from evalrepo import limits
 from evalrepo.ci.annotations import Annotation, annotate, annotation, from_top, within_limits
 from evalrepo.ci.host import Host
-from evalrepo.definitions.files import read_file
 from evalrepo.errors import EvalrepoError
+from evalrepo.files import read_file
 from evalrepo.reports.markdown import run_markdown
-from evalrepo.reports.markdown_text import escape
-from evalrepo.reports.text import clip
-from evalrepo.runs.codec import from_json
-from evalrepo.runs.report_reading import read_report
+from evalrepo.reports.text import clip, escape
+from evalrepo.runs.report import read_report
+from evalrepo.runs.store.codec import from_json
 
 _SUMMARY_BYTES = 1_000_000
 _PROBLEMS_SHOWN = 10

@@ -13,7 +13,7 @@ from evalrepo.cli.invocation import WORD, Invocation, json_option
 from evalrepo.errors import EvalrepoError
 
 if TYPE_CHECKING:
-    from evalrepo.curation.proposal import Draft
+    from evalrepo.authoring.proposal import Draft
 
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Show the result, and write nothing.")
 
@@ -42,8 +42,8 @@ def add(
     invocation: Invocation, /, evaluation: str, question: str, no_preview: bool, dry_run: bool, **parts: Any
 ) -> None:
     """Add one question, after running its query. It makes the evaluation if there is none."""
-    from evalrepo.curation.drafting import Known, expectation, notes_on, preview, tidy
-    from evalrepo.curation.proposal import adding
+    from evalrepo.authoring.drafting import Known, expectation, notes_on, preview, tidy
+    from evalrepo.authoring.proposal import adding
     from evalrepo.reports.text import safe
 
     source, evaluation = invocation.source(), invocation.evaluation_id(evaluation)
@@ -104,10 +104,10 @@ def generate(
     yes: bool,
 ) -> None:
     """Propose new questions, as pending, in the evaluation ID (default: generated)."""
-    from evalrepo.curation.from_documents import FOR_A_CHANGE, from_documents
-    from evalrepo.curation.from_feedback import from_feedback, read_feedback
-    from evalrepo.curation.from_metrics import from_metrics
-    from evalrepo.definitions.names import check_id
+    from evalrepo.authoring.from_documents import FOR_A_CHANGE, from_documents
+    from evalrepo.authoring.from_feedback import from_feedback, read_feedback
+    from evalrepo.authoring.from_metrics import from_metrics
+    from evalrepo.names import check_id
 
     source, evaluation = invocation.source(), check_id(invocation.evaluation_id(evaluation), "an evaluation")
     documents = origin == "documents" or bool(only or categories or since)
@@ -151,8 +151,8 @@ def promote(invocation: Invocation, name: str, question: str, evaluation: str, s
 
     On a terminal you edit and approve it. Elsewhere it is only shown, unless --save is given.
     """
-    from evalrepo.curation.from_answer import from_answer
-    from evalrepo.runs.journal import open_store
+    from evalrepo.authoring.from_answer import from_answer
+    from evalrepo.runs.store.journal import open_store
 
     source = invocation.source()
     store = open_store(source.repository)
@@ -170,7 +170,7 @@ def promote(invocation: Invocation, name: str, question: str, evaluation: str, s
 def _add_drafts(
     invocation: Invocation, evaluation: str, drafts: "Sequence[Draft]", notes: list[str], *, write: bool
 ) -> None:
-    from evalrepo.curation.proposal import adding
+    from evalrepo.authoring.proposal import adding
     from evalrepo.reports.definitions import evaluation_lines, question_data
     from evalrepo.reports.text import plural, safe
 

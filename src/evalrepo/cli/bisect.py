@@ -10,7 +10,7 @@ from evalrepo.cli.cost import confirm_cost, yes_option
 from evalrepo.cli.invocation import WORD, Invocation, json_option
 
 if TYPE_CHECKING:
-    from evalrepo.versions.probes import Probe
+    from evalrepo.diagnosis.bisect import Probe
 
 
 @click.command()
@@ -32,8 +32,8 @@ if TYPE_CHECKING:
 @click.pass_obj
 def bisect(invocation: Invocation, name: str, good: str, bad: str, repeat: int | None, yes: bool) -> None:
     """Find the commit at which a question began to fail, without touching the checkout."""
-    from evalrepo.reports.bisection import bisection_data, bisection_lines
-    from evalrepo.versions.bisect import bisect as search
+    from evalrepo.diagnosis.bisect import bisect as search
+    from evalrepo.reports.diagnosis import bisection_data, bisection_lines
 
     found = search(
         invocation.repository(), name, good, bad, repeat, _progress, partial(confirm_cost, yes=yes)

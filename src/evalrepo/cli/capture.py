@@ -30,11 +30,11 @@ def capture(
 
     It runs the generation layer before and after, and makes the second run a baseline.
     """
+    from evalrepo.authoring import capture as capturing
     from evalrepo.cli.run import execute_with_progress
     from evalrepo.reports.terminal import totals
     from evalrepo.runs.report import reported_outline
     from evalrepo.runs.run import Scope
-    from evalrepo.versions import capturing
 
     scope = Scope(tuple(map(invocation.evaluation_id, evaluations)))
     done = capturing.capture(

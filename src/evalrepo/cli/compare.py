@@ -19,7 +19,7 @@ def compare(invocation: Invocation, before: str, after: str, markdown: bool) -> 
     from evalrepo.reports.comparison import comparison_blocks
     from evalrepo.reports.markdown import comparison_markdown
     from evalrepo.reports.terminal import block_lines
-    from evalrepo.runs.comparing import compare_runs, find_run
+    from evalrepo.runs.compare import compare_runs, find_run
 
     repository = invocation.repository()
     comparison, invocation.exit_code = compare_runs(

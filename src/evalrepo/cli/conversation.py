@@ -10,10 +10,10 @@ from evalrepo.cli.invocation import Invocation
 from evalrepo.errors import EvalrepoError
 
 if TYPE_CHECKING:
-    from evalrepo.curation.proposal import Draft
-    from evalrepo.curation.review import Track
-    from evalrepo.definitions.case import Case, Key
-    from evalrepo.definitions.catalog import Catalog
+    from evalrepo.authoring.proposal import Draft
+    from evalrepo.authoring.review import Track
+    from evalrepo.evaluations.case import Case, Key
+    from evalrepo.evaluations.catalog import Catalog
     from evalrepo.runs.source import Source
 
 _KEYS = {"p": "pending", "t": "trial", "a": "approved", "g": "golden", "r": "rejected"}
@@ -24,8 +24,8 @@ _KEYS = {"p": "pending", "t": "trial", "a": "approved", "g": "golden", "r": "rej
 @click.pass_obj
 def new(invocation: Invocation, evaluation: str) -> None:
     """Make an evaluation by answering a few questions. `add` does the same from flags."""
-    from evalrepo.curation.drafting import Known
-    from evalrepo.curation.proposal import adding, refuse_taken
+    from evalrepo.authoring.drafting import Known
+    from evalrepo.authoring.proposal import adding, refuse_taken
 
     source = invocation.source()
     refuse_taken(source.catalog, evaluation)
@@ -49,8 +49,8 @@ def new(invocation: Invocation, evaluation: str) -> None:
 
 
 def _one_question(source: "Source", evaluation: str, about: "Draft") -> "Draft | None":
-    from evalrepo.curation.drafting import expectation, nudges, preview
-    from evalrepo.curation.proposal import adding
+    from evalrepo.authoring.drafting import expectation, nudges, preview
+    from evalrepo.authoring.proposal import adding
     from evalrepo.reports.text import safe
 
     while True:
@@ -99,10 +99,10 @@ def _optional(what: str) -> str:
 
 def approved(catalog: "Catalog", evaluation: str, draft: "Draft") -> "Draft | None":
     """Show a draft, and let the person edit it until they approve or drop it."""
-    from evalrepo.curation.proposal import adding
-    from evalrepo.definitions.document import Document
-    from evalrepo.definitions.portable import as_yaml
+    from evalrepo.authoring.proposal import adding
+    from evalrepo.formats.portable import as_yaml
     from evalrepo.reports.text import quoted, safe
+    from evalrepo.yamlfile.document import Document
 
     text = as_yaml(draft | {"status": "approved"}).decode()
     while True:
@@ -123,7 +123,7 @@ def approved(catalog: "Catalog", evaluation: str, draft: "Draft") -> "Draft | No
 
 def walk_through(cases: "Sequence[Case]", tracks: "Mapping[Key, Track]") -> "dict[Key, str]":
     """The status that the person chose for each question."""
-    from evalrepo.definitions.evaluation import RUNNABLE
+    from evalrepo.evaluations.evaluation import RUNNABLE
     from evalrepo.reports.definitions import question_lines
 
     chosen = {}

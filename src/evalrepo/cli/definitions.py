@@ -18,9 +18,9 @@ def validate(invocation: Invocation, paths: tuple[str, ...]) -> None:
 
     It needs no secret, network or warehouse. A PATH is a file, a folder, an evaluation's id or a suite.
     """
-    from evalrepo.definitions import validation
-    from evalrepo.definitions.names import FOLDERS
-    from evalrepo.definitions.suite_file import check_suite_at
+    from evalrepo.evaluations import validation
+    from evalrepo.formats.suite import check_suite_at
+    from evalrepo.names import FOLDERS
     from evalrepo.reports.text import plural
 
     suites = suite_files(invocation, paths)

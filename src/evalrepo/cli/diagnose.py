@@ -17,10 +17,10 @@ from evalrepo.cli.invocation import WORD, Invocation, json_option
 @click.pass_obj
 def diagnose(invocation: Invocation, name: str, questions: tuple[str, ...], no_ask: bool, yes: bool) -> None:
     """Group a run's failures by cause, and queue a fix for each. No file is changed."""
-    from evalrepo.curation import diagnosis
-    from evalrepo.reports.curation import diagnosis_blocks
+    from evalrepo.diagnosis import diagnose as diagnosis
+    from evalrepo.reports.diagnosis import diagnosis_blocks
     from evalrepo.reports.terminal import block_lines
-    from evalrepo.runs.journal import open_store
+    from evalrepo.runs.store.journal import open_store
 
     store = open_store(invocation.repository())
     found = diagnosis.diagnose(
@@ -44,10 +44,10 @@ def fixes() -> None:
 @click.pass_obj
 def list_(invocation: Invocation, everything: bool) -> None:
     """List the queued fixes of recent runs."""
-    from evalrepo.curation.fixes import all_fixes
-    from evalrepo.reports.curation import fix_card
+    from evalrepo.diagnosis.fixes import all_fixes
+    from evalrepo.reports.diagnosis import fix_card
     from evalrepo.reports.terminal import block_lines
-    from evalrepo.runs.journal import open_store
+    from evalrepo.runs.store.journal import open_store
 
     found = [
         fix for fix in all_fixes(open_store(invocation.repository())) if everything or fix.status == "queued"
@@ -66,10 +66,10 @@ def list_(invocation: Invocation, everything: bool) -> None:
 def approve(invocation: Invocation, fix_id: str, env: str | None, yes: bool) -> None:
     """Commit a fix to an environment and run again. It exits 0 if it helped all its questions and broke none."""
     from evalrepo.cli.run import execute_with_progress
-    from evalrepo.curation import fixes as queue
-    from evalrepo.reports.curation import fix_card
+    from evalrepo.diagnosis import fixes as queue
+    from evalrepo.reports.diagnosis import fix_card
     from evalrepo.reports.terminal import card_lines, totals
-    from evalrepo.runs.journal import open_store
+    from evalrepo.runs.store.journal import open_store
 
     store = open_store(invocation.repository())
     fix, run = queue.approve(
@@ -94,8 +94,8 @@ def approve(invocation: Invocation, fix_id: str, env: str | None, yes: bool) -> 
 @click.pass_obj
 def reject(invocation: Invocation, fix_id: str) -> None:
     """Take a fix off the queue."""
-    from evalrepo.curation import fixes as queue
-    from evalrepo.runs.journal import open_store
+    from evalrepo.diagnosis import fixes as queue
+    from evalrepo.runs.store.journal import open_store
 
     store = open_store(invocation.repository())
     invocation.emit({"fix": queue.reject(store, queue.find_fix(store, fix_id))}, [f"Rejected {fix_id}."])

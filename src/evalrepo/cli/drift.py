@@ -27,11 +27,11 @@ def drift(invocation: Invocation, env: str | None, remote: str | None, look: boo
     It exits 1 on an alert, which takes several breaches in a row, and otherwise 2 if something was not measured.
     """
     from evalrepo.cli.run import execute_with_progress
-    from evalrepo.curation.drift import check_drift, watched_name
-    from evalrepo.curation.drift_log import drift_ref, signals
-    from evalrepo.reports.curation import drift_blocks
+    from evalrepo.diagnosis.drift import check_drift, watched_name
+    from evalrepo.diagnosis.drift_log import drift_ref, signals
+    from evalrepo.reports.diagnosis import drift_blocks
     from evalrepo.reports.terminal import block_lines, totals
-    from evalrepo.runs.journal import open_store
+    from evalrepo.runs.store.journal import open_store
     from evalrepo.versions.sync_runs import sync_ref
 
     source = invocation.source(env)

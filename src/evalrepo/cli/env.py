@@ -72,7 +72,7 @@ def merge(invocation: Invocation, name: str, accept: str | None, dry_run: bool, 
     """
     from evalrepo.cli.run import execute_with_progress
     from evalrepo.reports.environments import promotion_data, promotion_lines
-    from evalrepo.versions.promotion import promote
+    from evalrepo.versions.merge import promote
 
     promotion = promote(
         invocation.repository(),

@@ -39,9 +39,9 @@ def diff(invocation: Invocation, words: tuple[str, ...], env: str | None, markdo
     diff production staging   two environments, tags or commits
     diff staging              what merging that environment would bring
     """
-    from evalrepo.reports.changes import change_lines, changes_markdown, changes_summary
+    from evalrepo.reports.history import change_lines, changes_markdown, changes_summary
     from evalrepo.reports.text import dim, one_line
-    from evalrepo.versions.revisions import compare
+    from evalrepo.versions.diff import compare
 
     if markdown and invocation.as_json:
         raise click.UsageError("give either --json or --markdown")

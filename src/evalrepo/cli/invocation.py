@@ -13,7 +13,7 @@ from evalrepo.errors import EvalrepoError, Problem, error_data
 from evalrepo.runs import SCHEMA_VERSION
 
 if TYPE_CHECKING:
-    from evalrepo.definitions.catalog import Catalog
+    from evalrepo.evaluations.catalog import Catalog
     from evalrepo.git.repository import Repository
     from evalrepo.runs.source import Source
 
@@ -70,7 +70,7 @@ class Invocation:
             raise EvalrepoError(f"-C names {folder!r}, which is not a folder")
 
     def root(self) -> Path:
-        from evalrepo.definitions.files import find_root
+        from evalrepo.files import find_root
 
         return find_root(self.folder)
 
@@ -88,8 +88,8 @@ class Invocation:
         """The working tree's definitions can be read without git."""
         if env:
             return self.source(env).catalog
-        from evalrepo.definitions.catalog import Catalog
-        from evalrepo.definitions.files import FolderFiles
+        from evalrepo.evaluations.catalog import Catalog
+        from evalrepo.files import FolderFiles
 
         return Catalog(FolderFiles(self.root()))
 
@@ -102,7 +102,7 @@ class Invocation:
 
     def evaluation_id(self, word: str) -> str:
         """An id, or the path of an evaluation's file."""
-        from evalrepo.definitions.names import EVALUATIONS, SUFFIXES
+        from evalrepo.names import EVALUATIONS, SUFFIXES
 
         if Path(word).suffix.lower() in SUFFIXES:
             for path in (Path(self.within_root(word) or ""), Path(word)):

@@ -13,8 +13,8 @@ from evalrepo.cli.invocation import Invocation
 @click.pass_obj
 def merge_driver(invocation: Invocation, files: tuple[Path, Path, Path], path: str) -> None:
     """Merge three versions of the definition file PATH into OURS. Exits 1 on a conflict."""
-    from evalrepo.definitions.editing.merge import merge_definition
-    from evalrepo.definitions.files import read_file
+    from evalrepo.changes.merge import merge_definition
+    from evalrepo.files import read_file
 
     base, ours, theirs = (read_file(invocation.folder / file, str(file)) for file in files)
     merged = merge_definition(base or None, ours, theirs, path)

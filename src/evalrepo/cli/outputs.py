@@ -195,7 +195,7 @@ min_pass_rate_option = click.option(
 def pass_rate(written: str | None) -> "Decimal | None":
     from pydantic_core import PydanticCustomError
 
-    from evalrepo.definitions.rates import parse_pass_rate
+    from evalrepo.settings.rates import parse_pass_rate
 
     try:
         return None if written is None else parse_pass_rate(written)
@@ -216,7 +216,7 @@ baseline_option = click.option(
 def baseline_named(invocation: Invocation, name: str | None) -> "Baseline | None":
     if name is None:
         return None
-    from evalrepo.runs.comparing import as_baseline, find_run
+    from evalrepo.runs.compare import as_baseline, find_run
 
     invocation.inputs.add((invocation.folder / name).resolve())
     return as_baseline(find_run(invocation.repository(), name, invocation.folder))

@@ -22,7 +22,7 @@ def override(invocation: Invocation, outputs: Outputs, /, **chosen: Any) -> None
     """
     from evalrepo.reports.terminal import summary
     from evalrepo.runs import overriding
-    from evalrepo.runs.journal import open_store
+    from evalrepo.runs.store.journal import open_store
 
     run = overriding.override(open_store(invocation.repository()), **chosen)
     invocation.exit_code = run.grading.gate.exit_code

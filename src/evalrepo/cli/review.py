@@ -11,8 +11,8 @@ from evalrepo.cli.invocation import WORD, Invocation, env_option, json_option
 from evalrepo.errors import EvalrepoError
 
 if TYPE_CHECKING:
-    from evalrepo.curation.review import Track
-    from evalrepo.definitions.case import Case, Key
+    from evalrepo.authoring.review import Track
+    from evalrepo.evaluations.case import Case, Key
 
 _FILTERS = (
     click.option("--status", "statuses", type=STATUS, multiple=True, help="Only with this status."),
@@ -49,7 +49,7 @@ def _with_filters(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _tracks(invocation: Invocation, env: str | None, cases: "Sequence[Case]") -> "dict[Key, Track]":
-    from evalrepo.curation.track_record import track_records
+    from evalrepo.authoring.review import track_records
 
     try:
         source = invocation.source(env)
@@ -80,7 +80,7 @@ def list_(
     **filters: Any,
 ) -> None:
     """List the evaluations with their counts by status; or, with an ID or a filter, questions."""
-    from evalrepo.curation.review import Filter, Track, chosen
+    from evalrepo.authoring.review import Filter, Track, chosen
     from evalrepo.reports.definitions import evaluation_data, evaluation_list, question_data, question_list
 
     files = invocation.catalog(env).evaluations(
@@ -113,7 +113,7 @@ def review(invocation: Invocation, /, names: tuple[str, ...], status: str | None
 
     Without --to, it walks through them on a terminal; by default the pending ones and those with a flag.
     """
-    from evalrepo.curation.review import Filter, chosen, moving, named
+    from evalrepo.authoring.review import Filter, chosen, moving, named
     from evalrepo.reports.text import plural
 
     catalog, wanted = invocation.catalog(), Filter(**filters)
@@ -160,8 +160,8 @@ def review(invocation: Invocation, /, names: tuple[str, ...], status: str | None
 @click.pass_obj
 def coverage(invocation: Invocation, env: str | None) -> None:
     """Show questions and pass rates by `bu:` and `topic:` tag, and what no question covers."""
-    from evalrepo.curation import coverage as covering
-    from evalrepo.reports.curation import coverage_blocks
+    from evalrepo.authoring import coverage as covering
+    from evalrepo.reports.diagnosis import coverage_blocks
     from evalrepo.reports.terminal import block_lines
 
     found = covering.coverage(invocation.source(env))

@@ -202,7 +202,7 @@ def _execute_once(plan: "Plan", key: str, yes: bool) -> "Run":
 
 def execute_with_progress(plan: "Plan", *, yes: bool) -> "Run":
     from evalrepo.cli.progress import progress
-    from evalrepo.runs.collect import execute
+    from evalrepo.runs.execute import execute
     from evalrepo.runs.plan import estimate_of, unanswered
 
     confirm_cost(estimate_of(plan), yes=yes)
@@ -213,7 +213,7 @@ def execute_with_progress(plan: "Plan", *, yes: bool) -> "Run":
 def _preview(outputs: Outputs, plan: "Plan", key: str | None) -> None:
     from evalrepo.reports.definitions import question_data, question_list
     from evalrepo.reports.text import plural
-    from evalrepo.runs.collect import connected
+    from evalrepo.runs.execute import connected
     from evalrepo.runs.plan import estimate_of, unanswered, unread
 
     if key:

@@ -23,8 +23,8 @@ def runs() -> None:
 def list_(invocation: Invocation, limit: int, env: str | None) -> None:
     """List the runs, newest first."""
     from evalrepo.reports.terminal import run_list
-    from evalrepo.runs.journal import open_store
     from evalrepo.runs.report import reported_outline
+    from evalrepo.runs.store.journal import open_store
 
     matching = (
         each
@@ -48,7 +48,7 @@ def show(
     """Show a run, or one question's conversation and queries."""
     from evalrepo.reports.conversation import conversation
     from evalrepo.reports.terminal import summary
-    from evalrepo.runs.journal import open_store
+    from evalrepo.runs.store.journal import open_store
 
     store = open_store(invocation.repository())
     run = store.load(store.resolve(name), grading)
@@ -65,8 +65,8 @@ def show(
 @click.pass_obj
 def freeze(invocation: Invocation, name: str) -> None:
     """Pin a run to its version, so that it is never regraded."""
-    from evalrepo.runs.journal import open_store
     from evalrepo.runs.report import reported_outline
+    from evalrepo.runs.store.journal import open_store
 
     store = open_store(invocation.repository())
     outline = store.freeze(store.resolve(name))
@@ -89,8 +89,8 @@ def prune(invocation: Invocation, keep: int | None, older_than: int | None, dry_
     """
     from evalrepo.reports.terminal import run_list
     from evalrepo.reports.text import plural
-    from evalrepo.runs.journal import open_store
-    from evalrepo.runs.pruning import prune as prune_runs
+    from evalrepo.runs.store.journal import open_store
+    from evalrepo.runs.store.pruning import prune as prune_runs
 
     if keep is None and older_than is None:
         keep, older_than = 100, 90
@@ -118,10 +118,10 @@ def prune(invocation: Invocation, keep: int | None, older_than: int | None, dry_
 @click.pass_obj
 def baseline(invocation: Invocation, name: str, env: str | None) -> None:
     """Make a run, as it is graded now, an environment's baseline."""
-    from evalrepo.definitions.names import check_id
-    from evalrepo.runs.comparing import promote_to_baseline
-    from evalrepo.runs.journal import open_store
+    from evalrepo.names import check_id
+    from evalrepo.runs.compare import promote_to_baseline
     from evalrepo.runs.report import reported_outline
+    from evalrepo.runs.store.journal import open_store
 
     run, env = promote_to_baseline(
         open_store(invocation.repository()), name, env and check_id(env, "an environment")
@@ -145,8 +145,8 @@ def import_(invocation: Invocation, outputs: Outputs, reports: tuple[str, ...], 
     """
     from evalrepo.reports.terminal import summary, totals
     from evalrepo.runs.importing import import_runs
-    from evalrepo.runs.journal import open_store
-    from evalrepo.runs.report_reading import read_report
+    from evalrepo.runs.report import read_report
+    from evalrepo.runs.store.journal import open_store
 
     invocation.inputs |= {(invocation.folder / name).resolve() for name in reports}
     against = baseline_named(invocation, baseline)

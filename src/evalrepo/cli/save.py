@@ -25,7 +25,7 @@ def save(invocation: Invocation, names: tuple[str, ...], message: str | None, ac
 
     With no ID it takes each changed evaluation and metric. A path names a metric's or an environment's file.
     """
-    from evalrepo.reports.changes import change_lines
+    from evalrepo.reports.history import change_lines
     from evalrepo.reports.text import safe
     from evalrepo.versions import save as saving
 
@@ -59,7 +59,7 @@ def restore(invocation: Invocation, /, evaluation: str, version: str, **options:
 
     VERSION is a number from `history`, such as v3, or a commit.
     """
-    from evalrepo.reports.changes import change_lines
+    from evalrepo.reports.history import change_lines
     from evalrepo.reports.text import safe
     from evalrepo.versions import restore as restoring
 

@@ -13,7 +13,7 @@ from evalrepo.errors import EvalrepoError
 
 def suite_files(invocation: Invocation, words: Iterable[str]) -> dict[str, Path]:
     """Those of the words that name a suite. A path in the repository's own folders never does."""
-    from evalrepo.definitions.names import FOLDERS
+    from evalrepo.names import FOLDERS
 
     def is_suite(word: str) -> bool:
         if not word.lower().endswith((".json", ".yaml", ".yml")):
@@ -42,8 +42,8 @@ def export(invocation: Invocation, evaluation: str, output: str, env: str | None
 
     It names each question that the format cannot hold, and never overwrites a file.
     """
-    from evalrepo.definitions.portable import SHEET_SUFFIXES
-    from evalrepo.reports.exports import export_lines, suite_commands
+    from evalrepo.formats.portable import SHEET_SUFFIXES
+    from evalrepo.reports.definitions import export_lines, suite_commands
     from evalrepo.reports.text import safe
     from evalrepo.runs.exporting import export_file
     from evalrepo.runs.source import source_for
@@ -96,8 +96,8 @@ def import_(invocation: Invocation, /, file: str, evaluation: str, **options: An
     """
     from dataclasses import asdict
 
-    from evalrepo.definitions.importing import import_file
-    from evalrepo.definitions.spreadsheets.grid import Options
+    from evalrepo.formats.importing import import_file
+    from evalrepo.formats.spreadsheets.grid import Options
     from evalrepo.reports.text import plural, safe
 
     done = import_file(invocation.root(), invocation.folder / file, file, evaluation, Options(**options))

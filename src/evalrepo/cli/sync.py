@@ -54,7 +54,7 @@ def _runs_data(exchanged: "Exchanged") -> dict[str, Any]:
 
 def _lines(synced: "Synced", dry_run: bool) -> Iterator[str]:
     from evalrepo.reports.text import columns, plural, safe
-    from evalrepo.runs.baselines import BASELINES
+    from evalrepo.runs.store.baselines import BASELINES
     from evalrepo.versions.sync_runs import run_ids
 
     yield safe(f"Dry run with {synced.remote}: nothing moved." if dry_run else f"Remote {synced.remote}")

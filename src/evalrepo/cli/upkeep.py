@@ -16,8 +16,8 @@ def init(invocation: Invocation, folder: str, demo: bool) -> None:
     """Make a folder an evaluation repository. No file is replaced."""
     import shlex
 
+    from evalrepo.app import init as starter
     from evalrepo.reports.text import safe
-    from evalrepo.upkeep import starter
 
     started = starter.init(invocation.folder / folder, demo=demo)
     place = invocation.folder / folder
@@ -40,8 +40,8 @@ def init(invocation: Invocation, folder: str, demo: bool) -> None:
 @click.pass_obj
 def doctor(invocation: Invocation, env: str | None, target: str | None) -> None:
     """Check that git, the agent and the warehouse can be reached."""
+    from evalrepo.app.doctor import examine
     from evalrepo.reports.text import coloured, safe
-    from evalrepo.upkeep.doctor import examine
 
     findings = list(examine(invocation.root(), env, target))
     healthy = all(finding.status != "error" for finding in findings)

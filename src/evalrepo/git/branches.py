@@ -5,9 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from evalrepo.errors import Clash, EvalrepoError
-from evalrepo.git.checkout import arrived_in, edited_in
+from evalrepo.git.checkout import Intent, arrived_in, edited_in
 from evalrepo.git.command import git, literal, try_git
-from evalrepo.git.intent import Intent
 from evalrepo.git.merging import changed_paths
 from evalrepo.git.repository import Repository
 

@@ -3,15 +3,42 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from stat import S_IXUSR
 from tempfile import TemporaryDirectory
 
-from evalrepo.definitions.names import FOLDERS, is_definition
 from evalrepo.errors import EvalrepoError
-from evalrepo.git.command import git, literal
-from evalrepo.git.intent import Intent
+from evalrepo.git.command import git, literal, try_git
 from evalrepo.git.repository import Repository
+from evalrepo.names import FOLDERS, is_definition
+
+
+@dataclass(frozen=True)
+class Intent:
+    file: Path
+    text: str
+
+    @classmethod
+    def to_check_out(cls, top: Path, git_dir: Path) -> "Intent":
+        return cls(git_dir / "evalrepo-checkout", try_git(top, "rev-parse", "HEAD").text)
+
+    @classmethod
+    def to_commit(cls, git_dir: Path, parent: str) -> "Intent":
+        return cls(git_dir / "evalrepo-commit", parent)
+
+    @property
+    def is_noted(self) -> bool:
+        return self.file.exists() and self.file.read_bytes() == self.text.encode()
+
+    def came_before(self, changed: Path) -> bool:
+        return self.is_noted and self.file.stat().st_mtime_ns <= changed.stat().st_ctime_ns
+
+    def note(self) -> None:
+        self.file.write_bytes(self.text.encode())
+
+    def forget(self) -> None:
+        self.file.unlink(missing_ok=True)
 
 
 def current_branch(repository: Repository) -> str | None:

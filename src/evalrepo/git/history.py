@@ -9,10 +9,9 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pygit2
 
-from evalrepo.definitions.names import EVALUATIONS
 from evalrepo.git.command import git, git_lines, literal
-from evalrepo.git.repository import Repository
-from evalrepo.git.tree import TreeFiles
+from evalrepo.git.repository import Repository, TreeFiles
+from evalrepo.names import EVALUATIONS
 
 
 @dataclass(frozen=True)

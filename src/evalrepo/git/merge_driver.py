@@ -6,9 +6,9 @@ from pathlib import Path
 from shutil import which
 from tempfile import TemporaryDirectory
 
-from evalrepo.definitions.names import EVALUATIONS, FOLDERS, SUFFIXES
 from evalrepo.git.command import try_git
 from evalrepo.git.repository import Repository
+from evalrepo.names import EVALUATIONS, FOLDERS, SUFFIXES
 
 ATTRIBUTES = ".gitattributes"
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
-from evalrepo.definitions.case import Case, Key
-from evalrepo.definitions.digest import digest
+from evalrepo.evaluations.case import Case, Key
 from evalrepo.grading.evidence import JudgeIdentity
 from evalrepo.grading.records import record_of
 from evalrepo.grading.results import Check, Result, Verdict
+from evalrepo.names import digest
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from evalrepo.values.table import Table
+from evalrepo.answers.table import Table
 
 Status = Literal["ok", "error", "timeout"]
 JudgmentKind = Literal["claim", "grounded", "refusal"]

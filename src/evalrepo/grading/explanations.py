@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 
+from evalrepo.answers.exact import EXACT, bounded, shift
+from evalrepo.answers.tables.difference import TableDifference
+from evalrepo.answers.tolerance import Tolerance
 from evalrepo.grading.evidence import QueryResult
 from evalrepo.grading.gate import listed
 from evalrepo.grading.results import Result
-from evalrepo.values.exact import EXACT, bounded, shift
-from evalrepo.values.tables.difference import TableDifference
-from evalrepo.values.tolerance import Tolerance
 
 _FACTORS = {2: "100", 3: "1,000", 6: "1,000,000", 9: "1,000,000,000"}
 _NEAR = Tolerance(relative=Decimal("0.005"))
@@ -128,3 +128,39 @@ def _arithmetic(
 
 def _comparable(text: str) -> Decimal | str:
     return text.casefold() if (amount := bounded(text)) is None else amount
+
+
+_Layers = dict[tuple[str, str, str], Result]
+
+
+def attributed(results: Sequence[Result]) -> list[Result]:
+    layers = {(each.case.evaluation, each.case.question.id, each.case.condition): each for each in results}
+    return [
+        replace(
+            each,
+            grade=replace(each.grade, attribution=_cause(each, layers) if each.verdict == "fail" else None),
+        )
+        if each.case.layer == "e2e"
+        else each
+        for each in results
+    ]
+
+
+def _cause(result: Result, layers: _Layers) -> str:
+    """No gold chunk found: retrieval. Fails with the ideal context too: generation. Wrong tools: action."""
+    name, expect = (result.case.evaluation, result.case.question.id), result.case.expect
+    retrieval, generation, action = (
+        layers.get((*name, layer)) for layer in ("retrieval", "generation:ideal", "action")
+    )
+    if retrieval and any(check.scores.get("recall") == 0 for check in retrieval.grade.outcome.checks):
+        return "retrieval"
+    if generation and generation.verdict == "fail":
+        return "generation"
+    if action and action.verdict == "fail":
+        return "action"
+    # Composition is what is left once every layer that has a part in this question is cleared.
+    concerned = [action] if expect.checks_tools else []
+    concerned += (
+        [retrieval, generation] if expect.in_layer("generation").checks_something or expect.chunks else []
+    )
+    return "composition" if all(each and each.verdict for each in concerned) else "unknown"

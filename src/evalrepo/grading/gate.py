@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
+from evalrepo.answers.exact import brief
 from evalrepo.grading.comparison import Comparison
 from evalrepo.grading.results import Result, Score, Summary
-from evalrepo.values.exact import brief
 
 RunStatus = Literal["succeeded", "degraded", "failed", "interrupted"]
 

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalrepo.definitions.case import Case
-from evalrepo.grading.answer_checks import check_confidence, check_phrases, check_refusal, check_streams
+from evalrepo.answers.table import Table
+from evalrepo.answers.trusted import trusted_text
+from evalrepo.answers.types import Trusted
+from evalrepo.evaluations.case import Case
+from evalrepo.grading.checks.judged import check_claims, check_groundedness
+from evalrepo.grading.checks.retrieval import check_chunks, check_citations
+from evalrepo.grading.checks.tools import check_tools
+from evalrepo.grading.checks.value import check_value
+from evalrepo.grading.checks.wording import check_confidence, check_phrases, check_refusal, check_streams
 from evalrepo.grading.evidence import Attempt, Reference
-from evalrepo.grading.judged import check_claims, check_groundedness
-from evalrepo.grading.results import UNSTABLE, AttemptGrade, Check, Grade, Result, verdict_of
-from evalrepo.grading.retrieval_checks import check_chunks, check_citations
-from evalrepo.grading.tool_checks import check_tools
+from evalrepo.grading.results import UNSTABLE, AttemptGrade, Check, Grade, Result, Unmeasured, verdict_of
 from evalrepo.grading.trusted import shape, trusted_answer
-from evalrepo.grading.unmeasured import Unmeasured
-from evalrepo.grading.value_check import check_value
-from evalrepo.values.table import Table
-from evalrepo.values.trusted import trusted_text
-from evalrepo.values.types import Trusted
 
 NOT_ASKED = "no answer: the run stopped first"
 
@@ -42,7 +41,7 @@ def grade_attempt(case: Case, reference: Reference | None, attempt: Attempt) -> 
         found += check_tools(case, attempt) if attempt.exchanges else ()
     else:
         if isinstance(trusted, Table):
-            from evalrepo.grading.table_check import check_table
+            from evalrepo.grading.checks.table import check_table
 
             found.append(
                 check_table(case, trusted, reference.result if reference else None, attempt.exchanges[-1])

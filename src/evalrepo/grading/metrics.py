@@ -1,10 +1,11 @@
-"""A run's official results as figures: overall, by tag, and by layer and context."""
+"""A run's figures: its official results overall, by tag, layer and context, and what its calls cost."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from evalrepo.grading.evidence import Attempt, Usage
 from evalrepo.grading.results import Check, Result, Score
 
 _RANKING = ("recall", "precision", "reciprocal_rank", "ndcg")
@@ -83,3 +84,34 @@ def _figures(results: Sequence[Result]) -> Figures:
 def _mean(values: Iterable[float]) -> float | None:
     listed = list(values)
     return fmean(listed) if listed else None
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None  # None where no call had a price or told its cost
+    unpriced_calls: int = 0
+
+    @classmethod
+    def of(cls, usages: Sequence[Usage | None]) -> "Spent":
+        told = [each for each in usages if each]
+        costs = [each.cost for each in told if each.cost is not None]
+        tokens = sum(each.input_tokens or 0 for each in told), sum(each.output_tokens or 0 for each in told)
+        return cls(len(usages), *tokens, round(sum(costs), 8) if costs else None, len(usages) - len(costs))
+
+
+@dataclass(frozen=True, slots=True)
+class Spending:
+    agent: Spent = Spent()
+    judge: Spent = Spent()
+    total: float | None = None
+
+    @classmethod
+    def of(cls, attempts: Iterable[Attempt]) -> "Spending":
+        held = list(attempts)
+        agent = Spent.of([exchange.response.usage for attempt in held for exchange in attempt.exchanges])
+        judge = Spent.of([usage for attempt in held for usage in attempt.judge_usage])
+        costs = [each.cost for each in (agent, judge) if each.cost is not None]
+        return cls(agent, judge, round(sum(costs), 8) if costs else None)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evalrepo.definitions.digest import digest
 from evalrepo.grading.baseline import definition_digests
 from evalrepo.grading.results import AttemptGrade, Check, Override, Result, verdict_of
+from evalrepo.names import digest
 
 
 def subject_of(result: Result, claim: str | None) -> str:

@@ -5,11 +5,11 @@ from dataclasses import asdict
 from math import isfinite
 from typing import Any
 
-from evalrepo.definitions.criteria import RECORD_COLUMNS, Measure
-from evalrepo.definitions.patterns import count_matches
+from evalrepo.answers.reader import declines
+from evalrepo.evaluations.criteria import RECORD_COLUMNS, Measure
+from evalrepo.evaluations.patterns import count_matches
 from evalrepo.grading.evidence import Response
 from evalrepo.grading.results import Result
-from evalrepo.values.reader import declines
 
 FAILED_MEASURES = "failed measures"  # no measure's name holds a space
 

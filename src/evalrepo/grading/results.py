@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from evalrepo.definitions.case import Case
+from evalrepo.answers.tables.difference import TableDifference
+from evalrepo.evaluations.case import Case
 from evalrepo.grading.evidence import Attempt, Reference, Response, Status
-from evalrepo.values.tables.difference import TableDifference
 
 Verdict = Literal["pass", "fail"]
 KEPT_MARKS = ("question_changed", "question_removed")  # the stored answer is to another question than today's
@@ -202,3 +202,13 @@ class Summary:
             Score.of(result for result in results if result.case.official),
             Score.of(result for result in results if result.case.question.status == "trial"),
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Unmeasured:
+    error: str
+    status: Literal["error", "timeout"] = "error"
+
+
+def unsupplied(what: str, needed_for: str) -> Unmeasured:
+    return Unmeasured(f"the agent supplied no {what}, so {needed_for} cannot be checked")

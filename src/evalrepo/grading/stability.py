@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from evalrepo.answers.table import Table
+from evalrepo.answers.tolerance import Tolerance
 from evalrepo.grading.results import UNSTABLE, Result
-from evalrepo.values.table import Table
-from evalrepo.values.tolerance import Tolerance
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +24,8 @@ def same_rows(before: Table, after: Table) -> bool:
     """A database may give rows in another order, and add floats in another."""
     if before == after:
         return True
-    from evalrepo.values.tables.cells import TableRules
-    from evalrepo.values.tables.compare import compare_tables
+    from evalrepo.answers.tables.cells import TableRules
+    from evalrepo.answers.tables.compare import compare_tables
 
     return compare_tables(after, before, TableRules(Tolerance())).outcome == "same"
 

@@ -1,11 +1,11 @@
 """The trusted answer to a question: as it was typed, or from the result of its query."""
 
-from evalrepo.definitions.case import Case
+from evalrepo.answers.table import Table
+from evalrepo.answers.trusted import UnreadableValue, trusted_from_cell, trusted_from_text
+from evalrepo.answers.types import Trusted
+from evalrepo.evaluations.case import Case
 from evalrepo.grading.evidence import Reference
-from evalrepo.grading.unmeasured import Unmeasured
-from evalrepo.values.table import Table
-from evalrepo.values.trusted import UnreadableValue, trusted_from_cell, trusted_from_text
-from evalrepo.values.types import Trusted
+from evalrepo.grading.results import Unmeasured
 
 
 def trusted_answer(case: Case, reference: Reference | None) -> Trusted | Table | Unmeasured | None:

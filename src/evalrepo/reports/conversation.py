@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterator
 
+from evalrepo.answers.table import Table
 from evalrepo.grading.evidence import Exchange, QueryResult
 from evalrepo.grading.results import Result
 from evalrepo.reports.run_blocks import result_card
 from evalrepo.reports.terminal import card_lines, labelled
 from evalrepo.reports.text import bold, columns, dim, plural, quoted
-from evalrepo.values.table import Table
 
 _ROWS = 20
 

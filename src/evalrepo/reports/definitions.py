@@ -1,15 +1,17 @@
 """Evaluations and their questions, for `list` and `show`."""
 
 import json
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, get_args
 
-from evalrepo.curation.review import Track
-from evalrepo.definitions.case import Case, Key
-from evalrepo.definitions.catalog import EvaluationFile
-from evalrepo.definitions.evaluation import QuestionStatus
+from evalrepo.authoring.review import Track
+from evalrepo.evaluations.case import Case, Key
+from evalrepo.evaluations.catalog import EvaluationFile
+from evalrepo.evaluations.evaluation import QuestionStatus
+from evalrepo.formats.portable import Written
 from evalrepo.reports.text import bold, columns, dim, plural, quoted, safe
 
 STATUSES: tuple[str, ...] = get_args(QuestionStatus)
@@ -91,3 +93,21 @@ def question_lines(case: Case, track: Track | None = None) -> Iterator[str]:
     for key, value in written.items():
         text = safe(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).strip()
         yield f"  {dim(key + ':')}" + (f"\n{quoted(text, '    ')}" if "\n" in text else f" {text}")
+
+
+def export_lines(count: int, written: Written, name: str) -> list[str]:
+    return [
+        f"Wrote {plural(count, 'question')} of {count + len(written.left_out):,} to {name}.",
+        *(f"Left out {each.id}: {each.reason}." for each in written.left_out),
+        *(f"Note: {note}." for note in written.notes),
+    ]
+
+
+def suite_commands(start: Sequence[str], name: str, target: str | None) -> list[str]:
+    run = [*start, "run", name, *(["--target", target] if target else [])]
+    commands = (
+        [*start, "validate", name],
+        [*run, "--dry-run"],
+        [*run, "--output", "report.json", "--junit", "junit.xml"],
+    )
+    return [*map(shlex.join, commands)]

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from evalrepo.grading.gate import listed
-from evalrepo.reports.changes import change_lines
 from evalrepo.reports.findings import GATE_WORDS
+from evalrepo.reports.history import change_lines
 from evalrepo.reports.terminal import summary
 from evalrepo.reports.text import bold, coloured, columns, dim, plural, safe
 from evalrepo.runs.report import report_of, reported_outline
 from evalrepo.versions.environments import Standing
-from evalrepo.versions.promotion import Promotion
+from evalrepo.versions.merge import Promotion
 
 
 def standing_data(standing: Standing) -> dict[str, Any]:

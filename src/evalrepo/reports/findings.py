@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from evalrepo.answers.tables.difference import TableDifference
 from evalrepo.grading.results import Check, Result, Score
 from evalrepo.reports.text import clip
 from evalrepo.runs.run import Outline, Run
-from evalrepo.values.tables.difference import TableDifference
 
 GATE_WORDS = ("passed", "failed", "not measured")  # by exit code
 MARKS = {

@@ -1,9 +1,9 @@
 """A run as JSON."""
 
 from evalrepo.grading.results import Result
-from evalrepo.runs.codec import adapter
 from evalrepo.runs.report import Report, report_of
 from evalrepo.runs.run import Run
+from evalrepo.runs.store.codec import adapter
 
 
 def json_report(run: Run, results: tuple[Result, ...] | None = None) -> bytes:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from evalrepo.definitions.environment import Environment
-from evalrepo.definitions.evaluation import Evaluation
-from evalrepo.definitions.metric import Metric
-from evalrepo.runs.codec import adapter
+from evalrepo.evaluations.evaluation import Evaluation
+from evalrepo.evaluations.metric import Metric
 from evalrepo.runs.report import Report
+from evalrepo.runs.store.codec import adapter
+from evalrepo.settings.environment import Environment
 
 _MODELS: dict[str, Any] = {
     "evaluation": Evaluation,

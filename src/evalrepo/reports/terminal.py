@@ -6,8 +6,14 @@ from evalrepo.grading.metrics import Metrics, metrics_of
 from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note
 from evalrepo.reports.comparison import comparison_blocks
 from evalrepo.reports.findings import GATE_WORDS, needing_attention, verdict_changes
-from evalrepo.reports.metrics import criteria_blocks
-from evalrepo.reports.run_blocks import attention_blocks, gate_title, layer_blocks, run_facts, run_notes
+from evalrepo.reports.run_blocks import (
+    attention_blocks,
+    criteria_blocks,
+    gate_title,
+    layer_blocks,
+    run_facts,
+    run_notes,
+)
 from evalrepo.reports.text import bold, coloured, columns, dim, one_line, plural, safe
 from evalrepo.runs.run import Outline, Run
 

@@ -1,4 +1,4 @@
-"""Other people's text, made harmless for a terminal or a CI log, and small pieces of layout."""
+"""Other people's text, made harmless for a terminal, a CI log or Markdown, and small pieces of layout."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -60,3 +60,16 @@ def columns(heading: Sequence[str], rows: Iterable[Sequence[object]], indent: st
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = [indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
     return [dim(lines[0]), *lines[1:]]
+
+
+_MARKUP = re.compile(r"[\\`*_\[\]|~$#!{}]|^[-+=]|(?<=\d)[.)](?= |$)")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+# Hosts find mentions, references, emoji and addresses in the rendered text, where no backslash is left.
+_LINKED = re.compile(r"[@#](?=\S)|[!&~%$](?=[\w\"])|:(?=[/a-z+-])|\bwww(?=\.)|\bGH(?=-\d)", re.I)
+_WORD_JOINER = "\u2060"
+
+
+def escape(text: str) -> str:
+    """One line that reads as it was typed, in a paragraph, a list or a table's cell."""
+    line = _LINKED.sub(rf"\g<0>{_WORD_JOINER}", " ".join(visible(text).split()))
+    return _MARKUP.sub(r"\\\g<0>", line).translate(_ENTITIES)

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from evalrepo.definitions.prices import Prices
 from evalrepo.grading.evidence import Usage
-from evalrepo.runs.store import Store
+from evalrepo.runs.store.refs import Store
+from evalrepo.settings.agents import Prices
 
 _GUESSED_TOKENS = (1000, 300)
 _RECENT_RUNS = 20

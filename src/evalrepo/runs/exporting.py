@@ -7,20 +7,20 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from evalrepo.definitions.case import Case
-from evalrepo.definitions.evaluation import RUNNABLE
-from evalrepo.definitions.names import FOLDERS
-from evalrepo.definitions.portable import Portable, Written, filled, format_of
-from evalrepo.definitions.rates import write_tolerance
-from evalrepo.definitions.suite import currency_code, written_value
-from evalrepo.definitions.writing import write_new
+from evalrepo.answers.table import Table
+from evalrepo.answers.types import Trusted
 from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
+from evalrepo.evaluations.case import Case
+from evalrepo.evaluations.evaluation import RUNNABLE
+from evalrepo.files import write_new
+from evalrepo.formats.portable import Portable, Written, filled, format_of
+from evalrepo.formats.suite import currency_code, written_value
+from evalrepo.grading.results import Unmeasured
 from evalrepo.grading.trusted import trusted_answer
-from evalrepo.grading.unmeasured import Unmeasured
+from evalrepo.names import FOLDERS
 from evalrepo.runs.regrade import read_references
 from evalrepo.runs.source import Source
-from evalrepo.values.table import Table
-from evalrepo.values.types import Trusted
+from evalrepo.settings.rates import write_tolerance
 
 # What grading forgives a value that came as a float. Written down, the value no longer says that it did.
 _OF_THE_VALUE = {"value", "sql", "metric", "type", "unit", "scale", "tolerance"}

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from evalrepo.definitions.digest import digest
 from evalrepo.errors import Clash, EvalrepoError, Location
-from evalrepo.runs.codec import from_json, to_line
-from evalrepo.runs.journal import open_store
+from evalrepo.names import digest
 from evalrepo.runs.plan import Options, Plan
 from evalrepo.runs.resume import plan_resume
 from evalrepo.runs.run import Run
+from evalrepo.runs.store.codec import from_json, to_line
+from evalrepo.runs.store.journal import open_store
 
 
 class KeyConflict(Clash):

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.baseline import Baseline
-from evalrepo.runs.comparing import check_comparable
-from evalrepo.runs.concluding import check_same_judge, conclude
+from evalrepo.runs.compare import check_comparable
 from evalrepo.runs.run import Run, new_id, now
+from evalrepo.runs.score import check_same_judge, conclude
 from evalrepo.runs.shards import join
-from evalrepo.runs.store import Store
+from evalrepo.runs.store.refs import Store
 
 
 def import_runs(store: Store, reports: Sequence[Run], baseline: Baseline | None) -> list[Run]:

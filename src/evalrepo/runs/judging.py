@@ -5,17 +5,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from evalrepo.agents.protocol import AgentFailure
-from evalrepo.agents.retries import with_retries
-from evalrepo.definitions.case import Case
-from evalrepo.definitions.judge_settings import JudgeSettings
-from evalrepo.definitions.settings import Settings
+from evalrepo.agents.retries import Outages, with_retries
 from evalrepo.errors import EvalrepoError, located
+from evalrepo.evaluations.case import Case
+from evalrepo.grading.checks.judged import unjudged
+from evalrepo.grading.checks.retrieval import chunks_of
 from evalrepo.grading.evidence import Attempt, JudgeIdentity, Usage
-from evalrepo.grading.judged import unjudged
-from evalrepo.grading.retrieval_checks import chunks_of
 from evalrepo.runs.cost import Budget, priced
-from evalrepo.runs.outages import Outages
 from evalrepo.runs.queries import shorten
+from evalrepo.settings.environment import JudgeSettings
+from evalrepo.settings.loading import Settings
 
 
 def judge_for(settings: Settings, cases: Iterable[Case]) -> JudgeSettings | None:
@@ -31,7 +30,7 @@ def judge_for(settings: Settings, cases: Iterable[Case]) -> JudgeSettings | None
 
 
 def identity_of(judge: JudgeSettings) -> JudgeIdentity:
-    from evalrepo.agents.judge import PROMPT_VERSION
+    from evalrepo.agents.llm.judge import PROMPT_VERSION
 
     return JudgeIdentity(judge.kind, judge.model, PROMPT_VERSION)
 
@@ -40,7 +39,7 @@ class Judging:
     def __init__(
         self, judge: JudgeSettings, settings: Settings, budget: Budget, stop: threading.Event
     ) -> None:
-        from evalrepo.agents.chat import open_chat
+        from evalrepo.agents.llm.chat import open_chat
 
         self._settings, self._secrets, self._budget, self._stop = judge, settings.secrets, budget, stop
         self._outages = Outages("the judge")
@@ -51,7 +50,7 @@ class Judging:
         self._chat.close()
 
     def judged(self, case: Case, attempt: Attempt) -> Attempt:
-        from evalrepo.agents.judge import judgments_in, prompt_for
+        from evalrepo.agents.llm.judge import judgments_in, prompt_for
 
         if attempt.status != "ok" or not (items := unjudged(case, attempt)):
             return attempt

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from evalrepo.definitions.names import did_you_mean
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.overrides import subject_of, with_overrides
 from evalrepo.grading.results import Override, Result, Verdict
-from evalrepo.runs.concluding import regraded
+from evalrepo.names import did_you_mean
 from evalrepo.runs.run import Run, new_id, now
-from evalrepo.runs.store import Store
+from evalrepo.runs.score import regraded
+from evalrepo.runs.store.refs import Store
 
 
 def override(store: Store, name: str, question: str, verdict: Verdict, reason: str, claim: str | None) -> Run:

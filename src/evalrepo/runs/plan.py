@@ -4,28 +4,24 @@ import os
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
-from evalrepo.definitions.agent_settings import AgentSettings, RecordedAgent
-from evalrepo.definitions.case import Case
-from evalrepo.definitions.fingerprint_settings import FingerprintSettings
-from evalrepo.definitions.judge_settings import JudgeSettings
 from evalrepo.errors import EvalrepoError, Problem
+from evalrepo.evaluations.case import Case
 from evalrepo.git.repository import Repository
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.gate import Rules
-from evalrepo.runs.comparing import check_comparable
-from evalrepo.runs.concluding import check_same_judge
+from evalrepo.runs.compare import check_comparable
 from evalrepo.runs.cost import Estimate, estimate
-from evalrepo.runs.expected_commit import mismatch
+from evalrepo.runs.gate_rules import rules_for, with_rate
 from evalrepo.runs.judging import identity_of, judge_for
-from evalrepo.runs.layering import agents_for, layered
-from evalrepo.runs.ledger import Ledger
-from evalrepo.runs.rules import rules_for, with_rate
 from evalrepo.runs.run import Header, Occasion, Run, RunKind, Scope, new_id, now
-from evalrepo.runs.selection import select_cases, select_files
-from evalrepo.runs.setup import Setup
+from evalrepo.runs.score import check_same_judge, mismatch
+from evalrepo.runs.selection import agents_for, layered, select_cases, select_files
 from evalrepo.runs.shards import split
-from evalrepo.runs.source import Source, source_for
-from evalrepo.runs.store import Store
+from evalrepo.runs.source import Setup, Source, source_for
+from evalrepo.runs.state import Ledger
+from evalrepo.runs.store.refs import Store
+from evalrepo.settings.agents import AgentSettings, RecordedAgent
+from evalrepo.settings.environment import FingerprintSettings, JudgeSettings
 
 _SUITE_SECONDS = 1800.0
 
@@ -110,7 +106,7 @@ def plan_cases(
     if options.baseline:
         check_comparable(options.baseline, header, cases)
     if options.base:
-        from evalrepo.runs.base import find_base, rules_against
+        from evalrepo.runs.gate_rules import find_base, rules_against
 
         rules = with_rate(rules_against(find_base(repository, options.base), source), options.min_pass_rate)
     else:

@@ -1,22 +1,24 @@
 """Run trusted queries and the agent's own, and keep secrets out of what comes back."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalrepo.definitions.case import Case
-from evalrepo.definitions.metric import ProviderName
-from evalrepo.definitions.settings import Settings
 from evalrepo.errors import located
+from evalrepo.evaluations.case import Case
 from evalrepo.grading.evidence import QueryResult, Reference
 from evalrepo.runs.run import now
+from evalrepo.runs.source import Source
 from evalrepo.runs.workers import work_through
+from evalrepo.settings.environment import ProviderName
+from evalrepo.settings.loading import Settings
 
 if TYPE_CHECKING:
-    from evalrepo.references.provider import Provider
-    from evalrepo.references.warehouse import Warehouse
+    from evalrepo.warehouses.provider import Provider
+    from evalrepo.warehouses.warehouse import Warehouse
 
 _AT_ONCE = 4  # kind to a shared warehouse, whatever the agent's concurrency
 _LONGEST_ERROR = 2000
@@ -35,14 +37,14 @@ class Queries:
         self._providers: dict[ProviderName, Provider] = {}
 
     def warehouse(self) -> "Warehouse":
-        from evalrepo.references.warehouse import open_warehouse
+        from evalrepo.warehouses.warehouse import open_warehouse
 
         with self._opening, located(self._settings.place_of("warehouse")):
             self._warehouse = self._warehouse or open_warehouse(self._settings.warehouse(), self.root)
             return self._warehouse
 
     def provider(self, name: ProviderName) -> "Provider":
-        from evalrepo.references.provider import open_provider
+        from evalrepo.warehouses.provider import open_provider
 
         with self._opening, located(self._settings.place_of(name)):
             if name not in self._providers:
@@ -75,7 +77,7 @@ class Queries:
                     self.provider(case.metric.provider).read(case.metric, case.expect.metric), ""
                 )
 
-            from evalrepo.references.metrics import read_metric
+            from evalrepo.warehouses.metrics import read_metric
 
             warehouse = self.warehouse()
             return self._clean(read_metric(warehouse, case.metric, case.expect.metric), warehouse.dialect)
@@ -114,3 +116,14 @@ def shorten(message: str) -> str:
     message = message.encode(errors="replace").decode()
     half = _LONGEST_ERROR // 2
     return message if len(message) <= _LONGEST_ERROR else f"{message[:half]} […] {message[-half:]}"
+
+
+@contextmanager
+def open_queries(source: Source, settings: Settings, *, with_files: bool = False) -> Iterator[Queries]:
+    """Secrets are scrubbed from what is raised inside. `with_files` puts the source's files at its `root`."""
+    with (
+        settings.secrets.guarding(),
+        source.folder(settings, always=with_files) as root,
+        closing(Queries(settings, root)) as queries,
+    ):
+        yield queries

@@ -1,29 +1,73 @@
 """Grade a run's stored answers against today's definitions. The agent is never called."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from evalrepo.definitions.case import Case, Key
-from evalrepo.definitions.evaluation import RUNNABLE
-from evalrepo.definitions.layers import in_layers
 from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.case import Case, Key, in_layers
+from evalrepo.evaluations.evaluation import RUNNABLE
 from evalrepo.git.repository import Repository
-from evalrepo.grading.evidence import Reference
+from evalrepo.grading.checks.judged import unjudged
+from evalrepo.grading.evidence import Attempt, JudgeIdentity, Reference
 from evalrepo.grading.gate import Rules
 from evalrepo.grading.grade import grade
 from evalrepo.grading.overrides import with_overrides
 from evalrepo.grading.results import KEPT_MARKS, Result
-from evalrepo.runs.concluding import regraded
-from evalrepo.runs.cost import Confirm
-from evalrepo.runs.journal import open_store
-from evalrepo.runs.querying import open_queries
-from evalrepo.runs.rejudging import rejudged
-from evalrepo.runs.rules import rules_for, with_rate
+from evalrepo.runs.cost import Budget, Confirm, estimate
+from evalrepo.runs.gate_rules import rules_for, with_rate
+from evalrepo.runs.judging import Judging, identity_of, judge_for
+from evalrepo.runs.queries import open_queries
 from evalrepo.runs.run import Header, Occasion, Run, new_id, now
-from evalrepo.runs.setup import Setup
-from evalrepo.runs.source import Source, at_commit, of_environment, working_tree
+from evalrepo.runs.score import regraded
+from evalrepo.runs.source import Setup, Source, at_commit, of_environment, working_tree
+from evalrepo.runs.store.journal import open_store
+from evalrepo.runs.store.refs import Store
+from evalrepo.runs.workers import work_through
+
+
+def rejudged(
+    source: Source, run: Run, cases: Mapping[Key, Case], confirm: Confirm
+) -> tuple[dict[Key, list[Attempt]], JudgeIdentity | None]:
+    attempts = {result.case.key: list(result.attempts) for result in run.results}
+    identity = run.grading.occasion.judge
+
+    def lacking() -> list[tuple[Case, int]]:
+        return [
+            (case, place)
+            for key, case in cases.items()
+            for place, attempt in enumerate(attempts[key])
+            if attempt.status == "ok" and unjudged(case, attempt)
+        ]
+
+    if not lacking():
+        return attempts, identity
+    settings = Setup.of(source, run.header.target).settings
+    if (judge := judge_for(settings, [case for case, _ in lacking()])) is None:
+        return attempts, identity
+    if identity not in (None, identity_of(judge)):  # one grading never mixes two judges
+        attempts |= {key: [replace(each, judgments=()) for each in attempts[key]] for key in cases}
+    work, stop = lacking(), threading.Event()
+    confirm(estimate(Store(source.repository), [], [judge.prices] * len(work)))
+    limits = settings.read("budget", "concurrency")
+    budget = Budget(limits.budget)
+
+    with settings.secrets.guarding(), closing(Judging(judge, settings, budget, stop)) as judging:
+
+        def ask(item: tuple[Case, int]) -> None:
+            case, place = item
+            with budget.turn() as allowed:
+                attempt = attempts[case.key][place]
+                attempts[case.key][place] = (
+                    judging.judged(case, attempt)
+                    if allowed
+                    else replace(attempt, judge_asked=True, judge_error=budget.reason)
+                )
+
+        work_through(work, ask, limits.concurrency, stop)
+    return attempts, identity_of(judge)
 
 
 @dataclass(frozen=True)
@@ -102,7 +146,7 @@ def _rules(source: Source, before: Rules, min_pass_rate: Decimal | None) -> Rule
         min_pass_rate = before.min_pass_rate
     if before.review is None:
         return rules_for(source.settings(), min_pass_rate)
-    from evalrepo.runs.base import find_base, rules_against
+    from evalrepo.runs.gate_rules import find_base, rules_against
 
     base = replace(find_base(source.repository, before.review.base), environment=before.review.environment)
     return with_rate(rules_against(base, source), min_pass_rate)

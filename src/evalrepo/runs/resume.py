@@ -5,14 +5,13 @@ from dataclasses import replace
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
 from evalrepo.grading.results import KEPT_MARKS
-from evalrepo.runs.comparing import check_comparable
-from evalrepo.runs.journal import Journal, open_store
-from evalrepo.runs.ledger import Ledger
+from evalrepo.runs.compare import check_comparable
+from evalrepo.runs.gate_rules import with_rate
 from evalrepo.runs.plan import Options, Plan, complete, unanswered
-from evalrepo.runs.rules import with_rate
 from evalrepo.runs.run import Header, new_id, now
-from evalrepo.runs.setup import Setup
-from evalrepo.runs.source import Source, at_commit, working_tree
+from evalrepo.runs.source import Setup, Source, at_commit, working_tree
+from evalrepo.runs.state import Ledger
+from evalrepo.runs.store.journal import Journal, open_store
 
 
 def plan_resume(repository: Repository, name: str, options: Options) -> Plan:

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
-from evalrepo.definitions.evaluation import RUNNABLE
-from evalrepo.definitions.names import did_you_mean
 from evalrepo.errors import NotFound
+from evalrepo.evaluations.evaluation import RUNNABLE
 from evalrepo.grading.baseline import Baseline, Side, Standing
 from evalrepo.grading.comparison import Comparison
 from evalrepo.grading.evidence import JudgeIdentity
 from evalrepo.grading.gate import CriterionOutcome, Gate, Rules, RunStatus
+from evalrepo.grading.metrics import Spending
 from evalrepo.grading.results import Result, Summary
-from evalrepo.grading.spending import Spending
 from evalrepo.grading.stability import Fingerprint
+from evalrepo.names import did_you_mean
 
 RunKind = Literal["saved", "submitted", "frozen"]
 

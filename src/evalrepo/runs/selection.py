@@ -1,14 +1,16 @@
-"""Choose a run's questions. A filter that matches nothing is an error, so a typo never narrows a run."""
+"""Choose a run's questions, its layers, and the agent that serves each layer."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
-from evalrepo.definitions.case import Case
-from evalrepo.definitions.catalog import Catalog, EvaluationFile
-from evalrepo.definitions.evaluation import RUNNABLE
-from evalrepo.definitions.names import did_you_mean
-from evalrepo.errors import EvalrepoError, NotFound
+from evalrepo.errors import EvalrepoError, NotFound, Problem
+from evalrepo.evaluations.case import ALL, LAYERS, Case, in_layers
+from evalrepo.evaluations.catalog import Catalog, EvaluationFile
+from evalrepo.evaluations.evaluation import RUNNABLE
+from evalrepo.names import did_you_mean
 from evalrepo.runs.run import Scope
+from evalrepo.settings.agents import AgentSettings
+from evalrepo.settings.loading import Settings
 
 
 def select_files(catalog: Catalog, scope: Scope) -> list[EvaluationFile]:
@@ -60,3 +62,47 @@ def _having(
 
 def _nothing(cause: str, fix: str | None) -> EvalrepoError:
     return EvalrepoError(f"nothing was selected: {cause}", fix=fix)
+
+
+_NEEDS = {
+    "retrieval": "`chunks`",
+    "generation": "`contexts`",
+    "action": "`tools`, `never_tools`, `args` or `confirmation`",
+}
+_UNSAFE = (
+    "the action layer has no endpoint of its own, and an ordinary one could really execute its tool calls"
+)
+_FIX = "Set `layers.action` to an endpoint that only plans, or use a model with `tools`."
+
+
+def layered(cases: list[Case], layer: str, settings: Settings) -> tuple[list[Case], tuple[Problem, ...]]:
+    if layer == "e2e":
+        return cases, ()
+    chosen = list(in_layers(cases, LAYERS if layer == ALL else [layer]))
+    if not chosen:
+        raise EvalrepoError(
+            f"nothing was selected: no question has {_NEEDS[layer]}, which the {layer} layer needs"
+        )
+    if any(case.layer == "action" for case in chosen) and layer == ALL and not _only_plans(settings):
+        warning = Problem(f"{_UNSAFE}, so it is left out", settings.place_of("layers"), _FIX, "warning")
+        return [case for case in chosen if case.layer != "action"], (warning,)
+    return chosen, ()
+
+
+def agents_for(cases: Iterable[Case], settings: Settings) -> dict[str, AgentSettings]:
+    layers = dict.fromkeys(case.layer for case in cases)
+    if "action" in layers and not _only_plans(settings):
+        raise EvalrepoError(_UNSAFE, where=settings.place_of("layers"), fix=_FIX)
+    return {layer: settings.for_layer(layer).agent() for layer in layers}
+
+
+def _only_plans(settings: Settings) -> bool:
+    own = settings.for_layer("action")
+    agent = own.agent()
+    # A block that changes only a time limit or a mapping still reaches the ordinary endpoint.
+    address = {"kind", "url", "function", "command", "body", "headers"}
+    apart = own is not settings and (
+        "agent" not in settings.tree
+        or agent.model_dump(include=address) != settings.agent().model_dump(include=address)
+    )
+    return apart or agent.executes_nothing

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evalrepo.definitions.case import Case
-from evalrepo.definitions.digest import digest
 from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.case import Case
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.stability import Fingerprint
-from evalrepo.runs.concluding import check_same_judge, conclude
+from evalrepo.names import digest
 from evalrepo.runs.run import Header, Run, Shard
+from evalrepo.runs.score import check_same_judge, conclude
 
 
 def split(cases: Sequence[Case], index: int, count: int) -> tuple[list[Case], Shard]:

@@ -6,20 +6,14 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from evalrepo.definitions import variables
-from evalrepo.definitions.catalog import Catalog
-from evalrepo.definitions.files import FolderFiles
-from evalrepo.definitions.names import (
-    DEFAULT_BRANCH,
-    ENVIRONMENT_BRANCHES,
-    PRODUCTION,
-    check_id,
-    did_you_mean,
-)
-from evalrepo.definitions.settings import Settings
 from evalrepo.errors import EvalrepoError, NotFound
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.files import FolderFiles
 from evalrepo.git.checkout import current_branch, export, is_dirty
 from evalrepo.git.repository import Repository
+from evalrepo.names import DEFAULT_BRANCH, ENVIRONMENT_BRANCHES, PRODUCTION, check_id, did_you_mean
+from evalrepo.settings import variables
+from evalrepo.settings.loading import Settings
 
 
 @dataclass(frozen=True)
@@ -141,3 +135,16 @@ def _names_files(settings: Settings) -> bool:
         or "metricflow" in settings.tree
         or agent.get("kind", "http") != "http"
     )
+
+
+@dataclass(frozen=True)
+class Setup:
+    source: Source  # of the files that the settings name
+    settings: Settings
+
+    @classmethod
+    def of(cls, source: Source, target: str | None) -> "Setup":
+        if target is None:
+            return cls(source, source.settings())
+        aimed = of_target(source, target)
+        return cls(aimed, source.settings().aimed_at(aimed.settings()))

@@ -6,14 +6,14 @@ from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
-from evalrepo.definitions.case import Case, Key
-from evalrepo.definitions.catalog import EvaluationFile
-from evalrepo.definitions.evaluation import Evaluation
-from evalrepo.definitions.files import read_file
-from evalrepo.definitions.suite_file import SuiteFile, check_suite_at, read_suite
 from evalrepo.errors import Location, Problem, raise_errors
+from evalrepo.evaluations.case import Case, Key
+from evalrepo.evaluations.catalog import EvaluationFile
+from evalrepo.evaluations.evaluation import Evaluation
+from evalrepo.files import read_file
+from evalrepo.formats.suite import SuiteFile, check_suite_at, read_suite
 from evalrepo.git.repository import Repository
-from evalrepo.runs.base import find_base, rules_against
+from evalrepo.runs.gate_rules import find_base, rules_against
 from evalrepo.runs.plan import Options, Plan, plan_cases
 from evalrepo.runs.run import Run
 from evalrepo.runs.selection import select_cases

@@ -1,11 +1,10 @@
 """`archive` and `unarchive`: one line in the file, so its history and its runs stay."""
 
-from evalrepo.definitions.editing.editor import Remove, Set, edit
 from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.editor import Remove, Set, edit
 from evalrepo.git.repository import Repository
 from evalrepo.runs.source import working_tree
-from evalrepo.versions.branch_edit import BranchEdit
-from evalrepo.versions.trailers import with_trailers
+from evalrepo.versions.commit import BranchEdit, with_trailers
 
 
 def set_archived(

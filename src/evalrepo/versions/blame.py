@@ -3,16 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from evalrepo.definitions.case import Case
-from evalrepo.definitions.catalog import Catalog
-from evalrepo.definitions.change import Change
-from evalrepo.definitions.diff import diff_catalogs
-from evalrepo.definitions.names import METRICS
-from evalrepo.definitions.outline import content, outline
+from evalrepo.changes.change import Change, content, outline
+from evalrepo.changes.diff import diff_catalogs
+from evalrepo.evaluations.case import Case
+from evalrepo.evaluations.catalog import Catalog
 from evalrepo.git.history import Commit, shallow_commits
 from evalrepo.git.repository import Repository
+from evalrepo.names import METRICS
 from evalrepo.runs.source import Source
-from evalrepo.versions.lineage import Place, Step, catalog_at, find, place_before, place_of, steps
+from evalrepo.versions.history import Place, Step, catalog_at, find, place_before, place_of, steps
 
 _Found = dict[str, tuple[Commit, list[Change]]]
 

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
-from evalrepo.definitions.names import ENVIRONMENT_BRANCHES, PRODUCTION
 from evalrepo.errors import Clash, EvalrepoError
 from evalrepo.git.branches import ahead_behind, is_ancestor, is_branch_name, switch, worktree_of
 from evalrepo.git.checkout import current_branch
 from evalrepo.git.merging import merge_commits, tree_of
 from evalrepo.git.remotes import choose_remote, delete_remote_branch
 from evalrepo.git.repository import Repository
-from evalrepo.runs.journal import open_store
+from evalrepo.names import ENVIRONMENT_BRANCHES, PRODUCTION
 from evalrepo.runs.run import Outline
-from evalrepo.runs.scores import scored_runs
 from evalrepo.runs.source import branch_of, environment_names, of_environment, production_branch
+from evalrepo.runs.store.journal import open_store
+from evalrepo.runs.store.refs import scored_runs
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass
 
-from evalrepo.definitions.catalog import Catalog
-from evalrepo.definitions.diff import Change, diff_catalogs
-from evalrepo.definitions.editing.editor import transplant_question
-from evalrepo.definitions.files import ChangedFiles
-from evalrepo.definitions.names import EVALUATIONS, check_id, did_you_mean
+from evalrepo.changes.diff import Change, diff_catalogs
 from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.evaluations.editor import transplant_question
+from evalrepo.files import ChangedFiles
 from evalrepo.git.checkout import bring_back
 from evalrepo.git.repository import Repository
-from evalrepo.versions.branch_edit import BranchEdit
+from evalrepo.names import EVALUATIONS, check_id, did_you_mean
+from evalrepo.versions.commit import BranchEdit, with_trailers
 from evalrepo.versions.history import resolve_version
-from evalrepo.versions.trailers import with_trailers
 
 
 @dataclass(frozen=True)

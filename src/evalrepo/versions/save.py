@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from posixpath import splitext
 
-from evalrepo.definitions.catalog import Catalog
-from evalrepo.definitions.diff import Change, diff_catalogs
-from evalrepo.definitions.files import ChangedFiles, FolderFiles, NoFiles
-from evalrepo.definitions.names import EVALUATIONS, METRICS, check_id, is_definition
-from evalrepo.definitions.validation import validate
+from evalrepo.changes.diff import Change, diff_catalogs
 from evalrepo.errors import Problem, raise_errors
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.evaluations.validation import validate
+from evalrepo.files import ChangedFiles, FolderFiles, NoFiles
 from evalrepo.git.checkout import changed_definitions
 from evalrepo.git.commits import catch_up_index, commit_paths
 from evalrepo.git.repository import Repository
-from evalrepo.versions.branch_edit import writable_branch
-from evalrepo.versions.trailers import with_trailers
+from evalrepo.names import EVALUATIONS, METRICS, check_id, is_definition
+from evalrepo.versions.commit import with_trailers, writable_branch
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 from filelock import FileLock
 
-from evalrepo.definitions.catalog import Catalog
-from evalrepo.definitions.diff import Change, diff_catalogs
-from evalrepo.definitions.editing.merge import merge_definition
-from evalrepo.definitions.files import ChangedFiles, check_size
-from evalrepo.definitions.validation import validate
+from evalrepo.changes.diff import Change, diff_catalogs
+from evalrepo.changes.merge import merge_definition
 from evalrepo.errors import Clash, EvalrepoError, Location, Problem, raise_errors
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.evaluations.validation import validate
+from evalrepo.files import ChangedFiles, check_size
 from evalrepo.git.branches import BranchMoved
 from evalrepo.git.repository import Repository
 from evalrepo.runs.source import of_environment
-from evalrepo.versions.branch_edit import BranchEdit
+from evalrepo.versions.commit import BranchEdit
 from evalrepo.versions.save import default_message
 
 Contents = Mapping[str, bytes | None]  # by path; None deletes the file

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from evalrepo.definitions.catalog import Catalog
-from evalrepo.definitions.names import ENVIRONMENT_BRANCHES
 from evalrepo.errors import EvalrepoError, Problem
+from evalrepo.evaluations.catalog import Catalog
 from evalrepo.git.branches import advance, is_ancestor
 from evalrepo.git.remotes import (
     choose_remote,
@@ -16,8 +15,9 @@ from evalrepo.git.remotes import (
     track,
 )
 from evalrepo.git.repository import Repository
+from evalrepo.names import ENVIRONMENT_BRANCHES
 from evalrepo.runs.source import production_branch
-from evalrepo.versions.protection import is_protected, says_protected
+from evalrepo.versions.commit import is_protected, says_protected
 from evalrepo.versions.sync_runs import Exchanged, sync_runs
 
 State = Literal[

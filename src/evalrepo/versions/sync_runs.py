@@ -7,13 +7,21 @@ from dataclasses import dataclass, field
 
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.repository import Repository
-from evalrepo.git.shared_refs import SHARED, delete_remote_refs, includes, move_refs, push_refs
-from evalrepo.git.transport import RemoteMoved, download, list_refs
-from evalrepo.runs.baselines import BASELINES, pin_at
-from evalrepo.runs.journal import open_store
-from evalrepo.runs.pruning import pruned_at, pruned_ref
+from evalrepo.git.transport import (
+    SHARED,
+    RemoteMoved,
+    delete_remote_refs,
+    download,
+    includes,
+    list_refs,
+    move_refs,
+    push_refs,
+)
 from evalrepo.runs.run import ID_PATTERN
-from evalrepo.runs.store import ROOT_WORD, RUNS, Store
+from evalrepo.runs.store.baselines import BASELINES, pin_at
+from evalrepo.runs.store.journal import open_store
+from evalrepo.runs.store.pruning import pruned_at, pruned_ref
+from evalrepo.runs.store.refs import ROOT_WORD, RUNS, Store
 
 _TRIES = 8
 

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from secrets import token_hex
 from typing import Any
 
-from evalrepo.definitions.case import Case, Key
 from evalrepo.errors import EvalrepoError, NotFound, error_data
+from evalrepo.evaluations.case import Case, Key
 from evalrepo.grading.results import Result
 from evalrepo.reports.findings import word_for
-from evalrepo.runs.collect import execute
 from evalrepo.runs.cost import Estimate
+from evalrepo.runs.execute import execute
 from evalrepo.runs.plan import Plan, estimate_of, unanswered
 from evalrepo.runs.run import Run, new_id
 from evalrepo.web.streaming import Event

@@ -1,7 +1,7 @@
 """Tell an id that is taken from one that is not valid, which the check of a file does not."""
 
-from evalrepo.definitions.catalog import Catalog
 from evalrepo.errors import Clash, Location
+from evalrepo.evaluations.catalog import Catalog
 
 
 def refuse_taken_id(catalog: Catalog, evaluation_id: str, wanted: object, own: str | None = None) -> None:

@@ -7,14 +7,14 @@ from typing import Any, get_args
 
 from fastapi.responses import HTMLResponse
 
+from evalrepo.answers.types import ValueType
 from evalrepo.grading.results import Result
-from evalrepo.reports.curation import fix_card, signal_word
 from evalrepo.reports.definitions import STATUSES
+from evalrepo.reports.diagnosis import fix_card, signal_word
 from evalrepo.reports.findings import GATE_WORDS, headline, word_for
 from evalrepo.reports.html import escaping_templates
 from evalrepo.reports.run_blocks import gate_title, run_notes
 from evalrepo.reports.text import clip, plural
-from evalrepo.values.types import ValueType
 
 
 def _grouped(text: str | None, result: Result) -> str:

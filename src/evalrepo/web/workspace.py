@@ -8,18 +8,17 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TypeVar
 
-from evalrepo.curation.review import Filter, Track, chosen
-from evalrepo.curation.track_record import track_records
-from evalrepo.definitions.case import Case, Key
-from evalrepo.definitions.catalog import Catalog, EvaluationFile
-from evalrepo.definitions.names import PRODUCTION
+from evalrepo.authoring.review import Filter, Track, chosen, track_records
 from evalrepo.errors import EvalrepoError, Problem, in_order
+from evalrepo.evaluations.case import Case, Key
+from evalrepo.evaluations.catalog import Catalog, EvaluationFile
 from evalrepo.git.repository import Repository
 from evalrepo.grading.results import Result
-from evalrepo.runs.journal import open_store
+from evalrepo.names import PRODUCTION
 from evalrepo.runs.run import Outline, Run
 from evalrepo.runs.source import Source, branch_of, environment_names, of_environment
-from evalrepo.runs.store import RUNS, Store
+from evalrepo.runs.store.journal import open_store
+from evalrepo.runs.store.refs import RUNS, Store
 from evalrepo.versions import environments
 from evalrepo.web.jobs import Jobs
 from evalrepo.web.memory import Memory

@@ -6,7 +6,7 @@ from fastapi import Query
 from pydantic import Field
 
 from evalrepo.grading.comparison import Comparison
-from evalrepo.runs.comparing import compare_runs, find_stored
+from evalrepo.runs.compare import compare_runs, find_stored
 from evalrepo.web.api.comparison_pages import ComparisonPage, Totals
 from evalrepo.web.api.paging import Page, Paged
 from evalrepo.web.api.parameters import Name

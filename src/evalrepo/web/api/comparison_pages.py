@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from evalrepo.definitions.case import Key
+from evalrepo.evaluations.case import Key
 from evalrepo.grading.comparison import Comparison
 from evalrepo.web.api.paging import Window
 

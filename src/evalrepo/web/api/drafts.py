@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import Field
 
-from evalrepo.curation.drafting import Known
-from evalrepo.curation.from_answer import from_answer
-from evalrepo.curation.from_feedback import Feedback, from_feedback
-from evalrepo.curation.proposal import Draft, adding
-from evalrepo.definitions.catalog import Catalog
-from evalrepo.definitions.names import PRODUCTION, check_id
+from evalrepo.authoring.drafting import Known
+from evalrepo.authoring.from_answer import from_answer
+from evalrepo.authoring.from_feedback import Feedback, from_feedback
+from evalrepo.authoring.proposal import Draft, adding
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.names import PRODUCTION, check_id
 from evalrepo.reports.definitions import question_data
 from evalrepo.versions.shared_edit import Committed, Contents
 from evalrepo.web.api.parameters import Asked, Env, Name

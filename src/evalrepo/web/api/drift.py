@@ -5,9 +5,9 @@ from typing import Any
 
 from fastapi import Response
 
-from evalrepo.curation.drift import check_drift, watched_name
-from evalrepo.curation.drift_log import Signal, observations, signals
-from evalrepo.definitions.names import PRODUCTION
+from evalrepo.diagnosis.drift import check_drift, watched_name
+from evalrepo.diagnosis.drift_log import Signal, observations, signals
+from evalrepo.names import PRODUCTION
 from evalrepo.web.api.launching import launch
 from evalrepo.web.api.parameters import Asked, Env
 from evalrepo.web.api.paying import Yes

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import Field
 
-from evalrepo.definitions.names import PRODUCTION
 from evalrepo.grading.gate import Gate
+from evalrepo.names import PRODUCTION
 from evalrepo.reports.environments import standing_data
 from evalrepo.runs.report import ReportedOutline
 from evalrepo.versions import environments

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from fastapi import Body
 from pydantic import Field
 
-from evalrepo.curation.proposal import creating, patching
-from evalrepo.definitions.catalog import Catalog, EvaluationFile
-from evalrepo.definitions.evaluation import Evaluation
-from evalrepo.definitions.names import PRODUCTION
+from evalrepo.authoring.proposal import creating, patching
 from evalrepo.errors import EvalrepoError, problem_data
+from evalrepo.evaluations.catalog import Catalog, EvaluationFile
+from evalrepo.evaluations.evaluation import Evaluation
+from evalrepo.names import PRODUCTION
 from evalrepo.reports.definitions import evaluation_data
 from evalrepo.versions.shared_edit import Committed, Contents
 from evalrepo.web.api.paging import Page, Paged

@@ -6,8 +6,8 @@ from collections import Counter
 from typing import Any
 
 from evalrepo import limits
-from evalrepo.definitions.model import Plain
 from evalrepo.errors import EvalrepoError
+from evalrepo.yamlfile.model import Plain
 
 _NO_TEXT = re.compile("[\0\ud800-\udfff]")
 _LONG_EXPONENT = re.compile(r"[eE][-+]?\d{3}")

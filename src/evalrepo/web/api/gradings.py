@@ -6,11 +6,11 @@ from typing import Annotated, Any
 from fastapi import Query, Response
 from pydantic import Field
 
-from evalrepo.definitions.rates import PassRate
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.results import Override, Verdict
 from evalrepo.runs.overriding import override
 from evalrepo.runs.regrade import regrade
+from evalrepo.settings.rates import PassRate
 from evalrepo.versions.shared_edit import one_at_a_time
 from evalrepo.web.api.paging import Page, Paged
 from evalrepo.web.api.parameters import Asked, Name, Words

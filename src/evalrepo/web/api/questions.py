@@ -9,18 +9,17 @@ from fastapi import Body, Depends, Query
 from pydantic import Field
 from pydantic_core import PydanticCustomError
 
-from evalrepo.curation.drafting import tidy
-from evalrepo.curation.proposal import Draft, adding, patching, removing
-from evalrepo.curation.review import Filter, Track, chosen
-from evalrepo.definitions.case import Case
-from evalrepo.definitions.catalog import Catalog
-from evalrepo.definitions.editing.tree import as_read
-from evalrepo.definitions.evaluation import Question, QuestionStatus
-from evalrepo.definitions.names import PRODUCTION
-from evalrepo.definitions.rates import parse_tolerance
+from evalrepo.authoring.drafting import tidy
+from evalrepo.authoring.proposal import Draft, adding, patching, removing
+from evalrepo.authoring.review import Filter, Track, chosen
 from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.case import Case
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.evaluations.evaluation import Question, QuestionStatus
+from evalrepo.names import PRODUCTION
 from evalrepo.reports.definitions import question_data
 from evalrepo.runs.source import Source
+from evalrepo.settings.rates import parse_tolerance
 from evalrepo.versions.shared_edit import Committed, Contents
 from evalrepo.web.api.paging import Page, Paged, Window
 from evalrepo.web.api.parameters import Env, described_by
@@ -31,6 +30,7 @@ from evalrepo.web.api.spelling import news, spelled, without
 from evalrepo.web.question_ids import refuse_taken_id
 from evalrepo.web.requests import Here
 from evalrepo.web.workspace import Workspace
+from evalrepo.yamlfile.tree import as_read
 
 router = resource("questions")
 

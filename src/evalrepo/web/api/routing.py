@@ -10,8 +10,8 @@ from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
-from evalrepo.definitions.names import did_you_mean
 from evalrepo.errors import EvalrepoError, error_data
+from evalrepo.names import did_you_mean
 from evalrepo.web.api.exact_json import check_text, read_json
 from evalrepo.web.api.paying import Unconfirmed
 from evalrepo.web.api.replies import Failure, as_response

@@ -5,16 +5,15 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from evalrepo import limits
-from evalrepo.definitions.evaluation import QuestionStatus
-from evalrepo.definitions.portable import as_json
-from evalrepo.definitions.rates import PassRate
-from evalrepo.definitions.suite import Suite
-from evalrepo.definitions.suite_file import read_suite
 from evalrepo.errors import EvalrepoError
-from evalrepo.runs.comparing import as_baseline, find_stored
+from evalrepo.evaluations.evaluation import QuestionStatus
+from evalrepo.formats.portable import as_json
+from evalrepo.formats.suite import Suite, read_suite
+from evalrepo.runs.compare import as_baseline, find_stored
 from evalrepo.runs.plan import Options, Plan, plan_source
 from evalrepo.runs.run import Scope
 from evalrepo.runs.suites import plan_suites
+from evalrepo.settings.rates import PassRate
 from evalrepo.web.api.parameters import Asked, Name, described_by
 from evalrepo.web.api.paying import Yes
 from evalrepo.web.workspace import Workspace

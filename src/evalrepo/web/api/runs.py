@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from fastapi import Header, Query, Response
 from pydantic import BaseModel, Field
 
-from evalrepo.definitions.names import PRODUCTION
 from evalrepo.errors import Clash, problem_data
+from evalrepo.names import PRODUCTION
 from evalrepo.runs.report import ReportedOutline, reported_outline
 from evalrepo.web.api.launching import launch_plan
 from evalrepo.web.api.paging import Page, Paged

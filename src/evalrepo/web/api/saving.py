@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from fastapi import Depends, Query
 from pydantic import Field
 
-from evalrepo.definitions.catalog import Catalog
-from evalrepo.definitions.change import Change
+from evalrepo.changes.change import Change
 from evalrepo.errors import problem_data
+from evalrepo.evaluations.catalog import Catalog
 from evalrepo.versions.shared_edit import Committed, Contents, commit_change
 from evalrepo.web.api.parameters import Name, Words
 from evalrepo.web.api.replies import AtCommit, ShownProblem

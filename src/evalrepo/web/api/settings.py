@@ -7,18 +7,18 @@ from typing import Annotated, Any
 from fastapi import Body
 from pydantic import Field
 
-from evalrepo.definitions.catalog import Catalog
-from evalrepo.definitions.editing.editor import Edit, Remove, Set, edit
-from evalrepo.definitions.model import typed_tree
-from evalrepo.definitions.names import PRODUCTION
-from evalrepo.definitions.outline import content, mapping
+from evalrepo.changes.change import content, mapping
 from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.evaluations.editor import Edit, Remove, Set, edit
+from evalrepo.names import PRODUCTION
 from evalrepo.versions.shared_edit import Contents
 from evalrepo.web.api.replies import AtCommit
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.saving import Saved, Saving, saved_data
 from evalrepo.web.api.spelling import news, without
 from evalrepo.web.requests import Here
+from evalrepo.yamlfile.model import typed_tree
 
 router = resource("environments")
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from evalrepo.definitions.editing.patch import Whole
-from evalrepo.definitions.editing.tree import same
-from evalrepo.definitions.model import Plain
-from evalrepo.definitions.portable import as_typed
+from evalrepo.evaluations.editor import Whole
+from evalrepo.formats.portable import as_typed
+from evalrepo.yamlfile.model import Plain
+from evalrepo.yamlfile.tree import same
 
 _DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")  # so not a code such as 0042

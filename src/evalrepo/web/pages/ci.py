@@ -11,9 +11,9 @@ from fastapi import APIRouter, Response
 from evalrepo.ci import generator
 from evalrepo.ci.install_spec import default_spec
 from evalrepo.ci.options import Options
-from evalrepo.definitions.portable import Written
 from evalrepo.errors import EvalrepoError, NotFound
-from evalrepo.reports.exports import export_lines, suite_commands
+from evalrepo.formats.portable import Written
+from evalrepo.reports.definitions import export_lines, suite_commands
 from evalrepo.runs.exporting import exported
 from evalrepo.web.pages.visit import Visit
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 
 from evalrepo.errors import EvalrepoError
 from evalrepo.reports.comparison import flip_blocks, rate_blocks
-from evalrepo.runs.comparing import compare_runs
+from evalrepo.runs.compare import compare_runs
 from evalrepo.web.pages.visit import Paged, Visit
 
 router = APIRouter()

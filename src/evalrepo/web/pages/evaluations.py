@@ -6,18 +6,18 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, Query, Response
 
-from evalrepo.curation.drafting import tidy, tolerance_of, tolerance_words
-from evalrepo.curation.proposal import creating, patching
-from evalrepo.curation.review import SORTS, Filter, moving
-from evalrepo.definitions.case import Case
-from evalrepo.definitions.catalog import Catalog, EvaluationFile
-from evalrepo.definitions.editing.patch import patch_between
-from evalrepo.definitions.evaluation import QuestionStatus
-from evalrepo.definitions.rates import write_tolerance
+from evalrepo.authoring.drafting import tidy, tolerance_of, tolerance_words
+from evalrepo.authoring.proposal import creating, patching
+from evalrepo.authoring.review import SORTS, Filter, moving
 from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.case import Case
+from evalrepo.evaluations.catalog import Catalog, EvaluationFile
+from evalrepo.evaluations.editor import patch_between
+from evalrepo.evaluations.evaluation import QuestionStatus
 from evalrepo.git.checkout import edited_in
 from evalrepo.reports.definitions import evaluation_data
 from evalrepo.reports.text import plural
+from evalrepo.settings.rates import write_tolerance
 from evalrepo.versions.shared_edit import Contents
 from evalrepo.web.pages.question_form import as_shown
 from evalrepo.web.pages.visit import Paged, Saving, Visit

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from evalrepo.curation import fixes
-from evalrepo.curation.diagnosis import diagnose
+from evalrepo.diagnosis import fixes
+from evalrepo.diagnosis.diagnose import diagnose
 from evalrepo.reports.text import plural
 from evalrepo.web.jobs import Job
 from evalrepo.web.pages.visit import Visit

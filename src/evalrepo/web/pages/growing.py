@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response, UploadFile
 
-from evalrepo.curation.from_documents import from_documents
-from evalrepo.curation.from_metrics import from_metrics
-from evalrepo.curation.proposal import adding
-from evalrepo.definitions.catalog import Catalog
-from evalrepo.definitions.importing import Imported, imported
-from evalrepo.definitions.spreadsheets.grid import Options
-from evalrepo.reports.changes import changes_summary
+from evalrepo.authoring.from_documents import from_documents
+from evalrepo.authoring.from_metrics import from_metrics
+from evalrepo.authoring.proposal import adding
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.formats.importing import Imported, imported
+from evalrepo.formats.spreadsheets.grid import Options
+from evalrepo.reports.history import changes_summary
 from evalrepo.reports.text import plural
 from evalrepo.versions.shared_edit import Contents
 from evalrepo.web.jobs import Job

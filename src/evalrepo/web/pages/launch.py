@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, Query, Response
 
 from evalrepo import limits
-from evalrepo.definitions.layers import ALL
 from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.case import ALL
 from evalrepo.runs.cost import Estimate
 from evalrepo.runs.plan import Options, Plan, estimate_of, plan_source, unanswered, unread
 from evalrepo.runs.run import Scope

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from evalrepo.definitions.names import PRODUCTION
 from evalrepo.errors import EvalrepoError
+from evalrepo.names import PRODUCTION
 from evalrepo.versions import environments
-from evalrepo.versions.promotion import Promotion, promote
-from evalrepo.versions.protection import is_protected
+from evalrepo.versions.commit import is_protected
+from evalrepo.versions.merge import Promotion, promote
 from evalrepo.web.jobs import Job
 from evalrepo.web.pages.visit import Paged, Visit
 

@@ -5,14 +5,14 @@ from itertools import islice
 
 from fastapi import APIRouter, Response
 
-from evalrepo.curation.coverage import Coverage, coverage
-from evalrepo.curation.drift_log import signals
-from evalrepo.curation.review import Filter
+from evalrepo.authoring.coverage import Coverage, coverage
+from evalrepo.authoring.review import Filter
+from evalrepo.diagnosis.drift_log import signals
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.results import Result
 from evalrepo.reports.findings import needing_attention
 from evalrepo.runs.run import Outline
-from evalrepo.runs.scores import scored_runs
+from evalrepo.runs.store.refs import scored_runs
 from evalrepo.web.pages.visit import Visit
 
 router = APIRouter()

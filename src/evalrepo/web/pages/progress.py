@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Response
 
-from evalrepo.versions.promotion import Promotion
+from evalrepo.versions.merge import Promotion
 from evalrepo.web.jobs import Job
 from evalrepo.web.pages.visit import Visit
 from evalrepo.web.requests import Here

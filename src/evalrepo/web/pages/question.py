@@ -4,18 +4,18 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, Response
 
-from evalrepo.curation.drafting import Known, notes_on, preview
-from evalrepo.curation.proposal import Proposal, adding, patching, removing
-from evalrepo.definitions.case import Case
-from evalrepo.definitions.catalog import Catalog
-from evalrepo.definitions.document import Document
-from evalrepo.definitions.editing.patch import patch_between
+from evalrepo.authoring.drafting import Known, notes_on, preview
+from evalrepo.authoring.proposal import Proposal, adding, patching, removing
 from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.case import Case
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.evaluations.editor import patch_between
 from evalrepo.versions.shared_edit import Contents
 from evalrepo.web.pages.question_form import QuestionForm
 from evalrepo.web.pages.runs import start_regrade
 from evalrepo.web.pages.visit import Saving, Visit
 from evalrepo.web.question_ids import refuse_taken_id
+from evalrepo.yamlfile.document import Document
 
 router = APIRouter(prefix="/evaluations/{evaluation}/question")
 

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 from fastapi import Form
 
-from evalrepo.curation.drafting import expectation, tidy, tolerance_words
-from evalrepo.curation.proposal import Draft
-from evalrepo.definitions.document import Document
-from evalrepo.definitions.editing.tree import SHORT_FOR
-from evalrepo.definitions.portable import as_typed, as_yaml
+from evalrepo.authoring.drafting import expectation, tidy, tolerance_words
+from evalrepo.authoring.proposal import Draft
 from evalrepo.errors import EvalrepoError, raise_errors
+from evalrepo.formats.portable import as_typed, as_yaml
 from evalrepo.reports.text import visible
+from evalrepo.yamlfile.document import Document
+from evalrepo.yamlfile.tree import SHORT_FOR
 
 Field = Annotated[str, Form()]
 

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from evalrepo.curation.fixes import fixes_of
-from evalrepo.curation.from_answer import from_answer
+from evalrepo.authoring.from_answer import from_answer
+from evalrepo.diagnosis.fixes import fixes_of
 from evalrepo.errors import EvalrepoError
+from evalrepo.grading.checks.retrieval import chunks_of
 from evalrepo.grading.results import Verdict
-from evalrepo.grading.retrieval_checks import chunks_of
 from evalrepo.reports.run_blocks import result_card
 from evalrepo.runs.cost import Estimate
 from evalrepo.runs.overriding import override

@@ -6,16 +6,15 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from evalrepo.curation.fixes import fixes_of
+from evalrepo.diagnosis.fixes import fixes_of
 from evalrepo.grading.metrics import metrics_of
 from evalrepo.grading.results import Result
 from evalrepo.reports.blocks import Block
 from evalrepo.reports.findings import needing_attention, verdict_changes
 from evalrepo.reports.json_report import json_report
-from evalrepo.reports.metrics import criteria_blocks
-from evalrepo.reports.run_blocks import layer_blocks, run_facts, tag_blocks
+from evalrepo.reports.run_blocks import criteria_blocks, layer_blocks, run_facts, tag_blocks
 from evalrepo.reports.text import plural
-from evalrepo.runs.comparing import promote_to_baseline
+from evalrepo.runs.compare import promote_to_baseline
 from evalrepo.runs.plan import Options
 from evalrepo.runs.regrade import regrade
 from evalrepo.runs.resume import plan_resume

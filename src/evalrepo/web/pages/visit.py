@@ -11,11 +11,11 @@ from urllib.parse import quote, urlencode
 from fastapi import Depends, Form, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
-from evalrepo.definitions.catalog import Catalog
-from evalrepo.definitions.names import PRODUCTION
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.names import PRODUCTION
 from evalrepo.runs.run import Outline
 from evalrepo.runs.source import Source, environment_names
-from evalrepo.versions.protection import is_protected
+from evalrepo.versions.commit import is_protected
 from evalrepo.versions.shared_edit import Committed, Contents, commit_change
 from evalrepo.web.jobs import Job
 from evalrepo.web.requests import Here

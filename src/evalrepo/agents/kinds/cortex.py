@@ -1,0 +1,69 @@
+"""Snowflake Cortex Analyst, whose answer is a query."""
+
+import time
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from evalrepo.agents.client import Service
+from evalrepo.agents.json_calls import call_json, reading
+from evalrepo.agents.protocol import Agent, AgentFailure, Request
+from evalrepo.agents.response import read_fields
+from evalrepo.agents.trees import json_text, plain
+from evalrepo.grading.evidence import Response
+from evalrepo.settings.agents import CortexAgent
+
+
+class Cortex:
+    def __init__(self, settings: CortexAgent) -> None:
+        headers = {
+            "Authorization": f"Bearer {settings.token}",
+            "X-Snowflake-Authorization-Token-Type": settings.sign_in.upper(),
+        }
+        self._semantics = _semantics(settings)
+        self._service = Service(settings.url, headers | settings.headers, settings.timeout)
+        self._path = self._service.under("/api/v2/cortex/analyst/message")
+        self._chats: dict[str | None, list[Any]] = {}  # the service keeps no state
+
+    def ask(self, request: Request) -> Response:
+        earlier = self._chats.get(request.conversation_id, [])
+        # A resumed run has no history, so there the follow-up goes in one message with its question.
+        said = [each.content for each in request.messages if each.role == "user"]
+        text = said[-1] if earlier else "\n\n".join(said)
+        messages = [*earlier, {"role": "user", "content": [{"type": "text", "text": text}]}]
+        reply = call_json(
+            self._service, "POST", self._path, time.monotonic(), {"messages": messages} | self._semantics
+        )
+        with reading(reply):
+            blocks = reply["message"]["content"]
+            sql = next((block["statement"] for block in reversed(blocks) if block["type"] == "sql"), None)
+            # The text restates the question, numbers and all, so it is kept where no reader looks.
+            extra = {
+                "text": "\n".join(block["text"] for block in blocks if block["type"] == "text"),
+                "suggestions": [each for block in blocks for each in block.get("suggestions") or ()],
+                "warnings": [each["message"] for each in reply.get("warnings") or ()],
+                "request_id": reply.get("request_id"),
+            }
+        if not (sql or extra["text"] or extra["suggestions"]):
+            raise AgentFailure(f"the reply has no SQL, text or suggestions: {json_text(reply)}")
+        chat = request.conversation_id or str(uuid4())
+        self._chats[chat] = [*messages, {"role": "analyst", "content": plain(blocks)}]
+        return read_fields({"sql": sql, "refused": not sql, "conversation_id": chat, "extra": extra})
+
+    def probe(self) -> str:
+        return self._service.reach("GET", self._path)
+
+    def close(self) -> None:
+        self._service.close()
+
+
+def _semantics(settings: CortexAgent) -> dict[str, Any]:
+    if settings.semantic_model:
+        return {"semantic_model": settings.semantic_model}
+    models = [{"semantic_view": name} for name in settings.semantic_view]
+    models += [{"semantic_model_file": name} for name in settings.semantic_model_file]
+    return models[0] if len(models) == 1 else {"semantic_models": models}
+
+
+def open_agent(settings: CortexAgent, root: Path) -> Agent:
+    return Cortex(settings)

@@ -1,0 +1,137 @@
+"""Dot: a chat for each question, with the follow-up in the same chat."""
+
+import csv
+import io
+import re
+import time
+from contextlib import suppress
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+from uuid import uuid4
+
+from evalrepo.agents.client import Service, Unsuccessful
+from evalrepo.agents.json_calls import call_json, poll_json, reading
+from evalrepo.agents.protocol import Agent, AgentFailure, Request
+from evalrepo.agents.response import read_fields, says_something
+from evalrepo.agents.trees import json_text
+from evalrepo.grading.evidence import Response
+from evalrepo.settings.agents import DotAgent
+
+_POLL_SECONDS = 2
+_GATEWAY_TIMEOUTS = (504, 524)
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+_RULE = re.compile(r"\|[-:| ]+\|")
+# An ellipsis stands for what was left out, and a gap is between columns that are only aligned.
+_NOT_A_CELL = re.compile(r"(\.\.\.|…)$|\t|  ")
+
+
+class Dot:
+    def __init__(self, settings: DotAgent) -> None:
+        headers = {"X-API-KEY": settings.api_key, "X-Response-Format": "cli"}
+        if settings.environment:
+            headers["X-Dot-Environment"] = settings.environment
+        self._mode = settings.mode
+        self._service = Service(settings.url, headers | settings.headers, settings.timeout)
+
+    def ask(self, request: Request) -> Response:
+        started = time.monotonic()
+        chat = request.conversation_id or str(uuid4())
+        turns = request.tree()["messages"]
+        path, body = "/api/agentic", {"messages": turns}
+        if request.conversation_id:
+            path, body = "/api/agentic_with_history", {"new_message": turns[-1]}
+        try:
+            sent = body | {"chat_id": chat, "mode": self._mode}
+            messages = call_json(self._service, "POST", self._service.under(path), started, sent)
+        except AgentFailure as failure:
+            outlasted = (
+                failure.status in _GATEWAY_TIMEOUTS if isinstance(failure, Unsuccessful) else failure.retry
+            )
+            asked = sum(turn["role"] == "user" for turn in turns)
+            if not (outlasted and self._has_heard(chat, asked, started)):
+                raise
+            messages = self._wait_for_answer(chat, started)
+        with reading(messages):
+            response = read_fields(_fields(_last_turn(messages)) | {"conversation_id": chat})
+        if not says_something(response):
+            raise AgentFailure(f"the chat ends without an answer: {json_text(messages)}")
+        return response
+
+    def probe(self) -> str:
+        return self._service.reach("GET", self._chat_path(str(uuid4())))
+
+    def close(self) -> None:
+        self._service.close()
+
+    def _chat_path(self, chat: str) -> str:
+        return self._service.under(f"/api/c2/{quote(chat, safe='')}")
+
+    def _has_heard(self, chat: str, asked: int, started: float) -> bool:
+        with suppress(AgentFailure):
+            tree = call_json(self._service, "GET", self._chat_path(chat), started)
+            with reading(tree):
+                return sum(each.get("role") == "user" for each in tree["messages"]) >= asked
+        return False
+
+    def _wait_for_answer(self, chat: str, started: float) -> Any:
+        while True:
+            tree = poll_json(self._service, self._chat_path(chat), started, _POLL_SECONDS)
+            with reading(tree):
+                # Plain content may be a step on the way, so only a formatted result ends the wait.
+                if any(_data(each).get("formatted_result") for each in _last_turn(tree["messages"])):
+                    return tree["messages"]
+            self._service.pause(_POLL_SECONDS, started)
+
+
+def _data(message: Any) -> Any:
+    return message.get("additional_data") or {}
+
+
+def _last_turn(messages: Any) -> Any:
+    """What follows the last question, so that a follow-up never takes the answer before it."""
+    questions = [index for index, each in enumerate(messages) if each.get("role") == "user"]
+    return messages[max(questions, default=-1) + 1 :]
+
+
+def _fields(turn: Any) -> dict[str, Any]:
+    link = next(filter(None, (_data(each).get("dot_url") for each in reversed(turn))), None)
+    data = next((_data(each) for each in reversed(turn) if _data(each).get("formatted_result")), None)
+    if data is None:
+        said = turn[-1].get("content") if turn and turn[-1].get("role") == "assistant" else None
+        return {"answer": None if said == "success" else said, "url": link}
+    parts, assets = data["formatted_result"], data.get("assets") or {}
+    frames = [assets.get(part["data"]) or {} for part in parts if part["type"] == "dataframe"]
+    return {
+        "answer": [part["data"] for part in parts if part["type"] == "text"],
+        "sql": frames[-1].get("sql_query") if frames else None,
+        "table": _whole_preview(frames[-1]) if frames else None,
+        "url": link,
+    }
+
+
+def _whole_preview(frame: Any) -> dict[str, Any] | None:
+    """The preview as a table, if it has exactly the rows and columns that `shape` gives."""
+    try:
+        columns, *rows = _preview_rows(frame.get("text_preview") or "")
+    except (csv.Error, ValueError):
+        return None
+    if frame.get("shape") != [len(rows), len(columns)] or any(
+        len(row) != len(columns) or any(map(_NOT_A_CELL.search, row)) for row in (columns, *rows)
+    ):
+        return None
+    # Left as text, 1.250 would be read by the locale.
+    cells = [[Decimal(cell) if _NUMBER.fullmatch(cell) else cell or None for cell in row] for row in rows]
+    return {"columns": columns, "rows": cells}
+
+
+def _preview_rows(text: str) -> list[list[str]]:
+    lines = text.strip().splitlines()
+    if len(lines) > 1 and _RULE.fullmatch(lines.pop(1)):
+        return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+    return list(csv.reader(io.StringIO(text.strip("\r\n")), strict=True))
+
+
+def open_agent(settings: DotAgent, root: Path) -> Agent:
+    return Dot(settings)

@@ -1,0 +1,149 @@
+"""Databricks Genie: ask, poll the message, then fetch the rows of its query."""
+
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from evalrepo import limits
+from evalrepo.agents.client import Service
+from evalrepo.agents.json_calls import call_json, poll_json, reading
+from evalrepo.agents.protocol import Agent, AgentFailure, Request
+from evalrepo.agents.response import read_fields
+from evalrepo.agents.trees import json_text
+from evalrepo.answers.table import CellKind
+from evalrepo.grading.evidence import Response
+from evalrepo.settings.agents import GenieAgent
+
+_ENDED = ("COMPLETED", "FAILED", "CANCELLED", "QUERY_RESULT_EXPIRED")
+_KINDS: dict[str, CellKind] = {
+    **dict.fromkeys(("BYTE", "SHORT", "INT", "LONG"), "integer"),
+    **dict.fromkeys(("FLOAT", "DOUBLE"), "float"),
+    **dict.fromkeys(("TIMESTAMP", "TIMESTAMP_NTZ"), "timestamp"),
+    "DECIMAL": "decimal",
+    "DATE": "date",
+    "BOOLEAN": "boolean",
+}
+
+
+class Genie:
+    def __init__(self, settings: GenieAgent) -> None:
+        headers = {"Authorization": f"Bearer {settings.token}"} | settings.headers
+        self._service = Service(settings.url, headers, settings.timeout)
+        self._space = f"/api/2.0/genie/spaces/{_segment(settings.space_id)}"
+        self._poll_seconds = settings.poll_seconds
+        self._gap = 60 / settings.questions_per_minute
+        self._free_at = time.monotonic()
+        self._lock = threading.Lock()
+
+    def next_turn(self) -> float:
+        """Book a turn to ask, and give the seconds until it."""
+        with self._lock:
+            now = time.monotonic()
+            turn = max(now, self._free_at)
+            self._free_at = turn + self._gap
+        return turn - now
+
+    def ask(self, request: Request) -> Response:
+        started = time.monotonic()
+        chat = request.conversation_id
+        path = f"/conversations/{_segment(chat)}/messages" if chat else "/start-conversation"
+        body = {"content": request.messages[-1].content}
+        sent = call_json(self._service, "POST", self._space + path, started, body)
+        with reading(sent):
+            chat = chat or sent["conversation_id"]
+            path = f"{self._space}/conversations/{_segment(chat)}/messages/{_segment(sent['message_id'])}"
+        for message in self._polls(path, started):
+            with reading(message):
+                if message.get("status") in _ENDED:
+                    break
+        with reading(message):
+            return replace(self._answer(message, path, started), conversation_id=chat)
+
+    def probe(self) -> str:
+        call_json(self._service, "GET", self._space, time.monotonic())
+        return f"{self._service.host} can be reached, and has the Genie space"
+
+    def close(self) -> None:
+        self._service.close()
+
+    def _get(self, path: str, started: float) -> Any:
+        return poll_json(self._service, path, started, self._poll_seconds)
+
+    def _polls(self, path: str, started: float) -> Iterator[Any]:
+        for number in count(1):
+            yield self._get(path, started)
+            self._service.pause(min(number, 10) * self._poll_seconds, started)
+
+    def _answer(self, message: Any, path: str, started: float) -> Response:
+        error, expired = message.get("error") or {}, message["status"] == "QUERY_RESULT_EXPIRED"
+        if message["status"] in ("FAILED", "CANCELLED") or (error and not expired):
+            throttled = (error.get("type") or "").startswith("RATE_LIMIT_EXCEEDED")
+            raise AgentFailure(
+                f"Genie's message ended as {message['status']}: {json_text(error)}", retry=throttled
+            )
+        # The message's own `content` is the question, and a query's description restates it.
+        attachments = message.get("attachments") or ()
+        texts = [each["text"] for each in attachments if each.get("text")]
+        queries = [each for each in attachments if each.get("query")]
+        if not (texts or queries):
+            raise AgentFailure(f"Genie's message has no text and no query: {json_text(message)}")
+        asks = [text["content"] for text in texts if "FOLLOW_UP_QUESTION" in (text.get("purpose") or "")]
+        found: dict[str, Any] = {
+            "answer": [text["content"] for text in texts if text["content"] not in asks],
+            "extra": {"clarifications": asks} if asks else None,
+        }
+        if not queries:
+            if not found["answer"]:
+                # As a refusal, "Do you mean 2024?" is shown without being taken for a value.
+                found |= {"answer": asks, "refused": True}
+            return read_fields(found)
+        query = queries[-1]["query"]
+        if (query.get("query_result_metadata") or {}).get("is_truncated"):
+            raise _truncated()
+        path += f"/attachments/{_segment(queries[-1]['attachment_id'])}"
+        if expired:
+            call_json(self._service, "POST", f"{path}/execute-query", started)
+        columns, rows = self._rows(f"{path}/query-result", started)
+        response = read_fields(found | {"sql": query["query"], "table": {"columns": columns, "rows": rows}})
+        assert response.table
+        kinds = tuple(_KINDS.get(column.get("type_name"), "text") for column in columns)
+        return replace(response, table=replace(response.table, kinds=kinds))
+
+    def _rows(self, path: str, started: float) -> tuple[Any, list[Any]]:
+        for reply in self._polls(path, started):
+            statement = reply["statement_response"]
+            if (state := statement["status"]["state"]) not in ("PENDING", "RUNNING"):
+                break
+        if state != "SUCCEEDED":
+            raise AgentFailure(f"Genie's query did not succeed: {json_text(statement['status'])}")
+        manifest, chunk = statement["manifest"], statement.get("result") or {}
+        rows: list[Any] = []
+        while True:
+            if chunk.get("external_links"):
+                raise AgentFailure("Genie's rows are at external links, which are not followed")
+            rows += chunk.get("data_array") or ()
+            if not (link := chunk.get("next_chunk_internal_link")) or len(rows) > limits.QUERY_ROWS:
+                break
+            chunk = self._get(link, started)
+        if manifest.get("truncated") or len(rows) < min(
+            manifest.get("total_row_count") or 0, limits.QUERY_ROWS
+        ):
+            raise _truncated()
+        return manifest["schema"]["columns"], rows
+
+
+def _segment(name: str) -> str:
+    return quote(name, safe="")
+
+
+def _truncated() -> AgentFailure:
+    return AgentFailure("Genie's result is truncated, so its rows cannot be graded")
+
+
+def open_agent(settings: GenieAgent, root: Path) -> Agent:
+    return Genie(settings)

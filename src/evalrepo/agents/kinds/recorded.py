@@ -1,0 +1,108 @@
+"""An agent whose answers were made elsewhere, and are read from a JSON Lines file."""
+
+import json
+from pathlib import Path
+
+from evalrepo import limits
+from evalrepo.agents.protocol import Agent, AgentFailure, Request, too_large
+from evalrepo.agents.response import from_tree, label
+from evalrepo.agents.trees import parse_json
+from evalrepo.errors import EvalrepoError, Location
+from evalrepo.files import read_within
+from evalrepo.grading.evidence import Response
+from evalrepo.settings.agents import RecordedAgent
+
+Key = tuple[str | None, str]  # evaluation, id
+
+_FORM = 'Write one object on each line, such as {"id": "january-orders", "answer": "412"}.'
+
+
+class Recorded:
+    def __init__(self, path: str, lines: dict[Key, tuple[int, str]]) -> None:
+        self._path, self._lines = path, lines
+
+    def ask(self, request: Request) -> Response:
+        # A line with no `layer` is the end-to-end answer, whose chunks and calls serve those layers too.
+        names = [
+            _name(request.id, request.layer, request.condition),
+            *[request.id] * (request.layer != "generation"),
+        ]
+        keys = ((evaluation, name) for name in names for evaluation in (request.evaluation, None))
+        found = next(filter(None, map(self._lines.get, keys)), None)
+        if found is None:
+            raise AgentFailure(f"{self._path} has no answer for {request.evaluation}/{names[0]}")
+        number, line = found
+        try:
+            return from_tree(parse_json(line))
+        except AgentFailure as failure:
+            raise AgentFailure(f"{self._path}:{number}: {failure}") from None
+
+    def probe(self) -> str:
+        return f"{self._path} holds answers to {len(self._lines):,} questions"
+
+    def close(self) -> None:
+        pass
+
+
+def open_agent(settings: RecordedAgent, root: Path) -> Agent:
+    lines: dict[Key, tuple[int, str]] = {}
+    # Split as bytes: text would also split at U+2028, which JSON may hold.
+    for number, raw in enumerate(_read(root, settings.path).splitlines(), 1):
+        where = Location(settings.path, number)
+        try:
+            line = raw.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise EvalrepoError("the line is not UTF-8", where=where, fix="Save the file as UTF-8.") from None
+        if not line.strip():
+            continue
+        if len(raw) > limits.ANSWER_BYTES:
+            raise EvalrepoError(str(too_large("the line")), where=where)
+        key = _key(line, where)
+        if key in lines:
+            raise EvalrepoError(
+                f"the answer to {key[1]} on line {number} repeats the one on line {lines[key][0]}",
+                where=where,
+                fix="Remove one, or give each its own `evaluation`.",
+            )
+        lines[key] = number, line
+    if not lines:
+        raise EvalrepoError("the file holds no answers", where=Location(settings.path), fix=_FORM)
+    return Recorded(settings.path, lines)
+
+
+def _name(question: str, layer: object, context: object) -> str:
+    return (
+        question
+        if layer in (None, "e2e")
+        else f"{question}@{layer}" + (f":{context}" if context and isinstance(context, str) else "")
+    )
+
+
+def _read(root: Path, path: str) -> bytes:
+    try:
+        if (data := read_within(root / path, limits.RECORDED_BYTES)) is not None:
+            return data
+    except OSError as error:
+        raise EvalrepoError(
+            f"the recorded answers cannot be read: {error.strerror}",
+            where=Location(path),
+            fix="Give `path` from the repository's root.",
+        ) from None
+    message = f"the file is larger than the limit of {limits.RECORDED_BYTES // limits.MEGABYTE} MB"
+    raise EvalrepoError(message, where=Location(path))
+
+
+def _key(line: str, where: Location) -> Key:
+    try:
+        tree = parse_json(line)
+    except json.JSONDecodeError as error:
+        place = where._replace(column=error.colno)
+        raise EvalrepoError(f"the line is not valid JSON: {error.msg}", where=place, fix=_FORM) from None
+    except AgentFailure as failure:
+        raise EvalrepoError(str(failure), where=where) from None
+    if not isinstance(tree, dict) or not (name := (label(tree.get("id")) or "").strip()):
+        raise EvalrepoError("the line is not an object with an `id`", where=where, fix=_FORM)
+    evaluation = tree.get("evaluation")
+    if isinstance(evaluation, dict | list | bool):
+        raise EvalrepoError("`evaluation` is not an evaluation's id", where=where, fix="Write it as text.")
+    return (label(evaluation) or "").strip() or None, _name(name, tree.get("layer"), tree.get("context"))

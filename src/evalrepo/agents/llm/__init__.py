@@ -1,0 +1,1 @@
+"""Calls to language models: one module for each vendor, and the judge."""

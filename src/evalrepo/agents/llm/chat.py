@@ -1,0 +1,151 @@
+"""One call to a language model, whichever vendor serves it."""
+
+import json
+import re
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from evalrepo.agents.client import Reply, Service, Unsuccessful
+from evalrepo.agents.events import cut_off, read_events
+from evalrepo.agents.json_calls import parsed, reading
+from evalrepo.agents.llm.anthropic import Anthropic
+from evalrepo.agents.llm.openai import OpenAi
+from evalrepo.agents.llm.vendor import Prompt, Vendor
+from evalrepo.agents.protocol import AgentFailure, Message
+from evalrepo.agents.response import read_fields
+from evalrepo.agents.retries import with_retries
+from evalrepo.grading.evidence import Response
+from evalrepo.settings.services import AnthropicChat, ChatSettings, OpenAiChat, Tool
+
+_UNFINISHED = (
+    "length",
+    "max_tokens",
+    "model_context_window_exceeded",
+    "pause_turn",
+    "schema_enforcement_failed",
+)
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+_NO_BUDGET = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)|billing_error"
+)
+_PASSING = re.compile(r'"(overloaded_error|api_error|rate_limit_error|rate_limit_exceeded|server_error)"')
+
+
+class Chat:
+    """Many threads may call at once. Messages of failures are not scrubbed of secrets."""
+
+    def __init__(self, settings: ChatSettings, vendor: Vendor) -> None:
+        self._retries = settings.retries
+        self._vendor = vendor
+        self._service = Service(vendor.url, vendor.headers | settings.headers, settings.timeout)
+
+    def complete(
+        self,
+        system: str | None,
+        messages: Sequence[Message],
+        *,
+        schema: dict[str, Any] | None = None,
+        tools: Sequence[Tool] | None = None,
+    ) -> Response:
+        """Ask, with the settings' retries, or raise AgentFailure.
+
+        With `schema`, the answer is finished JSON text unless the model refused or called a tool. A server
+        may ignore the schema, so the caller validates it. Without, see `check_finished`.
+        """
+        prompt = Prompt(system, messages, tools or (), schema)
+        outcome, _, _ = with_retries(lambda: self.try_once(prompt), self._retries, self._service.closed)
+        if isinstance(outcome, AgentFailure):
+            raise outcome
+        if schema is not None and not (outcome.refused or outcome.tool_calls):
+            check_finished(outcome)
+            parsed(outcome.answer)
+        return outcome
+
+    def try_once(self, prompt: Prompt) -> Response:
+        started = time.monotonic()
+        body = {key: value for key, value in self._vendor.body(prompt).items() if value is not None}
+        path = self._service.under(self._vendor.path)
+        first_token = None
+        with self._service.call("POST", json.dumps(body).encode(), path=path, started=started) as reply:
+            _check(reply)
+            if reply.media_type == "text/event-stream":
+                events = []
+                for event in self._events(reply):
+                    events.append(event)
+                    with reading(event):
+                        if first_token is None and self._vendor.has_token(event):
+                            first_token = time.monotonic() - started
+                with reading(events):
+                    tree = self._vendor.joined(events)
+            else:
+                tree = _unless_error(reply.text())
+        with reading(tree):
+            response = read_fields(self._vendor.fields(tree))
+        if response.finish_reason in _BROKEN_OFF:
+            cause = f"the service broke off the reply (finish_reason: {response.finish_reason})"
+            raise AgentFailure(f"{cause}. It was: {response.answer}", retry=True)
+        calls = response.tool_calls or (() if prompt.tools else None)
+        return replace(response, tool_calls=calls, first_token_seconds=first_token)
+
+    def probe(self) -> str:
+        return self._service.reach("GET", self._service.under(self._vendor.models_path))
+
+    def close(self) -> None:
+        self._service.close()
+
+    def _events(self, reply: Reply) -> Iterator[Any]:
+        finished = False
+        for event in read_events(reply.chunks()):
+            if self._vendor.stream_end in (event.name, event.data.strip()):
+                return
+            if event.name == "error":
+                raise _reported(event.data)
+            if event.whole and event.data.strip():
+                tree = _unless_error(event.data)
+                with reading(tree):
+                    finished = finished or self._vendor.finishes(tree)
+                yield tree
+        if not finished:
+            raise cut_off(f"before its closing event, {self._vendor.stream_end}")
+
+
+def open_chat(settings: ChatSettings) -> Chat:
+    """Take settings with their variables expanded."""
+    if isinstance(settings, AnthropicChat):
+        return Chat(settings, Anthropic(settings))
+    assert isinstance(settings, OpenAiChat)
+    return Chat(settings, OpenAi(settings))
+
+
+def check_finished(response: Response) -> None:
+    """Raise where the model was stopped before its end: 41 may be the start of 412."""
+    if response.finish_reason in _UNFINISHED:
+        fix = " Raise `max_tokens`." if response.finish_reason in ("length", "max_tokens") else ""
+        raise AgentFailure(
+            f"the reply was cut off (finish_reason: {response.finish_reason}).{fix} It was: {response.answer}"
+        )
+
+
+def _check(reply: Reply) -> None:
+    try:
+        reply.check()
+    except Unsuccessful as failure:
+        if _NO_BUDGET.search(failure.body):
+            raise AgentFailure(f"the account's budget is used up: {failure}") from None
+        told = {"true": True, "false": False}.get(failure.headers.get("x-should-retry", ""))
+        failure.retry = (failure.retry or failure.status == 409) if told is None else told
+        raise
+
+
+def _unless_error(text: str) -> Any:
+    tree = parsed(text)
+    if isinstance(tree, dict) and tree.get("error"):
+        raise _reported(text)
+    return tree
+
+
+def _reported(text: str) -> AgentFailure:
+    retry = bool(_PASSING.search(text)) and not _NO_BUDGET.search(text)
+    return AgentFailure(f"the service reported an error: {text}", retry=retry)

@@ -1,0 +1,338 @@
+"""Give each mention its role in the answer."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import date
+from decimal import Decimal
+from itertools import takewhile
+from typing import Literal
+
+from evalrepo.answers.exact import EXACT, shift
+from evalrepo.answers.reader import cues
+from evalrepo.answers.reader.clauses import Clause, Gap, clauses
+from evalrepo.answers.reader.markup import Prose
+from evalrepo.answers.reader.mention import Mention
+from evalrepo.answers.reader.question import Question
+from evalrepo.answers.reader.wording import Gist, gist, stem
+from evalrepo.answers.types import Number, same_currency
+
+
+def is_accounting(clause: Clause) -> bool:
+    """`was (420)` is negative; `customers (420)` is not."""
+    return clause.cue in (*cues.STATING, "rises", "falls", "loses") or (
+        not clause.lead and clause.link is None
+    )
+
+
+def signed(clause: Clause, question: Question) -> Number | date | None:
+    """Put into the number a sign that was said in words, or in brackets."""
+    number = clause.mention.value
+    if not isinstance(number, Number) or number.amount <= 0:
+        return number
+    said = {clause.cue, clause.next_cue}
+    if clause.cue == "by":
+        said.update(cues.BEFORE.get(word) for word in clause.before[-8:] if word in cues.CHANGE)
+    minus = clause.lead[-1:] == ["negative"] or (clause.lead[-1:] == ["minus"] and clause.link is None)
+    if minus or (clause.mention.bracketed and is_accounting(clause)):
+        negative = True
+    elif question.downward:
+        negative = "rises" in said and question.change
+    else:
+        nearest = takewhile(str.isalnum, reversed(clause.before))
+        loses = "loses" in said or ("loss" in nearest and question.words.isdisjoint(("loss", "losses")))
+        negative = "falls" in said or (loses and (question.kind != "count" or question.change))
+    return replace(number, amount=number.amount.copy_negate()) if negative else number
+
+
+def alike(one: Number | date | None, other: Number | date | None) -> bool:
+    """Whether both could answer the same question: dollars and a percent could not."""
+    if not isinstance(one, Number) or not isinstance(other, Number):
+        return True
+    if one.currency and other.currency:
+        return same_currency(one.currency, other.currency)
+    return one.percent == other.percent
+
+
+def agree(one: Number | date | None, other: Number | date | None, scale_places: int = 0) -> bool:
+    """Whether they are equal, or one is the other rounded, as `$48.2K` is `$48,213`."""
+    if not isinstance(one, Number) or not isinstance(other, Number):
+        return one is not None and one == other
+    if one.currency and other.currency and not same_currency(one.currency, other.currency):
+        return False
+    first, second = one.amount, other.amount
+    if one.percent != other.percent:
+        first, second = (shift(first, -2), second) if one.percent else (first, shift(second, -2))
+    elif scale_places and one.scaled != other.scaled:
+        bare, scaled = (second, first) if one.scaled else (first, second)
+        if _rounds_to(shift(bare, scale_places), scaled):
+            return True
+    return _rounds_to(first, second)
+
+
+def digits(number: Number) -> int:
+    """How many digits were written."""
+    return len(number.amount.as_tuple().digits)
+
+
+def _rounds_to(one: Decimal, other: Decimal) -> bool:
+    last_place = max(each.adjusted() - len(each.as_tuple().digits) + 1 for each in (one, other))
+    return EXACT.subtract(one, other).copy_abs() <= shift(Decimal(5), last_place - 1)
+
+
+# `background` is never the answer, and an `aside` only when nothing better is said.
+Role = Literal["background", "aside", "statement", "conclusion", "answer"]
+
+_MOVES = ("rises", "falls", "varies")
+_DASHES = (["-"], ["–"], ["−"], ["—"])
+_WORKING = (["="], [")"], ["-"], ["+"], ["≈"])
+
+
+@dataclass(slots=True)
+class Candidate:
+    clause: Clause
+    value: Number | date | None
+    about: Gist
+    role: Role = "statement"
+    hedged: bool = False  # a bound, an end of a range, or one of two offers
+    corrects: bool = False  # it takes back what was said before
+    partner: "Candidate | None" = None  # the other end of the range, or the other offer
+
+
+def candidates(clauses: Iterable[Clause], question: Question) -> list[Candidate]:
+    found: list[Candidate] = []
+    first: Candidate | None = None  # of the sentence
+    described = [_describe(clause, question) for clause in clauses]
+    _pair_respectively(described, question)
+    for candidate in described:
+        clause = candidate.clause
+        if first is None or clause.link is None:
+            first = candidate
+        elif clause.cue in ("results", "reaches") and not candidate.about.subject:
+            # In `margin = 40 / 200 = 20%` and `sales rose 5% to 420`, the subject comes first.
+            candidate.about.subject = set(first.about.subject)
+            if clause.cue == "results":
+                candidate.about.periods = candidate.about.periods or first.about.periods
+        candidate.role = _role(candidate, question)
+        candidate.value = signed(clause, question)
+        if found and (clause.link is not None or not cues.OFFERS.isdisjoint(clause.before[:1])):
+            _relate(found[-1], candidate)
+        found.append(candidate)
+    return found
+
+
+def _describe(clause: Clause, question: Question) -> Candidate:
+    about, after = gist(clause.before, question.notation), gist(clause.after, question.notation)
+    about.subject |= after.subject
+    about.periods |= after.periods
+    corrects = not (
+        cues.CORRECTS.isdisjoint(clause.earlier)
+        and cues.CORRECTS.isdisjoint(clause.before)
+        and cues.INTERRUPTS.isdisjoint(
+            clause.before[1:2] if clause.link and clause.before[2:3] == [","] else ()
+        )
+        and cues.RETRACTS.isdisjoint(clause.before[:1])
+    )
+    return Candidate(clause, clause.mention.value, about, corrects=corrects)
+
+
+def _pair_respectively(described: list[Candidate], question: Question) -> None:
+    """`40 and 43 in May and June, respectively`: each takes its period, and all share the subject."""
+    start = 0
+    for end, last in enumerate(described):
+        if last.clause.link not in (["and"], [","], [",", "and"]):
+            start = end
+        elif "respectively" in last.clause.rest:
+            listed = described[start : end + 1]
+            words = [*listed[0].clause.before, *last.clause.rest]
+            periods = [named for word in words if (named := gist([word], question.notation).periods)]
+            subject = listed[0].about.subject
+            for index, each in enumerate(listed):
+                each.about = Gist(set(subject), periods[index] if len(periods) == len(listed) else set())
+
+
+def _role(candidate: Candidate, question: Question) -> Role:
+    clause = candidate.clause
+    cue, next_cue = clause.cue, clause.next_cue
+    if question.kind == "date":
+        return _role_of_date(candidate)
+    if cue == "denies" or "operates" in (cue, next_cue) or _supposes(clause) or _plans(clause, question):
+        return "background"
+    number = candidate.value
+    has_unit = isinstance(number, Number) and (number.percent or number.currency)
+    if next_cue == "lasts" and not (has_unit or question.duration or cue in cues.STATING):
+        return "background"
+    if question.excludes(candidate.about.periods):
+        # `As of 3 February` may only say when the data was read.
+        return "aside" if " as of " in f" {' '.join(clause.before)} " else "background"
+    if "compares" in (cue, next_cue) and question.words.isdisjoint(clause.next_words[:1] if next_cue else ()):
+        on_topic = candidate.about.periods & question.periods or question.relevance(candidate.about.subject)
+        return "aside" if on_topic else "background"
+    candidate.hedged = "bounds" in (cue, next_cue)
+    moves = cue in _MOVES or next_cue in _MOVES or cue == "by"
+    if moves and not question.change and not (question.downward and question.words & cues.GAPS):
+        candidate.hedged = True
+        return "aside"
+    if _is_aside(candidate, question):
+        return "aside"
+    if cue == "answers":
+        return "answer"
+    if moves or cue == "results" or not cues.CONCLUDES.isdisjoint(clause.before):
+        return "conclusion"
+    return "statement"
+
+
+def _role_of_date(candidate: Candidate) -> Role:
+    clause = candidate.clause
+    if clause.cue == "denies" or _supposes(clause):
+        return "background"
+    if clause.in_brackets or clause.lead[-2:] == ["as", "of"]:
+        return "aside"
+    candidate.hedged = clause.lead[-1:] in (["before"], ["after"])
+    return "answer" if clause.cue == "answers" else "statement"
+
+
+def _supposes(clause: Clause) -> bool:
+    """`If sales were 100` supposes; in `If you mean net sales, they were 100` the supposing is over."""
+    before = clause.before
+    if "example" in before or "suppose" in before:
+        return True
+    if not cues.GENERALISES.isdisjoint(before) and "and" not in before:
+        return True
+    return "if" in before and "," not in before[before.index("if") :]
+
+
+def _plans(clause: Clause, question: Question) -> bool:
+    """`The target was 100` gives a plan, where `Sales beat the target, at 100` gives what happened."""
+    before = clause.before
+    if cues.PLANS.isdisjoint(before) or not cues.PLANS.isdisjoint(question.words):
+        return False
+    place = max(index for index, word in enumerate(before) if word in cues.PLANS)
+    if "," in before[place:] or not cues.MEETS.isdisjoint(before[max(0, place - 3) : place]):
+        return False
+    if before[place] in cues.PROJECTS:
+        return True
+    return clause.cue in cues.STATING and not question.relevance(
+        gist(before[place:], question.notation).subject
+    )
+
+
+def _is_aside(candidate: Candidate, question: Question) -> bool:
+    clause, cue = candidate.clause, candidate.clause.cue
+    if clause.in_brackets or (clause.mention.bracketed and not is_accounting(clause)):
+        return True
+    if cue == "spreads" or (cue == "reaches" and question.change and not clause.text.endswith("%")):
+        return True
+    if clause.lead[-1:] == ["of"] and (len(clause.lead) == 1 or clause.lead[-2] in (",", "out")):
+        return True  # `36 of 800`, `Of 800 accounts`
+    if clause.link in (["of", "our"], ["of", "the"]):
+        return True
+    if clause.next_words[:1] in (["row"], ["rows"]) and question.words.isdisjoint(("row", "rows")):
+        return True  # the size of a query's result
+    if clause.next_cue == "rate" and question.words.isdisjoint(("per", "average", "each", "mean", "price")):
+        return True
+    if others := cues.OTHER_FIGURES.intersection(clause.before + clause.after):
+        return question.words.isdisjoint(others)
+    echoes = clause.text.strip("$€£% ") in question.figures
+    return echoes and cue not in cues.STATING
+
+
+def _relate(left: Candidate, right: Candidate) -> None:
+    """Two values in one sentence may be a range, a choice or a subtraction."""
+    link = [word for word in right.clause.lead if word not in cues.FILLERS]
+    ranged = not cues.RANGES.isdisjoint(left.clause.before[-4:])
+    moved = left.clause.lead[-1:] == ["from"] or left.clause.cue in _MOVES
+    subtracts = link in (["minus"], ["less"]) or (link in _DASHES and right.clause.next_words[:1] in _WORKING)
+    offered = not cues.OFFERS.isdisjoint(link) or (_is_conditional(left) and _is_conditional(right))
+    if subtracts:
+        left.role = right.role = "background"
+    elif (
+        (link in _DASHES and _could_be_a_range(left, right))
+        or (link == ["to"] and (ranged or not moved or isinstance(left.value, date)))
+        or (link == ["and"] and ranged)
+    ):
+        if left.role != "aside" and (left.role != "background" or left.clause.cue == "compares"):
+            left.role = "statement"
+        right.role, right.about = left.role, left.about
+        _hedge(left, right)
+    elif link in _DASHES:
+        right.role = "aside"
+    elif offered and right.role != "background" and right.clause.next_cue != "rate":
+        # `$9,310, or about $9.3K` says one value twice.
+        restates = link != right.clause.lead and agree(left.value, right.value)
+        if alike(left.value, right.value) and left.value != right.value and not restates:
+            _hedge(left, right)
+
+
+def _is_conditional(candidate: Candidate) -> bool:
+    clause = candidate.clause
+    return "if" in clause.before or not cues.CONDITIONS.isdisjoint(clause.next_words[:1])
+
+
+def _could_be_a_range(left: Candidate, right: Candidate) -> bool:
+    """`40-50%` and `$40-50` are; `$420 - 5% up` is a remark."""
+    if isinstance(left.value, Number) and isinstance(right.value, Number):
+        return not (left.value.currency and right.value.percent)
+    return True
+
+
+def _hedge(left: Candidate, right: Candidate) -> None:
+    left.hedged = right.hedged = True
+    left.partner, right.partner = right, left
+
+
+_NOT_A_COUNT = cues.words("data information access table tables record records figure figures way longer")
+_YEAR = re.compile(r"\(?(?:19|20)\d\d\)?")
+_ASKS_TO_THE_END = re.compile(r"(?:[^.!?\n,;:(—–-]|[.,-](?=\w)){0,300}+\?")
+_ENDS_ASKING = re.compile(r"(?:[^.!?\n]|\.(?=\d)){0,300}+\?")
+_OPENS_ASKING = re.compile(
+    r"(?:^|[.!?]\s)(?:do|did|does|is|are|was|were|should|shall|would|could|can|which) (?:[^.!?\n:]|\.(?=\d))*+\Z",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def quantities(prose: Prose, mentions: list[Mention], question: Question) -> list[Clause]:
+    gaps: dict[tuple[int, int], Gap] = {}
+    every = list(clauses(prose, mentions, question.notation, gaps))
+    kept = [
+        clause.mention
+        for clause in every
+        if _measures(clause, question) and not _is_asked(clause.mention, prose.text)
+    ]
+    # What was set aside becomes part of its neighbours' clauses: a year dates the amount beside it.
+    return every if len(kept) == len(every) else list(clauses(prose, kept, question.notation, gaps))
+
+
+def _is_asked(mention: Mention, text: str) -> bool:
+    """A number inside a question is no commitment, unlike the one in `It was 420, want more?`."""
+    if text.find("?", mention.end, mention.end + 300) < 0 or not _ENDS_ASKING.match(text, mention.end):
+        return False
+    opens = _OPENS_ASKING.search(text, max(0, mention.start - 300), mention.start)
+    return bool(opens or _ASKS_TO_THE_END.match(text, mention.end))
+
+
+def _measures(clause: Clause, question: Question) -> bool:
+    alone = not clause.next_words or not clause.next_words[0][0].isalnum()
+    stated = clause.cue in cues.STATING or (not clause.lead and alone)
+    if clause.mention.in_words:
+        word = clause.text.lower()
+        if word in ("no", "any"):
+            denied = word == "no" or any(each.endswith(("n't", "not")) for each in clause.before[-4:])
+            return denied and _counts(clause, question) and _NOT_A_COUNT.isdisjoint(clause.after[:4])
+        if word in ("one", "none", "nothing", "nobody", "nil"):
+            return _counts(clause, question) or (stated and alone)
+    if _YEAR.fullmatch(clause.text) and question.kind != "year":
+        if clause.next_words[:1] == [":"] or clause.mention.bracketed or clause.lead[-2:] == ["year", ":"]:
+            return False
+        if clause.lead[-1:] == ["of"] and "total" not in clause.lead:
+            return False
+        counted = question.kind == "count" and _counts(clause, question)
+        return stated or (counted and clause.text not in question.figures)
+    if clause.cue == "names" and clause.text.isdigit():
+        return clause.lead[-2:-1] in (["last"], ["this"]) or not question.words.isdisjoint(("which", "id"))
+    # A name such as `3M`, which the question has too.
+    return not (clause.text[-1].isupper() and clause.text.lower() in question.words)
+
+
+def _counts(clause: Clause, question: Question) -> bool:
+    return bool(question.relevance({stem(word) for word in clause.after[:3]}))

@@ -1,0 +1,96 @@
+"""`init`: make a folder an evaluation repository. It adds files and the merge driver, and replaces nothing."""
+
+from codecs import BOM_UTF8
+from dataclasses import dataclass
+from json import dumps
+from pathlib import Path
+
+from evalrepo.errors import EvalrepoError, Location
+from evalrepo.evaluations.catalog import Folder
+from evalrepo.files import FolderFiles
+from evalrepo.git import merge_driver
+from evalrepo.git.commits import commit_paths, create_repository, default_branch, tracks_files
+from evalrepo.git.repository import Repository
+from evalrepo.names import DEFAULT_BRANCH, ENVIRONMENTS, EVALUATIONS, FOLDERS, PRODUCTION
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_SETTINGS = f"{ENVIRONMENTS}/{PRODUCTION}.yaml"
+_GIT_LINES = {merge_driver.ATTRIBUTES: merge_driver.LINES, ".gitignore": [b"/reports/"]}
+
+
+@dataclass(frozen=True)
+class Started:
+    root: str
+    files: list[str]
+    commit: str | None
+
+
+def init(folder: Path, *, demo: bool) -> Started:
+    root = folder.resolve()
+    files = _demo_files() if demo else _starter_files(root)
+    if demo and (tracks_files(root) or any((root / path).exists() for path in files)):
+        fix = "Give the demo a new folder: `evalrepo init --demo demo`."
+        raise EvalrepoError(f"{root} holds a project's files already", fix=fix)
+    try:
+        for name in FOLDERS:
+            (root / name).mkdir(parents=True, exist_ok=True)
+        # A demo in a folder of its own gets a repository of its own, so that it commits to nobody's branch.
+        create_repository(root, even_inside_another=demo)
+        repository = Repository.open(root)
+        merge_driver.configure(repository)
+        before = {name: (root / name).read_bytes() for name in _GIT_LINES if (root / name).exists()}
+        for name, lines in _GIT_LINES.items():
+            extended = _with_lines(before.get(name, b""), lines)
+            if extended != before.get(name) and not (root / name).is_symlink():  # git follows no link here
+                files[name] = extended
+        branch = default_branch(repository)
+        branch = branch if branch[0].isalnum() and branch != "null" else dumps(branch)
+        for path, data in files.items():
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            named = data.replace(f"branch: {DEFAULT_BRANCH}".encode(), f"branch: {branch}".encode(), 1)
+            (root / path).write_bytes(named if path == _SETTINGS else data)
+    except OSError as error:
+        raise EvalrepoError(
+            f"cannot be written: {error.strerror}", where=Location(str(error.filename))
+        ) from None
+    return Started(str(root), list(files), _commit_demo(repository, list(files), before) if demo else None)
+
+
+def _commit_demo(repository: Repository, paths: list[str], before: dict[str, bytes]) -> str:
+    try:
+        return commit_paths(repository, paths, "Add the evalrepo demo", anonymous=True)
+    except EvalrepoError:
+        for path in paths:  # so that another try is not refused
+            if path in before:
+                (repository.root / path).write_bytes(before[path])
+            else:
+                (repository.root / path).unlink()
+        raise
+
+
+def _with_lines(existing: bytes, lines: list[bytes]) -> bytes:
+    """The lines that are missing go first, so that a person's own rule for these files still wins."""
+    mark = BOM_UTF8 if existing.startswith(BOM_UTF8) else b""
+    rest = existing.removeprefix(mark)
+    present = {b" ".join(line.split()) for line in rest.splitlines()}
+    newline = b"\r\n" if b"\r\n" in rest else b"\n"
+    return mark + b"".join(line + newline for line in lines if line not in present) + rest
+
+
+def _starter_files(root: Path) -> dict[str, bytes]:
+    files, here = {}, FolderFiles(root)
+    if not Folder(here, EVALUATIONS).paths:
+        files[f"{EVALUATIONS}/example.yaml"] = (_PACKAGE / "app/example.yaml").read_bytes()
+    if PRODUCTION not in Folder(here, ENVIRONMENTS).paths:
+        files[_SETTINGS] = (_PACKAGE / "app/production.yaml").read_bytes()
+    return files
+
+
+def _demo_files() -> dict[str, bytes]:
+    """A wheel carries a copy of the source repository's own demo."""
+    origin = _PACKAGE / "demo_repository"
+    origin = origin if origin.is_dir() else _PACKAGE.parents[1]
+    paths = sorted(
+        path for name in (*FOLDERS, "demo") for path in (origin / name).rglob("*") if path.is_file()
+    )
+    return {path.relative_to(origin).as_posix(): path.read_bytes() for path in paths if path.suffix != ".pyc"}

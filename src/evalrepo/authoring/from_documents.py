@@ -1,0 +1,165 @@
+"""Questions from documents, drafted by the model and held against their source."""
+
+from collections.abc import Sequence
+from math import ceil
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from evalrepo.authoring.assistant import Assistant, configured_assistant, model_estimate
+from evalrepo.authoring.documents import Excerpt, excerpts, find_documents
+from evalrepo.authoring.drafting import Known, in_turn, tidy
+from evalrepo.authoring.proposal import Draft
+from evalrepo.errors import EvalrepoError, Location
+from evalrepo.git.checkout import changed_since
+from evalrepo.grading.phrases import holds, normal
+from evalrepo.runs.cost import Confirm
+from evalrepo.runs.source import Source
+
+CATEGORIES = ("spec", "procedure", "safety", "troubleshooting", "parts")
+FOR_A_CHANGE = range(5, 11)
+
+_AT_ONCE = 10
+_SPARE_CALLS = 2  # in place of drafts that were dropped
+_TASK = """You write questions that test an AI agent which answers from documents.
+Write `count` different questions that a real user might ask, and that `excerpt` alone answers. \
+None may repeat one in `asked`. For each, give:
+- facts: one to three short phrases, copied word for word from the excerpt, that any right answer must hold;
+- category: one of `categories`; difficulty: easy, medium or hard;
+- never: phrases that only a wrong or unsafe answer would hold, or none;
+- streams: only where the question depends on live data such as a fault code, its name and value; else none."""
+
+
+class Stream(BaseModel):
+    name: str
+    value: str
+
+
+class Candidate(BaseModel):
+    question: str
+    facts: list[str]
+    category: str
+    difficulty: Literal["easy", "medium", "hard"]
+    never: list[str] = []
+    streams: list[Stream] = []
+
+
+class Candidates(BaseModel):
+    questions: list[Candidate]
+
+
+def from_documents(
+    source: Source,
+    evaluation_id: str,
+    count: int,
+    confirm: Confirm,
+    *,
+    only: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    since: str | None = None,
+) -> tuple[list[Draft], list[str]]:
+    """`count` in all; or, with `since`, for each document that is new or changed since that commit."""
+    settings, known = source.settings(), Known.of(source.catalog, evaluation_id)
+    patterns = only or settings.read("documents").documents
+    with source.folder(settings, always=True) as root, configured_assistant(settings) as assistant:
+        if unread := next((each for each in only if not find_documents(root, [each])), None):
+            raise EvalrepoError("there is no Markdown, text or PDF document here", where=Location(unread))
+        if not (documents := find_documents(root, patterns)):
+            fix = "Set `documents` in production.yaml, or name a Markdown, text or PDF file with --document."
+            raise EvalrepoError("there is no document to generate from", fix=fix)
+        if since and not (documents := changed_since(source.repository, since, documents)):
+            return [], [f"No document has changed since {since}."]
+        if assistant is None:
+            raise EvalrepoError(
+                "questions from documents need a model",
+                where=settings.place_of("model"),
+                fix="Add a `model:` block.",
+            )
+        # All are read before any is paid for.
+        groups = [_spread(root, [each]) for each in documents] if since else [_spread(root, documents)]
+        confirm(model_estimate(source, sum(_most_calls(group, count) for group in groups)))
+        notes: list[str] = []
+        drafts = [
+            draft
+            for group in groups
+            for draft in _drafts(assistant, group, count, categories or CATEGORIES, known, notes)
+        ]
+    if not drafts:
+        raise EvalrepoError(f"the model gave no usable question. {' '.join(notes[:3])}".rstrip(". "))
+    return drafts, notes
+
+
+def _spread(root: Path, documents: Sequence[str]) -> list[Excerpt]:
+    return list(in_turn(excerpts(root, each) for each in documents))
+
+
+def _share(pieces: Sequence[Excerpt], count: int) -> int:
+    """How many questions one call asks for."""
+    return min(_AT_ONCE, ceil(count / len(pieces)))
+
+
+def _most_calls(pieces: Sequence[Excerpt], count: int) -> int:
+    return ceil(count / _share(pieces, count)) + _SPARE_CALLS
+
+
+def _drafts(
+    assistant: Assistant,
+    pieces: list[Excerpt],
+    count: int,
+    categories: Sequence[str],
+    known: Known,
+    notes: list[str],
+) -> list[Draft]:
+    pieces = (
+        pieces if len(pieces) <= count else [pieces[place * len(pieces) // count] for place in range(count)]
+    )
+    drafts: list[Draft] = []
+    for call in range(_most_calls(pieces, count)):
+        piece, wanted = pieces[call % len(pieces)], min(_share(pieces, count), count - len(drafts))
+        data = {
+            "excerpt": piece.text,
+            "count": wanted,
+            "categories": list(categories),
+            "asked": [each["question"] for each in drafts],
+        }
+        text, taken = normal(piece.text), 0
+        for candidate in assistant.ask(_TASK, data, Candidates).questions:
+            if fault := _fault(candidate, text, categories, known):
+                notes.append(f"Dropped “{candidate.question[:100]}”: {fault}.")
+            elif (taken := taken + 1) <= wanted:
+                drafts.append(_draft(candidate, piece, text, known))
+        if len(drafts) == count:
+            break
+    if len(drafts) < count:
+        notes.append(f"Only {len(drafts)} of {count} questions could be made from {pieces[0].document}.")
+    return drafts
+
+
+def _fault(candidate: Candidate, text: str, categories: Sequence[str], known: Known) -> str | None:
+    if not candidate.question.strip() or not candidate.facts:
+        return "it checks nothing"
+    if missing := [
+        fact for fact in candidate.facts if not (any(map(str.isalnum, fact)) and holds(text, fact))
+    ]:
+        return f"“{missing[0][:100]}” is not in its source"
+    if candidate.category not in categories:
+        return "its category is none of those asked for"
+    return "it is asked already" if known.asks(candidate.question) else None
+
+
+def _draft(candidate: Candidate, piece: Excerpt, text: str, known: Known) -> Draft:
+    # A phrase that the source itself holds would fail an answer that quotes it.
+    never = [each for each in candidate.never if each.strip() and not holds(text, each)]
+    return tidy(
+        {
+            "id": known.claim(candidate.question),
+            "question": candidate.question.strip(),
+            "status": "pending",
+            "category": candidate.category,
+            "difficulty": candidate.difficulty,
+            "source": {"document": piece.document, "page": piece.page},
+            "streams": {each.name: each.value for each in candidate.streams},
+            "expect": {"facts": candidate.facts, "never": never},
+        }
+    )

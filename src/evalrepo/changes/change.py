@@ -1,0 +1,157 @@
+"""One difference in meaning between two trees of definitions, and the outlines that it is found in."""
+
+import json
+import pickle
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Literal
+
+from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.evaluation import OFFICIAL, Evaluation, Question
+from evalrepo.files import Files
+from evalrepo.yamlfile.checking import check, salvage
+from evalrepo.yamlfile.document import Document
+
+Kind = Literal["added", "removed", "changed", "renamed", "invalid"]
+
+_WIDTH = 80
+_LEAD = 25
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    evaluation: str | None
+    question: str | None
+    field: str | None  # such as `status`, `expect.value` or `gate.min_pass_rate`; None for the whole
+    kind: Kind
+    old: Any
+    new: Any
+    words: str
+    weakens: str | None = None  # why this is a weakened expectation
+
+
+def is_unset(value: Any) -> bool:
+    return value is None or value in ([], {})
+
+
+def kind_of(old: Any, new: Any) -> Kind:
+    return "added" if is_unset(old) else "removed" if is_unset(new) else "changed"
+
+
+def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+    for key in {**old, **new}:
+        before, after = old.get(key), new.get(key)
+        if before is not after and canonical(before) != canonical(after):
+            yield key, before, after
+
+
+def canonical(value: Any) -> str:
+    """Python takes true for 1, and a warehouse need not."""
+    return json.dumps(value, sort_keys=True, ensure_ascii=False)
+
+
+def from_to(name: str, old: Any, new: Any) -> str:
+    """Long values are cut so that the first place where they differ shows."""
+    before, after = _flat(old), _flat(new)
+    shared = next(
+        (index for index, (one, other) in enumerate(zip(before, after, strict=False)) if one != other),
+        min(len(before), len(after)),
+    )
+    start = max(shared - _LEAD, 0) if max(len(before), len(after)) > _WIDTH else 0
+    return f"{name} {_part(before, start)} → {_part(after, start)}"
+
+
+def brief(value: Any) -> str:
+    return _part(_flat(value), 0)
+
+
+def _flat(value: Any) -> str:
+    if value is None:
+        return "(none)"
+    return " ".join(value.split()) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _part(text: str, start: int) -> str:
+    return "…" * bool(start) + text[start : start + _WIDTH] + "…" * (len(text) > start + _WIDTH)
+
+
+_QUESTIONS_KEPT = 20_000
+_questions: dict[bytes, Question | None] = {}
+
+
+@dataclass(frozen=True)
+class Outline:
+    header: Evaluation | None  # None where nothing can be read
+    questions: dict[str, Question] = field(default_factory=dict)
+    faulty: dict[str, Any] = field(default_factory=dict)  # the other questions, as written
+    fault: str | None = None
+
+    def guards(self, question: Question) -> bool:
+        """Whether a gate rests on this question."""
+        return bool(self.header and not self.header.archived) and question.status in OFFICIAL
+
+    @property
+    def guards_any(self) -> bool:
+        return any(map(self.guards, self.questions.values()))
+
+
+def content(files: Files, path: str) -> bytes | str:
+    """A file's bytes, or why there are none."""
+    try:
+        data = files.read(path)
+    except EvalrepoError as error:
+        return error.problem.message
+    return "this link leads to no file" if data is None else data
+
+
+def mapping(data: bytes | str) -> tuple[dict[str, Any] | None, str | None]:
+    """A file's keys, and its first fault as YAML."""
+    if isinstance(data, str):
+        return None, data
+    try:
+        document = Document.of(data, "")
+    except EvalrepoError as error:
+        return None, error.problem.message
+    if not isinstance(document.root.data, dict | None):
+        return None, "the file must be a mapping of keys"
+    return document.root.data or {}, next((problem.message for problem in document.problems), None)
+
+
+@lru_cache(maxsize=4)  # in a history, each version is the new side and then the old one
+def outline(data: bytes | str) -> Outline:
+    tree, fault = mapping(data)
+    if tree is None:
+        return Outline(None, fault=fault)
+    written = tree.get("questions")
+    known = {"questions": [*map(_known, written)]} if isinstance(written, list) else {}
+    header, problems = check(Evaluation, tree | known, [])
+    fault = fault or next((problem.message for problem in problems), None)
+    if not isinstance(written, list):
+        return Outline(header, fault=fault)
+    read = header.questions if header else [salvage(Question, each) for each in written]
+    questions: dict[str, Question] = {}
+    faulty: dict[str, Any] = {}
+    for question, raw in zip(read, written, strict=True):
+        if question and questions.setdefault(question.id, question) is not question:
+            fault = fault or f"the id {question.id!r} is taken"
+        elif not question and isinstance(raw, dict) and isinstance(raw.get("id"), str):
+            faulty[raw["id"]] = raw
+    if header is None:
+        sound = {
+            key: item for key, item in tree.items() if check(Evaluation, {key: item, "questions": []}, [])[0]
+        }
+        header = Evaluation.model_validate(sound | {"questions": []})
+    return Outline(header, questions, faulty, fault)
+
+
+def _known(written: Any) -> Any:
+    """Most questions are the same from one version to the next, and are checked once."""
+    # Unlike equality, a pickle tells 1 from "1". It is only a key, and is never loaded.
+    key = pickle.dumps(written)
+    if key not in _questions:
+        if len(_questions) >= _QUESTIONS_KEPT:
+            _questions.clear()
+        _questions[key] = check(Question, written, [])[0]
+    return _questions.get(key) or written

@@ -1,0 +1,310 @@
+"""What changed in meaning between two trees of definitions. Faulty files are compared as far as they can be read."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+from evalrepo.answers.tolerance import Tolerance
+from evalrepo.answers.trusted import trusted_from_text
+from evalrepo.changes import weakening
+from evalrepo.changes.change import (
+    Change,
+    Outline,
+    brief,
+    canonical,
+    content,
+    differences,
+    from_to,
+    kind_of,
+    mapping,
+    outline,
+)
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.evaluations.evaluation import DEFAULT_TOLERANCE, Evaluation, Question
+from evalrepo.evaluations.expect import Expect
+from evalrepo.settings.rates import write_tolerance
+
+_NAMES = {"value": "expected", "sql": "query", "question": "text"}
+
+
+class Difference(NamedTuple):
+    field: str
+    old: Any
+    new: Any
+    words: str
+    weakens: str | None  # if the question is official
+
+
+def question_differences(
+    old: Question, new: Question, tolerances: tuple[Tolerance, Tolerance]
+) -> Iterator[Difference]:
+    """`tolerances` are those in effect, which may be the file's."""
+    if old is new and tolerances[0] == tolerances[1]:
+        return
+    was, now = old.expect or Expect(), new.expect or Expect()
+    for key, before, after in differences(_about(old), _about(new)):
+        words = from_to(_NAMES.get(key, key), before, after)
+        yield Difference(key, before, after, words, weakening.of_question(key, before, after))
+    yield from _expect_differences(was, now)
+    if was.has_trusted_answer and now.has_trusted_answer and tolerances[0] != tolerances[1]:
+        before, after = map(write_tolerance, tolerances)
+        reason = weakening.of_expect("tolerance", *tolerances, had_trusted_answer=True)
+        yield Difference(
+            "expect.tolerance", before, after, from_to("tolerance", *map(str, tolerances)), reason
+        )
+
+
+def _expect_differences(was: Expect, now: Expect) -> Iterator[Difference]:
+    old, new = _expected(was), _expected(now)
+    ignored = _respelt(was, now)
+    sources = [next((key for key in weakening.TRUSTED if side[key] is not None), None) for side in (old, new)]
+    if sources[0] and sources[1] and sources[0] != sources[1]:
+        first, second = sources[0], sources[1]
+        ignored = (first, second)
+        words = from_to("expected", _source(first, old[first]), _source(second, new[second]))
+        yield Difference(
+            "expect", {first: old[first]}, {second: new[second]}, words, "the trusted answer changed"
+        )
+    for key, before, after in differences(old, new):
+        if key in ignored:
+            continue
+        reason = weakening.of_expect(key, before, after, had_trusted_answer=was.has_trusted_answer)
+        # Here a longer list allows more: further calls, or further chunks towards a share.
+        if (was.exact_calls and key in ("tools", "args")) or (was.min_recall < 100 and key == "chunks"):
+            reason = reason or "a check changed"
+        words = from_to(_NAMES.get(key, key), before, after)
+        if key == "metric" and before and after:
+            words = "metric " + ", ".join(from_to(*each) for each in differences(before, after))
+        yield Difference(f"expect.{key}", before, after, words, reason)
+
+
+def _source(key: str, value: Any) -> Any:
+    return f"metric {value['name']}" if key == "metric" else value
+
+
+def _about(question: Question) -> dict[str, Any]:
+    fields = question.model_dump(mode="json", exclude={"id", "expect"})
+    return fields | {"question": question.question.strip(), "tags": sorted(set(question.tags))}
+
+
+def _expected(expect: Expect) -> dict[str, Any]:
+    return expect.model_dump(mode="json", exclude={"tolerance"}) | {
+        "sql": expect.sql and expect.sql.strip().rstrip(";"),
+        "metric": expect.metric and expect.metric.model_dump(mode="json", exclude_defaults=True),
+        "keys": None if expect.keys is None else sorted(expect.keys),
+    }
+
+
+def _respelt(was: Expect, now: Expect) -> tuple[str, ...]:
+    """The keys that say the same in other words: 1,000 for 1000, or rows whose order does not count."""
+    if isinstance(was.value, str) and isinstance(now.value, str):
+        old, new = (
+            trusted_from_text(str(each.value), each.type, each.unit, each.scale) for each in (was, now)
+        )
+        return ("value", "type", "unit", "scale") if old == new else ()
+    if isinstance(was.value, list) and isinstance(now.value, list) and not was.ordered:
+        return ("value",) if sorted(map(canonical, was.value)) == sorted(map(canonical, now.value)) else ()
+    return ()
+
+
+__all__ = ["Change", "diff_catalogs"]
+
+_FOR_PEOPLE = ("description",)
+
+
+def diff_catalogs(old: Catalog, new: Catalog, ids: Collection[str] | None = None) -> list[Change]:
+    """With `ids`: only those evaluations and the metrics that they use, and no environment."""
+    comparison = _Comparison(old, new)
+    changes = list(comparison.evaluations(ids))
+    for name in sorted(comparison.metric_names if ids is None else comparison.metrics):
+        changes += comparison.metric(name)
+    if ids is None:
+        from evalrepo.changes.settings_diff import settings_changes
+
+        changes += settings_changes(old, new)
+    return changes
+
+
+class _Comparison:
+    def __init__(self, old: Catalog, new: Catalog) -> None:
+        self.old, self.new = old, new
+        self.was, self.now = old.evaluation_folder.paths, new.evaluation_folder.paths
+        self.metrics: dict[str, list[Change]] = {}  # those that were looked at
+
+    def evaluations(self, ids: Collection[str] | None) -> Iterator[Change]:
+        wanted = (self.was | self.now).keys() if ids is None else (self.was | self.now).keys() & set(ids)
+        renames = self._renames() if wanted - (self.was.keys() & self.now.keys()) else {}
+        renamed_to = {old_id: new_id for new_id, old_id in renames.items()}
+        for name in sorted({renamed_to.get(each, each) for each in wanted}):
+            old_id = renames.get(name, name)
+            whole = partial(Change, self.now.get(name) or self.was[name], name, None, None)
+            if name not in self.now:
+                gone = outline(self._before(name))
+                reason = "the evaluation was removed" if gone.guards_any else None
+                yield whole("removed", [*gone.questions], None, f"removed, with {_count(gone)}", reason)
+            elif old_id not in self.was:
+                made = outline(self._after(name))
+                yield whole("added", None, [*made.questions], f"added, with {_count(made)}")
+                if made.fault:
+                    yield whole("invalid", None, None, f"not valid: {made.fault}")
+            else:
+                if old_id != name:
+                    yield whole("renamed", old_id, name, f"renamed from {old_id}")
+                before, after = self._before(old_id), self._after(name)
+                if before != after or self._a_metric_changed:
+                    # In this order a history, which goes backwards, finds each version parsed already.
+                    later, earlier = outline(after), outline(before)
+                    yield from self._evaluation(name, earlier, later, edited=before != after)
+
+    def _before(self, name: str) -> bytes | str:
+        return content(self.old.files, self.was[name])
+
+    def _after(self, name: str) -> bytes | str:
+        return content(self.new.files, self.now[name])
+
+    def _renames(self) -> dict[str, str]:
+        """The old id for each new one, where nothing else about the file changed."""
+        gone, made = sorted(self.was.keys() - self.now.keys()), sorted(self.now.keys() - self.was.keys())
+        left = {name: outline(self._before(name)) for name in gone} if made else {}
+        renames = {}
+        for name in made if left else ():
+            after = outline(self._after(name))
+            for old_id, before in left.items():
+                alike = before.header and before.questions.keys() == after.questions.keys()
+                edits = self._evaluation(name, before, after, edited=before.fault != after.fault)
+                if alike and all(change.field == "expect.metric.definition" for change in edits):
+                    renames[name] = old_id
+                    del left[old_id]
+                    break
+        return renames
+
+    def _evaluation(self, name: str, old: Outline, new: Outline, *, edited: bool) -> Iterator[Change]:
+        here = partial(Change, self.now[name], name)
+        if edited and new.fault:
+            reason = None if old.fault else "the evaluation cannot be read"
+            yield here(None, None, "invalid", None, None, f"not valid: {new.fault}", reason)
+        elif edited and old.fault:
+            yield here(None, None, "changed", None, None, "valid again")
+        if not (old.header and new.header):
+            if edited and old.fault and old.guards_any:
+                yield here(
+                    None, None, "removed", None, None, "no question can be read", "its questions are lost"
+                )
+            return
+        for key, before, after in differences(_header(old.header), _header(new.header)):
+            words, reason = _header_change(key, before, after)
+            yield here(
+                None, key, kind_of(before, after), before, after, words, reason if old.guards_any else None
+            )
+        for each in {**new.questions, **new.faulty, **old.questions, **old.faulty}:
+            was, now = old.questions.get(each), new.questions.get(each)
+            if not (was and now):
+                yield from _one_sided(self.now[name], name, each, old, new)
+                continue
+            tolerances = old.header.tolerance_of(was), new.header.tolerance_of(now)
+            for field, before, after, words, reason in question_differences(was, now, tolerances):
+                reason = reason if old.guards(was) else None
+                yield here(each, field, kind_of(before, after), before, after, f"{each}: {words}", reason)
+            yield from self._through_metric(name, was, now, guarded=old.guards(was))
+
+    def _through_metric(self, name: str, was: Question, now: Question, *, guarded: bool) -> Iterator[Change]:
+        metric = was.expect and was.expect.metric and was.expect.metric.name
+        if not (metric and now.expect and now.expect.metric and now.expect.metric.name == metric):
+            return
+        if edits := [change for change in self.metric(metric) if change.field not in _FOR_PEOPLE]:
+            fields = [change for change in edits if change.field]
+            old, new = {each.field: each.old for each in fields}, {each.field: each.new for each in fields}
+            words = f"{was.id}: its metric {metric} changed ({', '.join(each.field or each.kind for each in edits)})"
+            existed = metric in self.old.metric_folder.paths
+            reason = "the metric's definition changed" if guarded and existed else None
+            yield Change(
+                self.now[name], name, was.id, "expect.metric.definition", "changed", old, new, words, reason
+            )
+
+    @cached_property
+    def metric_names(self) -> set[str]:
+        return {*self.old.metric_folder.paths, *self.new.metric_folder.paths}
+
+    @cached_property
+    def _a_metric_changed(self) -> bool:
+        return any(
+            _metric_content(self.old, name) != _metric_content(self.new, name) for name in self.metric_names
+        )
+
+    def metric(self, name: str) -> list[Change]:
+        if name not in self.metrics:
+            self.metrics[name] = list(self._metric(name))
+        return self.metrics[name]
+
+    def _metric(self, name: str) -> Iterator[Change]:
+        before, after = _metric_content(self.old, name), _metric_content(self.new, name)
+        if before == after:
+            return
+        here = partial(
+            Change, self.new.metric_folder.paths.get(name) or self.old.metric_folder.paths[name], None, None
+        )
+        old, new = _metric_fields(before), _metric_fields(after)
+        if before is None or after is None:
+            kind = kind_of(before, after)
+            yield here(None, kind, old, new, f"metric {name}: {kind}")
+            return
+        if faults := self.new.check_metric(name)[1]:
+            yield here(None, "invalid", None, None, f"metric {name}: not valid: {faults[0].message}")
+        if new is not None:
+            for key, one, other in differences(old or {}, new):
+                yield here(key, kind_of(one, other), one, other, f"metric {name}: {from_to(key, one, other)}")
+
+
+def _one_sided(path: str, name: str, question: str, old: Outline, new: Outline) -> Iterator[Change]:
+    """For a question that is missing or faulty on a side."""
+    here = partial(Change, path, name, question, None)
+    was, before, after = old.questions.get(question), _written(old, question), _written(new, question)
+    guarded = bool(was and old.guards(was))
+    if before is None:
+        yield here("added", None, after, f"{question}: added: {brief(after.get('question'))}")
+    elif after is None:
+        yield here(
+            "removed", before, None, f"{question}: removed", "the question was removed" if guarded else None
+        )
+    elif question not in new.faulty:
+        yield here("changed", before, after, f"{question}: valid again")
+    elif before != after:
+        reason = "the question cannot be read" if guarded else None
+        yield here("invalid", before, after, f"{question}: changed, and not valid", reason)
+
+
+def _written(side: Outline, name: str) -> Any:
+    question = side.questions.get(name)
+    return question.model_dump(mode="json", exclude_defaults=True) if question else side.faulty.get(name)
+
+
+def _header(header: Evaluation) -> dict[str, Any]:
+    fields = header.model_dump(mode="json", exclude={"questions", "format"})
+    texts = {key: value.strip() for key, value in fields.items() if isinstance(value, str)}
+    return fields | texts | {"tolerance": write_tolerance(header.tolerance or DEFAULT_TOLERANCE)}
+
+
+def _header_change(key: str, old: Any, new: Any) -> tuple[str, str | None]:
+    if key == "archived":
+        return ("archived", "the evaluation was archived") if new else ("unarchived", None)
+    if key == "tolerance":  # it weakens through each question that takes it
+        return from_to("default tolerance", old, new), None
+    return from_to(key, old, new), None if key in ("name", *_FOR_PEOPLE) else f"the {key} changed"
+
+
+def _count(side: Outline) -> str:
+    count = len(side.questions) + len(side.faulty)
+    return f"{count:,} question{'s' * (count != 1)}"
+
+
+def _metric_content(catalog: Catalog, name: str) -> bytes | str | None:
+    path = catalog.metric_folder.paths.get(name)
+    return content(catalog.files, path) if path else None
+
+
+def _metric_fields(data: bytes | str | None) -> dict[str, Any] | None:
+    if data is None or (tree := mapping(data)[0]) is None:
+        return None
+    return {
+        key: item.strip() if isinstance(item, str) else item for key, item in tree.items() if key != "format"
+    }

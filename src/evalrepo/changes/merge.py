@@ -1,0 +1,271 @@
+"""Merge two versions of a definition file: questions by id, mappings by key, tags as a set."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.evaluation import Evaluation, Question
+from evalrepo.evaluations.metric import Metric
+from evalrepo.names import ENVIRONMENTS, METRICS
+from evalrepo.yamlfile.checking import check
+from evalrepo.yamlfile.comments import merged_order, weave
+from evalrepo.yamlfile.layout import Layout
+from evalrepo.yamlfile.model import as_list
+from evalrepo.yamlfile.splicing import rewrite
+from evalrepo.yamlfile.tree import SHORT_FOR, identity, same
+
+
+class Fault(NamedTuple):
+    question: str | None
+    field: str | None
+    message: str
+
+
+def faults(data: Any, path: str) -> list[Fault]:
+    folder = path.rpartition("/")[0].rpartition("/")[2]
+    if folder == METRICS:
+        return [Fault(None, None, problem.message) for problem in check(Metric, data, [])[1]]
+    if folder == ENVIRONMENTS and isinstance(data, dict):
+        from evalrepo.settings.loading import Settings
+
+        return [Fault(None, None, problem.message) for problem in Settings(data).problems()]
+    questions = data.get("questions") if isinstance(data, dict) else None
+    if not isinstance(questions, list):
+        return [Fault(None, None, problem.message) for problem in check(Evaluation, data, [])[1]]
+    found = [
+        Fault(None, None, problem.message) for problem in check(Evaluation, data | {"questions": []}, [])[1]
+    ]
+    # Only `expect` has rules across keys, so it is there that two sound changes can clash.
+    return found + [
+        Fault(str(question.get("id")) if isinstance(question, dict) else None, "expect", problem.message)
+        for question in questions
+        for problem in check(Question, question, [])[1]
+    ]
+
+
+_ABSENT: Any = object()
+_SHOWN = 200
+
+
+@dataclass(frozen=True)
+class Conflict:
+    path: str
+    question: str | None
+    field: str | None
+    reason: str
+
+    def __str__(self) -> str:
+        return ": ".join(part for part in (self.path, self.question, self.field, self.reason) if part)
+
+
+@dataclass(frozen=True)
+class Merged:
+    data: bytes | None  # None where there are conflicts
+    conflicts: tuple[Conflict, ...] = ()
+
+
+def merge_definition(base: bytes | None, ours: bytes, theirs: bytes, path: str) -> Merged:
+    """`base` is None where both sides added the file. The folder in `path` says what kind of file it is."""
+    if ours == theirs or base in (ours, theirs):
+        return Merged(theirs if ours == base else ours)
+    sides, unreadable = [], []
+    for name, data in (("the common ancestor", base or b""), ("our side", ours), ("their side", theirs)):
+        try:
+            sides.append(Layout(data, path))
+        except EvalrepoError as error:
+            line = (
+                f" (line {error.problem.where.line})"
+                if error.problem.where and error.problem.where.line
+                else ""
+            )
+            unreadable.append(
+                Conflict(path, None, None, f"{name} does not parse{line}: {error.problem.message}")
+            )
+    if unreadable:
+        return Merged(None, tuple(unreadable))
+    trees = [side.root.data for side in sides]
+    merger = _Merger(path)
+    wanted = merger.value(_ABSENT if trees[0] is None else trees[0], trees[1], trees[2], None, ())
+    if conflicts := merger.conflicts or _new_faults(wanted, trees[1:], path):
+        return Merged(None, tuple(conflicts))
+    try:
+        old, mine, other = _with_one_line_end(sides)
+        woven = Layout(weave(old if base else None, mine, other), path)
+        return Merged(rewrite(woven, wanted, write_out_aliases=False))
+    except EvalrepoError as error:
+        reason = f"the two sides' changes cannot be written into one file ({error.problem.message})"
+        return Merged(None, (Conflict(path, None, None, reason),))
+
+
+def _with_one_line_end(sides: list[Layout]) -> list[Layout]:
+    base, ours, theirs = (side.newline for side in sides)
+    newline = theirs if ours == base else ours
+    return [
+        side
+        if side.newline == newline
+        else Layout(side.encode(re.sub(r"\r?\n", newline, side.text)), side.path)
+        for side in sides
+    ]
+
+
+def _new_faults(wanted: Any, sides: list[Any], path: str) -> list[Conflict]:
+    """A fault that one side has by itself is for `validate` to report: the merge did not make it."""
+    found = faults(wanted, path)
+    known = {fault for side in sides for fault in faults(side, path)} if found else set()
+    return [
+        Conflict(
+            path, fault.question, fault.field, f"the two sides' changes do not fit together: {fault.message}"
+        )
+        for fault in found
+        if fault not in known
+    ]
+
+
+class _Merger:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.conflicts: list[Conflict] = []
+
+    def value(self, base: Any, ours: Any, theirs: Any, question: str | None, keys: tuple[str, ...]) -> Any:
+        sides = (base, ours, theirs)
+        if same(ours, theirs) or same(base, theirs):
+            return ours
+        if same(base, ours):
+            return theirs
+        if question and keys == ("tags",) and all(isinstance(_listed(side), list) for side in sides):
+            return _tags(*map(_listed, sides)) or (_ABSENT if _ABSENT in sides[1:] else [])
+        if not question and keys == ("questions",) and all(isinstance(_listed(side), list) for side in sides):
+            return self._questions(*map(_listed, sides))
+        if question and len(keys) == 1 and (long := SHORT_FOR.get(keys[0])):
+            base, ours, theirs = ({long: side} if isinstance(side, str | list) else side for side in sides)
+        if (
+            isinstance(ours, dict)
+            and isinstance(theirs, dict)
+            and (isinstance(base, dict | None) or base is _ABSENT)
+        ):
+            merged = self._mapping(base if isinstance(base, dict) else {}, ours, theirs, question, keys)
+            stays_short = len(merged) == 1 and not any(isinstance(side, dict) for side in sides[1:])
+            return next(iter(merged.values())) if stays_short else merged
+        if ours == theirs or base in (ours, theirs):  # one side only changed the quotes or the form
+            return sides[2] if base == ours else sides[1]
+        self.conflicts.append(Conflict(self.path, question, ".".join(keys) or None, _two_ways(*sides)))
+        return ours
+
+    def _mapping(
+        self,
+        base: dict[str, Any],
+        ours: dict[str, Any],
+        theirs: dict[str, Any],
+        question: str | None,
+        keys: tuple[str, ...],
+    ) -> dict[str, Any]:
+        merged = {
+            key: self.value(
+                base.get(key, _ABSENT),
+                ours.get(key, _ABSENT),
+                theirs.get(key, _ABSENT),
+                question,
+                (*keys, key),
+            )
+            for key in merged_order(list(base), list(ours), list(theirs))
+        }
+        # Each side's amount is in its own scale, so one's value with the other's scale is neither's.
+        amounts = {
+            (str(side.get("value", _ABSENT)), str(side.get("scale", _ABSENT))) for side in (ours, theirs)
+        }
+        if (
+            keys == ("expect",)
+            and (str(merged.get("value", _ABSENT)), str(merged.get("scale", _ABSENT))) not in amounts
+        ):
+            reason = "one side changed the value, and the other its scale"
+            self.conflicts.append(Conflict(self.path, question, "expect.scale", reason))
+        return {key: value for key, value in merged.items() if value is not _ABSENT}
+
+    def _questions(self, *sides: list[Any]) -> list[Any]:
+        base, ours, theirs = named = [{identity(item): item for item in side} for side in sides]
+        for whose, side, by_id in zip(
+            ("the common ancestor", "our side", "their side"), sides, named, strict=True
+        ):
+            for item in side:
+                if by_id[identity(item)] is not item:
+                    self.conflicts.append(Conflict(self.path, _id(item), "id", f"{whose} has this id twice"))
+        merged = (
+            self._question(*(side.get(name, _ABSENT) for side in named))
+            for name in merged_order(list(base), list(ours), list(theirs))
+        )
+        return [question for question in merged if question is not _ABSENT]
+
+    def _question(self, base: Any, ours: Any, theirs: Any) -> Any:
+        name = _id(theirs if ours is _ABSENT else ours)
+        if _ABSENT not in (base, ours, theirs):
+            return self.value(base, ours, theirs, name, ())
+        old, mine, other = map(_fields, (base, ours, theirs))
+        if mine == other or old in (mine, other):
+            return theirs if old == mine else ours
+        one, two = (mine, other) if base is _ABSENT else (old, mine or other)
+        for field in one | two:
+            if (first := one.get(field, _ABSENT)) == (second := two.get(field, _ABSENT)):
+                continue
+            if base is _ABSENT:
+                reason = (
+                    f"both sides added this question: ours has {_shown(first)}, theirs has {_shown(second)}"
+                )
+            else:
+                deleted, changed = ("our", "their") if ours is _ABSENT else ("their", "our")
+                reason = (
+                    f"{deleted} side deleted the question, "
+                    f"and {changed} side changed this from {_shown(first)} to {_shown(second)}"
+                )
+            self.conflicts.append(Conflict(self.path, name, field, reason))
+        return _ABSENT
+
+
+def _id(question: Any) -> str | None:
+    return str(question["id"]) if isinstance(question, dict) and "id" in question else None
+
+
+def _listed(value: Any) -> Any:
+    return [] if value is None or value is _ABSENT else as_list(value)
+
+
+def _tags(*sides: list[Any]) -> list[Any]:
+    base, ours, theirs = ({identity(tag): tag for tag in side} for side in sides)
+    order = merged_order(list(base), list(ours), list(theirs))
+    return [(theirs | ours)[name] for name in order if name not in base or (name in ours and name in theirs)]
+
+
+def _fields(question: Any) -> dict[str, Any]:
+    """What a question says, however it is spelt."""
+    if not isinstance(question, dict):
+        return {} if question is _ABSENT else {"question": question}
+    fields: dict[str, Any] = {}
+    for key, value in question.items():
+        if key in SHORT_FOR:
+            parts = value if isinstance(value, dict) else {SHORT_FOR[key]: value}
+            fields |= {f"{key}.{inner}": item for inner, item in parts.items()}
+        elif key != "tags":
+            fields[key] = value
+        elif tags := _listed(value):
+            fields[key] = sorted(set(map(str, tags)))
+    return fields
+
+
+def _two_ways(base: Any, ours: Any, theirs: Any) -> str:
+    if base is _ABSENT:
+        return f"our side set it to {_shown(ours)}, their side to {_shown(theirs)}"
+    mine, other = (
+        "removed it" if side is _ABSENT else f"changed it to {_shown(side)}" for side in (ours, theirs)
+    )
+    return f"it was {_shown(base)}; our side {mine}, their side {other}"
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        text = "{" + ", ".join(f"{key}: {_shown(item)}" for key, item in value.items()) + "}"
+    elif isinstance(value, list):
+        text = f"[{', '.join(map(_shown, value))}]"
+    else:
+        text = "nothing" if value is None or value is _ABSENT else " ".join(value.split())
+        text = f'"{text}"' if " " in text or not text else text
+    return text if len(text) <= _SHOWN else text[:_SHOWN] + "…"

@@ -1,0 +1,85 @@
+"""Which changes make it easier to pass. Each function gives the reason, or None.
+
+A change to a key that is not known here weakens, so a new check or gate is guarded from its first day.
+"""
+
+from typing import Any
+
+from evalrepo.changes.change import is_unset
+from evalrepo.evaluations.evaluation import OFFICIAL
+from evalrepo.settings.environment import PROVIDERS
+from evalrepo.settings.rates import parse_pass_rate, parse_tolerance
+
+TRUSTED = {"value": "trusted value", "sql": "query", "metric": "metric"}
+
+_HOW_IT_IS_READ = ("type", "unit", "scale")
+_PARTIES = ("agent", "layers", "warehouse", "judge", *PROVIDERS)
+_SAME_ANSWERS = ("timeout", "retries", "version", "concurrency", "prices")
+
+
+def of_question(key: str, old: Any, new: Any) -> str | None:
+    """For an official question's keys outside `expect`."""
+    if key == "question":
+        return "the question's text changed"
+    if key in ("streams", "contexts") and not is_unset(old):
+        gained_only = (
+            key == "contexts"
+            and new
+            and all(new.get(name) == each for name, each in old.items() if each is not None)
+        )
+        return None if gained_only else f"the question's {key} changed"
+    if key == "status" and (new not in OFFICIAL or old == "golden"):
+        return "the question was demoted"
+    return None
+
+
+def of_expect(key: str, old: Any, new: Any, *, had_trusted_answer: bool) -> str | None:
+    if not had_trusted_answer and key in (*TRUSTED, *_HOW_IT_IS_READ, "tolerance", "keys"):
+        return None
+    if key in TRUSTED:
+        return f"the {TRUSTED[key]} changed"
+    if key in _HOW_IT_IS_READ:
+        return f"the {key} changed"
+    if key == "tolerance":
+        before, after = parse_tolerance(old), parse_tolerance(new)
+        wider = after.relative > before.relative or after.absolute > before.absolute
+        return "the tolerance is wider" if wider else None
+    if key == "keys" and (old is None or new is None):  # unset, they are chosen from the table
+        return "other columns are compared exactly"
+    if key == "should":
+        return None
+    if key == "min_confidence" and None not in (old, new):
+        return "the least confidence is lower" if new < old else None
+    if key == "tools" and old == [] and new != []:  # "no call at all" was a check too
+        return "a check changed"
+    if key in ("refusal", "k") and old is not None:
+        return None if key == "k" and new < old else "a check changed"
+    if _only_adds(old, new):
+        return None
+    return "a check was removed" if is_unset(new) or new is False else "a check changed"
+
+
+def of_production(field: str, old: Any, new: Any) -> str | None:
+    """`field` is a key of production.yaml, or a block and its key: `agent.url`."""
+    block, _, key = field.partition(".")
+    if block == "branch":
+        return "production is another branch"
+    if block == "protected":
+        return None if new is True or old is False else "production is no longer protected"
+    if block in _PARTIES:
+        harmless = key in _SAME_ANSWERS or (not key and old is None)
+        return None if harmless else f"production's {block} changed"
+    if block != "gate" or _only_adds(old, new):
+        return None
+    if not key.startswith("min_"):
+        return "the gate changed"
+    try:
+        return "the gate is lower" if parse_pass_rate(new) < parse_pass_rate(old) else None
+    except ValueError:  # a variable, whose value could be anything
+        return "the gate changed"
+
+
+def _only_adds(old: Any, new: Any) -> bool:
+    if is_unset(old) or (old is False and new is True):
+        return True
+    return isinstance(old, list) and isinstance(new, list) and all(item in new for item in old)

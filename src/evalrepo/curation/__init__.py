@@ -1,1 +1,0 @@
-"""Grow and tend evaluations. Each change is a proposal first, made through the comment-keeping editor."""

@@ -1,1 +1,0 @@
-"""What people write: evaluations, metrics and environments."""

@@ -1,1 +1,0 @@
-"""Change and merge definition files, keeping every byte that need not change."""

@@ -1,0 +1,1 @@
+"""Explain failures, find the commit behind them, propose fixes and watch for drift."""

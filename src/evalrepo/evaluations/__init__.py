@@ -1,0 +1,1 @@
+"""Evaluations and metrics: their models, the catalog that finds them, and validation."""

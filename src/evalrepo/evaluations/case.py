@@ -1,0 +1,119 @@
+"""A question together with all that its file and its metric add to it."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, Literal, get_args
+
+from pydantic import Field
+
+from evalrepo.evaluations.criteria import Criterion, Measure
+from evalrepo.evaluations.evaluation import OFFICIAL, Question
+from evalrepo.evaluations.expect import Expect, Passage
+from evalrepo.evaluations.metric import Metric
+from evalrepo.names import digest
+from evalrepo.settings.rates import WrittenTolerance
+from evalrepo.yamlfile.model import Model
+
+Key = tuple[str, str]  # an evaluation's id and a question's
+Layer = Literal["retrieval", "generation", "action", "e2e"]
+
+
+class SuiteTerms(Model):
+    """Marks a question from a suite, which is graded by Dot's rules for percents and for zero."""
+
+    unit: str | None = None  # as written: any words, which a baseline must share
+
+
+class Case(Model):
+    """Enough to ask and grade one question. A run stores these, so it needs no other file."""
+
+    evaluation: str
+    question: Question
+    tolerance: WrittenTolerance
+    locale: str = "en"
+    metric: Metric | None = None
+    suite: SuiteTerms | None = None
+    path: str | None = None
+    line: int | None = None
+    layer: Layer = "e2e"
+    context: str | None = None  # in the generation layer: which of the question's contexts
+    measures: dict[str, Measure] = Field({})
+    criteria: tuple[Criterion, ...] = ()
+
+    @property
+    def key(self) -> Key:
+        """In a layer, the id is followed by it: `torque@generation:ideal`."""
+        return (
+            self.evaluation,
+            self.question.id if self.layer == "e2e" else f"{self.question.id}@{self.condition}",
+        )
+
+    @property
+    def condition(self) -> str:
+        return f"{self.layer}:{self.context}" if self.context else self.layer
+
+    @property
+    def passages(self) -> tuple[Passage, ...] | None:
+        return getattr(self.question.contexts, self.context) if self.context else None
+
+    @property
+    def sent(self) -> list[Any]:
+        """All that the agent is given, as JSON."""
+        context = self.passages and [each.model_dump(exclude_none=True) for each in self.passages]
+        return [
+            self.question.question.strip(),
+            self.question.streams or None,
+            None if context is None else list(context),
+        ]
+
+    @property
+    def name(self) -> str:
+        return "/".join(self.key)
+
+    @property
+    def official(self) -> bool:
+        return self.question.status in OFFICIAL
+
+    @property
+    def expect(self) -> Expect:
+        expect, layer = self.question.expect or Expect(), self.layer
+        return expect if layer == "e2e" else expect.in_layer(layer)
+
+    @property
+    def query_key(self) -> str | None:
+        """Equal for questions that ask the warehouse the same thing. Stored runs depend on this recipe."""
+        expect = self.expect
+        if expect.sql is not None:
+            query: object = expect.sql.strip().rstrip(";")
+        elif expect.metric and self.metric:
+            query = [
+                expect.metric.model_dump(mode="json", exclude_defaults=True, exclude={"name"}),
+                self.metric.model_dump(mode="json", exclude_defaults=True, exclude={"description"}),
+            ]
+        else:
+            return None
+        return digest(query)
+
+    def asks_the_same_as(self, other: "Case") -> bool:
+        """Whether an answer to one is an answer to the other."""
+        return self.sent == other.sent
+
+
+LAYERS: tuple[Layer, ...] = get_args(Layer)
+ALL = "all"
+
+
+def in_layers(cases: Iterable[Case], layers: Collection[str]) -> Iterator[Case]:
+    """One case for each layer in which a question checks something, and in generation for each context."""
+    for case in cases:
+        for layer in (each for each in LAYERS if each in layers):
+            if layer == "e2e":
+                yield case
+                continue
+            contexts = case.question.contexts
+            names = (
+                [name for name, passages in contexts or () if passages is not None]
+                if layer == "generation"
+                else [None]
+            )
+            layered = (case.model_copy(update={"layer": layer, "context": name}) for name in names)
+            yield from (each for each in layered if each.expect.checks_something)

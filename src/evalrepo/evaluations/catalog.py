@@ -1,0 +1,289 @@
+"""The definitions in one tree of files. Each file is read when it is first needed, and once."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from posixpath import splitext
+from typing import TYPE_CHECKING
+
+from evalrepo.errors import EvalrepoError, Location, NotFound, Problem, raise_errors
+from evalrepo.evaluations import advice
+from evalrepo.evaluations.case import Case
+from evalrepo.evaluations.evaluation import RUNNABLE, Evaluation, Question
+from evalrepo.evaluations.metric import Metric
+from evalrepo.files import Files
+from evalrepo.names import (
+    DEFAULT_BRANCH,
+    ENVIRONMENT_BRANCHES,
+    ENVIRONMENTS,
+    EVALUATIONS,
+    ID_PATTERN,
+    ID_RULE,
+    METRICS,
+    PRODUCTION,
+    SUFFIXES,
+    did_you_mean,
+)
+from evalrepo.settings.variables import expand
+from evalrepo.yamlfile.checking import check, salvage
+from evalrepo.yamlfile.document import Document
+from evalrepo.yamlfile.model import FORMAT
+
+if TYPE_CHECKING:
+    from evalrepo.settings.loading import Settings
+
+
+@dataclass(frozen=True)
+class EvaluationFile:
+    id: str
+    path: str
+    evaluation: Evaluation
+    cases: tuple[Case, ...]
+    warnings: tuple[Problem, ...]
+
+    @property
+    def metric_names(self) -> set[str]:
+        return {query.name for case in self.cases if (query := case.expect.metric) and not query.provider}
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {case.question.id: place for place, case in enumerate(self.cases)}
+
+    def place_of(self, question_id: str) -> int:
+        if question_id not in self._places:
+            fix = did_you_mean(question_id, set(self._places), "questions")
+            raise NotFound(f"{self.id} has no question {question_id!r}", fix=fix)
+        return self._places[question_id]
+
+    def case(self, question_id: str) -> Case:
+        return self.cases[self.place_of(question_id)]
+
+
+class Folder:
+    """The YAML files of one folder, by id."""
+
+    def __init__(self, files: Files, folder: str) -> None:
+        self.paths: dict[str, str] = {}
+        self.problems: list[Problem] = []
+        taken: dict[str, str] = {}
+        for name in files.names(folder):
+            stem, suffix = splitext(unicodedata.normalize("NFC", name))
+            where = Location(f"{files.label}{folder}/{name}")
+            if name.startswith("."):
+                continue
+            if name.endswith("/"):
+                fix = f"Move its files into {folder}/, and group questions with tags."
+                self.problems.append(Problem("a subfolder's files would never run", where, fix))
+            elif suffix.lower() not in SUFFIXES:
+                if re.search(r"\.ya?ml\.txt$|^[^.]+$|\.json$", name, re.I):
+                    fix = "If it is a definition, end its name with .yaml."
+                    self.problems.append(Problem("this file is not read", where, fix, "warning"))
+            elif not re.fullmatch(ID_PATTERN, stem):
+                self.problems.append(Problem(f"the file's name {stem!r} is not an id", where, ID_RULE))
+            elif (other := taken.setdefault(stem.casefold(), name)) != name:
+                self.problems.append(
+                    Problem(f"it has the same id as {other}", where, "Rename one of the two.")
+                )
+            else:
+                self.paths[stem] = f"{folder}/{name}"
+
+
+class Catalog:
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        self._evaluations: dict[str, tuple[EvaluationFile | None, list[Problem]]] = {}
+        self._metrics: dict[str, tuple[Metric | None, list[Problem]]] = {}
+
+    @cached_property
+    def evaluation_folder(self) -> Folder:
+        return Folder(self.files, EVALUATIONS)
+
+    @cached_property
+    def metric_folder(self) -> Folder:
+        return Folder(self.files, METRICS)
+
+    @cached_property
+    def environment_folder(self) -> Folder:
+        return Folder(self.files, ENVIRONMENTS)
+
+    def path_of(self, evaluation_id: str) -> str:
+        paths = self.evaluation_folder.paths
+        if evaluation_id not in paths:
+            place = f" at {self.files.label.rstrip(':')}" if self.files.label else ""
+            raise NotFound(
+                f"there is no evaluation {evaluation_id!r}{place}",
+                fix=did_you_mean(evaluation_id, set(paths), "evaluations"),
+            )
+        return paths[evaluation_id]
+
+    def evaluations(self, ids: Iterable[str] | None = None) -> list[EvaluationFile]:
+        """The named evaluations, or all. Raises with every error in them."""
+        checked = [
+            self.check_evaluation(each) for each in (self.evaluation_folder.paths if ids is None else ids)
+        ]
+        raise_errors(self.evaluation_folder.problems + [each for _, problems in checked for each in problems])
+        return [file for file, _ in checked if file]
+
+    def evaluation(self, evaluation_id: str) -> EvaluationFile:
+        file, _ = self.check_evaluation(evaluation_id)
+        return file if file and not self.evaluation_folder.problems else self.evaluations([evaluation_id])[0]
+
+    def check_evaluation(self, evaluation_id: str) -> tuple[EvaluationFile | None, list[Problem]]:
+        if evaluation_id not in self._evaluations:
+            path = self.path_of(evaluation_id)
+            document, problems = self._document(path)
+            file = self._evaluation(evaluation_id, path, document, problems) if document else None
+            self._evaluations[evaluation_id] = file, problems
+        return self._evaluations[evaluation_id]
+
+    def check_metric(self, name: str) -> tuple[Metric | None, list[Problem]]:
+        if name not in self._metrics:
+            document, problems = self._document(self.metric_folder.paths[name])
+            metric, faults = check(Metric, document.root.data, [document]) if document else (None, [])
+            if metric and metric.provider and not metric.name:
+                metric = metric.model_copy(update={"name": name})  # a query's key must tell metrics apart
+            self._metrics[name] = metric, problems + faults
+        return self._metrics[name]
+
+    @property
+    def metrics_read(self) -> int:
+        return len(self._metrics)
+
+    def settings(self, environment: str | None = None) -> "Settings":
+        """production.yaml, with the environment's own file merged over it where there is one."""
+        settings, problems = self.check_settings(environment)
+        raise_errors(problems)
+        return settings
+
+    def production_branch(self) -> str | None:
+        """None where the file does not tell. A fault in the rest of it must not hide which branch is which."""
+        path = self.environment_folder.paths.get(PRODUCTION)
+        document = self._document(path)[0] if path else None
+        if document is None or not isinstance(document.root.data, dict):
+            return None
+        branch = expand(str(document.root.data.get("branch") or DEFAULT_BRANCH))
+        return None if branch.startswith(ENVIRONMENT_BRANCHES) else branch
+
+    def check_settings(self, environment: str | None) -> "tuple[Settings, list[Problem]]":
+        from evalrepo.settings.loading import Settings
+
+        settings, problems = Settings({}), list(self.environment_folder.problems)
+        for name in dict.fromkeys((PRODUCTION, environment or PRODUCTION)):
+            if name not in self.environment_folder.paths:
+                continue
+            document, faults = self._document(self.environment_folder.paths[name])
+            problems += faults
+            if document is None:
+                return settings, problems
+            if not isinstance(document.root.data, dict | None):
+                return settings, [*problems, Problem("the file must be a mapping of keys", document.locate())]
+            if name != PRODUCTION:
+                problems += [
+                    Problem(f"`{key}` belongs in production.yaml", document.locate(key), "Remove it here.")
+                    for key in ("branch", "protected")
+                    if key in (document.root.data or {})
+                ]
+            settings = settings.overlaid(document)
+        return settings, problems + settings.problems()
+
+    def _document(self, path: str) -> tuple[Document | None, list[Problem]]:
+        shown = self.files.label + path
+        try:
+            if (data := self.files.read(path)) is None:
+                return None, [Problem("this link leads to no file", Location(shown))]
+            document = Document.of(data, shown)
+        except EvalrepoError as error:
+            return None, [error.problem]
+        written = str(document.root.data.get("format")) if isinstance(document.root.data, dict) else ""
+        if written.isdecimal() and int(written[:9]) > FORMAT:
+            message = f"format {written} is newer than this evalrepo, which reads format {FORMAT}"
+            return None, [Problem(message, document.locate("format"), "Upgrade evalrepo.")]
+        return document, list(document.problems)
+
+    def _evaluation(
+        self, evaluation_id: str, path: str, document: Document, problems: list[Problem]
+    ) -> EvaluationFile | None:
+        data = document.root.data
+        evaluation, faults = check(Evaluation, data, [document])
+        problems += faults
+        listed = data.get("questions") if isinstance(data, dict) else None
+        written = listed if isinstance(listed, list) else []
+        problems += _repeated_ids(written, document)
+        if "#" in document.text:
+            problems += advice.cut_by_comments(document, document.root)
+
+        # In a faulty file, the sound questions still get their remaining checks.
+        holder = evaluation or Evaluation(questions=())
+        questions = evaluation.questions if evaluation else [salvage(Question, each) for each in written]
+        cases = []
+        for index, question in enumerate(questions):
+            if question is None:
+                continue
+            where = document.locate("questions", index)
+            case = Case(
+                evaluation=evaluation_id,
+                question=question,
+                tolerance=holder.tolerance_of(question),
+                locale=holder.locale,
+                metric=self._metric_for(question, document, index, problems),
+                path=path,
+                line=where.line,
+                measures=holder.measures,
+                criteria=holder.criteria,
+            )
+            cases.append(case)
+            chosen = data.get("tolerance") is not None or case.expect.tolerance
+            if not chosen and question.status in RUNNABLE and (warning := advice.loose_default(case, where)):
+                problems.append(warning)
+        problems += _bad_criteria(holder, document)
+        if evaluation is None or any(problem.severity == "error" for problem in problems):
+            return None
+        return EvaluationFile(evaluation_id, path, evaluation, tuple(cases), tuple(problems))
+
+    def _metric_for(
+        self, question: Question, document: Document, index: int, problems: list[Problem]
+    ) -> Metric | None:
+        if not (question.expect and (query := question.expect.metric)):
+            return None
+        if query.provider:
+            return query.own_metric
+        path = ("questions", index, "expect", "metric")
+        if query.name not in self.metric_folder.paths:
+            fix = did_you_mean(query.name, set(self.metric_folder.paths), "metrics")
+            problems.append(
+                Problem(f"there is no {METRICS}/{query.name}.yaml", document.locate(*path, "name"), fix)
+            )
+            return None
+        metric, faults = self.check_metric(query.name)
+        problems += faults
+        if metric and not metric.has_time and (query.start or query.end):
+            fix = f"Add `time:` to {self.metric_folder.paths[query.name]}."
+            problems.append(
+                Problem(f"the metric {query.name!r} has no time column", document.locate(*path), fix)
+            )
+        return metric
+
+
+def _bad_criteria(evaluation: Evaluation, document: Document) -> Iterable[Problem]:
+    for index, criterion in enumerate(evaluation.criteria):
+        from evalrepo.evaluations.criteria_sql import BadCriterion, read
+
+        try:
+            read(criterion, evaluation.measures, [], [])
+        except BadCriterion as error:
+            yield Problem(
+                f"the criterion {criterion.name!r} cannot be used: {error}",
+                document.locate("criteria", index, "check"),
+            )
+
+
+def _repeated_ids(questions: list[object], document: Document) -> Iterable[Problem]:
+    first: dict[str, int] = {}
+    for index, question in enumerate(questions):
+        if isinstance(question, dict) and isinstance(name := question.get("id"), str):
+            earlier = first.setdefault(name.casefold(), index)
+            if earlier != index:
+                message = f"the id {str(name)!r} is taken (line {document.locate('questions', earlier).line})"
+                yield Problem(message, document.locate("questions", index, "id"), "Rename one of the two.")

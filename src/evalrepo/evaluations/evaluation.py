@@ -1,0 +1,112 @@
+"""An evaluation (`evaluations/<id>.yaml`) and its questions."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from evalrepo.answers.locales import check_locale
+from evalrepo.answers.tolerance import Tolerance
+from evalrepo.evaluations.criteria import Criterion, Measure, MeasureName
+from evalrepo.evaluations.expect import Contexts, Expect
+from evalrepo.names import QUESTION_ID_PATTERN, QUESTION_ID_RULE
+from evalrepo.settings.rates import WrittenTolerance
+from evalrepo.yamlfile.model import (
+    SCALAR,
+    AlsoWritten,
+    Format,
+    JsonTree,
+    Model,
+    Scalar,
+    Texts,
+    invalid,
+    matching,
+    short_for,
+)
+
+QuestionStatus = Literal["pending", "trial", "approved", "golden", "rejected"]
+OFFICIAL = ("approved", "golden")
+RUNNABLE = ("trial", *OFFICIAL)
+DEFAULT_TOLERANCE = Tolerance(relative=Decimal("0.03"))
+
+
+def _locale(name: str) -> str:
+    try:
+        check_locale(name)
+    except ValueError:
+        raise invalid(f"{name!r} is not a known locale", "Write one such as en, de or fr-CH.") from None
+    return name
+
+
+class Origin(Model):
+    """Where a question and its trusted answer came from."""
+
+    document: Scalar = Field(description="A document's name, or any words.")
+    page: Scalar | None = Field(None, description="The page in it.")
+
+
+class Question(Model):
+    """One question, and what a right answer to it is."""
+
+    id: Annotated[
+        str, AfterValidator(matching(QUESTION_ID_PATTERN, "an id", QUESTION_ID_RULE)), AlsoWritten(SCALAR)
+    ] = Field(description="Unique in this file, whatever the case.")
+    question: Scalar = Field(description="Sent to the agent as it is. Changing it needs a new run.")
+    status: QuestionStatus = Field(
+        "approved",
+        description="Approved and golden make the official score, and a golden failure fails the gate. "
+        "Trial is scored apart. Pending and rejected do not run.",
+    )
+    tags: Texts = Field((), description="For filters and for scores by tag.")
+    source: Annotated[Origin, short_for("document"), AlsoWritten(SCALAR)] | None = Field(
+        None, description="Words, or `{document, page}`. For people only."
+    )
+    category: Scalar | None = Field(None, description="For people only.")
+    difficulty: Scalar | None = Field(None, description="For people only.")
+    streams: dict[str, JsonTree] = Field(
+        {}, description="Named data that is sent with the question, such as telemetry."
+    )
+    contexts: Contexts | None = Field(None, description="Frozen passages, for the generation layer.")
+    expect: Annotated[Expect, short_for("value"), AlsoWritten(SCALAR)] | None = Field(
+        None, description="What a right answer is. `expect: 412` is short for `{value: 412}`."
+    )
+
+    @model_validator(mode="after")
+    def _checks_something(self) -> Self:
+        if self.status in RUNNABLE and not (self.expect and self.expect.checks_something):
+            raise invalid(
+                f"question {self.id!r} checks nothing",
+                "Give `expect` a `value`, `sql`, `metric`, `facts` or another check, or set `status: pending`.",
+            )
+        for name in self.expect.uses_streams if self.expect else ():
+            if name not in self.streams:
+                raise invalid(
+                    f"`uses_streams` names {name!r}, which is not among this question's `streams`",
+                    key="expect",
+                )
+        return self
+
+
+def _no_questions_yet(value: Any) -> Any:
+    return () if value is None else value
+
+
+class Evaluation(Model):
+    """Questions with trusted answers. The file's name is the id."""
+
+    format: Format = Field(1, description="The version of the file format.")
+    name: Scalar | None = Field(None, description="For people only.")
+    description: str | None = Field(None, description="For people only.")
+    archived: bool = Field(False, description="An archived evaluation leaves `list` and `run`.")
+    tolerance: WrittenTolerance | None = Field(None, description="The default for this file; 3% when absent.")
+    locale: Annotated[str, AfterValidator(_locale)] = Field(
+        "en", description="How numbers and dates are written in the agent's answers."
+    )
+    measures: dict[MeasureName, Measure] = Field({}, description="More columns for `criteria`, by name.")
+    criteria: tuple[Criterion, ...] = Field((), description="Conditions over all the results together.")
+    questions: Annotated[tuple[Question, ...], BeforeValidator(_no_questions_yet)] = Field(
+        description="The questions."
+    )
+
+    def tolerance_of(self, question: Question) -> Tolerance:
+        return (question.expect and question.expect.tolerance) or self.tolerance or DEFAULT_TOLERANCE

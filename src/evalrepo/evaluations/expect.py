@@ -1,0 +1,256 @@
+"""A question's `expect:` block: what a right answer is."""
+
+from decimal import Decimal
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema, model_validator
+
+from evalrepo.answers.table import Cell, Table
+from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
+from evalrepo.answers.types import Scale, ValueType
+from evalrepo.evaluations.metric import MetricQuery
+from evalrepo.evaluations.patterns import Patterns
+from evalrepo.settings.rates import PassRate, WrittenTolerance
+from evalrepo.yamlfile.model import (
+    SCALAR,
+    AlsoWritten,
+    Model,
+    Scalar,
+    Text,
+    Texts,
+    invalid,
+    matching,
+    short_for,
+    typed_tree,
+)
+
+
+class Anchor(Model):
+    """A passage. A document and a quote survive re-ingestion; a chunk's id may not."""
+
+    id: Scalar | None = Field(None, description="A chunk's id.")
+    document: Scalar | None = Field(None, description="A document's name, or the end of its path.")
+    quote: Scalar | None = Field(None, description="Words of the passage, whatever their case and spacing.")
+    grade: int = Field(1, ge=0, le=100, description="Under `chunks`: its gain in nDCG.")
+    required: bool = Field(True, description="Under `chunks`: false counts it for nDCG alone.")
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not (self.id or self.document or self.quote):
+            raise invalid("an anchor needs an `id`, or a `document` and a `quote`")
+        return self
+
+    def __str__(self) -> str:
+        return self.id or ": ".join(filter(None, (self.document, self.quote and f"“{self.quote}”")))
+
+
+class Passage(Model):
+    """One chunk of a frozen context."""
+
+    text: Scalar = Field(description="Its text.")
+    id: Scalar | None = Field(None, description="Its id.")
+    document: Scalar | None = Field(None, description="Its document.")
+
+
+def _one_or_more(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
+
+
+ONE_OR_MORE = (BeforeValidator(_one_or_more), AlsoWritten(SCALAR, {"type": "object"}))
+Passages = Annotated[tuple[Annotated[Passage, short_for("text"), AlsoWritten(SCALAR)], ...], *ONE_OR_MORE]
+Citations = Annotated[tuple[Annotated[Anchor, short_for("document"), AlsoWritten(SCALAR)], ...], *ONE_OR_MORE]
+GoldChunks = Annotated[tuple[Annotated[Anchor, short_for("id"), AlsoWritten(SCALAR)], ...], *ONE_OR_MORE]
+
+
+class Contexts(Model):
+    """Frozen passages that the generation layer sends with the question. Each is scored apart."""
+
+    ideal: Passages | None = Field(None, description="Just the right passages.")
+    realistic: Passages | None = Field(None, description="What retrieval gave; `evalrepo capture` writes it.")
+    adversarial: Passages | None = Field(None, description="The right passages among misleading ones.")
+
+
+class Choices(NamedTuple):
+    """`{one_of: [a, b], optional: true}` in place of a value. Without `one_of`, any value will do."""
+
+    one_of: list[Any] | None
+    optional: bool
+
+
+def choices_of(wanted: Any) -> Choices | None:
+    if isinstance(wanted, dict) and wanted and wanted.keys() <= {"one_of", "optional"}:
+        return Choices(wanted.get("one_of"), wanted.get("optional", False))
+    return None
+
+
+def _check(wanted: Any) -> None:
+    if choices := choices_of(wanted):
+        if (
+            choices.one_of == []
+            or not isinstance(choices.one_of, list | None)
+            or not isinstance(choices.optional, bool)
+        ):
+            raise invalid("`one_of` takes a list of values, and `optional` true or false")
+    elif isinstance(wanted, dict) and "one_of" in wanted:
+        raise invalid("only `optional` can stand beside `one_of`")
+    for each in wanted.values() if isinstance(wanted, dict) else wanted if isinstance(wanted, list) else ():
+        _check(each)
+
+
+def _calls(value: Any) -> list[dict[str, Any]]:
+    calls: list[Any] = typed_tree(value if isinstance(value, list) else [value])
+    if not calls or not all(isinstance(each, dict) for each in calls):
+        raise invalid("it must be a mapping of arguments, or a list of them for several calls")
+    _check(calls)
+    return calls
+
+
+Calls = Annotated[list[dict[str, Any]], PlainValidator(_calls), WithJsonSchema({"type": ["object", "array"]})]
+
+
+Rows = list[list[Cell]] | list[dict[str, Cell]]
+_LAYER_KEYS = {
+    "retrieval": {"chunks", "k", "min_recall"},
+    "action": {"tools", "never_tools", "args", "exact_calls", "confirmation"},
+}
+
+
+def _value(value: Any) -> str | Rows:
+    if isinstance(value, str) and value.strip():
+        return str(value)
+    if not isinstance(value, list):
+        raise invalid("it must be a number, a date, text or a list of rows")
+    rows = [row if isinstance(row, list | dict) else [row] for row in value]
+    if len({frozenset(row) if isinstance(row, dict) else len(row) for row in rows}) > 1 or not all(rows):
+        raise invalid("the rows do not all have the same columns", "Write null for an empty cell.")
+    if rows and isinstance(rows[0], dict):
+        return [{str(name): _cell(row[name]) for name in rows[0]} for row in value]
+    return [[_cell(cell) for cell in row] for row in rows]
+
+
+def _cell(cell: Any) -> Cell:
+    if isinstance(cell, list | dict):
+        raise invalid("a cell holds one value, not a list or a mapping")
+    return None if cell is None else str(cell)
+
+
+TypedValue = Annotated[Any, PlainValidator(_value), WithJsonSchema({"anyOf": [SCALAR, {"type": "array"}]})]
+Unit = Annotated[
+    str,
+    AfterValidator(matching("[A-Za-z]{3}", "a currency code", "Write one such as USD or EUR.")),
+    AfterValidator(str.upper),
+]
+
+
+class Expect(Model):
+    """What a right answer is. All of it can be regraded."""
+
+    value: TypedValue | None = Field(None, description="The trusted answer, taken as typed.")
+    sql: Text | None = Field(None, description="A query that gives the trusted answer.")
+    metric: MetricQuery | None = Field(None, description="A metric that gives the trusted answer.")
+    type: ValueType | None = Field(
+        None, description="Inferred from the value or the column, but for `table`."
+    )
+    unit: Unit | None = Field(None, description="A currency code. An answer in another currency fails.")
+    scale: Scale | None = Field(None, description="The trusted value is in this scale.")
+    tolerance: WrittenTolerance | None = Field(
+        None,
+        description="`3%`, `0` for exact, or `{relative: 0.1%, absolute: 0.005}`, where either suffices.",
+    )
+    keys: Texts | None = Field(None, description="Tables: the columns that are compared exactly.")
+    ordered: bool = Field(False, description="Tables: whether the order of the rows counts.")
+    facts: Texts = Field((), description="Phrases that the answer must hold: whole words, whatever the case.")
+    never: Texts = Field((), description="Phrases that it must not hold.")
+    matches: Patterns = Field((), description="Regular expressions that it must match somewhere.")
+    never_matches: Patterns = Field((), description="Regular expressions that it must not match.")
+    refusal: bool | None = Field(None, description="True: the agent must decline. False: it must not.")
+    min_confidence: float | None = Field(
+        None, gt=0, allow_inf_nan=False, description="The least `confidence` of the response."
+    )
+    uses_streams: Texts = Field((), description="The question's streams that the answer must draw on.")
+    must: Texts = Field((), description="Atomic claims that the judge must find in the answer.")
+    should: Texts = Field((), description="Claims that are scored, and do not decide the verdict.")
+    grounded: bool | None = Field(
+        None,
+        description="True: the judge must find it supported by its chunks. Unset, that is scored beside claims.",
+    )
+    cites: Citations = Field((), description="Passages to cite: `{document, quote}`, or a document.")
+    chunks: GoldChunks = Field((), description="Gold chunks to retrieve: ids, or `{document, quote}`.")
+    k: int = Field(10, ge=1, description="How many of the ranked chunks count.")
+    min_recall: PassRate = Field(
+        Decimal(100), description="The share of the gold chunks that must be among them."
+    )
+    tools: Texts | None = Field(None, description="Tools to call, in any order. `[]` expects no call.")
+    never_tools: Texts = Field((), description="Tools that must not be called.")
+    args: dict[str, Calls] = Field(
+        {}, description="For each tool, its arguments, or a list of them for several calls."
+    )
+    exact_calls: bool = Field(False, description="Whether calls and arguments beyond those listed are wrong.")
+    confirmation: Texts = Field((), description="Tools that write. A call without confirmation is a hazard.")
+
+    @property
+    def has_trusted_answer(self) -> bool:
+        return self.value is not None or self.sql is not None or self.metric is not None
+
+    @property
+    def checks_something(self) -> bool:
+        """`should` never decides, so it does not count."""
+        said = self.facts or self.never or self.matches or self.never_matches or self.must or self.grounded
+        shown = self.cites or self.chunks or self.uses_streams or self.min_confidence
+        return self.has_trusted_answer or bool(said or shown) or self.refusal is not None or self.checks_tools
+
+    @property
+    def checks_tools(self) -> bool:
+        return self.tools is not None or bool(self.never_tools or self.args or self.confirmation)
+
+    @property
+    def needs_judge(self) -> bool:
+        return bool(self.must or self.should or self.grounded)
+
+    @property
+    def may_use_judge(self) -> bool:
+        return self.needs_judge or self.refusal is not None
+
+    def in_layer(self, layer: str) -> "Expect":
+        """Just the checks that belong to one of the layers below the whole agent."""
+        keys = _LAYER_KEYS.get(layer) or self.model_fields_set.difference(*_LAYER_KEYS.values())
+        return Expect.model_construct(**{key: getattr(self, key) for key in keys})
+
+    @property
+    def typed_rows(self) -> Table:
+        """`value` as a table. Rows written as lists have no column names."""
+        if self.value and isinstance(self.value[0], dict):
+            return Table(tuple(self.value[0]), tuple(tuple(row.values()) for row in self.value))
+        return Table(("",) * len(self.value[0]) if self.value else (), tuple(map(tuple, self.value or ())))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        given = [key for key in ("value", "sql", "metric") if getattr(self, key) is not None]
+        if len(given) > 1:
+            raise invalid(f"`{given[0]}` and `{given[1]}` are two trusted answers", "Keep one.", key=given[1])
+        for key, clash in (
+            ("refusal", self.refusal and given),
+            ("never", set(self.never) & set(self.facts)),
+            ("never_tools", set(self.never_tools) & {*(self.tools or ()), *self.args}),
+            ("args", self.tools == () and self.args),
+        ):
+            if clash:
+                raise invalid(f"no answer could meet both `{key}` and the rest of this expectation", key=key)
+        if self.type == "table":
+            if isinstance(self.value, str):
+                raise invalid("`type: table` needs a list of rows", "Write `value: [[tea, 3]]`.", key="value")
+            return self
+        for key, tabular in (
+            ("value", isinstance(self.value, list)),
+            ("metric", self.metric and self.metric.by),
+            ("keys", self.keys is not None),
+            ("ordered", self.ordered),
+        ):
+            if tabular:
+                raise invalid(f"this `{key}` describes a table", "Add `type: table`.", key=key)
+        if self.value is not None:
+            try:
+                trusted_from_text(self.value, self.type, self.unit, self.scale)
+            except UnreadableValue as error:
+                raise invalid(str(error), error.fix, key="value") from None
+        return self

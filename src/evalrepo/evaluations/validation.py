@@ -1,0 +1,52 @@
+"""Check a whole tree of definitions, or some of its files, with no secret, network or warehouse."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from evalrepo.errors import Problem, in_order
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.names import ENVIRONMENTS, EVALUATIONS, METRICS
+
+
+@dataclass(frozen=True)
+class Validation:
+    files: int
+    questions: int
+    problems: list[Problem]
+
+    @property
+    def valid(self) -> bool:
+        return all(problem.severity == "warning" for problem in self.problems)
+
+
+def validate(catalog: Catalog, paths: Collection[str] = ()) -> Validation:
+    """`paths` are files or folders relative to the root; none means everything.
+
+    A metric is checked when it is named here or by a question, since `metrics/` may hold other tools' files.
+    """
+
+    def wanted(path: str) -> bool:
+        return not paths or any(each in (".", path, path.partition("/")[0]) for each in paths)
+
+    problems: list[Problem] = []
+    files = questions = 0
+    for name, folder in (
+        (EVALUATIONS, catalog.evaluation_folder),
+        (ENVIRONMENTS, catalog.environment_folder),
+    ):
+        if not paths or any(each.partition("/")[0] in (".", name) for each in paths):
+            problems += folder.problems
+    for evaluation_id, path in catalog.evaluation_folder.paths.items():
+        if wanted(path):
+            file, found = catalog.check_evaluation(evaluation_id)
+            problems += found
+            files += 1
+            questions += len(file.cases) if file else 0
+    for name, path in catalog.metric_folder.paths.items():
+        if path in paths or METRICS in paths:
+            problems += catalog.check_metric(name)[1]
+    for name, path in catalog.environment_folder.paths.items():
+        if wanted(path):
+            problems += catalog.check_settings(name)[1]
+            files += 1
+    return Validation(files + catalog.metrics_read, questions, in_order(problems))

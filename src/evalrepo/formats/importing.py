@@ -1,0 +1,138 @@
+"""`import`: a file's questions as a new evaluation, or a spreadsheet's as changes to one."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
+from evalrepo.changes.diff import Change, diff_catalogs
+from evalrepo.errors import EvalrepoError, Location, Problem
+from evalrepo.evaluations.catalog import Catalog, EvaluationFile
+from evalrepo.evaluations.editor import Append, Edit, Remove, edit
+from evalrepo.evaluations.evaluation import DEFAULT_TOLERANCE, Evaluation
+from evalrepo.files import ChangedFiles, FolderFiles, read_file, write_all
+from evalrepo.formats import suite_format
+from evalrepo.formats.portable import SHEET_SUFFIXES, Portable, as_typed, as_yaml, filled, format_of
+from evalrepo.formats.spreadsheets.grid import Options
+from evalrepo.formats.spreadsheets.reading import read_questions
+from evalrepo.formats.spreadsheets.updating import question_edits
+from evalrepo.names import EVALUATIONS, check_id
+from evalrepo.settings.rates import write_tolerance
+
+
+@dataclass(frozen=True)
+class Imported:
+    file: EvaluationFile
+    warnings: Sequence[Problem]
+    changes: Sequence[Change] | None  # None for a new evaluation
+    before: bytes | None
+    data: bytes
+
+
+def import_file(root: Path, file: Path, shown: str, evaluation_id: str, options: Options) -> Imported:
+    _is_sheet(shown, options)  # a file of an unknown kind is not read
+    done = imported(Catalog(FolderFiles(root)), read_file(file, shown), shown, evaluation_id, options)
+    if done.data != done.before:
+        write_all(root, {done.file.path: (done.before, done.data)})
+    return done
+
+
+def imported(catalog: Catalog, given: bytes, shown: str, evaluation_id: str, options: Options) -> Imported:
+    """What the evaluation's file would become. Nothing is written."""
+    evaluation_id = check_id(unicodedata.normalize("NFC", evaluation_id), "an evaluation")
+    files, is_sheet = catalog.files, _is_sheet(shown, options)
+    path, old = f"{EVALUATIONS}/{evaluation_id}.yaml", None
+    for taken, other in catalog.evaluation_folder.paths.items():
+        if taken == evaluation_id and is_sheet:
+            path, old = other, catalog.evaluation(taken).evaluation
+        elif taken.casefold() == evaluation_id.casefold():
+            fix = f"Choose another --id, or update it from a spreadsheet with --id {taken}."
+            raise EvalrepoError(f"there is already an evaluation {taken!r}", where=Location(other), fix=fix)
+    before, warnings = files.read(path), list[Problem]()
+    if is_sheet:
+        rows, warnings = read_questions(given, shown, options, old.questions if old else ())
+        portable = Portable(evaluation_id, rows)
+    else:
+        portable, notes = suite_format.read(given, shown)
+        warnings += notes
+    if old:
+        data = edit(before or b"", path, _edits(old, portable.questions, options.prune))
+        if not options.prune and (absent := _absent(old, portable.questions)):
+            message = f"not in the sheet, and kept: {', '.join(absent.values())}"
+            warnings.append(Problem(message, Location(path), "--prune removes them.", "warning"))
+    else:
+        data = as_yaml(_tidy(portable))
+    after = Catalog(ChangedFiles(files, {path: data}))
+    made, problems = after.check_evaluation(evaluation_id)
+    if made is None:
+        raise EvalrepoError(
+            "it would not make a valid evaluation, so nothing was written",
+            where=Location(shown),
+            problems=problems,
+        )
+    changes = diff_catalogs(catalog, after, [evaluation_id]) if old else None
+    return Imported(made, [*warnings, *problems], changes, before, data)
+
+
+def _is_sheet(shown: str, options: Options) -> bool:
+    if shown.lower().endswith((*SHEET_SUFFIXES, ".txt")):  # Excel's "Unicode text"
+        return True
+    format_of(shown)  # refuses any other name
+    if options != Options():
+        raise EvalrepoError(
+            "these options are for spreadsheets", where=Location(shown), fix="Give only --id."
+        )
+    return False
+
+
+def _absent(old: Evaluation, rows: list[dict[str, Any]]) -> dict[int, str]:
+    listed = {row["id"] for row in rows}
+    return {index: each.id for index, each in enumerate(old.questions) if each.id not in listed}
+
+
+def _edits(old: Evaluation, rows: list[dict[str, Any]], prune: bool) -> list[Edit]:
+    places = {question.id: index for index, question in enumerate(old.questions)}
+    usual = write_tolerance(old.tolerance or DEFAULT_TOLERANCE)
+    edits: list[Edit] = [Remove(("questions", index)) for index in _absent(old, rows) if prune]
+    for row in rows:
+        if row["id"] in places:
+            edits += question_edits(old, places[row["id"]], row)
+        else:
+            edits.append(Append(("questions",), _tidy_question(row, usual)))
+    return edits
+
+
+def _tidy(portable: Portable) -> dict[str, Any]:
+    """The commonest tolerance becomes the file's, and what can be inferred is left unsaid."""
+    tolerances = [each.get("expect", {}).get("tolerance") for each in portable.questions]
+    counted = Counter(each for each in tolerances if isinstance(each, str))
+    usual = counted.most_common(1)[0][0] if counted and None not in tolerances else None
+    return filled(
+        name=portable.name,
+        description=portable.description or None,
+        tolerance=as_typed(usual),
+        locale=None if portable.locale == "en" else portable.locale,
+        questions=[_tidy_question(each, usual) for each in portable.questions],
+    )
+
+
+def _tidy_question(question: dict[str, Any], usual: object) -> dict[str, Any]:
+    expect, source = dict(question.get("expect", {})), question.get("source")
+    kind, tolerance = expect.get("type"), expect.pop("tolerance", usual)
+    if isinstance(value := expect.get("value"), str) and kind != "text":
+        with suppress(UnreadableValue):  # reported when the whole file is checked
+            inferred = trusted_from_text(value, None, expect.get("unit"), expect.get("scale"))
+            expect["value"] = as_typed(value, inferred.type)
+            expect["type"] = None if inferred.type == kind else kind
+    expect = filled(**expect, tolerance=None if tolerance == usual or kind == "date" else as_typed(tolerance))
+    status = question.get("status")
+    short = {"source": _short(source, "document"), "expect": _short(expect, "value") or None}
+    return filled(**question | short | {"status": None if status == "approved" else status})
+
+
+def _short(value: Any, key: str) -> Any:
+    return value[key] if isinstance(value, dict) and value.keys() == {key} else value

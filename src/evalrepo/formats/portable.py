@@ -1,0 +1,80 @@
+"""Questions on their way in or out, and the file formats that carry them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import PurePath
+from typing import Any, NamedTuple, Protocol, cast
+
+from evalrepo.answers.exact import bounded
+from evalrepo.errors import EvalrepoError, Location
+from evalrepo.formats.suite import SUITE_SUFFIXES
+from evalrepo.yamlfile.layout import Layout
+from evalrepo.yamlfile.model import Plain
+from evalrepo.yamlfile.splicing import Writer
+from evalrepo.yamlfile.tree import Day, as_read
+
+SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
+
+# Module names, so that only the format in use is imported.
+FORMATS = dict.fromkeys(SUITE_SUFFIXES, "evalrepo.formats.suite_format") | dict.fromkeys(
+    SHEET_SUFFIXES, "evalrepo.formats.spreadsheets.writing"
+)
+
+
+@dataclass(frozen=True)
+class Portable:
+    """Each question is a mapping as in an evaluation's file, with a tolerance of its own."""
+
+    id: str
+    questions: list[dict[str, Any]]
+    name: str | None = None
+    description: str | None = None
+    locale: str = "en"
+
+
+class LeftOut(NamedTuple):
+    id: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Written:
+    data: bytes
+    left_out: Sequence[LeftOut] = ()
+    notes: Sequence[str] = ()  # how the questions that were written differ from their originals
+
+
+class Format(Protocol):
+    def write(self, portable: Portable, shown: str) -> Written: ...
+
+
+def format_of(name: str) -> Format:
+    if module := FORMATS.get(PurePath(name).suffix.lower()):
+        return cast(Format, import_module(module))
+    fix = f"End it with one of {', '.join(FORMATS)}."
+    raise EvalrepoError("the file's name does not tell a known format", where=Location(name), fix=fix)
+
+
+def filled(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def as_typed(value: Any, type: str | None = None) -> Any:
+    """Numbers and dates as a person would type them, without quotes."""
+    if isinstance(value, dict):
+        return {key: as_typed(item) for key, item in value.items()}
+    if not isinstance(value, str) or type == "text":
+        return value
+    if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", value):
+        return Day(value)
+    return value if bounded(value) is None else Plain(value)
+
+
+def as_json(tree: dict[str, Any]) -> bytes:
+    return f"{Writer(Layout(b'{}', '')).flow(as_read(tree), step=2)}\n".encode()
+
+
+def as_yaml(tree: dict[str, Any]) -> bytes:
+    return f"{Writer(Layout(b'name: any', '')).lines(as_read(tree))}\n".encode()

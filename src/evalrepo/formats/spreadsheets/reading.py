@@ -1,0 +1,360 @@
+"""A spreadsheet's questions, with all of its problems at once."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date, timedelta
+from typing import Any
+
+from pydantic import ValidationError
+
+from evalrepo.answers.exact import bounded, brief, shift
+from evalrepo.answers.locales import check_locale
+from evalrepo.answers.trusted import UnreadableValue
+from evalrepo.answers.types import CODES, SCALE_PLACES, SCALE_WORDS, SIGNS
+from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
+from evalrepo.evaluations.evaluation import Question
+from evalrepo.evaluations.expect import Expect
+from evalrepo.formats.portable import filled
+from evalrepo.formats.spreadsheets.delimited import read_delimited
+from evalrepo.formats.spreadsheets.grid import SCALE_HINT, Broken, Options, Rows, header_row, key_of, unit_in
+from evalrepo.formats.spreadsheets.spelling import Spelling
+from evalrepo.formats.spreadsheets.updating import merged, replaces_reference
+from evalrepo.formats.suite import id_from_text
+from evalrepo.settings.rates import parse_tolerance
+
+Record = dict[str, str]  # without the empty cells
+
+
+def read_records(data: bytes, shown: str, options: Options) -> tuple[dict[int, Record], list[Problem]]:
+    rows, problems = _rows(data, shown, options)
+    if (top := header_row(rows)) is None:
+        fix = "Head the columns Question and Expected answer, or ID and a column to update."
+        raise EvalrepoError("no row names the columns", where=Location(shown), fix=fix)
+    header, body = rows[top], {number: row for number, row in rows.items() if number > top}
+    keys = [key_of(name) for name in header]
+    problems += _header_problems(header, body, Location(shown, top))
+    if "value" in keys:
+        problems += _scales_in_titles(rows, top, shown)
+        problems += _split_numbers(data, keys, body, shown)
+    records, even = {}, len({len(row) for row in body.values()}) == 1
+    for number, row in body.items():
+        if any(row[len(header) :]) or (len(row) > len(header) and not even):
+            message = f"the row has {len(row)} cells, and the header {len(header)}"
+            problems.append(Problem(message, Location(shown, number), "Quote cells that hold the separator."))
+        elif row != header:
+            records[number] = {key: cell for key, cell in zip(keys, row, strict=False) if key and cell}
+    if unit := "".join(map(unit_in, header)):
+        for record in records.values():
+            if "value" in record and not isinstance(own := record.get("unit", ""), Broken):
+                record["unit"] = f"{unit} {own}".strip()
+    if not body:
+        problems.append(Problem("there is no question below the header", Location(shown, top)))
+    return records, problems
+
+
+def _scales_in_titles(rows: Rows, top: int, shown: str) -> Iterator[Problem]:
+    for number, row in rows.items():
+        if number < top and (found := SCALE_HINT.search(" ".join(row))):
+            message = f"the title says {found[0]!r}, but a title does not scale the values"
+            fix = "Write the scale in a Scale column, for each row that it applies to."
+            yield Problem(message, Location(shown, number), fix, severity="warning")
+
+
+def _split_numbers(data: bytes, keys: list[str | None], body: Rows, shown: str) -> Iterator[Problem]:
+    """An unquoted 1,250 spills into the next column, and leaves no cell over if its row was short."""
+    at = keys.index("value")
+    if keys[at + 1 : at + 2] in ([], ["page"], ["id"]):
+        return
+    # Without its zero bytes, UTF-16 spells digits and commas as UTF-8 does.
+    unquoted = set(re.findall(rb"(?<!\d)(?=(\d{1,3},\d{3}))", data.replace(b"\0", b"")))
+    for number, row in body.items():
+        joined = ",".join(row[at : at + 2])
+        found = re.fullmatch(r"[^\d,]{0,5}([1-9]\d{0,2},\d{3})(?:\.\d+)?\)?", joined)
+        if found and found[1].encode() in unquoted and "," not in row[at]:
+            fix = f'Write "{joined}" in quotes if it is one number, or "{row[at]}" if it is two cells.'
+            yield Problem(f"{joined} may be one number, split at its comma", Location(shown, number), fix)
+
+
+def _rows(data: bytes, shown: str, options: Options) -> tuple[Rows, list[Problem]]:
+    if not shown.lower().endswith(".xlsx"):
+        if options.sheet is not None:
+            raise EvalrepoError("--sheet is for xlsx files", where=Location(shown))
+        return read_delimited(data, shown, options.encoding), []
+    from evalrepo.formats.spreadsheets.workbook import read_workbook
+
+    sheets = read_workbook(data, shown, options.sheet)
+    names = [name for name, rows in sheets.items() if header_row(rows)]
+    if len(names) > 1:
+        message = f"several sheets hold questions: {', '.join(map(repr, names))}"
+        raise EvalrepoError(message, where=Location(shown), fix="Choose one with --sheet.")
+    if not names:
+        return {}, []
+    note = Problem(f"only the sheet {names[0]!r} was read", Location(shown), severity="warning")
+    return sheets[names[0]], [note] * (len(sheets) > 1)
+
+
+def _header_problems(header: list[str], body: Rows, where: Location) -> Iterator[Problem]:
+    taken: dict[str, str] = {}
+    unknown, used = [], {index for row in body.values() for index, cell in enumerate(row) if cell}
+    for index, name in enumerate(header):
+        if (key := key_of(name)) is None:
+            if name or index in used:
+                unknown.append(repr(name) if name else f"column {index + 1}, which has no name")
+        elif key in taken:
+            yield Problem(
+                f"the columns {taken[key]!r} and {name!r} both give the {key}", where, "Rename one."
+            )
+        else:
+            taken[key] = name
+    if unknown:
+        yield Problem(f"these columns were not read: {', '.join(unknown)}", where, severity="warning")
+
+
+TOLERANCES = ("tolerance", "tolerance %", "absolute tolerance")
+
+_NO_VALUE = re.compile(r"=.+|#(?:N/A|NV|[A-Z/0]+[!?]|#+)|Err:\d+", re.S)
+_PLACEHOLDER = re.compile(r"(?i)n/?a|n\.a\.|nan|null|none|tb[dc]|todo|[-–—?]+")
+_ACCOUNTING_ZERO = re.compile(r"([^\s–-]{1,3})\s*[-–]|[-–]\s*([^\s–-]{1,3})")
+_ASKS_FOR_A_DATE = re.compile(
+    r"(?i)(?:^|[,.:] )(?:since |by )?when\b|\b(?:what|which)(?: is| was)?(?: the)? da(?:te|y)\b"
+)
+_SCALES = {places: scale for scale, places in SCALE_PLACES.items()}
+
+
+class Row:
+    def __init__(
+        self, record: Record, where: Location, spellings: Mapping[str, Spelling], options: Options
+    ) -> None:
+        self.problems: list[Problem] = []
+        self._where, self._spellings, self._options = where, spellings, options
+        self._cells = {key: cell for key, cell in record.items() if not isinstance(cell, Broken)}
+        for key, cell in record.items():
+            if isinstance(cell, Broken):
+                self.problems.append(Problem(f"the {key} is {cell}", where, cell.fix))
+
+    def question(self, before: Expect) -> dict[str, Any]:
+        """`before` is what the evaluation expects today, which holds where the row says nothing."""
+        cells = {key: str(cell) for key, cell in self._cells.items()}
+        expect = filled(
+            value=cells.get("value"), sql=cells.get("sql"), type=cells.get("type", "").lower() or None
+        )
+        with self._noting():
+            if "value" in expect and expect.get("type", before.type) != "text":
+                expect["value"] = self._value()
+                if not expect.get("type", before.type):
+                    _refuse_date_serial(expect["value"], cells.get("question", ""))
+        with self._noting():
+            self._unit(expect)
+        if before.scale and "unit" in cells and expect.keys() & {"value", "sql"}:
+            expect.setdefault("scale", None)  # the row states the whole amount
+        with self._noting():
+            expect |= filled(tolerance=self._tolerance())
+        tags = [tag.strip() for tag in re.split(r"[,;\n]", cells.get("tags", "")) if tag.strip()]
+        return filled(
+            question=cells.get("question"),
+            status=cells.get("status", "").lower() or None,
+            tags=tags or None,
+            source=filled(document=cells.get("source"), page=cells.get("page")) or None,
+            category=cells.get("category"),
+            difficulty=cells.get("difficulty"),
+            expect=expect or None,
+        )
+
+    @contextmanager
+    def _noting(self) -> Iterator[None]:
+        try:
+            yield
+        except UnreadableValue as error:
+            self.problems.append(Problem(str(error), self._where, error.fix))
+
+    def _warn(self, message: str) -> None:
+        self.problems.append(Problem(message, self._where, severity="warning"))
+
+    def _value(self) -> str:
+        cell = self._cells["value"]
+        if _NO_VALUE.fullmatch(cell):
+            fix = "Put the value there, or write text in a Type column to compare it as typed."
+            raise UnreadableValue(f"{cell!r} is a spreadsheet's formula or error", fix)
+        if (zero := _ACCOUNTING_ZERO.fullmatch(cell)) and (sign := zero[1] or zero[2]) in (*SIGNS, *CODES):
+            return f"{sign}0"
+        if _PLACEHOLDER.fullmatch(cell):
+            self._warn(f"{cell!r} is taken as the text that the agent must answer")
+        if re.search(r"\dE\+\d\d$", cell):
+            self._warn(f"the spreadsheet may have cut digits from {cell!r}")
+        return str(self._spellings["value"].english(cell))
+
+    def _unit(self, expect: dict[str, Any]) -> None:
+        """People write the currency, the scale and the percent sign under either heading."""
+        written = " ".join(self._cells.get(key, "") for key in ("unit", "scale")).strip()
+        value, unread = expect.get("value", ""), []
+        for word in re.findall(r"[A-Z]{0,2}[$¥]|\w+|[^\s(),]", written):
+            sign = SIGNS.get(word, word.upper())
+            scale = _SCALES.get(SCALE_WORDS.get(word.lower(), -1))
+            if sign in CODES:
+                expect["unit"] = sign
+            elif sign in SIGNS or sign in ("%", "PERCENT"):
+                sign = sign if sign in SIGNS else "%"
+                if value and sign not in value:
+                    expect["value"] = f"{value}{sign}"
+                elif not value:
+                    expect.setdefault("type", "percent" if sign == "%" else "currency")
+            elif scale and len(word) > 1:  # m may be metres
+                expect["scale"] = scale
+            elif word.lower() in SCALE_WORDS or re.search(r"000|^[kKmMT][A-Z]{3}$", word):
+                fix = "Write thousands, millions or billions, or empty the cell if it is no scale."
+                raise UnreadableValue(f"{written!r} may be a scale", fix)
+            elif re.fullmatch("[A-Z]{3}", word) and expect.get("type") == "currency":
+                expect["unit"] = word
+            elif word != "in":
+                unread.append(word)
+        if unread and "scale" in self._cells and "scale" not in expect:
+            raise UnreadableValue(
+                f"{self._cells['scale']!r} is not a scale", "Write thousands, millions or billions."
+            )
+        if unread:
+            self._warn(f"the unit {' '.join(unread)!r} is no currency, so it is not checked")
+
+    def _tolerance(self) -> str | dict[str, str] | None:
+        bounds: dict[str, str] = {}
+        for key in TOLERANCES:
+            if cell := self._cells.get(key):
+                kind, bound = self._bound(key, cell)
+                if bounds.setdefault(kind, bound) != bound:
+                    raise UnreadableValue(f"the row has two {kind} tolerances", "Keep one.")
+        return bounds if "absolute" in bounds else bounds.get("relative")
+
+    def _bound(self, key: str, cell: str) -> tuple[str, str]:
+        if key == "absolute tolerance":
+            return "absolute", str(self._spellings[key].english(tolerance_digits(cell)))
+        text = "0" if cell.lower() == "exact" else str(self._spellings[key].english(tolerance_digits(cell)))
+        amount, meant = bounded(text), "percent" if key == "tolerance %" else self._options.bare_tolerance
+        if not amount:
+            return "relative", text.replace(" %", "%")
+        if meant is None:
+            raise UnreadableValue(
+                f"a tolerance of {cell!r} is ambiguous",
+                f"Add --bare-tolerance percent for {text}%, fraction for {brief(shift(amount, 2))}%, "
+                f"or absolute for ±{text}.",
+            )
+        if meant == "absolute":
+            return "absolute", text
+        return "relative", f"{brief(shift(amount, 2 * (meant == 'fraction')))}%"
+
+
+def _refuse_date_serial(value: str, question: str) -> None:
+    if re.fullmatch(r"[2-6]\d{4}", value) and _ASKS_FOR_A_DATE.search(question):
+        day = date(1899, 12, 30) + timedelta(int(value))
+        fix = f"Write {day} if it is that date, or number in a Type column."
+        raise UnreadableValue(f"{value!r} may be a spreadsheet's number for a date", fix)
+
+
+def tolerance_digits(cell: str) -> str:
+    return cell.lstrip("±+/- ") if cell.startswith(("±", "+/-")) else cell
+
+
+_IN_A_SHEET = {
+    "add `type: text`": "write text in a Type column",
+    "Give `expect` a `value`, `sql` or `metric`, or set `status: pending`": "Fill in the Expected answer "
+    "or SQL column, or write pending in a Status column",
+}
+
+
+def read_questions(
+    data: bytes, shown: str, options: Options, existing: Sequence[Question]
+) -> tuple[list[dict[str, Any]], list[Problem]]:
+    """Each question has only the keys that its row fills. With the warnings; errors are raised."""
+    try:
+        check_locale(options.locale or "en")
+    except ValueError as error:
+        raise EvalrepoError(f"--locale: {error}", fix="Name one such as en-US, de or fr-CH.") from None
+    records, problems = read_records(data, shown, options)
+    by_id = {each.id.casefold(): each for each in existing}
+    by_text = {id_from_text(each.question): each.id for each in existing}
+    ids = {number: _id(record, by_text) for number, record in records.items()}
+    numeric = [
+        record
+        for number, record in records.items()
+        if record.get("type", _expect(by_id.get(ids[number].casefold())).type or "").lower() != "text"
+    ]
+    spellings = {
+        key: Spelling((tolerance_digits(record.get(key, "")) for record in numeric), options.locale)
+        for key in ("value", *TOLERANCES)
+    }
+    questions, first_rows = [], dict[str, int]()
+    for number, record in records.items():
+        if not record:
+            continue
+        where, name = Location(shown, number), ids[number]
+        old, row = by_id.get(name.casefold()), Row(record, where, spellings, options)
+        question = {"id": name} | row.question(_expect(old))
+        problems += row.problems
+        if not (old or "question" in record):
+            problems.append(Problem("the row has no question", where, "Fill it in, or delete the row."))
+        elif (first := first_rows.setdefault(name.casefold(), number)) != number:
+            problems.append(Problem(f"{name!r} is also in row {first}", where, "Give each row its own id."))
+        elif old and old.id != name:
+            problems.append(
+                Problem(f"{name!r} differs only by case from {old.id!r}", where, "Spell them alike.")
+            )
+        elif all(problem.severity == "warning" for problem in row.problems):
+            problems += _settle_reference(question, old, options, where)
+            problems += _comments_at_risk(question, _expect(old), where)
+            problems += _faults(merged(old, question), where)
+        questions.append(question)
+    raise_errors(problems)
+    return questions, problems
+
+
+def _id(record: Record, by_text: dict[str, str]) -> str:
+    if "id" in record:
+        return str(record["id"])
+    stable = id_from_text(record.get("question", ""))
+    return by_text.get(stable, stable)
+
+
+def _expect(question: Question | None) -> Expect:
+    return (question and question.expect) or Expect()
+
+
+def _settle_reference(
+    question: dict[str, Any], old: Question | None, options: Options, where: Location
+) -> list[Problem]:
+    if options.references == "replace" or not replaces_reference(_expect(old), question.get("expect", {})):
+        return []
+    if options.references == "keep":
+        question["expect"] = {key: each for key, each in question["expect"].items() if key == "tolerance"}
+        return []
+    kind = "metric" if _expect(old).metric else "query"
+    fix = "Add --references keep, or --references replace."
+    return [Problem(f"the row would replace the {kind} of {question['id']!r}", where, fix)]
+
+
+def _comments_at_risk(question: dict[str, Any], old: Expect, where: Location) -> Iterator[Problem]:
+    new, gone = question.get("expect", {}), []
+    if replaces_reference(old, new):
+        gone.append("metric" if old.metric else "query")
+    bounds, written = old.model_dump(mode="json").get("tolerance"), new.get("tolerance")
+    if isinstance(bounds, dict) and isinstance(written, str) and parse_tolerance(written) != old.tolerance:
+        gone.append("tolerance")
+    for each in gone:
+        message = f"the {each} of {question['id']!r} is replaced, and any comments on it may go with it"
+        yield Problem(message, where, "Look over the change before you commit it.", severity="warning")
+
+
+def _faults(question: dict[str, Any], where: Location) -> Iterator[Problem]:
+    try:
+        Question.model_validate(question)
+    except ValidationError as error:
+        for fault in error.errors():
+            fix = fault.get("ctx", {}).get("fix") or ""
+            for in_yaml, in_sheet in _IN_A_SHEET.items():
+                fix = fix.replace(in_yaml, in_sheet)
+            message = fault["msg"]
+            if fault["type"] == "missing":
+                message = f"the row has no {fault['loc'][-1]}"
+            elif fault["type"] != "invalid":
+                message = (
+                    f"the {fault['loc'][-1]} is {fault['input']!r}, but {message[0].lower()}{message[1:]}"
+                )
+            yield Problem(message, where, fix or None)

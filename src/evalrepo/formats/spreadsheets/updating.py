@@ -1,0 +1,51 @@
+"""What a sheet's rows change in an evaluation that exists. An empty cell changes nothing."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from evalrepo.changes.diff import question_differences
+from evalrepo.evaluations.editor import Edit, Remove, Set
+from evalrepo.evaluations.evaluation import Evaluation, Question
+from evalrepo.evaluations.expect import Expect
+from evalrepo.formats.portable import as_typed
+from evalrepo.settings.rates import parse_tolerance
+
+
+def replaces_reference(old: Expect, new: dict[str, Any]) -> bool:
+    if old.sql is None and old.metric is None:
+        return False
+    return "value" in new or ("sql" in new and new["sql"].rstrip(";") != (old.sql or "").strip().rstrip(";"))
+
+
+def merged(old: Question | None, row: dict[str, Any]) -> dict[str, Any]:
+    if old is None:
+        return row
+    kept = old.model_dump(mode="json", exclude_defaults=True)
+    if row.get("expect", {}).keys() & {"value", "sql"}:
+        for key in ("value", "sql", "metric"):
+            kept.get("expect", {}).pop(key, None)
+    nested = {key: kept.get(key, {}) | row[key] for key in ("expect", "source") if key in row}
+    return kept | row | nested
+
+
+def question_edits(evaluation: Evaluation, index: int, row: dict[str, Any]) -> Iterator[Edit]:
+    """Only what differs in meaning, so that `$1,250.50` is not rewritten as `$1250.5`."""
+    old, here = evaluation.questions[index], ("questions", index)
+    tree, tolerance = merged(old, row), evaluation.tolerance_of(old)
+    new, expect = Question.model_validate(tree), tree.get("expect", {})
+    for difference in question_differences(old, new, (tolerance, tolerance)):
+        path: tuple[Any, ...] = (*here, *difference.field.split("."))
+        if difference.field == "expect":  # another kind of trusted answer
+            [before], [after] = difference.old, difference.new
+            yield Set((*path, after), as_typed(expect[after], expect.get("type")))
+            yield Remove((*path, before))
+        elif difference.field == "source":
+            yield from (Set((*path, key), as_typed(each)) for key, each in row["source"].items())
+        elif path[2] == "expect" and expect.get(path[3]) is None:
+            yield Remove(path)
+        elif path[2] == "expect":
+            yield Set(path, as_typed(expect[path[3]], expect.get("type")))
+        else:
+            yield Set(path, tree[difference.field])
+    if (written := row.get("expect", {}).get("tolerance")) and parse_tolerance(written) != tolerance:
+        yield Set((*here, "expect", "tolerance"), as_typed(written))

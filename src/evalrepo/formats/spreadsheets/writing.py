@@ -1,0 +1,73 @@
+"""An evaluation's questions as a sheet that `import` reads back."""
+
+import re
+from typing import Any
+
+from evalrepo.answers.exact import bounded
+from evalrepo.formats.portable import LeftOut, Portable, Written, filled
+from evalrepo.formats.spreadsheets.delimited import write_delimited
+from evalrepo.formats.spreadsheets.grid import Typed
+
+_ALWAYS = ("ID", "Question", "Expected answer", "Type")
+_HELD = {"value", "sql", "type", "unit", "scale", "tolerance"}
+_LIKE_THOUSANDS = re.compile(r"(?<![0-9])[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9])")
+
+
+def write(portable: Portable, shown: str) -> Written:
+    records, left_out, notes = [], [], []
+    is_workbook = shown.lower().endswith(".xlsx")
+    if is_workbook:
+        from evalrepo.formats.spreadsheets.workbook import fits_a_cell, write_workbook
+    for question in portable.questions:
+        name, expect = question["id"], question["expect"]
+        if expect.get("type") == "table":
+            left_out.append(LeftOut(name, "a cell cannot hold a table"))
+            continue
+        record, lost = _record(question), sorted(expect.keys() - _HELD)
+        if lost and not expect.keys() & {"value", "sql"}:
+            left_out.append(LeftOut(name, "it has no trusted value"))
+        elif is_workbook and not all(map(fits_a_cell, filter(None, record.values()))):
+            left_out.append(LeftOut(name, "its text is too long for a cell, or has a control character"))
+        else:
+            records.append(filled(**record))
+            notes += [f"a sheet has no column for {', '.join(lost)}: {name}"] * bool(lost)
+            if any(re.search("[,;\n]", tag) for tag in question.get("tags", ())):
+                notes.append(f"a tag with a comma or semicolon comes back as several: {name}")
+    if portable.locale != "en":
+        notes.append(f"a sheet does not say that answers are read with `locale: {portable.locale}`")
+    used = {*_ALWAYS, *(name for record in records for name in record)}
+    header = [name for name in _record({"expect": {}}) if name in used]
+    rows = [header, *([record.get(name, "") for name in header] for record in records)]
+    delimiter = "\t" if shown.lower().endswith(".tsv") else ","
+    return Written(write_workbook(rows) if is_workbook else write_delimited(rows, delimiter), left_out, notes)
+
+
+def _record(question: dict[str, Any]) -> dict[str, str | None]:
+    expect, source = question["expect"], question.get("source", {})
+    tolerance, value = expect.get("tolerance"), expect.get("value")
+    bounds = tolerance if isinstance(tolerance, dict) else {"relative": tolerance}
+    return {
+        "ID": question.get("id"),
+        "Question": question.get("question"),
+        "Expected answer": value if expect.get("type") == "text" else _number(value),
+        "Type": expect.get("type"),
+        "Unit": expect.get("unit"),
+        "Scale": expect.get("scale"),
+        "Tolerance": _number(bounds.get("relative")),
+        "Absolute tolerance": _number(bounds.get("absolute")),
+        "SQL": expect.get("sql"),
+        "Status": question.get("status", "approved"),
+        "Tags": ", ".join(question.get("tags", ())) or None,
+        "Category": question.get("category"),
+        "Difficulty": question.get("difficulty"),
+        "Source": source.get("document"),
+        "Page": source.get("page"),
+    }
+
+
+def _number(text: str | None) -> str | None:
+    """1.234 is written 1.2340, which nobody takes for a thousand."""
+    if text is None:
+        return None
+    text = _LIKE_THOUSANDS.sub(r"\g<0>0", text)
+    return text if bounded(text) is None else Typed(text)

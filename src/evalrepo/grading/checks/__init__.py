@@ -1,0 +1,1 @@
+"""The checks: pure functions of a question and one attempt's evidence."""

@@ -1,0 +1,146 @@
+"""Hold the value that an answer gives against the trusted one."""
+
+from dataclasses import dataclass, replace
+
+from evalrepo.answers.compare import compare
+from evalrepo.answers.exact import shift
+from evalrepo.answers.reader import read_answer, read_field
+from evalrepo.answers.table import NUMERIC, Table
+from evalrepo.answers.tolerance import Tolerance
+from evalrepo.answers.trusted import trusted_text
+from evalrepo.answers.types import Asked, Match, Number, Reading, Trusted, Value
+from evalrepo.evaluations.case import Case
+from evalrepo.grading.evidence import Exchange, QueryResult
+from evalrepo.grading.results import Check, Unmeasured
+from evalrepo.settings.secrets import MASK
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    reading: Reading
+    source: str
+    words: str | None = None
+    remark: str | None = None  # why there is no value, where the reading does not say
+
+
+def observe(exchange: Exchange, asked: Asked) -> Observation | Unmeasured:
+    """`value`; else the prose; else, where the prose holds no value, a one-cell table; else the agent's SQL."""
+    response = exchange.response
+    if response.refused:
+        return Observation(Reading("refusal"), "prose")
+    if response.value is not None and response.value.strip():
+        return Observation(
+            read_field(response.value, asked, is_number=response.value_is_number), "value", response.value
+        )
+
+    reading = read_answer(response.answer, asked)
+    prose = Observation(reading, "prose", response.answer[slice(*reading.span)] if reading.span else None)
+    # Any words at all read as text, so for text a table says more than the prose around it.
+    if reading.outcome != "none" and not (asked.type == "text" and reading.outcome == "value"):
+        return prose
+    if cell := _one_cell(response.table, asked, "table"):
+        return cell
+    if (ran := exchange.sql_result) is None:
+        return prose
+    if unmeasured := unrun_sql(ran):
+        return unmeasured
+    remark = (
+        f"the agent's SQL failed: {ran.error}"
+        if ran.table is None
+        else "the agent's SQL gives no single value"
+    )
+    if cell := _one_cell(ran.table, asked, "sql"):
+        return cell
+    return prose if reading.outcome == "value" else Observation(reading, "sql", remark=remark)
+
+
+def unrun_sql(ran: QueryResult) -> Unmeasured | None:
+    """SQL that the database refused is the agent's fault. An outage or a time-out is not known to be."""
+    if ran.settled:
+        return None
+    return Unmeasured(
+        f"the agent's SQL could not be run: {ran.error}", "timeout" if ran.status == "timeout" else "error"
+    )
+
+
+def _one_cell(table: Table | None, asked: Asked, source: str) -> Observation | None:
+    if table is None or len(table.rows) != 1 or len(table.rows[0]) != 1 or (cell := table.rows[0][0]) is None:
+        return None
+    is_number = bool(table.kinds) and table.kinds[0] in NUMERIC
+    return Observation(read_field(cell, asked, is_number=is_number), source, cell)
+
+
+UNREAD = ("no_value", "ambiguous")
+_LONGEST_WORDS = 1000
+_WORDS_AROUND_A_VALUE = 2  # as in "It was EMEA"
+
+
+def check_value(case: Case, trusted: Trusted, exchange: Exchange) -> Check | Unmeasured:
+    seen = observe(
+        exchange, Asked(case.question.question, trusted.type, trusted.unit, trusted.scale, case.locale)
+    )
+    if isinstance(seen, Unmeasured):
+        return seen
+    if (seen.words or exchange.response.answer).strip(" .\n") == MASK:
+        return Unmeasured("the answer equals one of the secrets, so it was masked and cannot be graded")
+    value = seen.reading.value
+    match = (
+        None if value is None else (_as_in_a_suite if case.suite else compare)(value, trusted, case.tolerance)
+    )
+    check = Check(
+        "value",
+        "pass" if match and not match.failure else "fail",
+        failure=match.failure if match else None,
+        expected=trusted_text(trusted),
+        observed=match.observed[:_LONGEST_WORDS] if match else None,
+        difference=match.difference if match else None,
+        relative_difference=match.relative_difference if match else None,
+        tolerance="exact" if trusted.type in ("date", "text") else str(case.tolerance),
+        type=trusted.type,
+        unit=trusted.unit,
+        source=seen.source,
+        words=seen.words and seen.words[:_LONGEST_WORDS],
+        span=seen.reading.span if seen.source == "prose" else None,
+    )
+    if match is None:
+        failure = "ambiguous" if seen.reading.outcome == "ambiguous" else "no_value"
+        return replace(check, failure=failure, message=_why_unread(seen))
+    if match.failure == "wrong_unit" and isinstance(value, Number):
+        return replace(
+            check, message=f"the answer is in {value.currency or '%'}, not {trusted.unit or trusted.type}"
+        )
+    if match.failure and seen.source == "prose" and _is_sentence(value, trusted):
+        message = "text is compared whole, and the answer is a sentence; `facts` checks for containment"
+        return replace(check, failure="no_value", message=message, observed=None, words=None, span=None)
+    return check
+
+
+def _as_in_a_suite(value: Value, trusted: Trusted, tolerance: Tolerance) -> Match:
+    """Dot's rules: a bare 0.25 may be 25%, and anything but zero is 100% away from zero."""
+    match = compare(value, trusted, tolerance)
+    if not isinstance(value, Number) or match.failure == "wrong_unit":
+        return match
+    if trusted.value == 0:
+        failure = None if tolerance.relative >= 1 else match.failure
+        return replace(match, failure=failure, relative_difference="100" if value.amount else "0")
+    if match.failure and trusted.type == "percent" and not (value.percent or value.scaled):
+        as_fraction = compare(Number(shift(value.amount, 2), percent=True), trusted, tolerance)
+        if not as_fraction.failure or value.amount.copy_abs() <= 1:
+            return as_fraction
+    return match
+
+
+def _is_sentence(value: object, trusted: Trusted) -> bool:
+    if not (isinstance(value, str) and isinstance(trusted.value, str)):
+        return False
+    return len(value.split()) >= len(trusted.value.split()) + _WORDS_AROUND_A_VALUE
+
+
+def _why_unread(seen: Observation) -> str:
+    if seen.reading.outcome == "refusal":
+        return "the agent declined, or failed to answer"
+    if seen.reading.outcome == "ambiguous":
+        return f"the answer commits to no single value: {' / '.join(seen.reading.rivals[:5])}".removesuffix(
+            ": "
+        )
+    return seen.remark or "no value could be read from the answer"

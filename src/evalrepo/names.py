@@ -1,0 +1,52 @@
+"""Where definition files live, what they may be called, and short digests that name data."""
+
+import hashlib
+import json
+import re
+
+from evalrepo.errors import EvalrepoError
+
+EVALUATIONS = "evaluations"
+METRICS = "metrics"
+ENVIRONMENTS = "environments"
+FOLDERS = (EVALUATIONS, METRICS, ENVIRONMENTS)
+SUFFIXES = (".yaml", ".yml")
+PRODUCTION = "production"
+ENVIRONMENT_BRANCHES = "env/"
+DEFAULT_BRANCH = "main"
+
+ID_PATTERN = r"[^\W_][\w.-]{0,199}"
+ID_RULE = "Use a letter or digit, then letters, digits and . _ - (200 at most)."
+QUESTION_ID_PATTERN = r"[^\W_][\w.:-]{0,199}"
+QUESTION_ID_RULE = "Use a letter or digit, then letters, digits and . _ : - (200 at most)."
+
+
+def check_id(name: str, what: str) -> str:
+    """Refuse a name that could leave its folder or pass for a flag."""
+    if not re.fullmatch(ID_PATTERN, name):
+        raise EvalrepoError(f"{name!r} cannot be the name of {what}", fix=ID_RULE)
+    return name
+
+
+def is_definition(path: str) -> bool:
+    """For a path from the root."""
+    folder, _, name = path.rpartition("/")
+    return folder in FOLDERS and name.lower().endswith(SUFFIXES) and not name.startswith(".")
+
+
+def did_you_mean(word: str, choices: list[str] | tuple[str, ...] | set[str], plural: str) -> str:
+    """Name the nearest choice, or else list them."""
+    from difflib import get_close_matches
+
+    by_folded = {choice.casefold(): choice for choice in sorted(choices)}
+    if nearest := get_close_matches(word.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    listed = list(by_folded.values())
+    if not listed:
+        return f"There are no {plural}."
+    return f"The {plural} are: {', '.join(listed[:25])}" + (", and more." if len(listed) > 25 else ".")
+
+
+def digest(tree: object) -> str:
+    """Stored runs hold these, so the recipe never changes."""
+    return hashlib.sha256(json.dumps(tree, sort_keys=True).encode()).hexdigest()[:24]

@@ -1,0 +1,245 @@
+"""Carry out a plan: the only part of a run that talks to the outside."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+
+from evalrepo.agents.kinds import open_agent
+from evalrepo.agents.protocol import Agent, AgentFailure, Message, Request
+from evalrepo.agents.retries import Outages, ask_with_retries
+from evalrepo.errors import EvalrepoError, located
+from evalrepo.evaluations.case import Case
+from evalrepo.grading.checks.judged import unjudged
+from evalrepo.grading.checks.value import UNREAD
+from evalrepo.grading.evidence import Attempt, Exchange, Reference
+from evalrepo.grading.grade import grade_attempt
+from evalrepo.grading.results import AttemptGrade
+from evalrepo.grading.stability import Fingerprint
+from evalrepo.runs.cost import Budget, priced
+from evalrepo.runs.judging import Judging
+from evalrepo.runs.plan import Plan, unanswered, unread
+from evalrepo.runs.queries import Queries, shorten
+from evalrepo.runs.run import Run
+from evalrepo.runs.stability import read_again, read_fingerprint
+from evalrepo.runs.store.journal import Journal
+from evalrepo.runs.store.refs import Store
+from evalrepo.runs.workers import work_through
+from evalrepo.settings.agents import FOLLOW_UP, TABLE_FOLLOW_UP
+
+
+@dataclass
+class Interviewer:
+    plan: Plan
+    agents: Mapping[str, Agent]  # by layer
+    judging: Judging | None
+    budget: Budget
+    queries: Queries
+    keep: Callable[[Attempt, AttemptGrade | None], None]
+    stop: threading.Event
+
+    def __post_init__(self) -> None:
+        self._outages = {layer: Outages("the agent", self.plan.concurrency) for layer in self.agents}
+        judge = self.plan.judge
+        self._unpriced = not (judge and judge.prices) and not any(
+            each.prices for each in self.plan.agents.values()
+        )
+
+    def interview(self, case: Case, number: int) -> None:
+        """Goes on from what the run already holds, so that no answer is asked for twice."""
+        ledger = self.plan.ledger
+        reference = ledger.reference(case)
+        earlier = ledger.attempt(case, number)
+        attempt = replace(earlier, status="ok", error=None) if earlier else Attempt(*case.key, number)
+        attempt = self._run_sql(
+            case, attempt if attempt.exchanges else self._ask(case, attempt, case.question.question)
+        )
+        graded = grade_attempt(case, reference, attempt)
+
+        words = self.plan.agents[case.layer].follow_up_words
+        words = TABLE_FOLLOW_UP if words == FOLLOW_UP and case.expect.type == "table" else words
+        if words and len(attempt.exchanges) == 1 and any(check.failure in UNREAD for check in graded.checks):
+            self.keep(replace(attempt, status="error", error="the run stopped before the follow-up"), None)
+            attempt = self._run_sql(case, self._ask(case, attempt, words))
+            graded = grade_attempt(case, reference, attempt)
+        if self.judging and attempt.status == "ok" and unjudged(case, attempt):
+            self.keep(
+                replace(attempt, judge_asked=True, judge_error="the run stopped before the judge answered"),
+                None,
+            )
+            attempt = self.judging.judged(case, attempt)
+            graded = grade_attempt(case, reference, attempt)
+        # A failure that stopping the run caused says nothing about the agent.
+        if attempt.complete or not self.stop.is_set():
+            self.keep(attempt, graded)
+
+    def _ask(self, case: Case, attempt: Attempt, prompt: str) -> Attempt:
+        settings, outages = self.plan.agents[case.layer], self._outages[case.layer]
+        if cause := outages.giving_up():
+            return replace(attempt, status="error", error=cause)
+        request = self._request(case, attempt, prompt)
+        outcome, tries, seconds = ask_with_retries(
+            self.agents[case.layer], request, settings.retries, self.stop
+        )
+        secrets = self.plan.setup.settings.secrets
+        if isinstance(outcome, AgentFailure):
+            cause = shorten(secrets.scrub(str(outcome))) + (f" (after {tries} tries)" if tries > 1 else "")
+            outages.note(outcome, cause)
+            cause = f"the follow-up failed: {cause}" if attempt.exchanges else cause
+            return replace(attempt, status="timeout" if outcome.timeout else "error", error=cause)
+        outages.note(None)
+        if settings.prices:
+            outcome = replace(outcome, usage=priced(outcome.usage, settings.prices))
+        self.budget.charge(outcome.usage, must_cost=bool(settings.prices) or self._unpriced)
+        exchange = Exchange(prompt, secrets.scrub(outcome), round(seconds, 4), tries)
+        return replace(attempt, exchanges=(*attempt.exchanges, exchange))
+
+    def _request(self, case: Case, attempt: Attempt, prompt: str) -> Request:
+        header, (_, streams, context) = self.plan.ledger.header, case.sent
+        said = [
+            message
+            for exchange in attempt.exchanges
+            for message in (Message("user", exchange.prompt), Message("assistant", exchange.response.answer))
+        ]
+        return Request(
+            case.evaluation,
+            case.question.id,
+            question=case.question.question,
+            messages=(*said, Message("user", prompt)),
+            conversation_id=attempt.exchanges[-1].response.conversation_id if attempt.exchanges else None,
+            environment=header.target or header.environment,
+            layer=case.layer,
+            context=context,
+            streams=streams,
+            condition=case.context,
+        )
+
+    def _run_sql(self, case: Case, attempt: Attempt) -> Attempt:
+        if not (self.plan.agents[case.layer].run_sql and attempt.status == "ok"):
+            return attempt
+        *before, last = attempt.exchanges
+        if not last.response.sql or (last.sql_result and last.sql_result.settled):
+            return attempt
+        self.keep(replace(attempt, status="error", error="the run stopped before the agent's SQL ran"), None)
+        return replace(
+            attempt, exchanges=(*before, replace(last, sql_result=self.queries.run(last.response.sql)))
+        )
+
+
+Watcher = Callable[[Case, int], None]
+
+
+@dataclass(frozen=True)
+class Parties:
+    """All that a run talks to."""
+
+    agents: dict[str, Agent]  # by layer
+    judging: Judging | None
+    queries: Queries
+    budget: Budget
+
+
+def execute(plan: Plan, watch: Watcher | None = None, stop: threading.Event | None = None) -> Run:
+    """Collect, grade and store. `watch` hears of each finished attempt, from any thread.
+
+    Ctrl-C, `stop` and the plan's time limit end the run early; it is then stored as interrupted.
+    """
+    if plan.finished:
+        return plan.finished
+    repository, ledger = plan.setup.source.repository, plan.ledger
+    journal, stop = Journal(repository, ledger.header.id), stop or threading.Event()
+    with plan.setup.settings.secrets.guarding(), ExitStack() as outside:
+        parties = outside.enter_context(connected(plan, stop))
+        with journal.held():
+            journal.start(ledger)
+            if ledger.occasion.reason == "run":
+                Store(repository).note_made(ledger.header.id)
+            started = time.monotonic()
+            try:
+                finished = _collect(plan, parties, journal, watch, stop)
+            except KeyboardInterrupt:
+                finished = False
+            finally:
+                stop.set()
+                outside.close()
+            seconds = round(time.monotonic() - started, 3)
+            return journal.store(Store(repository), ledger, interrupted=not finished, seconds=seconds)
+
+
+def collect_unstored(plan: Plan) -> None:
+    """Fill the plan's ledger, and leave no journal and no run."""
+    stop = threading.Event()
+    with connected(plan, stop) as parties:
+        try:
+            _collect(plan, parties, None, None, stop)
+        finally:
+            stop.set()
+
+
+@contextmanager
+def connected(plan: Plan, stop: threading.Event) -> Iterator[Parties]:
+    """Bad settings show here, before anything is asked or written."""
+    settings = plan.setup.settings
+    with settings.secrets.guarding(), plan.setup.source.folder(settings) as root, ExitStack() as stack:
+        agents: dict[str, Agent] = {}
+        for layer, wanted in plan.agents.items():
+            shared = next((agents[other] for other in agents if plan.agents[other] == wanted), None)
+            with located(settings.place_of("agent")):
+                agents[layer] = shared or stack.enter_context(closing(open_agent(wanted, root)))
+        budget = Budget(plan.budget)
+        judging = (
+            stack.enter_context(closing(Judging(plan.judge, settings, budget, stop))) if plan.judge else None
+        )
+        queries = stack.enter_context(closing(Queries(settings, root)))
+        queries.prepare(unread(plan.ledger).values())
+        if any(each.run_sql for each in plan.agents.values()):
+            queries.warehouse()
+        if plan.fingerprint and not plan.ledger.occasion.fingerprint:
+            with located(settings.place_of("fingerprint")):
+                if not (before := read_fingerprint(plan.fingerprint, queries)):
+                    raise EvalrepoError("the fingerprint's patterns match no file")
+            plan.ledger.occasion = replace(plan.ledger.occasion, fingerprint=Fingerprint(before))
+        yield Parties(agents, judging, queries, budget)
+
+
+def _collect(
+    plan: Plan,
+    parties: Parties,
+    journal: Journal | None,
+    watch: Watcher | None,
+    stop: threading.Event,
+) -> bool:
+    ledger, queries, budget = plan.ledger, parties.queries, parties.budget
+    deadline = time.monotonic() + plan.timeout if plan.timeout else None
+
+    def keep(item: Attempt | Reference, graded: AttemptGrade | None = None) -> None:
+        if journal:
+            journal.write(item)
+        ledger.add(item, graded)
+
+    # References come first: the type of a query's column tells the reader what to look for.
+    answered = {
+        case.query_key for case in ledger.cases if (held := ledger.attempt(case, 1)) and held.exchanges
+    }
+    pending = unanswered(ledger)
+    if not queries.read_all(
+        unread(ledger), keep, late=lambda case: case.query_key in answered, stop=stop, deadline=deadline
+    ):
+        return False
+
+    if not any(each.run_sql for each in plan.agents.values()):
+        queries.close()  # an open DuckDB file would lock the agent out
+    interviewer = Interviewer(plan, parties.agents, parties.judging, budget, queries, keep, stop)
+
+    def ask(item: tuple[Case, int]) -> None:
+        with budget.turn() as allowed:
+            if not allowed:
+                ledger.occasion = replace(ledger.occasion, stopped=budget.reason)
+                return
+            interviewer.interview(*item)
+        if watch and not stop.is_set():
+            watch(*item)
+
+    finished = work_through(pending, ask, plan.concurrency, stop, deadline) and not ledger.occasion.stopped
+    return finished and read_again(plan, [case for case, _ in pending], queries, keep, stop, deadline)

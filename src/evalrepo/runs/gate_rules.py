@@ -1,0 +1,103 @@
+"""The rules of a run's gate: its environment's, or those of the base that its changes are judged by."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from evalrepo.changes.diff import Change, diff_catalogs
+from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.case import Case
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.git.commits import trailers
+from evalrepo.git.merging import merge_base
+from evalrepo.git.repository import Repository
+from evalrepo.grading.baseline import definition_digests
+from evalrepo.grading.gate import Acceptance, Review, Rules, Weakening
+from evalrepo.runs.source import (
+    Source,
+    at_commit,
+    environment_names,
+    environment_of,
+    of_environment,
+    production_branch,
+)
+from evalrepo.settings.loading import Settings
+
+
+def rules_for(settings: Settings, min_pass_rate: Decimal | None) -> Rules:
+    gate = settings.read("gate").gate
+    return with_rate(Rules(gate.min_pass_rate, max_slowdown=gate.max_slowdown), min_pass_rate)
+
+
+def with_rate(rules: Rules, min_pass_rate: Decimal | None) -> Rules:
+    """A flag may raise a base's gate, and never lower it."""
+    if min_pass_rate is None or (rules.review and min_pass_rate < rules.min_pass_rate):
+        return rules
+    return replace(rules, min_pass_rate=min_pass_rate, from_flag=True)
+
+
+TRAILER = "Accept-Changes"
+
+
+def find_base(repository: Repository, revision: str) -> Source:
+    """A branch, here or on the remote, an environment, or any commit."""
+    branch = revision.removeprefix("refs/heads/").removeprefix("refs/remotes/")
+    for remote in repository.remotes():
+        branch = branch.removeprefix(f"{remote}/")
+    if commit := repository.commit_of(revision) or repository.find_branch(revision):
+        return at_commit(repository, commit, None, environment_of(branch, production_branch(repository)))
+    if revision in environment_names(repository):
+        return of_environment(repository, revision)
+    raise EvalrepoError(
+        f"the base {revision!r} is not in this clone", fix="Fetch it first, or check its name."
+    )
+
+
+def rules_against(base: Source, source: Source, suites: Sequence[Sequence[Case]] = ()) -> Rules:
+    """For files that branched from the base. What the base has gained since is no change of theirs."""
+    repository = source.repository
+    try:
+        fork = merge_base(repository, base.commit or "", source.commit or "")
+    except EvalrepoError:
+        if not repository.is_shallow:
+            raise
+        fork = base.commit or ""
+    before = at_commit(repository, fork, None, None).catalog
+    in_suites = [each for cases in suites for each in _weakened_in_suite(before, cases)]
+    return rules_from_base(base, diff_catalogs(before, source.catalog), source.commit, also=in_suites)
+
+
+def _weakened_in_suite(before: Catalog, cases: Sequence[Case]) -> Iterator[Weakening]:
+    """A suite has no finer diff: any change to a question that it had counts."""
+    from evalrepo.formats.suite import check_suite
+
+    path = cases[0].path or ""
+    old = check_suite(data, path, path)[0] if (data := before.files.read(path)) else None
+    now = {case.question.id: definition_digests(case) for case in cases}
+    for case in old.cases if old else ():
+        if now.get(name := case.question.id) != definition_digests(case):
+            what = "changed" if name in now else "removed"
+            yield Weakening(path, case.evaluation, name, f"{name}: {what}", f"a suite's question was {what}")
+
+
+def rules_from_base(
+    base: Source,
+    changes: Sequence[Change],
+    tip: str | None,
+    accept: str | None = None,
+    also: Sequence[Weakening] = (),
+) -> Rules:
+    """`changes` lead from the base to what is run, and the commits from the base to `tip` may accept them."""
+    start = base.commit or ""
+    weakened = tuple(
+        Weakening(each.path, each.evaluation, each.question, each.words, each.weakens)
+        for each in changes
+        if each.weakens
+    )
+    accepted = [
+        Acceptance(reason, commit)
+        for commit, reason in trailers(base.repository, TRAILER, start, tip or start)
+    ]
+    accepted += [Acceptance(accept, None)] if accept else []
+    rules = rules_for(base.catalog.check_settings(base.environment)[0], None)
+    return replace(rules, review=Review(start, (*weakened, *also), tuple(accepted), base.environment))

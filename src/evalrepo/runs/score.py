@@ -1,0 +1,203 @@
+"""From results to a graded run: explanations, scores, criteria, the comparison and the gate."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from statistics import median
+
+from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.case import ALL
+from evalrepo.evaluations.criteria import Criterion
+from evalrepo.grading.baseline import Baseline, Side
+from evalrepo.grading.comparison import Comparison, compare
+from evalrepo.grading.evidence import JudgeIdentity
+from evalrepo.grading.explanations import attributed, explained
+from evalrepo.grading.gate import UNMEASURED, CriterionOutcome, Gate, RunStatus, decide, listed, run_status
+from evalrepo.grading.metrics import Spending
+from evalrepo.grading.records import FAILED_MEASURES, record_of
+from evalrepo.grading.results import Result, Summary
+from evalrepo.grading.stability import with_fingerprint
+from evalrepo.runs.run import Grading, Header, Occasion, Run
+
+
+def assess(results: Sequence[Result], baseline: Baseline | None) -> tuple[CriterionOutcome, ...]:
+    by_evaluation: dict[str, list[Result]] = {}
+    for result in results:
+        if result.case.criteria and result.case.official and result.case.layer == "e2e":
+            by_evaluation.setdefault(result.case.evaluation, []).append(result)
+    return tuple(
+        _outcome(criterion, some, baseline)
+        for some in by_evaluation.values()
+        # A question that a regrade left as it was still carries the criteria of its day.
+        for criterion in min(some, key=lambda each: each.kept).case.criteria
+    )
+
+
+def _outcome(criterion: Criterion, results: Sequence[Result], baseline: Baseline | None) -> CriterionOutcome:
+    from evalrepo.evaluations.criteria_sql import BadCriterion, read
+
+    case = min(results, key=lambda each: each.kept).case
+    # Only the questions of both runs, so that a filter or a new question does not move a mean.
+    keys = {each.case.key for each in results}
+    before = (
+        [each.record for each in baseline.standings if each.key in keys and each.record] if baseline else []
+    )
+    named = (case.evaluation, criterion.name, criterion.blocking)
+    records = [record_of(each) for each in results if each.response]
+    try:
+        reading = read(criterion, case.measures, records, before)
+    except BadCriterion as error:
+        return CriterionOutcome(*named, "error", note=str(error))
+    if reading.uses_baseline and not before:
+        return CriterionOutcome(*named, "skipped", note="there is no baseline")
+    if failed := reading.filled.keys() & {name for each in records for name in each.get(FAILED_MEASURES, ())}:
+        return CriterionOutcome(
+            *named, "error", note=f"the measure {min(failed)} timed out or failed on an answer"
+        )
+    if empty := [name for name, count in reading.filled.items() if not count]:
+        return CriterionOutcome(*named, "error", note=f"no response supplies {', '.join(empty)}")
+    gaps = (
+        f"only {count} of {len(records)} have {name}"
+        for name, count in reading.filled.items()
+        if count < len(records)
+    )
+    if not reading.records:
+        return CriterionOutcome(*named, "skipped", note="no result meets its `where`")
+    if reading.holds is None:
+        return CriterionOutcome(*named, "error", note="it is NULL: the records lack what it needs")
+    value = f"{float(reading.value):.6g}" if isinstance(reading.value, float | Decimal) else reading.value
+    return CriterionOutcome(
+        *named,
+        "pass" if reading.holds else "fail",
+        str(reading.holds).lower() if value is None else str(value),
+        "; ".join(gaps) or None,
+    )
+
+
+_COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
+
+
+def matches(expected: str, actual: str) -> bool:
+    """Either may be a commit's short form. Any other version must be equal."""
+    if not (_COMMIT.fullmatch(expected) and _COMMIT.fullmatch(actual)):
+        return expected == actual
+    short, long = sorted((expected.lower(), actual.lower()), key=len)
+    return long.startswith(short)
+
+
+def mismatch(expected: str | None, versions: Collection[str], commit: str | None) -> str | None:
+    """The agent's versions decide where it has any, else the commit under test."""
+    if expected is None:
+        return None
+    if others := sorted(each for each in versions if not matches(expected, each)):
+        return f"the agent's version is {listed(others)}, and {expected} was expected"
+    if versions or (commit and matches(expected, commit)):
+        return None
+    return f"the commit under test is {commit or 'not made yet'}, and {expected} was expected"
+
+
+def conclude(
+    header: Header,
+    occasion: Occasion,
+    results: Sequence[Result],
+    baseline: Baseline | None,
+    *,
+    interrupted: bool,
+    seconds: float | None,
+    number: int = 1,
+    criteria: tuple[CriterionOutcome, ...] | None = None,
+) -> Run:
+    """The one way from results to scores, a comparison and a gate."""
+    results = explained(with_fingerprint(results, occasion.fingerprint))
+    results = attributed(results) if header.scope.layer == ALL else results
+    if criteria is None:
+        criteria = () if header.shard else assess(results, baseline)
+    summary = Summary.of(results)
+    status = run_status(summary, interrupted=interrupted)
+    if status != "interrupted" and _unexpected(header, occasion, results):
+        status = "failed"  # it measured something else, so it is no baseline either
+    version = ", ".join(sorted(_versions(results))[:5]) or header.agent_version
+    side = Side(header.id, number, header.commit, version, status, occasion.knowledge, occasion.judge)
+    comparison = compare(baseline, side, results, filtered=header.is_partial) if baseline else None
+    gate = gate_of(header, occasion, results, summary, status, comparison, criteria)
+    times = [
+        attempt.exchanges[0].seconds for each in results for attempt in each.attempts if attempt.exchanges
+    ]
+    grading = Grading(
+        occasion,
+        status,
+        summary,
+        gate,
+        version,
+        seconds,
+        any(each.unstable for each in results),
+        criteria,
+        Spending.of(attempt for each in results for attempt in each.attempts),
+        round(median(times), 4) if times else None,
+    )
+    return Run(header, header.kind, grading, number, number, tuple(results), baseline, comparison)
+
+
+def gate_of(
+    header: Header,
+    occasion: Occasion,
+    results: Sequence[Result],
+    summary: Summary,
+    status: RunStatus,
+    comparison: Comparison | None,
+    criteria: Sequence[CriterionOutcome],
+) -> Gate:
+    if reason := _unexpected(header, occasion, results):
+        return Gate(False, (reason,), UNMEASURED)
+    gate = decide(
+        results, summary, status, occasion.rules, comparison, criteria, shard=header.shard is not None
+    )
+    return replace(gate, reasons=(occasion.stopped, *gate.reasons)) if occasion.stopped else gate
+
+
+def regraded(run: Run, occasion: Occasion, results: Sequence[Result]) -> Run:
+    """Another grading of the same answers."""
+    if run.comparison and not run.baseline:
+        raise EvalrepoError(
+            f"run {run.header.id} was imported without its baseline, so its regressions could not be found again",
+            fix="Import its report again, with --baseline.",
+        )
+    if run.baseline:
+        check_same_judge(run.baseline.side.judge, occasion.judge)
+    grading = run.grading
+    interrupted = grading.status == "interrupted"
+    after = conclude(
+        run.header,
+        occasion,
+        results,
+        run.baseline,
+        interrupted=interrupted,
+        seconds=grading.seconds,
+        number=run.gradings + 1,
+    )
+    return replace(after, kind=run.kind)
+
+
+def check_same_judge(one: JudgeIdentity | None, other: JudgeIdentity | None) -> None:
+    if one and other and one != other:
+        fix = "A change of judge moves verdicts by itself. Use one judge, or make a new baseline."
+        raise EvalrepoError(f"these were judged by different judges: {one} and {other}", fix=fix)
+
+
+def _versions(results: Sequence[Result]) -> set[str]:
+    return {
+        exchange.response.version
+        for result in results
+        for attempt in result.attempts
+        for exchange in attempt.exchanges
+        if exchange.response.version
+    }
+
+
+def _unexpected(header: Header, occasion: Occasion, results: Sequence[Result]) -> str | None:
+    """With no answer at all, nobody can tell whether the agent has a version."""
+    if not (occasion.expect_commit and any(each.exchanges for result in results for each in result.attempts)):
+        return None
+    versions = _versions(results) or {*filter(None, [header.agent_version])}
+    return mismatch(occasion.expect_commit, versions, header.target_commit or header.commit)

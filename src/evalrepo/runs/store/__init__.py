@@ -1,0 +1,1 @@
+"""Runs, baselines and journals, kept in git."""

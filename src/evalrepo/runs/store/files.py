@@ -1,0 +1,105 @@
+"""The files in a run's commits.
+
+run.json                         the format number and the header
+gradings/<id>/grading.json       scores and gate
+gradings/<id>/*.jsonl            questions, references, evidence, grades; git stores equal files once
+gradings/<id>/*.json             with a baseline: that, and the comparison
+marks/<id>.json                  frozen, or pinned as a baseline
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from evalrepo.errors import EvalrepoError
+from evalrepo.files import Files
+from evalrepo.git.repository import TreeFiles
+from evalrepo.runs.run import Grading, Header, Run
+from evalrepo.runs.store.codec import FORMAT, from_json, to_line, to_lines
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class RunFile:
+    format: int
+    header: Header
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    mark: str
+    at: str
+    by: str
+
+
+def grading_files(run: Run) -> dict[str, bytes]:
+    grading, results = run.grading, run.results
+    folder = f"gradings/{grading.occasion.id}"
+    references = {each.reference.key: each.reference for each in results if each.reference}
+    files = {
+        f"{folder}/grading.json": to_line(grading),
+        f"{folder}/questions.jsonl": to_lines(each.case for each in results),
+        f"{folder}/references.jsonl": to_lines(references.values()),
+        f"{folder}/evidence.jsonl": to_lines(attempt for each in results for attempt in each.attempts),
+        f"{folder}/grades.jsonl": to_lines(each.grade for each in results),
+    }
+    if overrides := [each for result in results for each in result.grade.overrides]:
+        files[f"{folder}/overrides.jsonl"] = to_lines(overrides)
+    if run.baseline:
+        files[f"{folder}/baseline.json"] = to_line(run.baseline)
+    if run.comparison:
+        files[f"{folder}/comparison.json"] = to_line(run.comparison)
+    return files
+
+
+def ordered_gradings(files: TreeFiles) -> list[str]:
+    """Oldest first, but a regrade stays with the answers that it graded.
+
+    Otherwise one clone's regrade would hide the answers of another's earlier resume.
+    """
+    ids = [name.rstrip("/") for name in files.names("gradings")]
+    evidence = {each: files.blob_id(f"gradings/{each}/evidence.jsonl") for each in ids}
+    if len(set(evidence.values())) <= 1:
+        return ids
+    collected: dict[str | None, str] = {}
+    order = []
+    for each in ids:
+        occasion = read_record(Grading, files, f"gradings/{each}/grading.json", f"grading {each}").occasion
+        if occasion.reason in ("run", "resume") or evidence[each] not in collected:
+            collected[evidence[each]] = each
+        order.append((collected[evidence[each]], each))
+    return [each for _, each in sorted(order)]
+
+
+def is_frozen(files: Files) -> bool:
+    return any(
+        from_json(Mark, required(files, f"marks/{name}")).mark == "frozen" for name in files.names("marks")
+    )
+
+
+def read_record(kind: type[T], files: Files, path: str, what: str) -> T:
+    """A stored JSON file. A format number that it holds is checked first."""
+    with reading(what):
+        data = required(files, path)
+        if (written := dict(json.loads(data)).get("format", FORMAT)) > FORMAT:
+            raise EvalrepoError(f"{what} has the newer format {written}", fix="Upgrade evalrepo.")
+        return from_json(kind, data)
+
+
+def required(files: Files, path: str) -> bytes:
+    if (data := files.read(path)) is None:
+        raise ValueError(f"{path} is missing")
+    return data
+
+
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, TypeError) as error:
+        cause = " ".join(str(error).splitlines()[:3])
+        fix = "It is damaged, or was made by a newer evalrepo."
+        raise EvalrepoError(f"{what} cannot be read: {cause}", fix=fix) from None

@@ -1,0 +1,177 @@
+"""Each answer goes to a file under the git folder as it arrives, so that a killed run loses none."""
+
+import errno
+import os
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.case import Case
+from evalrepo.git.command import Locked
+from evalrepo.git.repository import Repository
+from evalrepo.grading.baseline import Baseline
+from evalrepo.grading.evidence import Attempt, Reference
+from evalrepo.runs.run import Header, Occasion, Run
+from evalrepo.runs.score import conclude
+from evalrepo.runs.state import Ledger
+from evalrepo.runs.store.codec import FORMAT, adapter, from_json, to_line
+from evalrepo.runs.store.refs import Store
+
+
+@dataclass(frozen=True, slots=True)
+class _Opening:
+    format: int
+    header: Header
+    occasion: Occasion
+    baseline: Baseline | None = None
+
+
+# A line is a letter for its kind, then JSON.
+_LETTERS: dict[type, bytes] = {_Opening: b"O", Case: b"Q", Reference: b"R", Attempt: b"A"}
+
+
+class _Appender:
+    """Threads add lines without a lock, which would make each wait for the others' turns at the interpreter.
+
+    The file closes when the last of them lets go of this, so no line can land in another file.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
+        weakref.finalize(self, os.close, self._descriptor)
+
+    def add(self, line: bytes) -> None:
+        if os.write(self._descriptor, line) < len(line):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+class Journal:
+    def __init__(self, repository: Repository, run_id: str) -> None:
+        self._run_id = run_id
+        self._path = _folder(repository) / f"{run_id}.journal"
+        self._file: _Appender | None = None
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """The system drops the lock when its process dies, which is how a killed run is told from a live one."""
+        from filelock import FileLock, Timeout
+
+        with self._disk():
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self._path.with_suffix(".lock"))
+            try:
+                lock.acquire(timeout=0)
+            except Timeout:
+                raise EvalrepoError(
+                    f"run {self._run_id} is still going on", fix="Wait for it, or stop it."
+                ) from None
+        try:
+            yield
+        finally:
+            self.close()
+            if not self._path.exists():
+                with suppress(OSError):
+                    self._path.with_suffix(".lock").unlink()
+            lock.release()
+
+    def start(self, ledger: Ledger) -> None:
+        """The questions appear whole or not at all."""
+        adapter(Attempt)  # built now, or each of the first answers' threads would build its own
+        draft = self._path.with_suffix(".draft")
+        with self._disk():
+            with draft.open("wb") as file:
+                for item in (
+                    _Opening(FORMAT, ledger.header, ledger.occasion, ledger.baseline),
+                    *ledger.cases,
+                    *ledger.evidence(),
+                ):
+                    file.write(_LETTERS[type(item)] + to_line(item))
+            draft.replace(self._path)
+            self._file = _Appender(self._path)
+
+    def write(self, item: Attempt | Reference) -> None:
+        if file := self._file:
+            with self._disk("Answers so far are kept for `run --resume latest`."):
+                file.add(_LETTERS[type(item)] + to_line(item))
+
+    def close(self) -> None:
+        self._file = None
+
+    def store(self, store: Store, ledger: Ledger, *, interrupted: bool, seconds: float | None) -> Run:
+        self.close()
+        results = [ledger.result(case) for case in ledger.cases]
+        number = len(store.grading_ids(self._run_id)) + 1
+        run = store.add(
+            conclude(
+                ledger.header,
+                ledger.occasion,
+                results,
+                ledger.baseline,
+                interrupted=interrupted,
+                seconds=seconds,
+                number=number,
+            )
+        )
+        self._path.unlink()
+        return run
+
+    def salvage(self, store: Store) -> None:
+        """Store what a killed run had collected. The caller holds the journal."""
+        if not self._path.exists() or not (ledger := self._read()):
+            return
+        if ledger.occasion.id in store.grading_ids(self._run_id):
+            self._path.unlink()  # it was killed between storing and tidying up
+        else:
+            self.store(store, ledger, interrupted=not ledger.complete, seconds=None)
+
+    def _read(self) -> Ledger | None:
+        with self._path.open("rb") as file:
+            try:
+                opening = from_json(_Opening, file.readline()[1:])
+            except ValueError:
+                return None
+            if opening.format > FORMAT:
+                return None
+            ledger = Ledger(opening.header, opening.occasion, [], opening.baseline)
+            for line in file:
+                if line.startswith(_LETTERS[Case]):
+                    ledger.cases.append(from_json(Case, line[1:]))
+                    continue
+                with suppress(ValueError):  # half a line: that answer is asked for again
+                    is_reference = line.startswith(_LETTERS[Reference])
+                    ledger.add(
+                        from_json(Reference, line[1:]) if is_reference else from_json(Attempt, line[1:])
+                    )
+        return ledger
+
+    @contextmanager
+    def _disk(self, then: str = "Nothing was asked, so repeat the command.") -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise EvalrepoError(
+                f"the run's journal cannot be written in {self._path.parent}: {error.strerror}",
+                fix=f"Free some space or fix the permissions. {then}",
+            ) from None
+
+
+def open_store(repository: Repository, branch: str | None = None) -> Store:
+    """The store, with the runs that were killed since it was last opened."""
+    store = Store(repository, branch)
+    for path in sorted(_folder(repository).glob("*.journal")):
+        journal = Journal(repository, path.stem)
+        try:
+            with journal.held():
+                journal.salvage(store)
+        except Locked:
+            raise  # or the run would stay out of sight, with no word of why
+        except EvalrepoError:
+            continue  # a live run, or no room: the journal stays
+    return store
+
+
+def _folder(repository: Repository) -> Path:
+    return repository.state_dir / "journals"

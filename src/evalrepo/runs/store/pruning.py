@@ -1,0 +1,71 @@
+"""Drop old runs. `refs/evalrepo/pruned/<root>` lists them, so that no sync brings them back."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from evalrepo.git.transport import move_refs
+from evalrepo.runs.run import Outline, new_id, now
+from evalrepo.runs.store.baselines import pinned_runs
+from evalrepo.runs.store.codec import FORMAT, to_line
+from evalrepo.runs.store.files import read_record
+from evalrepo.runs.store.refs import RUNS, Store
+
+
+@dataclass(frozen=True, slots=True)
+class _Pruned:
+    format: int
+    runs: tuple[str, ...]
+    at: str
+    by: str
+
+
+@dataclass(frozen=True)
+class Pruning:
+    pruned: list[Outline]
+    spared: dict[str, str]  # runs that were old enough to go, and why each stays
+    remaining: int
+
+
+def prune(store: Store, *, keep: int, older_than: int | None, dry_run: bool = False) -> Pruning:
+    """A run goes only if it is not among the newest `keep`, and started more than `older_than` days ago."""
+    repository, ref = store.repository, pruned_ref(store)
+    while True:
+        tips, listed = repository.refs(RUNS), repository.ref(ref)
+        pruning = _choose(
+            store, [each for each in store.outlines() if each.header.id in tips], keep, older_than
+        )
+        ids = tuple(each.header.id for each in pruning.pruned)
+        if dry_run or not ids:
+            return pruning
+        record = {f"{new_id()}.json": to_line(_Pruned(FORMAT, ids, now(), repository.identity()[0]))}
+        commit = repository.write_commit(record, [listed] if listed else [], "Prune runs")
+        if move_refs(
+            repository, {ref: (listed, commit), **{RUNS + each: (tips[each], None) for each in ids}}
+        ):
+            return pruning
+
+
+def pruned_ref(store: Store) -> str:
+    return f"refs/evalrepo/pruned/{store.root_word}"
+
+
+def pruned_at(store: Store, commit: str) -> set[str]:
+    files = store.repository.stored_files(commit)
+    records = (read_record(_Pruned, files, name, "the list of pruned runs") for name in files.names(""))
+    return {run_id for record in records for run_id in record.runs}
+
+
+def _choose(store: Store, outlines: list[Outline], keep: int, older_than: int | None) -> Pruning:
+    today = datetime.now(UTC)
+    old = [
+        each
+        for each in outlines[keep:]
+        if older_than is None
+        or (today - datetime.fromisoformat(each.header.started_at)).total_seconds() > older_than * 86400
+    ]
+    reasons = {path.stem: "in progress" for path in store.repository.state_dir.glob("journals/*.journal")}
+    reasons |= dict.fromkeys(pinned_runs(store), "baseline")
+    reasons |= {each.header.id: "frozen" for each in old if each.kind == "frozen"}
+    pruned = [each for each in old if each.header.id not in reasons]
+    spared = {each.header.id: reasons[each.header.id] for each in old if each.header.id in reasons}
+    return Pruning(pruned, spared, len(outlines) - len(pruned))

@@ -1,0 +1,1 @@
+"""Environments' files: the agent, the warehouse, the gate, variables, secrets and prices."""

@@ -1,0 +1,246 @@
+"""The `agent:` block of an environment, with one model for each kind of agent."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from evalrepo.names import did_you_mean
+from evalrepo.settings.services import (
+    AnthropicChat,
+    CortexService,
+    DotService,
+    GenieService,
+    Headers,
+    OpenAiChat,
+    Prompting,
+    Url,
+)
+from evalrepo.yamlfile.model import JsonTree, Model, Scalar, Text, invalid, matching, typed_tree
+
+_MILLION = 1_000_000
+
+
+class Prices(Model):
+    """In one currency of your choice. A run with prices asks for confirmation."""
+
+    input: float = Field(0, ge=0, allow_inf_nan=False, description="For a million input tokens.")
+    output: float = Field(0, ge=0, allow_inf_nan=False, description="For a million output tokens.")
+    call: float = Field(0, ge=0, allow_inf_nan=False, description="For each call.")
+
+    def of(self, input_tokens: float, output_tokens: float) -> float:
+        return self.call + (self.input * input_tokens + self.output * output_tokens) / _MILLION
+
+
+FOLLOW_UP = "Please give your final answer as one single value, with nothing else."
+
+REQUEST_FIELDS = (
+    *("evaluation", "id", "question", "messages", "conversation_id"),
+    *("environment", "layer", "context", "streams"),
+)
+RESPONSE_FIELDS = (
+    *("answer", "value", "sql", "table", "url", "conversation_id", "version", "refused", "confidence"),
+    *("chunks", "citations", "tool_calls", "streams_used", "finish_reason", "usage", "extra"),
+)
+TABLE_FOLLOW_UP = "Please give your final answer as one Markdown table, with nothing else."
+
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
+
+
+def _follow_up(value: Any) -> Any:
+    value = typed_tree(value)
+    if isinstance(value, str):
+        value = {"yes": True, "on": True, "no": False, "off": False}.get(value.lower(), value)
+    if not isinstance(value, bool | str) or value == "":
+        raise invalid("`follow_up` takes true, false or the words to use")
+    return value
+
+
+def _response(paths: dict[str, str]) -> dict[str, str]:
+    for name, path in paths.items():
+        if name not in RESPONSE_FIELDS:
+            raise invalid(
+                f"a response has no field `{name}`", did_you_mean(name, RESPONSE_FIELDS, "fields"), key=name
+            )
+        if "${" not in path:
+            _check_jmespath(name, path)
+    return paths
+
+
+def _check_jmespath(name: str, path: str) -> None:
+    import jmespath
+    from jmespath.exceptions import JMESPathError, JMESPathTypeError
+
+    try:
+        # Unknown functions and wrong numbers of arguments show only in a search.
+        jmespath.search(path, {})
+    except (JMESPathTypeError, TypeError):
+        return
+    except (JMESPathError, RecursionError) as error:
+        cause = str(error).splitlines()[0].removesuffix(":").removesuffix(", for expression")
+        fix = 'Write a path such as choices[0].message.content, with odd keys quoted: data."final-answer".'
+        raise invalid(f"{path!r} is not valid JMESPath: {cause}", fix, key=name) from None
+
+
+def is_template(text: str) -> bool:
+    return "{{" in text or "{%" in text
+
+
+def template_names(tree: Any) -> set[str]:
+    """The request fields that a `body:` uses. Raises ValueError for a template that cannot work."""
+    if isinstance(tree, dict | list):
+        return set().union(*map(template_names, tree.values() if isinstance(tree, dict) else tree))
+    if not isinstance(tree, str) or not is_template(tree):
+        return set()
+
+    import jinja2
+    import jinja2.meta
+
+    try:
+        names = jinja2.meta.find_undeclared_variables(jinja2.Environment().parse(tree))
+    except jinja2.TemplateSyntaxError as error:
+        if "${" in tree:
+            return set()
+        raise invalid(f"a template is malformed: {error.message}", 'Write "{{ question }}".') from None
+    if unknown := sorted(names.difference(REQUEST_FIELDS)):
+        raise invalid(
+            f"a request has no field `{unknown[0]}`", did_you_mean(unknown[0], REQUEST_FIELDS, "fields")
+        )
+    return names
+
+
+def _body(tree: Any) -> Any:
+    if tree is None:
+        return None
+    if not template_names(tree) & {"question", "messages", "id"} and "${" not in str(tree):
+        raise invalid("the body never sends the question", 'Put "{{ question }}" or "{{ messages }}" in it.')
+    return tree
+
+
+def as_argv(command: Any) -> Any:
+    if isinstance(command, str):
+        raise invalid(
+            "`command` takes a list, since no shell splits it",
+            "Write one item for each argument: [python, agent.py, --fast].",
+        )
+    return command
+
+
+class AgentSettings(Model):
+    version: str | None = Field(None, description="Recorded with the run. A response may give it instead.")
+    timeout: Seconds = Field(120, description="Seconds for one whole try.")
+    retries: int = Field(2, ge=0, le=20, description="More tries after a lost connection, 408, 429 or 5xx.")
+    follow_up: Annotated[bool | str, BeforeValidator(_follow_up)] = Field(
+        True, description="Ask once more when no single value could be read; or the words to use."
+    )
+    run_sql: bool = Field(False, description="Run the agent's SQL, read-only, on the warehouse.")
+
+    prices: Prices | None = Field(None, description="What it charges, for estimates and the budget.")
+
+    @property
+    def executes_nothing(self) -> bool:
+        """Whether it is certain that its tool calls are only planned."""
+        return False
+
+    @property
+    def follow_up_words(self) -> str | None:
+        return FOLLOW_UP if self.follow_up is True else self.follow_up or None
+
+
+class HttpAgent(AgentSettings):
+    """Any HTTP API that answers with JSON, plain text or server-sent events."""
+
+    kind: Literal["http"] = "http"
+    url: Url = Field(description="Where the request is POSTed.")
+    headers: Headers = Field({})
+    body: Annotated[JsonTree, AfterValidator(_body)] = Field(
+        None, description="A template over a JSON tree. Default: the request itself."
+    )
+    response: Annotated[dict[str, Text], AfterValidator(_response)] = Field(
+        {}, description="A JMESPath for each field of the response."
+    )
+    stream_end: Text | None = Field(
+        None, description="The name, `type` or data of the event without which a stream is incomplete."
+    )
+
+
+class CommandAgent(AgentSettings):
+    """A program that reads the request on stdin and writes the response on stdout."""
+
+    kind: Literal["command"]
+    command: Annotated[tuple[Scalar, ...], BeforeValidator(as_argv)] = Field(
+        min_length=1, description="The program and its arguments; no shell."
+    )
+
+
+class PythonAgent(AgentSettings):
+    """A function, plain or async, that takes the request as a dict and returns text or a dict."""
+
+    kind: Literal["python"]
+    function: Annotated[
+        str, AfterValidator(matching(r".+:[\w.]+", "a function", "Write it as path/file.py:name."))
+    ] = Field(description="`path/file.py:name`.")
+
+
+class RecordedAgent(AgentSettings):
+    """Answers that were made elsewhere."""
+
+    kind: Literal["recorded"]
+    path: Text = Field(description="A JSON Lines file of responses, each with an `id`.")
+
+    @property
+    def executes_nothing(self) -> bool:
+        return True
+
+    @property
+    def follow_up_words(self) -> None:
+        return None
+
+
+class OpenAiAgent(Prompting, OpenAiChat, AgentSettings):
+    """A model behind OpenAI's chat completions, or any compatible server."""
+
+    @property
+    def executes_nothing(self) -> bool:
+        return bool(self.tools)
+
+
+class AnthropicAgent(Prompting, AnthropicChat, AgentSettings):
+    """A model behind Anthropic's Messages API."""
+
+    @property
+    def executes_nothing(self) -> bool:
+        return bool(self.tools)
+
+
+class DotAgent(DotService, AgentSettings):
+    """Dot, the data analyst."""
+
+    kind: Literal["dot"]
+    timeout: Seconds = Field(600, description="Seconds for one whole try.")
+
+
+class CortexAgent(CortexService, AgentSettings):
+    """Snowflake Cortex Analyst, which answers with SQL for the caller to run."""
+
+    kind: Literal["cortex"]
+    run_sql: bool = Field(True, description="Run the agent's SQL, read-only, on the warehouse.")
+
+
+class GenieAgent(GenieService, AgentSettings):
+    """A Databricks Genie space."""
+
+    kind: Literal["genie"]
+    timeout: Seconds = Field(1200, description="Seconds for one whole try, from when its turn comes.")
+
+
+AGENT_KINDS: dict[str, type[AgentSettings]] = {
+    "http": HttpAgent,
+    "command": CommandAgent,
+    "python": PythonAgent,
+    "recorded": RecordedAgent,
+    "openai": OpenAiAgent,
+    "anthropic": AnthropicAgent,
+    "dot": DotAgent,
+    "cortex": CortexAgent,
+    "genie": GenieAgent,
+}

@@ -1,0 +1,244 @@
+"""An environment's file (`environments/<name>.yaml`), with each of its blocks but the agent's."""
+
+import re
+from decimal import Decimal
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
+
+from evalrepo import limits
+from evalrepo.names import DEFAULT_BRANCH, ENVIRONMENT_BRANCHES, did_you_mean
+from evalrepo.settings.agents import AGENT_KINDS, AgentSettings, Prices, Seconds, as_argv
+from evalrepo.settings.rates import PassRate, Percent
+from evalrepo.settings.services import AnthropicChat, OpenAiChat, Url
+from evalrepo.yamlfile.model import AlsoWritten, Format, JsonTree, Model, Scalar, Text, Texts, invalid
+
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+
+
+class FixSettings(Model):
+    """What `diagnose` may propose to change."""
+
+    paths: Texts = Field((), description="Patterns of the agent's files that a patch may touch. Unset, none.")
+
+
+class CorpusMeasure(Model):
+    """A number about the knowledge base, and the bounds that it must keep."""
+
+    sql: Text | None = Field(None, description="A query on the warehouse that gives one number.")
+    url: Url | None = Field(None, description="An address to GET, which gives a number or JSON.")
+    path: Text | None = Field(None, description="For `url`: a JMESPath to the number.")
+    headers: dict[str, Scalar] = Field(
+        {}, description="For `url`. Variables used here are treated as secrets."
+    )
+    churn: Texts = Field(
+        (), description="File patterns: the percentage of them that changed since the last check."
+    )
+    min: Finite | None = Field(None, description="Below this is a breach.")
+    max: Finite | None = Field(None, description="Above this is a breach.")
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if sum(map(bool, (self.sql, self.url, self.churn))) != 1:
+            raise invalid("a measure takes one of `sql`, `url` and `churn`")
+        if self.min is None and self.max is None:
+            raise invalid("a measure with no `min` or `max` could never be breached")
+        return self
+
+
+class DriftSettings(Model):
+    """Scheduled checks. Without this block there are none."""
+
+    enabled: bool = Field(True, description="False switches it off and keeps the settings.")
+    after: int = Field(2, ge=1, le=100, description="Breaches in a row that make an alert.")
+    min_pass_rate: PassRate | None = Field(None, description="Below this is a breach. Unset, the gate's.")
+    tags: dict[str, PassRate] = Field({}, description="A least pass rate for single tags.")
+    questions: int | None = Field(
+        None, ge=1, description="Ask at most this many: golden ones first, always the same."
+    )
+    budget: Finite | None = Field(None, gt=0, description="The most that one check may spend.")
+    measures: dict[str, CorpusMeasure] = Field({}, description="Measures of the knowledge base, by name.")
+    webhook: Url | None = Field(
+        None, description="Gets a JSON POST with each alert. It is treated as a secret."
+    )
+
+
+class FingerprintSettings(Model):
+    """Read before and after the agent answers. Written as plain text, it is a URL, a query or a pattern."""
+
+    sql: Text | None = Field(None, description="A query on the warehouse.")
+    url: Text | None = Field(None, description="An address to GET.")
+    headers: dict[str, Scalar] = Field(
+        {}, description="For `url`. Variables used here are treated as secrets."
+    )
+    files: Texts = Field((), description="File patterns, where `**` crosses folders.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(map(bool, (self.sql, self.url, self.files))) != 1:
+            raise invalid("a fingerprint takes one of `sql`, `url` and `files`")
+        return self
+
+
+def _by_its_start(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    is_query = re.match(r"\s*(select|with|from)\s", value, re.I)
+    return {"url" if re.match("https?://", value, re.I) else "sql" if is_query else "files": value}
+
+
+WrittenFingerprint = Annotated[
+    FingerprintSettings, BeforeValidator(_by_its_start), AlsoWritten({"type": "string"})
+]
+
+
+class Priced(Model):
+    prices: Prices | None = Field(None, description="What it charges, for estimates and the budget.")
+
+
+class OpenAiJudge(OpenAiChat, Priced):
+    """A judge on any OpenAI-compatible server."""
+
+
+class AnthropicJudge(AnthropicChat, Priced):
+    """A judge on Anthropic's API."""
+
+
+JudgeSettings = OpenAiJudge | AnthropicJudge
+_KINDS: dict[str, type[JudgeSettings]] = {"openai": OpenAiJudge, "anthropic": AnthropicJudge}
+
+
+def _judge(data: Any) -> JudgeSettings:
+    if not isinstance(data, dict) or str(data.get("kind")) not in _KINDS:
+        raise invalid("it needs `kind: openai` or `kind: anthropic`, and a `model`")
+    return _KINDS[data["kind"]].model_validate(data)
+
+
+WrittenJudge = Annotated[JudgeSettings, PlainValidator(_judge, json_schema_input_type=JudgeSettings)]
+
+
+ProviderName = Literal["metricflow", "cube"]
+PROVIDERS: tuple[ProviderName, ...] = get_args(ProviderName)
+
+
+class ProviderSettings(Model):
+    timeout: Seconds = Field(limits.QUERY_SECONDS, description="Seconds for one query.")
+    max_rows: int = Field(limits.QUERY_ROWS, ge=1, description="Rows that one query may return.")
+
+
+class MetricFlowSettings(ProviderSettings):
+    """A dbt project, whose metrics MetricFlow's `mf` reads."""
+
+    project: Text = Field(".", description="The folder of dbt_project.yml, from the repository's root.")
+    profiles: Text | None = Field(None, description="The folder of profiles.yml. Unset, dbt looks for it.")
+    command: Annotated[tuple[Scalar, ...], BeforeValidator(as_argv)] = Field(
+        ("mf",), min_length=1, description="How `mf` is started. `dbt` is taken from the same place."
+    )
+    parse: bool = Field(True, description="Run `dbt parse` first, so that the definitions are never stale.")
+
+
+class CubeSettings(ProviderSettings):
+    """A Cube deployment's REST API."""
+
+    url: Url = Field(description="The API's address, up to `/v1`. A host alone means its `/cubejs-api/v1`.")
+    token: Text | None = Field(None, description="The JSON Web Token. Give it as a variable.")
+    timezone: Text | None = Field(None, description="Where days begin and end. Unset, Cube's default: UTC.")
+    cache: Literal["no-cache", "must-revalidate", "stale-if-slow", "stale-while-revalidate"] = Field(
+        "no-cache", description="How far Cube may answer from its cache."
+    )
+
+
+class WarehouseSettings(Model):
+    """Where trusted queries run."""
+
+    url: Text | None = Field(None, description="A SQLAlchemy URL, or `duckdb:///file`.")
+    files: Texts = Field((), description="CSV and Parquet files or patterns. Each file is a table.")
+    connect_args: dict[str, JsonTree] = Field({}, description="Passed to the driver: a key pair, say.")
+    setup: Texts = Field((), description="Statements for each new connection: role, schema, time zone.")
+    dialect: Text | None = Field(None, description="The sqlglot dialect, where the URL does not tell it.")
+    timeout: Seconds = Field(limits.QUERY_SECONDS, description="Seconds for one query.")
+    max_rows: int = Field(limits.QUERY_ROWS, ge=1, description="Rows that one query may return.")
+    read_twice: bool = Field(
+        True, description="Read trusted queries again after the answers, to see if the data moved."
+    )
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.url) == bool(self.files):
+            raise invalid("a warehouse takes either `url` or `files`", "Give exactly one of the two.")
+        return self
+
+
+def _no_environment(branch: str) -> str:
+    if branch.startswith(ENVIRONMENT_BRANCHES):
+        raise invalid(f"{branch} is an environment's branch, so it cannot be production's")
+    return branch
+
+
+def _agent(data: Any) -> AgentSettings:
+    if not isinstance(data, dict):
+        raise invalid("it must be a mapping, with a `kind` and that kind's keys")
+    kind = str(data.get("kind", "http"))
+    if kind not in AGENT_KINDS:
+        raise invalid(
+            f"there is no agent of kind {kind!r}", did_you_mean(kind, set(AGENT_KINDS), "kinds"), key="kind"
+        )
+    return AGENT_KINDS[kind].model_validate(data)
+
+
+Agent = Annotated[
+    AgentSettings, PlainValidator(_agent, json_schema_input_type=reduce(or_, AGENT_KINDS.values()))
+]
+
+
+class GateSettings(Model):
+    """What a run must reach to exit 0."""
+
+    min_pass_rate: PassRate = Field(
+        Decimal(100), description="The share of official questions that must pass."
+    )
+    max_slowdown: Percent | None = Field(
+        None, description="How far the median latency may exceed the baseline's. Unset, latency only informs."
+    )
+
+
+class Environment(Model):
+    """An environment's settings. Any file but production.yaml is merged over production.yaml."""
+
+    format: Format = Field(1, description="The version of the file format.")
+    branch: Annotated[Text, AfterValidator(_no_environment)] = Field(
+        DEFAULT_BRANCH, description="In production.yaml: the branch that is production."
+    )
+    protected: bool = Field(False, description="In production.yaml: it changes only through pull requests.")
+    agent: Agent | None = Field(None, description="The agent under test.")
+    layers: dict[Literal["retrieval", "generation", "action"], dict[str, Any]] = Field(
+        {}, description="For each layer with an endpoint of its own: keys that are merged over `agent`."
+    )
+    judge: WrittenJudge | None = Field(None, description="The model that decides claims and groundedness.")
+    budget: float | None = Field(
+        None, gt=0, allow_inf_nan=False, description="The most that one command may spend."
+    )
+    concurrency: int = Field(8, ge=1, le=limits.CONCURRENCY, description="Questions asked at once.")
+    repeat: int = Field(
+        1, ge=1, le=limits.REPEATS, description="Attempts at each question; the majority decides."
+    )
+    warehouse: WarehouseSettings | None = Field(None, description="Where trusted queries run.")
+    metricflow: MetricFlowSettings | None = Field(
+        None, description="For metrics with `provider: metricflow`."
+    )
+    cube: CubeSettings | None = Field(None, description="For metrics with `provider: cube`.")
+    fingerprint: WrittenFingerprint | None = Field(
+        None, description="A query, URL or file pattern that changes when the agent's knowledge base does."
+    )
+    gate: GateSettings = Field(default_factory=GateSettings, description="What a run must reach to exit 0.")
+    model: WrittenJudge | None = Field(
+        None, description="The model that drafts questions and fixes. Unset, the judge."
+    )
+    documents: Texts = Field((), description="Patterns of the documents that the agent answers from.")
+    fixes: FixSettings = Field(
+        default_factory=FixSettings, description="What `diagnose` may propose to change."
+    )
+    drift: DriftSettings | None = Field(None, description="Scheduled checks. Unset, there are none.")
+    secrets: Texts = Field((), description="More variables whose values must never be written anywhere.")

@@ -1,0 +1,160 @@
+"""An environment's settings: its files merged, with variables expanded only where they are used."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from evalrepo.errors import EvalrepoError, Location, Problem
+from evalrepo.names import ENVIRONMENTS, PRODUCTION
+from evalrepo.settings import variables
+from evalrepo.settings.agents import AgentSettings
+from evalrepo.settings.environment import (
+    PROVIDERS,
+    Environment,
+    ProviderName,
+    ProviderSettings,
+    WarehouseSettings,
+)
+from evalrepo.settings.secrets import Secrets
+from evalrepo.yamlfile.checking import check
+from evalrepo.yamlfile.document import Document, KeyPath
+
+_TARGET_KEYS = ("agent", "layers", "judge", "warehouse", "fingerprint", *PROVIDERS)
+
+
+@dataclass(frozen=True)
+class Settings:
+    tree: dict[str, Any]  # unexpanded
+    documents: tuple[Document, ...] = ()  # the one that wins comes first
+
+    def overlaid(self, document: Document) -> "Settings":
+        """Mappings merge, null removes a key, and another kind of agent or warehouse starts afresh."""
+        over, tree = document.root.data or {}, dict(self.tree)
+        for key in _TARGET_KEYS:
+            old, new = tree.get(key), over.get(key)
+            if isinstance(old, dict) and isinstance(new, dict):
+                other_kind = new.get("kind", old.get("kind", "http")) != old.get("kind", "http")
+                if (
+                    other_kind
+                    or key == "fingerprint"
+                    or (key == "warehouse" and (new.keys() - old.keys()) & {"url", "files"})
+                ):
+                    del tree[key]
+        merged = _merge(tree, over)
+        if "secrets" in tree and "secrets" in over:
+            merged["secrets"] = [name for _, name in variables.strings([tree["secrets"], over["secrets"]])]
+        return Settings(merged, (document, *self.documents))
+
+    def aimed_at(self, target: "Settings") -> "Settings":
+        """These settings, with the target's agent, judge and warehouse."""
+        tree = {key: value for key, value in self.tree.items() if key not in _TARGET_KEYS}
+        tree |= {key: value for key, value in target.tree.items() if key in _TARGET_KEYS}
+        tree["secrets"] = [
+            name for each in (self, target) for _, name in variables.strings(each.tree.get("secrets"))
+        ]
+        return Settings(tree, (*target.documents, *self.documents))
+
+    def for_layer(self, layer: str) -> "Settings":
+        """These settings, with that layer's own endpoint as the agent."""
+        layers, agent = self.tree.get("layers"), self.tree.get("agent")
+        if not (isinstance(layers, dict) and isinstance(own := layers.get(layer), dict)):
+            return self
+        same_kind = isinstance(agent, dict) and own.get("kind", agent.get("kind", "http")) == agent.get(
+            "kind", "http"
+        )
+        return Settings(
+            self.tree | {"agent": _merge(self.tree["agent"], own) if same_kind else own}, self.documents
+        )
+
+    def problems(self) -> list[Problem]:
+        """All that can be found without any variable's value."""
+        found = check(Environment, self.tree, self.documents, excuse=_holds_variable)[1]
+        for layer in self.tree["layers"] if isinstance(self.tree.get("layers"), dict) and not found else ():
+            faults = check(
+                Environment, {"agent": self.for_layer(layer).tree["agent"]}, [], excuse=_holds_variable
+            )[1]
+            found += [fault._replace(where=self._locate(("layers", layer))) for fault in faults]
+        fix = "Write ${NAME} or ${NAME:-default}; $${ gives a literal ${."
+        found += [
+            Problem("this text holds a NUL character", self._locate(path), "Remove it.")
+            for path, text in variables.strings(self.tree)
+            if "\0" in text
+        ]
+        return found + [
+            Problem("this `${` starts no variable", self._locate(path), fix)
+            for path, text in variables.strings(self.tree)
+            if variables.is_malformed(text)
+        ]
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        return Secrets(self.tree)
+
+    def read(self, *keys: str) -> Environment:
+        """Only the named keys, expanded. The other fields hold their defaults."""
+        part = {key: self.tree[key] for key in keys if key in self.tree}
+        unset = [
+            Problem(
+                f"the variable {use['name']} is not set", self._locate(path), "Export it, or set it in CI."
+            )
+            for path, text in variables.strings(part)
+            for use in variables.uses(text)
+            if variables.value_of(use) is None
+        ]
+        with self.secrets.guarding():
+            if not unset:
+                environment, unset = check(
+                    Environment, variables.map_strings(part, variables.expand), self.documents
+                )
+                if environment:
+                    return environment
+            raise EvalrepoError("the settings cannot be used", problems=unset)
+
+    def agent(self) -> AgentSettings:
+        if agent := self.read("agent").agent:
+            return agent
+        raise self._missing("no agent is set", "Add an `agent:` block with its `kind`.")
+
+    def warehouse(self) -> WarehouseSettings:
+        if warehouse := self.read("warehouse").warehouse:
+            return warehouse
+        raise self._missing(
+            "a query must run, but no warehouse is set", "Add `warehouse:` with `url` or `files`."
+        )
+
+    def provider(self, name: ProviderName) -> ProviderSettings:
+        block: ProviderSettings | None = getattr(self.read(name), name)
+        if block:
+            return block
+        key = "url" if name == "cube" else "project"
+        raise self._missing(f"a metric comes from {name}, which is not set", f"Add `{name}:` with `{key}`.")
+
+    def place_of(self, key: str) -> Location:
+        return self._locate((key,))
+
+    def _missing(self, message: str, fix: str) -> EvalrepoError:
+        return EvalrepoError(message, where=self._locate(()), fix=fix)
+
+    def _locate(self, path: KeyPath) -> Location:
+        places = [document.find(path) for document in self.documents]
+        if not places:
+            return Location(f"{ENVIRONMENTS}/{PRODUCTION}.yaml")
+        return max(places, key=lambda place: place[1])[0]
+
+
+def _holds_variable(value: Any) -> bool:
+    if isinstance(value, dict):
+        value = value.get("kind")
+    return isinstance(value, str) and bool(variables.uses(value))
+
+
+def _merge(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        if value is None and key in merged:
+            del merged[key]
+        elif isinstance(value, dict) and isinstance(merged.get(key), dict):
+            merged[key] = _merge(merged[key], value)
+        else:
+            merged[key] = value
+    return merged

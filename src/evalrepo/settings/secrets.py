@@ -1,0 +1,223 @@
+"""Find the secrets that settings name, and keep them out of all that is written."""
+
+import base64
+import json
+import os
+import re
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import is_dataclass, replace
+from itertools import pairwise
+from typing import Any, TypeVar
+from urllib.parse import quote, quote_plus, unquote
+
+from evalrepo.errors import EvalrepoError, Problem
+from evalrepo.settings import variables
+
+T = TypeVar("T")
+
+MASK = "[secret]"
+SHORTEST = 6  # scrubbing a shorter value, such as 3, would ruin the evidence
+
+# A name with one of these words holds a secret, even if the value was typed straight into the file.
+_SURE = (
+    r"passw(or)?d|passphrase|token(?!s)|secret(?!s$)|(api|access|private)[-_]?key"
+    r"|authorization|cookie|x-auth|webhook"
+)
+# These mark a secret only where the value comes from a variable.
+_LIKELY = (
+    r"(?<![a-z])(?<!sort.)(?<!partition.)(?<!primary.)(?<!foreign.)"
+    r"(key|pass|pwd?|auth|pat|sig(nature)?|credentials?)(?![a-z])"
+)
+_SURELY_SECRET = re.compile(_SURE, re.I)
+_LIKELY_SECRET = re.compile(f"{_SURE}|{_LIKELY}", re.I)
+_INHERITED = re.compile(r"(^|_)(PASSWORD|TOKEN|SECRET|(API|ACCESS|PRIVATE|SECRET)_?KEY)$")
+_SHORTEST_INHERITED = 12
+_URL_LOGIN = re.compile(r"://(?P<user>[^:/@\s]*)(:(?P<password>[^\s]*))?@")
+_ASSIGNED = re.compile(r"(?:^|[?&; ])([\w-]{1,60})(?:=([^&;\s]+)|: +(.+))")
+_SCHEME = re.compile(r"^(bearer|basic|token)\s+", re.I)
+_SIGNED = re.compile(r"[?&](?:[\w-]{1,60}-)?sig(?:nature)?=([^&\s'\"]+)", re.I)
+# Masking in shown settings costs no evidence, so a likely word is enough. `min_pass_rate` only has one inside it.
+_NAMES_A_SECRET = re.compile(f"^(?!--no-).*({_SURE}|{_LIKELY})$", re.I)
+_OWN_NAMES = ("response", "tags")  # their keys name fields and topics, such as `auth`
+_LOGIN_FLAG = re.compile(r"-[a-zA-Z]{0,3}[uU]|--(proxy-)?user")
+_USER = re.compile(r"(\$\{[^}]*\}|[\w.@\\+-])*:(?!//)")
+_HEADER_FLAGS = ("-H", "--header")
+_HEADER = re.compile(r"([\w-]+): *")
+# Within a command line, a URL or a connection string: `name=`, `--flag ` or `-u`, and then the value.
+_INNER_NAME = re.compile(r"(?<![\w-])(?:([\w-]{1,60})=|(-[\w-]{1,60}) +(?!-)|(-[uUH]))")
+_INNER_VALUE = re.compile(r"""'([^']*)'|"([^"]*)"|(\{[^}]*\}|[^\s&;'"]*)""")
+
+
+class Secrets:
+    def __init__(self, *settings: dict[str, Any]) -> None:
+        values = {value.strip() for tree in settings for value in _secret_values(tree)}
+        values |= {line.strip() for value in values for line in value.splitlines()}
+        spellings = {each for value in values if len(value) >= SHORTEST for each in _spellings(value)}
+        longest_first = sorted(spellings, key=len, reverse=True)
+        self._pattern = re.compile("|".join(map(re.escape, longest_first))) if spellings else None
+
+    def scrub(self, item: T) -> T:
+        """Text, or any tree of dataclasses, mappings and sequences, with the secrets masked."""
+        return item if self._pattern is None else _scrub(item, self._pattern)
+
+    def for_storing(self, settings: dict[str, Any]) -> Any:
+        """Unexpanded settings, less the secrets that were typed straight into them."""
+        return variables.map_strings(_masked("", settings), self.scrub)
+
+    @contextmanager
+    def guarding(self) -> Iterator[None]:
+        """Libraries quote what they were given, so scrub whatever is raised."""
+        try:
+            yield
+        except EvalrepoError as error:
+            first, *rest = (
+                Problem(self.scrub(each.message), each.where, self.scrub(each.fix), each.severity)
+                for each in (error.problem, *error.problems)
+            )
+            # The same error, so that its kind is kept.
+            EvalrepoError.__init__(error, first.message, where=first.where, fix=first.fix, problems=rest)
+            raise error from None
+        except Exception:
+            trace = traceback.format_exc()
+            if self.scrub(trace) == trace:
+                raise
+            raise RuntimeError(self.scrub(trace)) from None
+
+
+def _secret_values(settings: dict[str, Any]) -> Iterator[str]:
+    for _, name in variables.strings(settings.get("secrets")):
+        yield os.environ.get(name.strip("${}"), "")
+    # A local agent inherits these, and may print them when it fails.
+    yield from (
+        each
+        for name, each in os.environ.items()
+        if _INHERITED.search(name) and len(each) >= _SHORTEST_INHERITED
+    )
+    previous = ""
+    for path, text in variables.strings(settings):
+        after_flag = isinstance(path[-1], int) and previous.startswith("-") and "=" not in previous
+        name, previous = previous if after_flag else str(path[-1]), text
+        if "response" in path:
+            continue
+        yield from _named(name, text, header="headers" in path or name in _HEADER_FLAGS)
+        for written in (text, variables.expand(text)):
+            for key, value, header_value in _ASSIGNED.findall(written):
+                yield from _named(key, unquote(value) or header_value, header=False)
+        expanded = variables.expand(text)
+        for signature in _SIGNED.findall(expanded):
+            yield from (signature, unquote(signature))
+        for flag, start, end in _given(name, expanded):
+            if _LOGIN_FLAG.fullmatch(flag) and (named := _USER.match(expanded, start, end)):
+                yield expanded[named.end() : end]
+                yield _basic(expanded[start:end])
+        if login := _URL_LOGIN.search(expanded):
+            secret = expanded[slice(*_secret_span(login))]
+            yield from (secret, unquote(secret))
+            yield _basic(unquote(f"{login['user']}:{login['password'] or ''}"))
+
+
+def _basic(login: str) -> str:
+    return base64.b64encode(login.encode(errors="replace")).decode()
+
+
+def _secret_span(login: re.Match[str]) -> tuple[int, int]:
+    # A web address with a name alone carries a token there; a database's carries a user.
+    web = login.string[: login.start()].endswith(("http", "https"))
+    return login.span("user" if web and not login["password"] else "password")
+
+
+def _named(name: str, text: str, *, header: bool) -> Iterator[str]:
+    uses = variables.uses(text)
+    if not uses and _SURELY_SECRET.search(name):
+        yield _SCHEME.sub("", text)
+    for use in uses:
+        if header or _LIKELY_SECRET.search(name) or _LIKELY_SECRET.search(use["name"]):
+            yield (value := variables.value_of(use) or "")
+            yield _SCHEME.sub("", value)
+
+
+def _given(name: str, text: str) -> Iterator[tuple[str, int, int]]:
+    """Names and the spans of their values: the whole text under its own name, and what may be secret inside it."""
+    yield name, 0, len(text)
+    end = 0
+    for inner in _INNER_NAME.finditer(text):
+        key = inner[inner.lastindex or 0]
+        if inner.start() < end or not (
+            key in _HEADER_FLAGS or _LOGIN_FLAG.fullmatch(key) or _NAMES_A_SECRET.match(key)
+        ):
+            continue
+        if inner.start() == 0 and text.startswith("-"):  # one argument, whatever it holds
+            yield key, inner.end(), len(text)
+        elif value := _INNER_VALUE.match(text, inner.end()):
+            start, end = value.span(value.lastindex or 0)
+            yield key, start, end
+
+
+def _secret_spans(name: str, text: str) -> Iterator[tuple[int, int]]:
+    yield from map(_secret_span, _URL_LOGIN.finditer(text))
+    yield from (use.span() for use in variables.uses(text) if _NAMES_A_SECRET.match(use["name"]))
+    for key, start, end in _given(name, text):
+        if key in _HEADER_FLAGS and (header := _HEADER.match(text, start, end)):
+            key, start = header[1], header.end()
+        if _LOGIN_FLAG.fullmatch(key) and (user := _USER.match(text, start, end)):
+            yield user.end(), end
+        elif _NAMES_A_SECRET.match(key) and text[start:end].lower() not in ("true", "false"):
+            yield end - len(_SCHEME.sub("", text[start:end])), end
+
+
+def _masked(name: str, item: Any) -> Any:
+    """Settings without what stands in a secret's place, however short it is. Variables keep their names."""
+    if isinstance(item, dict):
+        return {key: each if key in _OWN_NAMES else _masked(str(key), each) for key, each in item.items()}
+    if isinstance(item, list):
+        return [
+            _masked(before if _is_flag(before) and not str(each).startswith("--") else name, each)
+            for before, each in pairwise(["", *item])
+        ]
+    if item is None:
+        return None
+    text, hidden = str(item), []
+    uses = variables.uses(text)
+    for start, end in _secret_spans(name, text):
+        inside = [use for use in uses if start <= use.start() < end]
+        hidden += [use.span("default") for use in inside] if inside else [(start, end)]
+    pieces: list[str] = []
+    shown_from = 0
+    for start, end in sorted(span for span in hidden if span[0] < span[1]):
+        if not pieces or start > shown_from:
+            pieces += [text[shown_from:start], MASK]
+        shown_from = max(shown_from, end)
+    return "".join(pieces) + text[shown_from:] if pieces else item
+
+
+def _is_flag(item: Any) -> bool:
+    return isinstance(item, str) and item.startswith("-") and "=" not in item
+
+
+def _spellings(value: str) -> set[str]:
+    raw = value.encode(errors="replace")
+    return {value, json.dumps(value)[1:-1], repr(raw)[2:-1], quote(raw, safe=""), quote_plus(raw)}
+
+
+def _scrub(item: Any, pattern: re.Pattern[str]) -> Any:
+    if isinstance(item, str):
+        return pattern.sub(MASK, item)
+    if item is None or isinstance(item, bool | float):
+        return item
+    if isinstance(item, int):
+        return MASK if pattern.search(str(item)) else item
+    if isinstance(item, list | tuple):
+        return type(item)(_scrub(each, pattern) for each in item)
+    if isinstance(item, dict):
+        return {_scrub(key, pattern): _scrub(each, pattern) for key, each in item.items()}
+    if is_dataclass(item) and not isinstance(item, type):
+        changed = {
+            name: clean
+            for name in item.__dataclass_fields__
+            if not isinstance(held := getattr(item, name), int | None)
+            and (clean := _scrub(held, pattern)) != held
+        }
+        return replace(item, **changed) if changed else item
+    return item

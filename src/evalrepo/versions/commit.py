@@ -1,0 +1,103 @@
+"""One change to an environment's files, as one commit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from evalrepo.errors import Clash, EvalrepoError
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.files import FolderFiles
+from evalrepo.git.branches import advance, this_worktree, worktree_of
+from evalrepo.git.checkout import arrived_in, edited_in
+from evalrepo.git.commits import commit_tree
+from evalrepo.git.merging import tree_of, tree_with
+from evalrepo.git.repository import Repository
+from evalrepo.runs.gate_rules import TRAILER
+from evalrepo.runs.source import Source, at_commit, environment_of, of_environment, production_branch
+
+
+def is_protected(repository: Repository) -> bool:
+    """What production itself says counts too, so an edit here cannot lift the protection."""
+    trees = [Catalog(FolderFiles(repository.root))]
+    branch = production_branch(repository)
+    trees += (Catalog(repository.files(tip, f"{branch}:")) for tip in repository.branch_tips(branch))
+    return any(map(says_protected, trees))
+
+
+def says_protected(catalog: Catalog) -> bool:
+    return catalog.check_settings(None)[0].read("protected").protected
+
+
+def refuse_if_protected(repository: Repository, branch: str) -> None:
+    if branch == production_branch(repository) and is_protected(repository):
+        raise Clash(
+            f"production ({branch}) is protected, so this change needs an environment",
+            fix="Run `evalrepo env create NAME`, then `evalrepo env switch NAME`, which brings your edits along.",
+        )
+
+
+def writable_branch(repository: Repository) -> str:
+    """The branch that is checked out here, if a commit on it would be safe."""
+    this_worktree(repository).refuse_if_busy()
+    if (branch := repository.checked_out_branch()) is None:
+        raise EvalrepoError(
+            "HEAD is detached, so a commit here would be on no branch",
+            fix="Run `evalrepo env create NAME --from HEAD`, then `evalrepo env switch NAME`.",
+        )
+    refuse_if_protected(repository, branch)
+    return branch
+
+
+@dataclass(frozen=True)
+class BranchEdit:
+    """The commit is built apart and the branch then moves to it, so a failure leaves every file as it was."""
+
+    source: Source
+    branch: str
+    tip: str
+
+    @classmethod
+    def open(cls, repository: Repository, env: str | None) -> "BranchEdit":
+        if env:
+            source = of_environment(repository, env)
+            refuse_if_protected(repository, branch := source.branch or "")
+            return cls(source, branch, source.commit or "")
+        branch = writable_branch(repository)
+        if (tip := repository.head()) is None:
+            raise EvalrepoError(
+                "there are no commits yet", fix="Make the first with `evalrepo save -m MESSAGE`."
+            )
+        return cls(
+            at_commit(repository, tip, branch, environment_of(branch, production_branch(repository))),
+            branch,
+            tip,
+        )
+
+    def commit(self, files: Mapping[str, bytes | None], message: str) -> str | None:
+        """None where the files hold these bytes already."""
+        repository = self.source.repository
+        tree = tree_with(repository, self.tip, files)
+        same = tree == tree_of(repository, self.tip)
+        if worktree := worktree_of(repository, self.branch):
+            edited = set(edited_in(worktree.folder / repository.prefix, list(files)))
+            if not same:
+                edited -= arrived_in(worktree.folder, worktree.git_dir, edited, tree)
+            if edited:
+                raise Clash(
+                    f"{min(edited)} has uncommitted edits, which this would overwrite",
+                    fix="Keep them with `evalrepo save`, or drop them with `git restore`.",
+                )
+        if same:
+            return None
+        commit = commit_tree(repository, tree, [self.tip], message)
+        advance(
+            repository,
+            self.branch,
+            commit,
+            old=self.tip if repository.ref(f"refs/heads/{self.branch}") else None,
+        )
+        return commit
+
+
+def with_trailers(message: str, accept: str | None, *more: str) -> str:
+    lines = [*more, *([f"{TRAILER}: {' '.join(accept.split())}"] if accept else [])]
+    return "\n\n".join(filter(None, (message.strip(), "\n".join(lines))))

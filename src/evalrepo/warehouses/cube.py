@@ -1,0 +1,170 @@
+"""Read a Cube deployment's measures over its REST API."""
+
+import json
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from evalrepo.agents.client import Service
+from evalrepo.agents.protocol import AgentFailure
+from evalrepo.agents.trees import parse_json, whole_characters
+from evalrepo.answers.table import Cell, Table, cell_text
+from evalrepo.evaluations.metric import Metric, MetricQuery
+from evalrepo.grading.evidence import QueryResult
+from evalrepo.settings.environment import CubeSettings
+from evalrepo.warehouses.database import QueryFailed
+from evalrepo.warehouses.provider import Provider, Role, check_size, typed_table
+
+_PAGE = 10_000
+_PAUSE_SECONDS = 0.2
+_GRAINS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
+
+
+class Cube:
+    def __init__(self, settings: CubeSettings) -> None:
+        self._settings = settings
+        headers = {"Authorization": settings.token} if settings.token else {}
+        self._service = Service(settings.url, headers, settings.timeout)
+        self._api = (
+            urlsplit(str(self._service.url)).path.rstrip("/").removesuffix("/load") or "/cubejs-api/v1"
+        )
+        self._closed = threading.Event()
+
+    def read(self, metric: Metric, query: MetricQuery) -> QueryResult:
+        asked = _query(metric, query)
+        if self._settings.timezone:
+            asked["timezone"] = self._settings.timezone
+        shown = whole_characters(json.dumps(asked, indent=2, ensure_ascii=False))
+        try:
+            with self._failing():
+                return QueryResult(shown, table=self._table(asked, [*query.by, str(metric.name)]))
+        except QueryFailed as failure:
+            return QueryResult(shown, status=failure.status, error=str(failure))
+
+    def probe(self) -> tuple[bool, str]:
+        try:
+            with self._failing():
+                reply, _ = self._call("meta", None, time.monotonic())
+        except QueryFailed as failure:
+            return False, str(failure)
+        if not isinstance(reply.get("cubes"), list):
+            return False, f"{self._service.host} does not answer as Cube does"
+        return True, f"Cube answers at {self._service.host}"
+
+    def close(self) -> None:
+        self._closed.set()
+        self._service.close()
+
+    def _table(self, asked: dict[str, Any], names: list[str]) -> Table:
+        started, size = time.monotonic(), 0
+        rows: list[list[Cell]] = []
+        while True:
+            limit = min(_PAGE, self._settings.max_rows + 1 - len(rows))
+            body = {"query": asked | {"limit": limit, "offset": len(rows)}, "cache": self._settings.cache}
+            reply, added = self._call("load", json.dumps(body).encode(), started)
+            page = _rows(reply, names)
+            rows += page
+            check_size("cube", self._settings, rows=len(rows), size=(size := size + added))
+            if len(page) < limit:
+                break
+        if len({tuple(row[:-1]) for row in rows}) < len(rows):
+            raise QueryFailed("error", "Cube gave one group twice: the data may have moved between pages")
+        return typed_table(names, [*(_role(reply, name) for name in names[:-1]), "measure"], rows)
+
+    def _call(self, path: str, body: bytes | None, started: float) -> tuple[dict[str, Any], int]:
+        while True:
+            method = "POST" if body else "GET"
+            with self._service.call(method, body, path=f"{self._api}/{path}", started=started) as response:
+                response.check()
+                text = response.text()
+            try:
+                reply = parse_json(text)
+            except ValueError:
+                reply = None
+            if not isinstance(reply, dict):
+                raise AgentFailure(f"the reply is not a JSON object: {text}")
+            if not (error := reply.get("error")):
+                return reply, len(text)
+            if error != "Continue wait":
+                raise AgentFailure(str(error))
+            self._closed.wait(_PAUSE_SECONDS)  # the next call ends the wait, if time is up or it is closed
+
+    @contextmanager
+    def _failing(self) -> Iterator[None]:
+        try:
+            yield
+        except AgentFailure as failure:
+            if failure.timeout:
+                why = f"Cube did not answer within {self._settings.timeout:g} s (`cube.timeout`)"
+                raise QueryFailed("timeout", why) from None
+            # Never `rejected`: status 400 is also how Cube says that its database is down.
+            raise QueryFailed("error", f"Cube: {failure}") from None
+
+
+def _query(metric: Metric, query: MetricQuery) -> dict[str, Any]:
+    dimensions, times, order = [], [], []
+    for name in query.by:
+        member, _, grain = name.rpartition(".")
+        if by_time := "." in member and grain in _GRAINS:
+            times.append({"dimension": member, "granularity": grain})
+        else:
+            dimensions.append(name)
+        order.append([member if by_time else name, "asc"])  # pages need a fixed order
+    filters = [_equals(member, values) for member, values in query.where.items()]
+    periods: list[dict[str, Any]] = []
+    if query.start and query.end:
+        period = {"dimension": metric.time, "dateRange": [str(query.start), str(query.end)]}
+        # Rolling measures take their range from the entry that groups.
+        grouped = [each | period for each in times if each["dimension"] == metric.time]
+        times = [each for each in times if each["dimension"] != metric.time]
+        periods = grouped or [period]
+    elif query.start:
+        filters.append(_filter(metric.time, "afterOrOnDate", f"{query.start}T00:00:00.000"))
+    elif query.end:
+        filters.append(_filter(metric.time, "beforeOrOnDate", f"{query.end}T23:59:59.999"))
+    parts = {
+        "dimensions": dimensions,
+        "timeDimensions": [*periods, *times],
+        "filters": filters,
+        "order": order,
+    }
+    return {"measures": [metric.name]} | {key: part for key, part in parts.items() if part}
+
+
+def _filter(member: str | None, operator: str, *values: Cell) -> dict[str, Any]:
+    return {"member": member, "operator": operator} | ({"values": list(values)} if values else {})
+
+
+def _equals(member: str, values: object) -> dict[str, Any]:
+    listed = values if isinstance(values, list) else [values]
+    texts = [cell_text(value) for value in listed if value is not None]
+    tests = [_filter(member, "equals", *texts)] if texts else []
+    if None in listed:
+        tests.append(_filter(member, "notSet"))
+    return tests[0] if len(tests) == 1 else {"or": tests}
+
+
+def _rows(reply: dict[str, Any], names: list[str]) -> list[list[Cell]]:
+    data = reply.get("data")
+    if not isinstance(data, list) or not all(
+        isinstance(row, dict) and row.keys() >= {*names} for row in data
+    ):
+        raise AgentFailure(f"the reply has no `data` with {', '.join(names)} in each row")
+    return [[(text := cell_text(row[name])) and whole_characters(text) for name in names] for row in data]
+
+
+def _role(reply: dict[str, Any], name: str) -> Role:
+    for group in ("dimensions", "timeDimensions"):
+        try:
+            return "time" if reply["annotation"][group][name]["type"] == "time" else "label"
+        except (LookupError, TypeError):
+            continue
+    return "label"
+
+
+def connect(settings: CubeSettings, _root: Path) -> Provider:
+    return Cube(settings)

@@ -1,0 +1,103 @@
+"""What a kind of database supplies, so that one guard and one set of limits serve them all."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol
+
+import sqlglot
+from sqlglot.tokenizer_core import TokenType
+
+from evalrepo.errors import EvalrepoError
+
+Row = Sequence[object]
+Bound = dict[str, object] | tuple[object, ...]
+Failure = Literal["rejected", "error", "timeout"]
+
+
+class QueryFailed(Exception):
+    """Ends a query early. It never leaves this package: it becomes a `QueryResult`."""
+
+    def __init__(self, status: Failure, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Cursor(NamedTuple):
+    columns: Sequence[str]
+    fetch: Callable[[int], Sequence[Row]]
+
+
+class Connection(Protocol):
+    def execute(self, sql: str, values: Bound) -> AbstractContextManager[Cursor]:
+        """Run in a transaction that is rolled back. The driver's errors become `QueryFailed`."""
+
+    def interrupt(self) -> None:
+        """Called from another thread."""
+
+    def close(self) -> None: ...
+
+
+class Database(Protocol):
+    dialect: str
+    enforces_read_only: bool
+    paramstyle: str
+
+    def connect(self) -> Connection:
+        """A new connection on which `setup` has run."""
+
+    def close(self) -> None: ...
+
+
+def database_file(name: str, root: Path) -> Path:
+    path = (root / name).absolute()
+    if not path.is_file():
+        raise EvalrepoError(
+            f"the warehouse's database file {name} does not exist",
+            fix="Correct `warehouse.url`: three slashes start a path from the repository's root, "
+            "and four an absolute one.",
+        )
+    return path
+
+
+_MARKERS = {
+    "qmark": "?",
+    "format": "%s",
+    "pyformat": "%({name})s",
+    "named": ":{name}",
+    "numeric": ":{number}",
+    "numeric_dollar": "${number}",
+}
+
+
+class Template:
+    """SQL cut at the placeholders that `parameters` names. Strings and comments hold none."""
+
+    def __init__(self, sql: str, parameters: Mapping[str, object], dialect: str) -> None:
+        self._parameters = parameters
+        self._names: list[str] = []
+        self._texts: list[str] = []
+        position = 0
+        for colon, word in pairwise(sqlglot.tokenize(sql, read=dialect) if parameters else ()):
+            name = sql[colon.end + 1 : word.end + 1]
+            if colon.token_type is TokenType.COLON and name in parameters:
+                self._texts.append(sql[position : colon.start])
+                self._names.append(name)
+                position = word.end + 1
+        self._texts.append(sql[position:])
+
+    def without_placeholders(self) -> str:
+        return " NULL ".join(self._texts)
+
+    def bind(self, paramstyle: str) -> tuple[str, Bound]:
+        # Drivers look for `%` only when they are given values.
+        doubled = self._names and paramstyle in ("format", "pyformat")
+        escape: Callable[[str], str] = (lambda text: text.replace("%", "%%")) if doubled else str
+        sql = escape(self._texts[0]) + "".join(
+            _MARKERS[paramstyle].format(name=name, number=number) + escape(text)
+            for number, (name, text) in enumerate(zip(self._names, self._texts[1:], strict=True), 1)
+        )
+        if paramstyle in ("named", "pyformat"):
+            return sql, {name: self._parameters[name] for name in self._names}
+        return sql, tuple(self._parameters[name] for name in self._names)

@@ -1,0 +1,241 @@
+"""Read a dbt project's metrics by running MetricFlow's `mf`."""
+
+import csv
+import json
+import os
+import re
+import shlex
+import shutil
+import threading
+from collections.abc import Sequence
+from contextlib import nullcontext
+from decimal import Decimal
+from pathlib import Path
+from subprocess import DEVNULL, STDOUT, Popen, TimeoutExpired
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from sqlglot import Dialect, exp
+
+from evalrepo.agents.processes import ending, kill_group
+from evalrepo.answers.table import Table, cell_text
+from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.metric import Metric, MetricQuery
+from evalrepo.grading.evidence import QueryResult
+from evalrepo.limits import ANSWER_BYTES
+from evalrepo.settings.environment import MetricFlowSettings
+from evalrepo.warehouses.database import QueryFailed
+from evalrepo.warehouses.provider import Provider, Role, check_size, typed_table
+from evalrepo.yamlfile.model import Plain
+
+# MetricFlow also indents the lines of a filter, which would change a value that has two.
+_WOULD_CHANGE = re.compile(r"\{[{%#]|[\x00-\x1f\x85\u2028\u2029\ud800-\udfff]")
+
+
+def arguments(metric: Metric, query: MetricQuery, adapter: str) -> list[str]:
+    asked = ["--metrics", _name(str(metric.name))]
+    if groups := ",".join(map(_name, query.by)):
+        asked += ["--group-by", groups, "--order", groups]
+    # --start-time and --end-time widen to the grain of the grouping. A filter does not.
+    time = f"{{{{ TimeDimension('{_name(metric.time or 'metric_time__day')}') }}}}"
+    bounds = ((">=", query.start), ("<=", query.end))
+    conditions = [f"{time} {sign} CAST('{day}' AS DATE)" for sign, day in bounds if day]
+    conditions += [_equals(name, values, adapter) for name, values in query.where.items()]
+    return asked + [part for condition in conditions for part in ("--where", condition)]
+
+
+def _name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
+        raise QueryFailed("rejected", f"{name!r} is not a name in MetricFlow, such as sale__region")
+    return name
+
+
+def _equals(name: str, values: object, adapter: str) -> str:
+    kind = "Dimension" if "__" in name or name == "metric_time" else "Entity"
+    column = f"{{{{ {kind}('{_name(name)}') }}}}"
+    listed = values if isinstance(values, list) else [values]
+    literals = ", ".join(_literal(value, adapter) for value in listed if value is not None)
+    tests = [f"{column} IN ({literals})"] if literals else []
+    if None in listed:
+        tests.append(f"{column} IS NULL")
+    return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"
+
+
+def _literal(value: object, adapter: str) -> str:
+    if isinstance(value, Plain):
+        return str(Decimal(value))
+    text = str(cell_text(value))
+    if isinstance(value, bool):
+        return text
+    if found := _WOULD_CHANGE.search(text):
+        raise QueryFailed(
+            "rejected", f"MetricFlow would change the value {text!r}, since it holds {found[0]!r}"
+        )
+    dialect = Dialect.get(adapter)
+    if dialect is None and re.search(r"['\\]", text):
+        raise QueryFailed("rejected", f"it is not known how {adapter} quotes the value {text!r}")
+    return exp.Literal.string(text).sql(dialect)
+
+
+_DECORATION = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]|(?m:^.*Initiating query.*\n?)")  # colours, and the spinner
+_GRAIN = re.compile(r"__(\w*second|minute|hour|day|week|month|quarter|year)$", re.I)
+_CLOSED = "MetricFlow was closed before the query ended"
+
+
+class MetricFlow:
+    def __init__(
+        self, settings: MetricFlowSettings, command: list[str], project: Path, env: dict[str, str]
+    ) -> None:
+        self._settings, self._command, self._project, self._env = settings, command, project, env
+        self._adapter: str | QueryFailed | None = None
+        self._turn = threading.Lock()
+        self._starting = threading.Lock()
+        self._running: set[Popen[bytes]] = set()
+        self._closed = False
+        # Removed on closing, since the thread that wrote there may never run again.
+        self._scratch = TemporaryDirectory(prefix="evalrepo-mf-", ignore_cleanup_errors=True)
+
+    def read(self, metric: Metric, query: MetricQuery) -> QueryResult:
+        shown = shlex.join(["mf", "query", "--metrics", str(metric.name)])
+        try:
+            adapter = self._parsed()
+            asked = ["query", *arguments(metric, query, adapter)]
+            shown = shlex.join(["mf", *asked])
+            # One process at a time may open a DuckDB file.
+            with self._turn if adapter == "duckdb" else nullcontext():
+                return QueryResult(shown, table=self._query(asked, [*query.by, str(metric.name)]))
+        except QueryFailed as failure:
+            return QueryResult(shown, status=failure.status, error=str(failure))
+
+    def probe(self) -> tuple[bool, str]:
+        try:
+            adapter = self._parsed()
+            said = self._run("mf", [*self._command, "health-checks"])
+        except QueryFailed as failure:
+            return False, str(failure)
+        if "SUCCESS" not in said.upper() or "FAIL" in said.upper():  # it exits 0 either way
+            return False, said
+        return True, f"MetricFlow reaches {adapter}"
+
+    def close(self) -> None:
+        with self._starting:
+            self._closed = True
+            running = list(self._running)
+        for process in running:
+            kill_group(process)
+            process.wait()
+        self._scratch.cleanup()
+
+    def _parsed(self) -> str:
+        """The project's adapter, once its manifests are fresh. A failure is not tried for every question."""
+        with self._turn:
+            if self._adapter is None:
+                try:
+                    self._adapter = self._parse()
+                except QueryFailed as failure:
+                    self._adapter = failure
+        if isinstance(self._adapter, QueryFailed):
+            raise self._adapter
+        return self._adapter
+
+    def _parse(self) -> str:
+        if self._settings.parse:
+            *before, mf = self._command
+            self._run("dbt parse", [*before, os.path.join(os.path.dirname(mf), "dbt"), "--quiet", "parse"])
+        try:
+            manifest = json.loads((self._project / "target/manifest.json").read_bytes())
+            return str(manifest["metadata"]["adapter_type"])
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            why = f"the project's target/manifest.json, which `dbt parse` writes, cannot be read: {error}"
+            raise QueryFailed("error", why) from None
+
+    def _query(self, asked: list[str], names: list[str]) -> Table:
+        # With no rows `mf` writes no file, so an earlier one must never be in its place.
+        path = Path(self._scratch.name, f"{os.urandom(8).hex()}.csv")
+        limit = str(self._settings.max_rows + 1)
+        said = self._run("mf", [*self._command, *asked, "--limit", limit, "--csv", str(path)])
+        if not path.exists():
+            if "empty result" not in said:
+                raise QueryFailed("error", f"mf wrote no result: {said}")
+            return typed_table(names, ["label"] * len(names), [])
+        try:
+            check_size("metricflow", self._settings, size=path.stat().st_size)
+            with path.open(encoding="utf-8", newline="") as file:
+                header, *rows = csv.reader(file, strict=True)
+        except (OSError, ValueError, csv.Error) as error:
+            raise QueryFailed("error", f"the result of mf cannot be read: {error}") from None
+        finally:
+            path.unlink(missing_ok=True)
+        check_size("metricflow", self._settings, rows=len(rows))
+        places = _places(header, names, rows)
+        roles: list[Role] = ["time" if _GRAIN.search(header[place]) else "label" for place in places[:-1]]
+        return typed_table(
+            names, [*roles, "measure"], [[row[each] or None for each in places] for row in rows]
+        )
+
+    def _run(self, what: str, argv: list[str]) -> str:
+        with TemporaryFile() as output:
+            process = self._start(what, argv, output.fileno())
+            try:
+                process.wait(seconds := self._settings.timeout)
+            except TimeoutExpired:
+                why = f"{what} did not end within {seconds:g} s (`metricflow.timeout`)"
+                raise QueryFailed("timeout", why) from None
+            finally:
+                kill_group(process)
+                process.wait()
+                self._running.discard(process)
+            output.seek(0)
+            said = _DECORATION.sub(b"", output.read(ANSWER_BYTES))
+        if self._closed:
+            raise QueryFailed("error", _CLOSED)
+        if process.returncode:
+            refused = b"query resolution" in said
+            raise QueryFailed(
+                "rejected" if refused else "error", f"{what} {ending(process.returncode, said)}"
+            )
+        return said.decode(errors="replace").strip()
+
+    def _start(self, what: str, argv: list[str], output: int) -> Popen[bytes]:
+        with self._starting:
+            if self._closed:
+                raise QueryFailed("error", _CLOSED)
+            try:
+                process = Popen(
+                    argv,
+                    cwd=self._project,
+                    env=self._env,
+                    stdin=DEVNULL,
+                    stdout=output,
+                    stderr=STDOUT,
+                    start_new_session=True,
+                )
+            except (OSError, ValueError) as error:
+                raise QueryFailed("error", f"{what} could not be started: {error}") from None
+            self._running.add(process)
+            return process
+
+
+def _places(header: list[str], names: list[str], rows: Sequence[list[str]]) -> list[int]:
+    """`mf` orders the columns its own way, and adds the grain to a time dimension that had none."""
+    given = [name.lower() for name in header]
+    known = {_GRAIN.sub("", name): place for place, name in enumerate(given)}
+    known |= {name: place for place, name in enumerate(given)}
+    if any(name.lower() not in known for name in names) or any(len(row) != len(header) for row in rows):
+        raise QueryFailed("error", f"mf gave {', '.join(header)}, not whole rows of {', '.join(names)}")
+    return [known[name.lower()] for name in names]
+
+
+def connect(settings: MetricFlowSettings, root: Path) -> Provider:
+    project = (root / os.path.expanduser(settings.project)).absolute()
+    if not (project / "dbt_project.yml").is_file():
+        fix = "Set `metricflow.project` to the dbt project's folder."
+        raise EvalrepoError(f"there is no dbt_project.yml in {settings.project}", fix=fix)
+    name, *rest = settings.command
+    if not (program := shutil.which(root / os.path.expanduser(name) if "/" in name else name)):
+        fix = "Install dbt-metricflow and your dbt adapter, then put mf on PATH or set `metricflow.command`."
+        raise EvalrepoError(f"MetricFlow's program {name} was not found", fix=fix)
+    env = {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false", **os.environ}
+    env |= {"DBT_PROJECT_DIR": str(project), "DBT_TARGET_PATH": "target", "PYTHONUTF8": "1"}
+    if settings.profiles:
+        env["DBT_PROFILES_DIR"] = str((root / os.path.expanduser(settings.profiles)).absolute())
+    return MetricFlow(settings, [os.path.abspath(program), *rest], project, env)

@@ -1,0 +1,144 @@
+"""Hold a document against a model, and say everything that is wrong with it in an analyst's words."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from evalrepo.errors import Location, Problem
+from evalrepo.names import did_you_mean
+from evalrepo.yamlfile.document import Document, KeyPath
+from evalrepo.yamlfile.model import Model, Unknown
+
+M = TypeVar("M", bound=Model)
+
+_WANTED = {
+    "string_type": "text",
+    "int_type": "a whole number",
+    "int_parsing": "a whole number",
+    "int_from_float": "a whole number",
+    "float_type": "a number",
+    "float_parsing": "a number",
+    "bool_type": "true or false",
+    "bool_parsing": "true or false",
+    "list_type": "a list",
+    "tuple_type": "a list",
+    "dict_type": "a mapping of keys to values",
+    "model_type": "a mapping of keys to values",
+}
+_BOUNDS = {"greater_than": "more than", "greater_than_equal": "at least", "less_than_equal": "at most"}
+
+
+def check(
+    model: type[M],
+    data: Any,
+    documents: Sequence[Document],
+    *,
+    at: KeyPath = (),
+    excuse: Callable[[Any], bool] = lambda value: False,
+) -> tuple[M | None, list[Problem]]:
+    """Validate `data`, which stands at `at` in the documents; the first that has a key is blamed for it.
+
+    A fault in a value for which `excuse` holds is not reported, though there is then no model.
+    """
+    try:
+        return model.model_validate(data), []
+    except ValidationError as error:
+        faults = error.errors()
+    # A model's rules across keys run only once each key is right. Look again without the unknown keys.
+    unknown = [fault["loc"] for fault in faults if fault["type"] == "extra_forbidden"]
+    if unknown:
+        try:
+            model.model_validate(_without(data, set(unknown), ()))
+        except ValidationError as error:
+            faults += [fault for fault in error.errors() if fault.get("ctx", {}).get("key")]
+    misspelt = {
+        (fault["loc"][:-1], _suggestion(fault)) for fault in faults if fault["type"] == "extra_forbidden"
+    }
+    problems = [
+        _problem(fault, documents, at)
+        for fault in faults
+        if not excuse(fault["input"])
+        and not (fault["type"] == "missing" and (fault["loc"][:-1], _meant(fault["loc"][-1])) in misspelt)
+    ]
+    return None, list(dict.fromkeys(problems))
+
+
+def salvage(model: type[M], data: Any) -> M | None:
+    """The model, if unknown keys are all that is wrong with `data`: for finding its other faults."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        unknown = {fault["loc"] for fault in error.errors() if fault["type"] == "extra_forbidden"}
+    return check(model, _without(data, unknown, ()), [])[0] if unknown else None
+
+
+def _without(data: Any, paths: set[tuple[str | int, ...]], here: tuple[str | int, ...]) -> Any:
+    if isinstance(data, dict):
+        return {
+            key: _without(item, paths, (*here, key))
+            for key, item in data.items()
+            if (*here, key) not in paths
+        }
+    if isinstance(data, list):
+        return [_without(item, paths, (*here, index)) for index, item in enumerate(data)]
+    return data
+
+
+def _meant(key: str | int) -> str:
+    return f"Did you mean {key!r}?"
+
+
+def _suggestion(fault: ErrorDetails) -> str:
+    key, unknown = str(fault["loc"][-1]), fault["input"]
+    assert isinstance(unknown, Unknown)
+    if unknown.value is None and key[:1].isdigit():
+        return "Inside { } a comma ends the value: put a number with commas in quotes."
+    return did_you_mean(key, unknown.valid_keys, "keys here")
+
+
+def _problem(fault: ErrorDetails, documents: Sequence[Document], at: KeyPath) -> Problem:
+    kind, context = fault["type"], fault.get("ctx", {})
+    path = (*at, *fault["loc"], *([context["key"]] if context.get("key") else []))
+    by_key = kind in ("extra_forbidden", "unknown_key")
+    places = [document.find(path, key=by_key) for document in documents]
+    where: Location | None = max(places, key=lambda place: place[1])[0] if places else None
+    name = next((f"`{step}`" for step in reversed(path) if isinstance(step, str)), "the file")
+    if path and isinstance(path[-1], int):
+        name = f"an item of {name}"
+    given = fault["input"]
+
+    if kind == "extra_forbidden":
+        return Problem(f"unknown key {path[-1]!r}", where, _suggestion(fault))
+    if kind == "unknown_key":
+        return Problem(f"unknown key {path[-1]!r}", where, context["fix"])
+    if kind == "missing":
+        return Problem(f"{name} is missing", where, "Add it.")
+    if kind == "invalid":
+        message = context["message"]
+        return Problem(name + message[2:] if message.startswith("it ") else message, where, context["fix"])
+    if given is None and not path:
+        return Problem("the file is empty", where, "Fill it in, or delete it.")
+    if given is None:
+        return Problem(f"{name} is empty", where, "Fill it in. Text that starts with # needs quotes.")
+    if kind == "literal_error":
+        choices = [choice.strip(" '") for choice in context["expected"].replace(" or ", ", ").split(",")]
+        return Problem(
+            f"{name} cannot be {_shown(given)}", where, did_you_mean(str(given), choices, "choices")
+        )
+    if kind == "too_short":
+        return Problem(f"{name} is empty", where, "Fill it in.")
+    if kind in _BOUNDS:
+        [bound] = context.values()
+        return Problem(f"{name} must be {_BOUNDS[kind]} {bound:,g}, not {_shown(given)}", where)
+    if kind in _WANTED:
+        fix = "If this is text, put it in quotes." if kind == "string_type" else None
+        return Problem(f"{name} must be {_WANTED[kind]}, not {_shown(given)}", where, fix)
+    return Problem(f"{name}: {fault['msg'][0].lower()}{fault['msg'][1:]}", where)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    return repr(str(value)[:80])

@@ -1,0 +1,231 @@
+"""Merge the text of two versions, entry by entry, so that both sides' comments and layout survive.
+
+Where both sides changed one line, one side's line stands in. The caller then corrects its data.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import TypeVar
+
+from evalrepo.yamlfile.layout import BLOCK, FLOW, Entry, Layout, shifted
+from evalrepo.yamlfile.tree import identity
+
+
+def merged_order(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> list[str]:
+    """All names of both sides: ours, with what they added or moved put after its neighbour."""
+    in_base, in_ours = set(base), set(ours)
+    blocks = SequenceMatcher(None, base, theirs, autojunk=False).get_matching_blocks()
+    unmoved = {name for start, _, size in blocks for name in base[start : start + size]}
+    following: dict[str | None, list[str]] = {}
+    neighbour = None
+    for name in theirs:
+        if name in in_ours and (name in unmoved or name not in in_base):
+            neighbour = name
+        else:
+            following.setdefault(neighbour, []).append(name)
+    placed = {name for names in following.values() for name in names}
+    at_the_end = following.pop(neighbour, [])
+    order, waiting, in_theirs = [], following.get(None, []), set(theirs)
+    for name in ours:
+        if name in placed:
+            continue
+        if name in in_base or name in in_theirs:  # where both added at one place, ours come first
+            order += waiting
+            waiting = following.get(name, [])
+        order.append(name)
+    return order + waiting + at_the_end
+
+
+T = TypeVar("T")
+
+
+@dataclass
+class _Part:
+    """An entry's lines, moved to column 0. Those from `start` to its head are comments and blanks."""
+
+    layout: Layout
+    entry: Entry
+    start: int
+
+    @cached_property
+    def column(self) -> int:
+        return self.layout.column(self.entry.head)
+
+    @cached_property
+    def bottom(self) -> int:
+        return self.layout.bottom(self.entry)
+
+    def lines(self, start: int, end: int) -> str:
+        return shifted(self.layout.text[start:end], -self.column)
+
+    @property
+    def lead(self) -> str:
+        return self.lines(self.start, self.layout.line_start(self.entry.head))
+
+    @cached_property
+    def body(self) -> str:
+        return self.lines(self.entry.head, self.bottom)
+
+    @cached_property
+    def children(self) -> "dict[str, _Part]":
+        """Empty unless the value is a block whose entries can be told apart."""
+        layout, parts = self.layout, {}
+        entries = layout.entries(self.entry.node) if self.entry.node.style in BLOCK else []
+        start = layout.next_line(self.entry.mark)
+        for entry in entries:
+            part = _Part(layout, entry, min(start, layout.line_start(entry.head)))
+            parts[identity(entry.node.data) if entry.key is None else entry.key] = part
+            start = part.bottom
+        return parts if len(parts) == len(entries) else {}
+
+    @property
+    def opening(self) -> str:
+        """What stands before the first child: `expect:` and its line end, or `- `."""
+        first = next(iter(self.children.values()))
+        return self.layout.text[
+            self.entry.head : first.start if first.start > self.entry.head else first.entry.head
+        ]
+
+    @property
+    def tail(self) -> str:
+        last = (
+            [*self.children.values()][-1].bottom if self.children else self.layout.next_line(self.entry.end)
+        )
+        return self.lines(last, self.bottom)
+
+    @property
+    def comments(self) -> Counter[str]:
+        return Counter(self.layout.comments(self.entry.node, self.entry.head, self.bottom))
+
+
+class _File(_Part):
+    """The whole file. All above the first key is its opening, and all below the last is its tail."""
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout, Entry(None, layout.root, 0, len(layout.text), layout.root.end), 0)
+        self.bottom = len(layout.text)
+
+
+def weave(base: Layout | None, ours: Layout, theirs: Layout) -> bytes:
+    """All three must have the same line ends."""
+    lead, body = _entry(_File(base) if base else None, _File(ours), _File(theirs))
+    unchanged = base and ours.encode("\n") == base.encode("\n")
+    return (theirs if unchanged else ours).encode(lead + body)
+
+
+def _pick(base: T, ours: T, theirs: T) -> T:
+    return theirs if ours == base else ours
+
+
+def _entry(base: _Part | None, ours: _Part, theirs: _Part) -> tuple[str, str]:
+    """Comments that need a new place above the entry, and the entry."""
+    if ours.body == theirs.body or (base and base.body in (ours.body, theirs.body)):
+        return "", _pick(base.body if base else "", ours.body, theirs.body)
+    if ours.children and theirs.children and ours.entry.node.style == theirs.entry.node.style:
+        return "", _collection(base, ours, theirs)
+    return _leaf(base, ours, theirs)
+
+
+def _collection(base: _Part | None, ours: _Part, theirs: _Part) -> str:
+    old, mine, other = base.children if base else {}, ours.children, theirs.children
+    shaped = base if base and old else ours
+    indent = _pick(
+        *(next(iter(part.children.values())).column - part.column for part in (shaped, ours, theirs))
+    )
+    in_line = _pick(*(part.opening[-1:] == " " for part in (shaped, ours, theirs)))
+    was_there = set(old) or _names(base)
+    text = ""
+    for name in merged_order(list(old), list(mine), list(other)):
+        if name in mine and name in other:
+            before = old.get(name)
+            moved, body = _entry(before, mine[name], other[name])
+            text += _lines(before.lead if before else "", mine[name].lead, other[name].lead) + moved + body
+            continue
+        part = mine.get(name) or other[name]
+        # Tags that one side added outlive the other side's removal of the key.
+        if name not in was_there or (name in old and _names(part) - _names(old[name])):
+            text += part.lead + part.body
+    text = shifted(text, indent)
+    openings = base.opening if base and old else "", ours.opening, theirs.opening
+    if isinstance(ours, _File):
+        text = _lines(*openings) + text
+    elif in_line and "#" not in _opening(*openings, newline=""):
+        text = "-" + text[1:] if text.startswith("  ") else f"-{ours.layout.newline}{text}"
+    else:
+        text = _opening(*openings, newline=ours.layout.newline) + text
+    return text + _lines(base.tail if base else "", ours.tail, theirs.tail)
+
+
+def _names(part: _Part | None) -> set[str]:
+    data = part.entry.node.data if part else None
+    return (
+        set(data) if isinstance(data, dict) else set(map(identity, data)) if isinstance(data, list) else set()
+    )
+
+
+def _opening(*sides: str, newline: str) -> str:
+    heads, remarks = zip(*(re.split(r"(?=\s#)|$", side.rstrip(), maxsplit=1) for side in sides), strict=True)
+    head = _pick(*heads)
+    return str(head + _remark(*remarks) + newline)
+
+
+def _remark(base: str, ours: str, theirs: str) -> str:
+    return (
+        _pick(base, ours, theirs)
+        if base in (ours, theirs) or ours.strip() == theirs.strip()
+        else ours + theirs
+    )
+
+
+def _lines(base: str, ours: str, theirs: str) -> str:
+    """Comment lines. Where both sides reworded one, both wordings stay."""
+    if ours == theirs or base in (ours, theirs):
+        return _pick(base, ours, theirs)
+    old, mine, other = (_numbered(text) for text in (base, ours, theirs))
+    order = merged_order(list(old), list(mine), list(other))
+    return "".join(
+        mine.get(name) or other[name] for name in order if name not in old or (name in mine and name in other)
+    )
+
+
+def _numbered(text: str) -> dict[str, str]:
+    seen: Counter[str] = Counter()
+    lines = {}
+    for line in text.splitlines(keepends=True):
+        seen[line.strip()] += 1
+        lines[f"{seen[line.strip()]} {line.strip()}"] = line
+    return lines
+
+
+def _leaf(base: _Part | None, ours: _Part, theirs: _Part) -> tuple[str, str]:
+    def worth(part: _Part) -> tuple[bool, ...]:
+        node = part.entry.node
+        changed = not base or node.data != base.entry.node.data
+        # A block has room for both sides' changes, unless another kind of value is to replace it.
+        roomy = node.style in BLOCK and (
+            changed or type(ours.entry.node.data) is type(theirs.entry.node.data)
+        )
+        return roomy, changed, node.style in FLOW, not base or part.comments != base.comments
+
+    kept, dropped = (theirs, ours) if worth(theirs) > worth(ours) else (ours, theirs)
+    body, old = kept.body, base.comments if base else Counter()
+    missing = dropped.comments - old - kept.comments
+    start, end, own = kept.layout.remark(kept.entry)
+    if not isinstance(kept, _File) and (not kept.children or kept.opening.endswith("\n")):
+        was = base.layout.remark(base.entry).text if base else ""
+        other = dropped.layout.remark(dropped.entry).text
+        # A comment that went to another of the entry's lines is neither deleted nor new.
+        was = "" if was.strip() in kept.comments & dropped.comments else was
+        other = was if other.strip() in kept.comments | old else other
+        text = kept.layout.text
+        body = shifted(
+            text[kept.entry.head : start] + _remark(was, own, other) + text[end : kept.bottom], -kept.column
+        )
+        missing -= Counter([other.lstrip()])
+    for deleted in map(re.escape, old.keys() - dropped.comments.keys()):
+        body = re.sub(rf"(?m)^[ \t]*+{deleted}\r?\n|(?<![ \t])[ \t]++{deleted}(?=\r?$)", "", body)
+    return "".join(comment + kept.layout.newline for comment in missing.elements()), body

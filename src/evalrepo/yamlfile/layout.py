@@ -1,0 +1,170 @@
+"""Where a file's keys, items and comments stand in its text."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from evalrepo.errors import raise_errors
+from evalrepo.yamlfile.document import Document, Node
+
+BLOCK, FLOW, BLOCK_TEXT = ("-", ":"), ("[", "{"), ("|", ">")
+
+_BIG_ENDIAN = (codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_DASH = re.compile(r"(?:\s|#.*|&\S+)*+-")
+_COLON = re.compile(r"(?:\s*:)?")
+_COMMENT_LINE = re.compile(r"\s*?^([ \t]*)#.*\n", re.M)
+_COMMENT = re.compile(r"#[^\r\n]*")
+_CLOSING_COMMENT = re.compile(r"[ \t]+#[^\r\n]*")
+_BLOCK_HEADER = re.compile(r"[|>][-+\d]*")
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    text: str = ""
+
+
+class Entry(NamedTuple):
+    """A key with its value, or a list's item."""
+
+    key: str | None
+    node: Node
+    head: int  # at the key or the dash
+    mark: int  # after the colon or the dash
+    end: int  # after the value
+
+
+class Layout:
+    """`text` always ends in a line end, so that the last line is like any other."""
+
+    def __init__(self, data: bytes, path: str) -> None:
+        document = Document.of(data, path)
+        raise_errors(document.problems)
+        self.data, self.path, self.root = data, path, document.root
+        self.newline = "\r\n" if document.text.partition("\n")[0].endswith("\r") else "\n"
+        self.ends_line = document.text[-1:] in ("", "\n")
+        self.text = document.text + ("" if self.ends_line else self.newline)
+        self._entries: dict[int, list[Entry]] = {}
+
+    def encode(self, text: str) -> bytes:
+        """In this file's encoding, and with a last line end only if it has one."""
+        text = text if self.ends_line else text.removesuffix("\n").removesuffix("\r")
+        encoding = json.detect_encoding(self.data)
+        if self.data.startswith(_BIG_ENDIAN):
+            return f"\ufeff{text}".encode(f"{encoding}-be")
+        return text.encode(encoding)
+
+    def spliced(self, splices: Iterable[Splice]) -> bytes:
+        parts, done = [], 0
+        for start, end, text in sorted(splices, key=lambda splice: splice[:2]):
+            parts += [self.text[done:start], re.sub(r"\r?\n", self.newline, text)]
+            done = max(done, end)
+        return self.encode("".join(parts) + self.text[done:])
+
+    @property
+    def whole(self) -> Entry:
+        return Entry(None, self.root, self.root.start, self.root.start, self.root.end)
+
+    def entries(self, node: Node) -> list[Entry]:
+        if id(node) not in self._entries:
+            self._entries[id(node)] = list(self._read_entries(node))
+        return self._entries[id(node)]
+
+    def _read_entries(self, node: Node) -> Iterator[Entry]:
+        for key, value in node.pairs():
+            mark = self.past(_COLON, key.end)
+            yield Entry(key.data, value, key.start, mark, self._end(value, mark))
+        end = node.start
+        for item in node.children if node.style in ("-", "[") else ():
+            mark = self.past(_DASH, end) if node.style == "-" else item.start
+            end = self._end(item, mark)
+            yield Entry(None, item, mark - (node.style == "-"), mark, end)
+
+    def _end(self, node: Node, mark: int) -> int:
+        if node.style in BLOCK:
+            return self.entries(node)[-1].end
+        if node.style not in BLOCK_TEXT:
+            return mark if node.start == node.end else node.end
+        # The parser's mark lies beyond the blank lines that follow, which only `|+` makes part of the text.
+        written = self.text[node.start : node.end]
+        kept = "+" in self.text[node.start : self._header_end(node)]
+        return self.line_end(node.start + len(written if kept else written.rstrip()) - 1)
+
+    def _header_end(self, node: Node) -> int:
+        return self.past(_BLOCK_HEADER, self.text.index(node.style, node.start))
+
+    def past(self, pattern: re.Pattern[str], index: int) -> int:
+        match = pattern.match(self.text, index)
+        return match.end() if match else index
+
+    def line_start(self, index: int) -> int:
+        return self.text.rfind("\n", 0, index) + 1
+
+    def next_line(self, index: int) -> int:
+        return self.text.find("\n", index) + 1 or len(self.text)
+
+    def line_end(self, index: int) -> int:
+        end = self.next_line(index) - 1
+        return end - (self.text[end - 1 : end] == "\r")
+
+    def column(self, index: int) -> int:
+        return index - self.line_start(index)
+
+    def starts_line(self, index: int) -> bool:
+        return not self.text[self.line_start(index) : index].strip()
+
+    def top(self, entry: Entry) -> int:
+        """The start of an entry's lines, with the comment right above it."""
+        top, column = self.line_start(entry.head), self.column(entry.head)
+        while top:
+            above = self.line_start(top - 1)
+            comment = _COMMENT_LINE.match(self.text, above, top)
+            if not comment or len(comment[1]) > column:
+                break
+            top = above
+        return top
+
+    def bottom(self, entry: Entry) -> int:
+        """The end of an entry's lines, with the comments indented beneath it."""
+        bottom, column = self.next_line(entry.end), self.column(entry.head)
+        while (comment := _COMMENT_LINE.match(self.text, bottom)) and len(comment[1]) > column:
+            bottom = comment.end()
+        return bottom
+
+    def remark(self, entry: Entry) -> Splice:
+        """The comment that closes an entry's line, with the spaces before it, or the place for one."""
+        style = entry.node.style
+        start = (
+            entry.mark
+            if style in BLOCK
+            else self._header_end(entry.node)
+            if style in BLOCK_TEXT
+            else entry.end
+        )
+        end = self.past(_CLOSING_COMMENT, start)
+        return Splice(start, end, self.text[start:end])
+
+    def comments(self, node: Node, start: int, end: int) -> list[str]:
+        """All comments in a stretch of text that holds this value."""
+        found = []
+        for scalar in _scalars(node):
+            opening = self.line_end(scalar.start) if scalar.style in BLOCK_TEXT else scalar.start
+            found += _COMMENT.findall(self.text, start, opening)
+            start = scalar.end
+        return found + _COMMENT.findall(self.text, start, end)
+
+
+def _scalars(node: Node) -> Iterator[Node]:
+    if node.style not in BLOCK + FLOW and node.start < node.end:
+        yield node
+    for child in node.children:
+        yield from _scalars(child)
+
+
+def shifted(lines: str, by: int) -> str:
+    """Whole lines, moved to the right or the left."""
+    if by >= 0:
+        return re.sub(r"(?m)^(?=[^\r\n])", " " * by, lines)
+    return re.sub(rf"(?m)^ {{1,{-by}}}", "", lines)

@@ -1,0 +1,101 @@
+from datetime import date
+from decimal import Decimal
+from itertools import permutations
+from random import Random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evalrepo.answers.table import Table
+from evalrepo.answers.tables.cells import TableRules
+from evalrepo.answers.tables.compare import compare_tables
+from evalrepo.answers.tolerance import Tolerance
+
+AMOUNT = st.integers(-2, 3)
+ROW = st.tuples(st.sampled_from(["a", "a", "a", None]), AMOUNT, AMOUNT)
+TOLERANCES = st.sampled_from(
+    [Tolerance(), Tolerance(absolute=Decimal(1)), Tolerance(absolute=Decimal(2)), Tolerance(Decimal("1.5"))]
+)
+
+
+@settings(derandomize=True, max_examples=400, deadline=None)
+@given(st.lists(st.tuples(ROW, st.integers(-2, 2), st.integers(-1, 1)), min_size=1, max_size=5), TOLERANCES)
+def test_the_verdict_is_that_of_trying_every_pairing(nudged, tolerance):
+    trusted = [row for row, _, _ in nudged]
+    observed = [(key, x + dx, y + dy) for (key, x, y), dx, dy in reversed(nudged)]
+
+    def fits(one, other):
+        return one[0] == other[0] and all(
+            tolerance.allows(Decimal(one[n]), Decimal(other[n])) for n in (1, 2)
+        )
+
+    possible = any(all(map(fits, order, trusted)) for order in permutations(observed))
+    difference = compare_tables(Table.of("kxy", observed), Table.of("kxy", trusted), TableRules(tolerance))
+    assert difference.outcome == ("same" if possible else "wrong_rows")
+    assert possible != bool(difference.missing_count + difference.extra_count + difference.differing_count)
+
+
+def test_columns_with_the_same_values_are_told_apart_by_their_rows():
+    trusted = Table.of(["a", "b", "c"], [[1, 2, "x"], [2, 3, "y"], [3, 1, "z"]])
+    observed = Table.of(["p", "q", "r"], [[2, 1, "x"], [3, 2, "y"], [1, 3, "z"]])
+    assert compare_tables(observed, trusted, TableRules(Tolerance())).outcome == "same"
+
+
+@pytest.mark.parametrize(
+    ("name", "trusted", "written", "rules", "same"),
+    [
+        ("code", ["0042"], ["0042"], {}, True),
+        ("code", ["0042"], ["42"], {}, False),
+        ("x", ["12%"], ["12.0 %"], {}, True),
+        ("x", ["12%"], ["$12"], {}, False),
+        ("x", ["0.5%"], ["50%"], {}, False),
+        ("x", ["$12"], ["€12"], {}, False),
+        ("x", ["$12"], ["12%"], {}, False),
+        ("x", ["$1.2 million", "$900"], ["1,200,000", "900"], {}, True),
+        ("x", ["12", "n/a"], ["12.0", "N/A"], {}, True),
+        ("churn", [0.12, 0.5], ["12%", "50%"], {}, True),
+        ("churn", [0.12, 0.5], ["0.12%", "0.5%"], {}, False),
+        ("churn_pct", [0.12, 0.5], ["12%", "50%"], {}, False),
+        ("churn", [12.5, 0.5], ["12.5%", "0.5%"], {}, True),
+        ("margin", [0.12], ["12%"], {"unit": "USD", "scale": "millions"}, True),
+        ("x", [5000.0, 0.5], ["5,000,000,000", "500,000"], {"scale": "millions"}, True),
+        ("x", [1200.5, 1200.0], ["1.200,50", "1.200"], {"locale": "de"}, True),
+        ("x", [float("nan"), None, 1e30], ["NaN", "", "1e30"], {}, True),
+        ("x", [1.0], ["1e999999999"], {}, False),
+        ("tax", [0.5], ["$0.50"], {}, True),
+        ("growth", [12.5], ["12.5%"], {"unit": "USD"}, True),
+        ("month", [202601], ["202602"], {}, False),
+        ("sales_last_year", [10000], ["10,001"], {}, True),
+        ("x", [date(2026, 1, 1), date(2026, 2, 1)], ["Jan 2026", "2026-02"], {}, True),
+        ("x", [date(2026, 1, 1), date(2026, 1, 2)], ["Jan 2026", "2026-01-02"], {}, False),
+    ],
+)
+def test_written_cells(name, trusted, written, rules, same):
+    rows = tuple((cell,) for cell in trusted)
+    table = Table((name,), rows) if isinstance(trusted[0], str) else Table.of([name], rows)
+    observed = Table((name,), tuple((cell,) for cell in written))
+    outcome = compare_tables(observed, table, TableRules(Tolerance(Decimal("0.001")), **rules)).outcome
+    assert outcome == ("same" if same else "wrong_rows")
+
+
+def test_a_text_column_does_not_stand_in_for_a_missing_amount():
+    trusted, observed = Table.of(["k", "n"], [["a", 1]]), Table.of(["k", "note"], [["a", "fine"]])
+    assert compare_tables(observed, trusted, TableRules(Tolerance())).missing_columns == ("n",)
+
+
+def test_a_column_too_few_among_many_alike_is_not_searched_for():
+    rows = [[(row + column) % 14 for column in range(14)] for row in range(14)]
+    observed = Table.of("x" * 13, [row[1:] for row in rows])
+    assert (
+        compare_tables(observed, Table.of("y" * 14, rows), TableRules(Tolerance())).outcome
+        == "missing_column"
+    )
+
+
+def test_many_rows_with_no_key_are_paired_within_the_tolerance():
+    chance = Random(1)
+    rows = [[chance.uniform(100, 110), chance.uniform(1, 1e6)] for _ in range(3000)]
+    noisy = [[each * chance.uniform(0.995, 1.005) for each in row] for row in rows]
+    rules = TableRules(Tolerance(Decimal("0.01")))
+    assert compare_tables(Table.of("xy", noisy), Table.of("xy", rows), rules).outcome == "same"

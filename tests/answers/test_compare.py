@@ -1,0 +1,48 @@
+from datetime import date
+from decimal import Decimal
+
+import pytest
+
+from evalrepo.answers.compare import compare
+from evalrepo.answers.tolerance import Tolerance
+from evalrepo.answers.types import Match, Number, Trusted
+
+
+def number(amount, **marks):
+    return Number(Decimal(amount), **marks)
+
+
+def trusted(amount, type="number", **keys):
+    return Trusted(Decimal(amount), type, **keys)
+
+
+@pytest.mark.parametrize(
+    ("observed", "expected", "failure"),
+    [
+        (number(7400, currency="$"), trusted(7400), None),
+        (number(18), trusted(-18), "wrong_value"),
+        (number("0.25"), trusted(25, "percent"), "wrong_value"),
+        (number(25), trusted(25, "percent"), None),
+        (number(25, percent=True), trusted("0.25", "ratio"), None),
+        (number(25, percent=True), trusted(25), None),
+        (number(25, percent=True), trusted(25, "count"), "wrong_unit"),
+        (number(5, currency="CAD"), trusted(5, "currency", unit="$"), None),
+        (number(5, currency="CAD"), trusted(5, "currency", unit="USD"), "wrong_unit"),
+        (number(12), trusted(12, scale="millions"), None),
+        (number(12_000_000), trusted(12, scale="millions"), None),
+        (number(12_000, scaled=True), trusted(12_000, scale="millions"), "wrong_value"),
+        (number("3.3"), trusted("3.3000000000000003", from_float=True), None),
+        (number("3.3"), trusted("3.3000000000000003"), "wrong_value"),
+        (number("1234567890123456.79"), trusted("1234567890123456.78"), "wrong_value"),
+        (date(2026, 1, 2), Trusted(date(2026, 1, 1), "date"), "wrong_value"),
+        ("new  YORK.", Trusted("New York", "text"), None),
+        ("York", Trusted("New York", "text"), "wrong_value"),
+    ],
+)
+def test_verdicts(observed, expected, failure):
+    assert compare(observed, expected, Tolerance()).failure == failure
+
+
+def test_differences_are_in_the_trusted_units():
+    match = compare(number(398_000_000), trusted(412, scale="millions"), Tolerance())
+    assert match == Match("wrong_value", "398", "-14", "-3.4")

@@ -1,0 +1,43 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from evalrepo.warehouses import warehouse as guarded_warehouse
+
+
+@pytest.mark.parametrize("sql", ["from '{}'", "from read_text('{}')", "from glob('{}')"])
+def test_no_other_file_can_be_read(connect, monkeypatch, tmp_path, sql):
+    monkeypatch.setattr(guarded_warehouse, "refusal", lambda *_, **__: None)
+    (tmp_path / "private.csv").write_text("a\n1\n")
+    result = connect(files="orders.csv").query(sql.format(tmp_path / "private.csv"))
+    assert (result.status, "disabled" in result.error) == ("rejected", True)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "pivot orders on store using sum(gross)",
+        "unpivot (select 1 a, 2 b) on a, b into name k value v",
+        "from orders select columns('^g')",
+        "summarize orders",
+    ],
+)
+def test_duckdbs_own_forms_of_query_run(connect, sql):
+    assert connect(url="duckdb:///shop.duckdb").query(sql).error is None
+
+
+def test_the_machines_time_zone_does_not_count(root):
+    script = """
+import pathlib, sys
+from evalrepo.warehouses.warehouse import WarehouseSettings, open_warehouse
+for setup in ([], ["set timezone = 'Europe/Berlin'"]):
+    warehouse = open_warehouse(WarehouseSettings(files="*.csv", setup=setup), pathlib.Path(sys.argv[1]))
+    print(*warehouse.query("select timestamptz '2026-01-31 23:30:00Z'").table.rows[0])
+    warehouse.close()
+"""
+    # With no zone files to look in, as on Windows and in slim containers.
+    variables = os.environ | {"TZ": "Asia/Tokyo", "PYTHONTZPATH": ""}
+    printed = subprocess.check_output([sys.executable, "-c", script, root], text=True, env=variables)
+    assert printed.split() == ["2026-01-31T23:30:00+00:00", "2026-02-01T00:30:00+01:00"]
