@@ -19,7 +19,7 @@ TYPICAL = {
 }
 # Each is repeated to the size. The first two hold no value, so the limit on values cannot end them early.
 SHAPES = {
-    "prose": "The ledger was checked and the entries were in order. ",
+    "prose": "The state was checked and the entries were in order. ",
     "names with digits": "A1 v2 Q3 ",
     "sentences with numbers": "Net sales were $9,310 in the north and $8,200 in the south. ",
     "numbers alone": "1 2 3 ",

@@ -47,7 +47,7 @@ class NotFound(EvalrepoError):
     """What was named does not exist."""
 
 
-class Clash(EvalrepoError):
+class Conflict(EvalrepoError):
     """The request is sound, and the repository's present state is against it."""
 
 

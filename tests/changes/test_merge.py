@@ -38,7 +38,7 @@ def merge(base, ours, theirs, path=PATH):
         (("A?", "Ay?  # clearer"), ("412", "398  # restated"), None),
         (("412", "412  # audited"), ("412", "398"), ("412", "398  # audited")),
         (("value: 5", "value: 6"), ("USD", "EUR"), None),
-        (("value: 5", "value: 6"), ("# deck", "# ledger"), None),
+        (("value: 5", "value: 6"), ("# deck", "# state"), None),
         (("[x, z]", "[z]"), ("[x, z]", "[x, z, w]"), ("[x, z]", "[z, w]")),
         (("# Top.", "# Head."), ("# End.", "# Foot."), None),
         (("# About a.", "# First."), ("412", "398"), None),

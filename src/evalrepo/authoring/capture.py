@@ -54,8 +54,8 @@ def capture(
     collect_unstored(plan)
     places = {case.key: place for file in files for place, case in enumerate(file.cases)}
     edits = defaultdict(list)
-    for case, asked in zip(cases, plan.ledger.cases, strict=True):
-        attempt = plan.ledger.attempt(asked, 1)
+    for case, asked in zip(cases, plan.state.cases, strict=True):
+        attempt = plan.state.attempt(asked, 1)
         chunks = attempt.exchanges[0].response.chunks if attempt and attempt.exchanges else None
         if chunks is None or not all(chunk.text for chunk in chunks[:top]):
             cause = (attempt and attempt.error) or "the agent supplied no `chunks` with their text"

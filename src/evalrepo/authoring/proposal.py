@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evalrepo.errors import Clash, Location, raise_errors
+from evalrepo.errors import Conflict, Location, raise_errors
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.editor import Append, Edit, Remove, edit, patch_edits
 from evalrepo.files import ChangedFiles, write_all
@@ -68,7 +68,7 @@ def refuse_taken(catalog: Catalog, evaluation_id: str) -> None:
     for taken, path in catalog.evaluation_folder.paths.items():
         if taken.casefold() == evaluation_id.casefold():
             fix = f"Add questions to it with `evalrepo add {taken}`."
-            raise Clash(f"there is already an evaluation {taken!r}", where=Location(path), fix=fix)
+            raise Conflict(f"there is already an evaluation {taken!r}", where=Location(path), fix=fix)
 
 
 def checked(catalog: Catalog, changed: Mapping[str, tuple[str, bytes]]) -> Proposal:

@@ -49,7 +49,7 @@ _SHOWN = 200
 
 
 @dataclass(frozen=True)
-class Conflict:
+class MergeConflict:
     path: str
     question: str | None
     field: str | None
@@ -62,7 +62,7 @@ class Conflict:
 @dataclass(frozen=True)
 class Merged:
     data: bytes | None  # None where there are conflicts
-    conflicts: tuple[Conflict, ...] = ()
+    conflicts: tuple[MergeConflict, ...] = ()
 
 
 def merge_definition(base: bytes | None, ours: bytes, theirs: bytes, path: str) -> Merged:
@@ -80,7 +80,7 @@ def merge_definition(base: bytes | None, ours: bytes, theirs: bytes, path: str) 
                 else ""
             )
             unreadable.append(
-                Conflict(path, None, None, f"{name} does not parse{line}: {error.problem.message}")
+                MergeConflict(path, None, None, f"{name} does not parse{line}: {error.problem.message}")
             )
     if unreadable:
         return Merged(None, tuple(unreadable))
@@ -95,7 +95,7 @@ def merge_definition(base: bytes | None, ours: bytes, theirs: bytes, path: str) 
         return Merged(rewrite(woven, wanted, write_out_aliases=False))
     except EvalrepoError as error:
         reason = f"the two sides' changes cannot be written into one file ({error.problem.message})"
-        return Merged(None, (Conflict(path, None, None, reason),))
+        return Merged(None, (MergeConflict(path, None, None, reason),))
 
 
 def _with_one_line_end(sides: list[Layout]) -> list[Layout]:
@@ -109,12 +109,12 @@ def _with_one_line_end(sides: list[Layout]) -> list[Layout]:
     ]
 
 
-def _new_faults(wanted: Any, sides: list[Any], path: str) -> list[Conflict]:
+def _new_faults(wanted: Any, sides: list[Any], path: str) -> list[MergeConflict]:
     """A fault that one side has by itself is for `validate` to report: the merge did not make it."""
     found = faults(wanted, path)
     known = {fault for side in sides for fault in faults(side, path)} if found else set()
     return [
-        Conflict(
+        MergeConflict(
             path, fault.question, fault.field, f"the two sides' changes do not fit together: {fault.message}"
         )
         for fault in found
@@ -125,7 +125,7 @@ def _new_faults(wanted: Any, sides: list[Any], path: str) -> list[Conflict]:
 class _Merger:
     def __init__(self, path: str) -> None:
         self.path = path
-        self.conflicts: list[Conflict] = []
+        self.conflicts: list[MergeConflict] = []
 
     def value(self, base: Any, ours: Any, theirs: Any, question: str | None, keys: tuple[str, ...]) -> Any:
         sides = (base, ours, theirs)
@@ -149,7 +149,7 @@ class _Merger:
             return next(iter(merged.values())) if stays_short else merged
         if ours == theirs or base in (ours, theirs):  # one side only changed the quotes or the form
             return sides[2] if base == ours else sides[1]
-        self.conflicts.append(Conflict(self.path, question, ".".join(keys) or None, _two_ways(*sides)))
+        self.conflicts.append(MergeConflict(self.path, question, ".".join(keys) or None, _two_ways(*sides)))
         return ours
 
     def _mapping(
@@ -179,7 +179,7 @@ class _Merger:
             and (str(merged.get("value", _ABSENT)), str(merged.get("scale", _ABSENT))) not in amounts
         ):
             reason = "one side changed the value, and the other its scale"
-            self.conflicts.append(Conflict(self.path, question, "expect.scale", reason))
+            self.conflicts.append(MergeConflict(self.path, question, "expect.scale", reason))
         return {key: value for key, value in merged.items() if value is not _ABSENT}
 
     def _questions(self, *sides: list[Any]) -> list[Any]:
@@ -189,7 +189,9 @@ class _Merger:
         ):
             for item in side:
                 if by_id[identity(item)] is not item:
-                    self.conflicts.append(Conflict(self.path, _id(item), "id", f"{whose} has this id twice"))
+                    self.conflicts.append(
+                        MergeConflict(self.path, _id(item), "id", f"{whose} has this id twice")
+                    )
         merged = (
             self._question(*(side.get(name, _ABSENT) for side in named))
             for name in merged_order(list(base), list(ours), list(theirs))
@@ -217,7 +219,7 @@ class _Merger:
                     f"{deleted} side deleted the question, "
                     f"and {changed} side changed this from {_shown(first)} to {_shown(second)}"
                 )
-            self.conflicts.append(Conflict(self.path, name, field, reason))
+            self.conflicts.append(MergeConflict(self.path, name, field, reason))
         return _ABSENT
 
 

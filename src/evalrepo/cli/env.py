@@ -71,18 +71,18 @@ def merge(invocation: Invocation, name: str, accept: str | None, dry_run: bool, 
     Where production is protected, it pushes the environment for a pull request instead.
     """
     from evalrepo.cli.run import execute_with_progress
-    from evalrepo.reports.environments import promotion_data, promotion_lines
-    from evalrepo.versions.merge import promote
+    from evalrepo.reports.environments import merge_data, merge_lines
+    from evalrepo.versions.merge import merge_environment
 
-    promotion = promote(
+    result = merge_environment(
         invocation.repository(),
         name,
         accept=accept,
         dry_run=dry_run,
         execute=partial(execute_with_progress, yes=yes),
     )
-    invocation.exit_code = promotion.exit_code
-    invocation.emit(promotion_data(promotion) if invocation.as_json else {}, promotion_lines(promotion))
+    invocation.exit_code = result.exit_code
+    invocation.emit(merge_data(result) if invocation.as_json else {}, merge_lines(result))
 
 
 @env.command()

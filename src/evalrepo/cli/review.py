@@ -36,7 +36,7 @@ _FILTERS = (
         "flags",
         type=click.Choice(["ready", "stale", "candidate"]),
         multiple=True,
-        help="Only ready to promote, stale, or candidates for golden.",
+        help="Only ready to approve, stale, or candidates for golden.",
     ),
     click.option("--search", type=WORD, metavar="TEXT", help="Only where the id or the question holds this."),
 )

@@ -206,7 +206,7 @@ def execute_with_progress(plan: "Plan", *, yes: bool) -> "Run":
     from evalrepo.runs.plan import estimate_of, unanswered
 
     confirm_cost(estimate_of(plan), yes=yes)
-    with progress(len(unanswered(plan.ledger))) as step:
+    with progress(len(unanswered(plan.state))) as step:
         return execute(plan, step)
 
 
@@ -222,7 +222,7 @@ def _preview(outputs: Outputs, plan: "Plan", key: str | None) -> None:
         claimed_run(plan, key)
     with connected(plan, threading.Event()):
         pass
-    header, asks, queries = plan.ledger.header, unanswered(plan.ledger), len(unread(plan.ledger))
+    header, asks, queries = plan.state.header, unanswered(plan.state), len(unread(plan.state))
     cases = list({case.key: case for case, _ in asks}.values())
     data = {
         name: getattr(header, name)

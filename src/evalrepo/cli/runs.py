@@ -119,11 +119,11 @@ def prune(invocation: Invocation, keep: int | None, older_than: int | None, dry_
 def baseline(invocation: Invocation, name: str, env: str | None) -> None:
     """Make a run, as it is graded now, an environment's baseline."""
     from evalrepo.names import check_id
-    from evalrepo.runs.compare import promote_to_baseline
+    from evalrepo.runs.compare import pin_baseline
     from evalrepo.runs.report import reported_outline
     from evalrepo.runs.store.journal import open_store
 
-    run, env = promote_to_baseline(
+    run, env = pin_baseline(
         open_store(invocation.repository()), name, env and check_id(env, "an environment")
     )
     lines = [f"Run {run.header.id} is {env}'s baseline. Compare with it by `evalrepo run --baseline {env}`."]

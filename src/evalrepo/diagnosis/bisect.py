@@ -41,7 +41,7 @@ class Prober:
         self._today = working_tree(repository)
         self._plan = plan_source(self._today, Options(Scope((evaluation,), questions=(name,)), repeat=repeat))
         self._watch = watch
-        self.case = self._plan.ledger.cases[0]
+        self.case = self._plan.state.cases[0]
         self.probes: dict[str, Probe] = {}
 
     def estimate(self, probes: int) -> Estimate | None:
@@ -54,16 +54,16 @@ class Prober:
 
     def read_trusted_answer(self) -> None:
         """Once, from today's warehouse, so that only the agent's side moves."""
-        ledger, settings = self._plan.ledger, self._plan.setup.settings
-        if not (queries := unread(ledger)):
+        state, settings = self._plan.state, self._plan.setup.settings
+        if not (queries := unread(state)):
             return
         with (
             settings.secrets.guarding(),
             closing(Queries(settings, self._today.repository.root)) as warehouse,
         ):
-            warehouse.read_all(queries, ledger.add, late=lambda _: False, stop=threading.Event())
-        if unread(ledger):
-            cause = (reference := ledger.reference(self.case)) and reference.result.error
+            warehouse.read_all(queries, state.add, late=lambda _: False, stop=threading.Event())
+        if unread(state):
+            cause = (reference := state.reference(self.case)) and reference.result.error
             raise EvalrepoError(f"the trusted answer of {self.case.name} cannot be read: {cause}")
 
     def probe(self, commit: str) -> Probe:
@@ -73,12 +73,12 @@ class Prober:
         return self.probes[commit]
 
     def _measure(self, commit: str) -> Probe:
-        ledger = replace(self._plan.ledger, attempts={})
+        state = replace(self._plan.state, attempts={})
         try:
-            collect_unstored(complete(ledger, self.setup_at(commit), Options()))
+            collect_unstored(complete(state, self.setup_at(commit), Options()))
         except EvalrepoError as error:
             return Probe(commit, None, str(error))
-        result = ledger.result(self.case)
+        result = state.result(self.case)
         return Probe(commit, result, result.grade.outcome.error)
 
 

@@ -87,7 +87,7 @@ def diagnose(store: Store, run: Run, names: Sequence[str], *, ask: bool, confirm
 
 def _asked_again(plan: Plan) -> dict[str, str]:
     collect_unstored(plan)
-    return {case.name: plan.ledger.result(case).verdict or "error" for case in plan.ledger.cases}
+    return {case.name: plan.state.result(case).verdict or "error" for case in plan.state.cases}
 
 
 def _agent_files(source: Source) -> dict[str, str]:

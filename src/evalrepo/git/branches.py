@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from evalrepo.errors import Clash, EvalrepoError
+from evalrepo.errors import Conflict, EvalrepoError
 from evalrepo.git.checkout import Intent, arrived_in, edited_in
 from evalrepo.git.command import git, literal, try_git
 from evalrepo.git.merging import changed_paths
@@ -19,7 +19,7 @@ _OPERATIONS = {
 }
 
 
-class BranchMoved(Clash):
+class BranchMoved(Conflict):
     """Someone else's commit came first."""
 
 

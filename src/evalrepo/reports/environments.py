@@ -10,7 +10,7 @@ from evalrepo.reports.terminal import summary
 from evalrepo.reports.text import bold, coloured, columns, dim, plural, safe
 from evalrepo.runs.report import report_of, reported_outline
 from evalrepo.versions.environments import Standing
-from evalrepo.versions.merge import Promotion
+from evalrepo.versions.merge import MergeResult
 
 
 def standing_data(standing: Standing) -> dict[str, Any]:
@@ -42,45 +42,45 @@ def _last_result(standing: Standing) -> str | None:
     return f"{word}, {score.passed}/{score.total}, {run.header.started_at[:10]}{stale}"
 
 
-def promotion_data(promotion: Promotion) -> dict[str, Any]:
-    data = {name: value for name, value in vars(promotion).items() if name not in ("run", "review")}
+def merge_data(result: MergeResult) -> dict[str, Any]:
+    data = {name: value for name, value in vars(result).items() if name not in ("run", "review")}
     data |= {
-        "merged": promotion.outcome == "merged",
-        "weakened": promotion.review.weakened if promotion.review else (),
-        "accepted": promotion.review.accepted if promotion.review else (),
+        "merged": result.outcome == "merged",
+        "weakened": result.review.weakened if result.review else (),
+        "accepted": result.review.accepted if result.review else (),
     }
-    if promotion.run:
-        report = report_of(promotion.run)
+    if result.run:
+        report = report_of(result.run)
         data |= {"run": report.run, "gate": report.gate}
     return data
 
 
-def promotion_lines(promotion: Promotion) -> Iterator[str]:
-    name = promotion.environment
-    if promotion.conflicts:
-        yield bold(plural(len(promotion.conflicts), "conflict"))
-        for conflict in promotion.conflicts:
+def merge_lines(result: MergeResult) -> Iterator[str]:
+    name = result.environment
+    if result.conflicts:
+        yield bold(plural(len(result.conflicts), "conflict"))
+        for conflict in result.conflicts:
             place = ", ".join(filter(None, (conflict.path, conflict.question, conflict.field)))
             yield f"  - {safe(place)}: {safe(conflict.reason)}"
-    if promotion.changes:
+    if result.changes:
         yield bold("Changes to production")
-        yield from change_lines(promotion.changes)
+        yield from change_lines(result.changes)
         yield ""
-    if promotion.other_files:
-        yield from (safe(f"Other files that change: {listed(promotion.other_files)}"), "")
-    if promotion.run:
-        yield safe(f"The merged files ran on {promotion.agent}, under production's gate.")
-        yield from summary(promotion.run)
-    yield from (dim(f"Note: {safe(note)}") for note in promotion.notes)
+    if result.other_files:
+        yield from (safe(f"Other files that change: {listed(result.other_files)}"), "")
+    if result.run:
+        yield safe(f"The merged files ran on {result.agent}, under production's gate.")
+        yield from summary(result.run)
+    yield from (dim(f"Note: {safe(note)}") for note in result.notes)
     refused = coloured("Not merged", "fail")
     yield {
-        "merged": f"{coloured('Merged', 'pass')} {name} into production as {(promotion.commit or '')[:8]}.",
+        "merged": f"{coloured('Merged', 'pass')} {name} into production as {(result.commit or '')[:8]}.",
         "pushed": f"{coloured('Pushed', 'pass')} {name}. Production is protected, so open a pull or merge request"
-        + (f": {safe(promotion.link)}" if promotion.link else " for its branch."),
+        + (f": {safe(result.link)}" if result.link else " for its branch."),
         "would_merge": f"{name} would merge. Nothing was moved.",
         "up_to_date": f"Production has all of {name} already.",
         "conflicts": f"{refused}: switch to {name}, `git merge` production's branch, and settle these.",
         "weakened": f"{refused}: it weakens expectations. If their definitions or data really changed, "
         "add --accept-changes REASON.",
         "gate_failed": f"{refused}: the gate did not pass.",
-    }[promotion.outcome]
+    }[result.outcome]

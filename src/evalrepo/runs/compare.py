@@ -52,7 +52,7 @@ def as_baseline(run: Run) -> Baseline:
     return run.as_baseline()
 
 
-def promote_to_baseline(store: Store, name: str, environment: str | None) -> tuple[Run, str]:
+def pin_baseline(store: Store, name: str, environment: str | None) -> tuple[Run, str]:
     run = store.load(store.resolve(name))
     as_baseline(run)
     if not (environment := environment or (None if run.header.target else run.header.environment)):

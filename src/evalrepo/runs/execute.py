@@ -48,9 +48,9 @@ class Interviewer:
 
     def interview(self, case: Case, number: int) -> None:
         """Goes on from what the run already holds, so that no answer is asked for twice."""
-        ledger = self.plan.ledger
-        reference = ledger.reference(case)
-        earlier = ledger.attempt(case, number)
+        state = self.plan.state
+        reference = state.reference(case)
+        earlier = state.attempt(case, number)
         attempt = replace(earlier, status="ok", error=None) if earlier else Attempt(*case.key, number)
         attempt = self._run_sql(
             case, attempt if attempt.exchanges else self._ask(case, attempt, case.question.question)
@@ -96,7 +96,7 @@ class Interviewer:
         return replace(attempt, exchanges=(*attempt.exchanges, exchange))
 
     def _request(self, case: Case, attempt: Attempt, prompt: str) -> Request:
-        header, (_, streams, context) = self.plan.ledger.header, case.sent
+        header, (_, streams, context) = self.plan.state.header, case.sent
         said = [
             message
             for exchange in attempt.exchanges
@@ -131,7 +131,7 @@ Watcher = Callable[[Case, int], None]
 
 
 @dataclass(frozen=True)
-class Parties:
+class Clients:
     """All that a run talks to."""
 
     agents: dict[str, Agent]  # by layer
@@ -147,38 +147,38 @@ def execute(plan: Plan, watch: Watcher | None = None, stop: threading.Event | No
     """
     if plan.finished:
         return plan.finished
-    repository, ledger = plan.setup.source.repository, plan.ledger
-    journal, stop = Journal(repository, ledger.header.id), stop or threading.Event()
+    repository, state = plan.setup.source.repository, plan.state
+    journal, stop = Journal(repository, state.header.id), stop or threading.Event()
     with plan.setup.settings.secrets.guarding(), ExitStack() as outside:
-        parties = outside.enter_context(connected(plan, stop))
+        clients = outside.enter_context(connected(plan, stop))
         with journal.held():
-            journal.start(ledger)
-            if ledger.occasion.reason == "run":
-                Store(repository).note_made(ledger.header.id)
+            journal.start(state)
+            if state.occasion.reason == "run":
+                Store(repository).note_made(state.header.id)
             started = time.monotonic()
             try:
-                finished = _collect(plan, parties, journal, watch, stop)
+                finished = _collect(plan, clients, journal, watch, stop)
             except KeyboardInterrupt:
                 finished = False
             finally:
                 stop.set()
                 outside.close()
             seconds = round(time.monotonic() - started, 3)
-            return journal.store(Store(repository), ledger, interrupted=not finished, seconds=seconds)
+            return journal.store(Store(repository), state, interrupted=not finished, seconds=seconds)
 
 
 def collect_unstored(plan: Plan) -> None:
-    """Fill the plan's ledger, and leave no journal and no run."""
+    """Fill the plan's state, and leave no journal and no run."""
     stop = threading.Event()
-    with connected(plan, stop) as parties:
+    with connected(plan, stop) as clients:
         try:
-            _collect(plan, parties, None, None, stop)
+            _collect(plan, clients, None, None, stop)
         finally:
             stop.set()
 
 
 @contextmanager
-def connected(plan: Plan, stop: threading.Event) -> Iterator[Parties]:
+def connected(plan: Plan, stop: threading.Event) -> Iterator[Clients]:
     """Bad settings show here, before anything is asked or written."""
     settings = plan.setup.settings
     with settings.secrets.guarding(), plan.setup.source.folder(settings) as root, ExitStack() as stack:
@@ -192,54 +192,52 @@ def connected(plan: Plan, stop: threading.Event) -> Iterator[Parties]:
             stack.enter_context(closing(Judging(plan.judge, settings, budget, stop))) if plan.judge else None
         )
         queries = stack.enter_context(closing(Queries(settings, root)))
-        queries.prepare(unread(plan.ledger).values())
+        queries.prepare(unread(plan.state).values())
         if any(each.run_sql for each in plan.agents.values()):
             queries.warehouse()
-        if plan.fingerprint and not plan.ledger.occasion.fingerprint:
+        if plan.fingerprint and not plan.state.occasion.fingerprint:
             with located(settings.place_of("fingerprint")):
                 if not (before := read_fingerprint(plan.fingerprint, queries)):
                     raise EvalrepoError("the fingerprint's patterns match no file")
-            plan.ledger.occasion = replace(plan.ledger.occasion, fingerprint=Fingerprint(before))
-        yield Parties(agents, judging, queries, budget)
+            plan.state.occasion = replace(plan.state.occasion, fingerprint=Fingerprint(before))
+        yield Clients(agents, judging, queries, budget)
 
 
 def _collect(
     plan: Plan,
-    parties: Parties,
+    clients: Clients,
     journal: Journal | None,
     watch: Watcher | None,
     stop: threading.Event,
 ) -> bool:
-    ledger, queries, budget = plan.ledger, parties.queries, parties.budget
+    state, queries, budget = plan.state, clients.queries, clients.budget
     deadline = time.monotonic() + plan.timeout if plan.timeout else None
 
     def keep(item: Attempt | Reference, graded: AttemptGrade | None = None) -> None:
         if journal:
             journal.write(item)
-        ledger.add(item, graded)
+        state.add(item, graded)
 
     # References come first: the type of a query's column tells the reader what to look for.
-    answered = {
-        case.query_key for case in ledger.cases if (held := ledger.attempt(case, 1)) and held.exchanges
-    }
-    pending = unanswered(ledger)
+    answered = {case.query_key for case in state.cases if (held := state.attempt(case, 1)) and held.exchanges}
+    pending = unanswered(state)
     if not queries.read_all(
-        unread(ledger), keep, late=lambda case: case.query_key in answered, stop=stop, deadline=deadline
+        unread(state), keep, late=lambda case: case.query_key in answered, stop=stop, deadline=deadline
     ):
         return False
 
     if not any(each.run_sql for each in plan.agents.values()):
         queries.close()  # an open DuckDB file would lock the agent out
-    interviewer = Interviewer(plan, parties.agents, parties.judging, budget, queries, keep, stop)
+    interviewer = Interviewer(plan, clients.agents, clients.judging, budget, queries, keep, stop)
 
     def ask(item: tuple[Case, int]) -> None:
         with budget.turn() as allowed:
             if not allowed:
-                ledger.occasion = replace(ledger.occasion, stopped=budget.reason)
+                state.occasion = replace(state.occasion, stopped=budget.reason)
                 return
             interviewer.interview(*item)
         if watch and not stop.is_set():
             watch(*item)
 
-    finished = work_through(pending, ask, plan.concurrency, stop, deadline) and not ledger.occasion.stopped
+    finished = work_through(pending, ask, plan.concurrency, stop, deadline) and not state.occasion.stopped
     return finished and read_again(plan, [case for case, _ in pending], queries, keep, stop, deadline)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from evalrepo.errors import Clash, EvalrepoError, Location
+from evalrepo.errors import Conflict, EvalrepoError, Location
 from evalrepo.names import digest
 from evalrepo.runs.plan import Options, Plan
 from evalrepo.runs.resume import plan_resume
@@ -15,11 +15,11 @@ from evalrepo.runs.store.codec import from_json, to_line
 from evalrepo.runs.store.journal import open_store
 
 
-class KeyConflict(Clash):
+class KeyConflict(Conflict):
     """The key belongs to another request."""
 
 
-class StillRunning(Clash):
+class StillRunning(Conflict):
     """The key's run is going on elsewhere."""
 
 
@@ -89,25 +89,25 @@ def _rejoin_or_claim(plan: Plan, key: str, tell: Callable[[str], None]) -> Plan:
         return replace(plan, finished=store.load(run_id))
     path = _path(plan, key)
     draft = path.with_suffix(".draft")
-    draft.write_bytes(to_line(_Claim(_request(plan), plan.ledger.header.id)))
+    draft.write_bytes(to_line(_Claim(_request(plan), plan.state.header.id)))
     draft.replace(path)
     return plan
 
 
 def _request(plan: Plan) -> str:
     """All that decides the results and the gate: not the pace, the reports, or where a file lies."""
-    ledger = plan.ledger
-    header = replace(ledger.header, id="", started_at="", dirty=False)
+    state = plan.state
+    header = replace(state.header, id="", started_at="", dirty=False)
     return digest(
         [
             to_line(header).decode(),
-            to_line(ledger.occasion.rules).decode(),
-            ledger.occasion.expect_commit,
-            ledger.baseline and ledger.baseline.side.id,
-            [each.model_dump(mode="json", exclude={"path", "line"}) for each in ledger.cases],
+            to_line(state.occasion.rules).decode(),
+            state.occasion.expect_commit,
+            state.baseline and state.baseline.side.id,
+            [each.model_dump(mode="json", exclude={"path", "line"}) for each in state.cases],
         ]
     )
 
 
 def _path(plan: Plan, key: str) -> Path:
-    return plan.setup.source.repository.state_dir / "keys" / f"{digest([plan.ledger.header.root, key])}.json"
+    return plan.setup.source.repository.state_dir / "keys" / f"{digest([plan.state.header.root, key])}.json"

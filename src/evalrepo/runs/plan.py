@@ -13,12 +13,12 @@ from evalrepo.runs.compare import check_comparable
 from evalrepo.runs.cost import Estimate, estimate
 from evalrepo.runs.gate_rules import rules_for, with_rate
 from evalrepo.runs.judging import identity_of, judge_for
-from evalrepo.runs.run import Header, Occasion, Run, RunKind, Scope, new_id, now
+from evalrepo.runs.run import GradingInfo, Header, Run, RunKind, Scope, new_id, now
 from evalrepo.runs.score import check_same_judge, mismatch
 from evalrepo.runs.selection import agents_for, layered, select_cases, select_files
 from evalrepo.runs.shards import split
 from evalrepo.runs.source import Setup, Source, source_for
-from evalrepo.runs.state import Ledger
+from evalrepo.runs.state import RunState
 from evalrepo.runs.store.refs import Store
 from evalrepo.settings.agents import AgentSettings, RecordedAgent
 from evalrepo.settings.environment import FingerprintSettings, JudgeSettings
@@ -49,7 +49,7 @@ class Options:
 
 @dataclass(frozen=True)
 class Plan:
-    ledger: Ledger
+    state: RunState
     setup: Setup
     agents: dict[str, AgentSettings]  # by layer
     judge: JudgeSettings | None
@@ -111,7 +111,7 @@ def plan_cases(
         rules = with_rate(rules_against(find_base(repository, options.base), source), options.min_pass_rate)
     else:
         rules = options.rules or rules_for(settings, options.min_pass_rate)
-    occasion = Occasion(
+    occasion = GradingInfo(
         header.id,
         "run",
         header.started_at,
@@ -121,28 +121,28 @@ def plan_cases(
         rules,
         expect_commit=options.expect_commit,
     )
-    return complete(Ledger(header, occasion, cases, options.baseline), setup, options, warnings)
+    return complete(RunState(header, occasion, cases, options.baseline), setup, options, warnings)
 
 
-def complete(ledger: Ledger, setup: Setup, options: Options, warnings: tuple[Problem, ...] = ()) -> Plan:
+def complete(state: RunState, setup: Setup, options: Options, warnings: tuple[Problem, ...] = ()) -> Plan:
     settings = setup.settings
-    agents, judge = agents_for(ledger.cases, settings), judge_for(settings, ledger.cases)
+    agents, judge = agents_for(state.cases, settings), judge_for(settings, state.cases)
     if judge:
-        check_same_judge(ledger.occasion.judge, identity_of(judge))
-        ledger.occasion = replace(ledger.occasion, judge=identity_of(judge))
-    if ledger.baseline:
-        check_same_judge(ledger.baseline.side.judge, ledger.occasion.judge)
+        check_same_judge(state.occasion.judge, identity_of(judge))
+        state.occasion = replace(state.occasion, judge=identity_of(judge))
+    if state.baseline:
+        check_same_judge(state.baseline.side.judge, state.occasion.judge)
     # Recorded answers were made at another time, so a second reading would say nothing of them.
     queried = any(
-        case.query_key and not isinstance(agents[case.layer], RecordedAgent) for case in ledger.cases
+        case.query_key and not isinstance(agents[case.layer], RecordedAgent) for case in state.cases
     )
     warehouse = settings.read("warehouse").warehouse if queried else None
     read_twice = warehouse.read_twice if warehouse else queried
     concurrency = options.concurrency or settings.read("concurrency").concurrency
-    timeout = options.timeout or (_SUITE_SECONDS if ledger.header.kind == "submitted" else None)
-    warnings += _check_expected_commit(ledger, settings.secrets.scrub(_version(agents)))
+    timeout = options.timeout or (_SUITE_SECONDS if state.header.kind == "submitted" else None)
+    warnings += _check_expected_commit(state, settings.secrets.scrub(_version(agents)))
     return Plan(
-        ledger,
+        state,
         setup,
         agents,
         judge,
@@ -159,7 +159,7 @@ def estimate_of(plan: Plan) -> Estimate | None:
     """None where nothing is paid."""
     if plan.finished or not any(each and each.prices for each in (plan.judge, *plan.agents.values())):
         return None
-    asked = [case for case, _ in unanswered(plan.ledger)]
+    asked = [case for case, _ in unanswered(plan.state)]
     judged = [plan.judge.prices for case in asked if plan.judge and case.expect.may_use_judge]
     return estimate(
         Store(plan.setup.source.repository), [plan.agents[case.layer].prices for case in asked], judged
@@ -170,10 +170,10 @@ def _version(agents: dict[str, AgentSettings]) -> str | None:
     return next(filter(None, (agent.version for agent in reversed(agents.values()))), None)
 
 
-def _check_expected_commit(ledger: Ledger, version: str | None) -> tuple[Problem, ...]:
+def _check_expected_commit(state: RunState, version: str | None) -> tuple[Problem, ...]:
     """Where no version is set, the responses may yet give one, so another commit is only a warning."""
-    commit = ledger.header.target_commit or ledger.header.commit
-    if not (fault := mismatch(ledger.occasion.expect_commit, [version] if version else [], commit)):
+    commit = state.header.target_commit or state.header.commit
+    if not (fault := mismatch(state.occasion.expect_commit, [version] if version else [], commit)):
         return ()
     if version:
         raise EvalrepoError(fault, fix="Nothing was asked. Check `agent.version` and --expect-commit.")
@@ -182,27 +182,27 @@ def _check_expected_commit(ledger: Ledger, version: str | None) -> tuple[Problem
     )
 
 
-def unread(ledger: Ledger) -> dict[str, Case]:
+def unread(state: RunState) -> dict[str, Case]:
     """One question for each query that has no rows yet."""
-    keyed = {key: case for case in ledger.running if (key := case.query_key)}
+    keyed = {key: case for case in state.running if (key := case.query_key)}
     return {
         key: case
         for key, case in keyed.items()
-        if not ((held := ledger.references.get(key)) and held.result.table)
+        if not ((held := state.references.get(key)) and held.result.table)
     }
 
 
-def unanswered(ledger: Ledger) -> list[tuple[Case, int]]:
+def unanswered(state: RunState) -> list[tuple[Case, int]]:
     """Each question's first attempt comes before any second one.
 
     An answer whose query has no rows yet counts too: only they can tell whether it needs the follow-up.
     """
-    queries, cases = unread(ledger), ledger.running
+    queries, cases = unread(state), state.running
     return [
         (case, number)
-        for number in ledger.numbers
+        for number in state.numbers
         for case in cases
-        if (attempt := ledger.attempt(case, number)) is None
+        if (attempt := state.attempt(case, number)) is None
         or not attempt.complete
         or case.query_key in queries
     ]

@@ -20,7 +20,7 @@ from evalrepo.runs.cost import Budget, Confirm, estimate
 from evalrepo.runs.gate_rules import rules_for, with_rate
 from evalrepo.runs.judging import Judging, identity_of, judge_for
 from evalrepo.runs.queries import open_queries
-from evalrepo.runs.run import Header, Occasion, Run, new_id, now
+from evalrepo.runs.run import GradingInfo, Header, Run, new_id, now
 from evalrepo.runs.score import regraded
 from evalrepo.runs.source import Setup, Source, at_commit, of_environment, working_tree
 from evalrepo.runs.store.journal import open_store
@@ -121,7 +121,7 @@ def regrade(
     settings = source.settings()
     rules = _rules(source, previous.occasion.rules, min_pass_rate)
     by, dirty = repository.identity()[0], source.is_dirty(settings)
-    occasion = Occasion(
+    occasion = GradingInfo(
         new_id(previous.occasion.id),
         "regrade",
         now(),

@@ -21,7 +21,7 @@ from evalrepo.grading.overrides import with_overrides
 from evalrepo.grading.records import record_of
 from evalrepo.grading.results import AttemptGrade, Check, Grade, Override, Result, Summary, Verdict
 from evalrepo.runs import SCHEMA_VERSION
-from evalrepo.runs.run import ID_PATTERN, Header, Occasion, Outline, Run
+from evalrepo.runs.run import ID_PATTERN, GradingInfo, Header, Outline, Run
 from evalrepo.runs.score import conclude, gate_of
 from evalrepo.runs.store.codec import from_json
 
@@ -83,7 +83,7 @@ class ReportedOutline(Header):
     seconds: float | None
     grading: int
     gradings: int
-    graded: Occasion
+    graded: GradingInfo
     summary: Summary
     unstable: bool
     criteria: tuple[CriterionOutcome, ...]

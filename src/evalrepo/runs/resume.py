@@ -10,7 +10,7 @@ from evalrepo.runs.gate_rules import with_rate
 from evalrepo.runs.plan import Options, Plan, complete, unanswered
 from evalrepo.runs.run import Header, new_id, now
 from evalrepo.runs.source import Setup, Source, at_commit, working_tree
-from evalrepo.runs.state import Ledger
+from evalrepo.runs.state import RunState
 from evalrepo.runs.store.journal import Journal, open_store
 
 
@@ -35,19 +35,19 @@ def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
         stopped=None,
         expect_commit=options.expect_commit or before.expect_commit,
     )
-    ledger = Ledger(header, occasion, [result.case for result in run.results], baseline)
+    state = RunState(header, occasion, [result.case for result in run.results], baseline)
     if options.baseline:
-        check_comparable(options.baseline, header, ledger.cases)
+        check_comparable(options.baseline, header, state.cases)
     for result in run.results:
         for attempt in result.attempts:
-            ledger.add(attempt)
+            state.add(attempt)
         if result.reference:
-            ledger.add(result.reference)
-        ledger.marks[result.case.key] = tuple(mark for mark in result.grade.marks if mark in KEPT_MARKS)
-        ledger.overrides += result.grade.overrides
-    plan = complete(ledger, setup, options)
+            state.add(result.reference)
+        state.marks[result.case.key] = tuple(mark for mark in result.grade.marks if mark in KEPT_MARKS)
+        state.overrides += result.grade.overrides
+    plan = complete(state, setup, options)
     nothing_new = (
-        not unanswered(ledger)
+        not unanswered(state)
         and run.grading.status != "interrupted"
         and (rules, baseline, occasion.expect_commit) == (before.rules, run.baseline, before.expect_commit)
     )

@@ -74,7 +74,7 @@ class Header:
 
 
 @dataclass(frozen=True, slots=True)
-class Occasion:
+class GradingInfo:
     """Why and by what rules a grading is made. `commit` and `dirty` describe the files that it used."""
 
     id: str
@@ -98,7 +98,7 @@ class Occasion:
 
 @dataclass(frozen=True, slots=True)
 class Grading:
-    occasion: Occasion
+    occasion: GradingInfo
     status: RunStatus
     summary: Summary
     gate: Gate

@@ -18,7 +18,7 @@ from evalrepo.grading.metrics import Spending
 from evalrepo.grading.records import FAILED_MEASURES, record_of
 from evalrepo.grading.results import Result, Summary
 from evalrepo.grading.stability import with_fingerprint
-from evalrepo.runs.run import Grading, Header, Occasion, Run
+from evalrepo.runs.run import Grading, GradingInfo, Header, Run
 
 
 def assess(results: Sequence[Result], baseline: Baseline | None) -> tuple[CriterionOutcome, ...]:
@@ -99,7 +99,7 @@ def mismatch(expected: str | None, versions: Collection[str], commit: str | None
 
 def conclude(
     header: Header,
-    occasion: Occasion,
+    occasion: GradingInfo,
     results: Sequence[Result],
     baseline: Baseline | None,
     *,
@@ -141,7 +141,7 @@ def conclude(
 
 def gate_of(
     header: Header,
-    occasion: Occasion,
+    occasion: GradingInfo,
     results: Sequence[Result],
     summary: Summary,
     status: RunStatus,
@@ -156,7 +156,7 @@ def gate_of(
     return replace(gate, reasons=(occasion.stopped, *gate.reasons)) if occasion.stopped else gate
 
 
-def regraded(run: Run, occasion: Occasion, results: Sequence[Result]) -> Run:
+def regraded(run: Run, occasion: GradingInfo, results: Sequence[Result]) -> Run:
     """Another grading of the same answers."""
     if run.comparison and not run.baseline:
         raise EvalrepoError(
@@ -195,7 +195,7 @@ def _versions(results: Sequence[Result]) -> set[str]:
     }
 
 
-def _unexpected(header: Header, occasion: Occasion, results: Sequence[Result]) -> str | None:
+def _unexpected(header: Header, occasion: GradingInfo, results: Sequence[Result]) -> str | None:
     """With no answer at all, nobody can tell whether the agent has a version."""
     if not (occasion.expect_commit and any(each.exchanges for result in results for each in result.attempts)):
         return None

@@ -64,15 +64,15 @@ def read_again(
     stop: threading.Event,
     deadline: float | None,
 ) -> bool:
-    ledger = plan.ledger
+    state = plan.state
     queries.close()
-    if plan.fingerprint and (earlier := ledger.occasion.fingerprint) and not earlier.moved:
+    if plan.fingerprint and (earlier := state.occasion.fingerprint) and not earlier.moved:
         with suppress(EvalrepoError):  # the answers still count; the run says that this could not be read
             after = read_fingerprint(plan.fingerprint, queries)
-            ledger.occasion = replace(ledger.occasion, fingerprint=replace(earlier, after=after))
+            state.occasion = replace(state.occasion, fingerprint=replace(earlier, after=after))
 
     def note(key: str, result: QueryResult) -> None:
-        first = ledger.references[key]
+        first = state.references[key]
         held = first.result.table and result.table and same_rows(first.result.table, result.table)
         if not held or first.moved_to:
             keep(replace(first, moved_to=None if held else result))
@@ -80,7 +80,7 @@ def read_again(
     cases = {
         first.key: case
         for case in (asked if plan.read_twice else ())
-        if (first := ledger.reference(case))
+        if (first := state.reference(case))
         and first.result.table
         and not (first.moved_to and first.moved_to.table)
     }

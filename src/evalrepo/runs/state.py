@@ -10,15 +10,15 @@ from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.grading.grade import grade
 from evalrepo.grading.overrides import with_overrides
 from evalrepo.grading.results import AttemptGrade, Override, Result
-from evalrepo.runs.run import Header, Occasion
+from evalrepo.runs.run import GradingInfo, Header
 
 
 @dataclass
-class Ledger:
+class RunState:
     """Threads add to it at once; each addition is one assignment to a dict."""
 
     header: Header
-    occasion: Occasion
+    occasion: GradingInfo
     cases: list[Case]
     baseline: Baseline | None = None
     references: dict[str, Reference] = field(default_factory=dict)

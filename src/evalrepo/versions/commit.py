@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from evalrepo.errors import Clash, EvalrepoError
+from evalrepo.errors import Conflict, EvalrepoError
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.files import FolderFiles
 from evalrepo.git.branches import advance, this_worktree, worktree_of
@@ -29,7 +29,7 @@ def says_protected(catalog: Catalog) -> bool:
 
 def refuse_if_protected(repository: Repository, branch: str) -> None:
     if branch == production_branch(repository) and is_protected(repository):
-        raise Clash(
+        raise Conflict(
             f"production ({branch}) is protected, so this change needs an environment",
             fix="Run `evalrepo env create NAME`, then `evalrepo env switch NAME`, which brings your edits along.",
         )
@@ -82,7 +82,7 @@ class BranchEdit:
             if not same:
                 edited -= arrived_in(worktree.folder, worktree.git_dir, edited, tree)
             if edited:
-                raise Clash(
+                raise Conflict(
                     f"{min(edited)} has uncommitted edits, which this would overwrite",
                     fix="Keep them with `evalrepo save`, or drop them with `git restore`.",
                 )

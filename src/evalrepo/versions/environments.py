@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from evalrepo.errors import Clash, EvalrepoError
+from evalrepo.errors import Conflict, EvalrepoError
 from evalrepo.git.branches import ahead_behind, is_ancestor, is_branch_name, switch, worktree_of
 from evalrepo.git.checkout import current_branch
 from evalrepo.git.merging import merge_commits, tree_of
@@ -62,7 +62,7 @@ def create(repository: Repository, name: str, start: str = PRODUCTION) -> str:
         )
     names = environment_names(repository)
     if taken := next((each for each in names if each.casefold() == name.casefold()), None):
-        raise Clash(
+        raise Conflict(
             f"the environment {taken} exists already", fix=f"Go there with `evalrepo env switch {taken}`."
         )
     commit = (
@@ -71,7 +71,7 @@ def create(repository: Repository, name: str, start: str = PRODUCTION) -> str:
         or ""
     )
     if not repository.move_ref(f"refs/heads/{branch}", commit, old=None):
-        raise Clash(f"the environment {name} exists already")
+        raise Conflict(f"the environment {name} exists already")
     return commit
 
 

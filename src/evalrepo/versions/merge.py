@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from evalrepo.changes.diff import Change, diff_catalogs
-from evalrepo.changes.merge import Conflict, merge_definition
-from evalrepo.errors import Clash, EvalrepoError, raise_errors
+from evalrepo.changes.merge import MergeConflict, merge_definition
+from evalrepo.errors import Conflict, EvalrepoError, raise_errors
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.validation import validate
 from evalrepo.git.branches import advance, is_ancestor, worktree_of
@@ -28,19 +28,21 @@ from evalrepo.versions.commit import is_protected, with_trailers
 @dataclass(frozen=True)
 class Combined:
     tree: str | None
-    conflicts: tuple[Conflict, ...]
+    conflicts: tuple[MergeConflict, ...]
     by_lines: bool
 
 
 def combine(repository: Repository, ours: str, theirs: str) -> Combined:
-    conflicts: list[Conflict] = []
+    conflicts: list[MergeConflict] = []
 
     def resolve(
         path: str, base: bytes | None, our_data: bytes | None, their_data: bytes | None
     ) -> bytes | None:
         if our_data is None or their_data is None:
             conflicts.append(
-                Conflict(path, None, None, "one side deleted or moved the file, and the other changed it")
+                MergeConflict(
+                    path, None, None, "one side deleted or moved the file, and the other changed it"
+                )
             )
             return None
         merged = merge_definition(base, our_data, their_data, path)
@@ -49,7 +51,7 @@ def combine(repository: Repository, ours: str, theirs: str) -> Combined:
 
     merged = merge_commits(repository, ours, theirs, is_definition, resolve)
     conflicts += [
-        Conflict(path, None, None, "both sides changed it, in ways that git cannot join")
+        MergeConflict(path, None, None, "both sides changed it, in ways that git cannot join")
         for path in merged.conflicts
     ]
     return Combined(merged.tree, tuple(conflicts), merged.by_lines)
@@ -61,10 +63,10 @@ Outcome = Literal[
 
 
 @dataclass(frozen=True)
-class Promotion:
+class MergeResult:
     environment: str
     outcome: Outcome
-    conflicts: tuple[Conflict, ...] = ()
+    conflicts: tuple[MergeConflict, ...] = ()
     changes: tuple[Change, ...] = ()
     other_files: tuple[str, ...] = ()  # changed files that are no definitions, such as the agent's
     review: Review | None = None
@@ -81,7 +83,7 @@ class Promotion:
         return FAILED if self.outcome in ("conflicts", "weakened") else PASSED
 
 
-def promote(
+def merge_environment(
     repository: Repository,
     name: str,
     *,
@@ -89,7 +91,7 @@ def promote(
     dry_run: bool,
     execute: Callable[[Plan], Run] | None,
     seen: str | None = None,
-) -> Promotion:
+) -> MergeResult:
     """With no `execute`, it stops before the gate. `seen` is the environment's commit that a person reviewed."""
     if name == PRODUCTION:
         raise EvalrepoError(
@@ -97,7 +99,7 @@ def promote(
         )
     head, base = of_environment(repository, name), of_environment(repository, PRODUCTION)
     if seen not in (None, head.commit):
-        raise Clash(f"{name} has changed since you looked", fix="Review its changes again.")
+        raise Conflict(f"{name} has changed since you looked", fix="Review its changes again.")
     remote = (
         choose_remote(repository)
         if is_protected(repository) and (repository.remotes() or not dry_run)
@@ -106,7 +108,7 @@ def promote(
     if remote and (fetched := fetch_branch(repository, remote, base.branch or "")):
         base = at_commit(repository, fetched, base.branch, PRODUCTION)  # what the request will be merged into
     ours, theirs = base.commit or "", head.commit or ""
-    done = Promotion(name, "up_to_date", notes=tuple(_notes(head, base)))
+    done = MergeResult(name, "up_to_date", notes=tuple(_notes(head, base)))
     if is_ancestor(repository, theirs, ours):
         return done
     combined = combine(repository, ours, theirs)

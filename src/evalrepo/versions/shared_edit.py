@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from evalrepo.changes.diff import Change, diff_catalogs
 from evalrepo.changes.merge import merge_definition
-from evalrepo.errors import Clash, EvalrepoError, Location, Problem, raise_errors
+from evalrepo.errors import Conflict, EvalrepoError, Location, Problem, raise_errors
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.validation import validate
 from evalrepo.files import ChangedFiles, check_size
@@ -61,7 +61,7 @@ def refuse_if_changed(repository: Repository, env: str, base: str | None, evalua
     today = of_environment(repository, env).catalog
     path, seen = today.evaluation_folder.paths.get(evaluation_id), repository.commit_of(base or "")
     if path and seen and repository.files(seen).read(path) != today.files.read(path):
-        raise Clash(f"{evaluation_id} has a newer version than those that you saw", fix="Reload the page.")
+        raise Conflict(f"{evaluation_id} has a newer version than those that you saw", fix="Reload the page.")
 
 
 def _attempt(
@@ -75,7 +75,7 @@ def _attempt(
         mine = _differing(change(seen), seen)
         # Asking for what was there undoes the newer change, which a merge would take for no change at all.
         if not mine and _differing(change(today), today):
-            raise _clash([])
+            raise _conflict([])
         files = {
             path: _merged(path, seen.files.read(path), today.files.read(path), data)
             for path, data in mine.items()
@@ -101,16 +101,16 @@ def _merged(path: str, base: bytes | None, newest: bytes | None, mine: bytes | N
     if newest in (base, mine):
         return mine
     if newest is None or mine is None:
-        raise _clash([Problem("one of you deleted the file, and the other changed it", Location(path))])
+        raise _conflict([Problem("one of you deleted the file, and the other changed it", Location(path))])
     if (merged := merge_definition(base, newest, mine, path)).data is not None:
         return merged.data
     # Merged the other way round, "our side" is the person who reads the message.
     conflicts = merge_definition(base, mine, newest, path).conflicts or merged.conflicts
-    raise _clash([Problem(str(conflict)) for conflict in conflicts])
+    raise _conflict([Problem(str(conflict)) for conflict in conflicts])
 
 
-def _clash(problems: list[Problem]) -> Clash:
-    return Clash(
+def _conflict(problems: list[Problem]) -> Conflict:
+    return Conflict(
         "someone else changed the same thing in the meantime, so nothing was saved",
         fix="Look at the newest version, then make your change again.",
         problems=problems,

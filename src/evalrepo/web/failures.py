@@ -7,7 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from starlette.exceptions import HTTPException
 
-from evalrepo.errors import Clash, EvalrepoError, NotFound, Problem, error_data
+from evalrepo.errors import Conflict, EvalrepoError, NotFound, Problem, error_data
 from evalrepo.runs import SCHEMA_VERSION
 from evalrepo.web.jobs import crashed
 from evalrepo.web.templating import render
@@ -42,7 +42,7 @@ def _understood(raised: Exception) -> tuple[EvalrepoError, int]:
     match raised:
         case NotFound():
             return raised, 404
-        case Clash():
+        case Conflict():
             return raised, 409
         case EvalrepoError():
             return raised, 422

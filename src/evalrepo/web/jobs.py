@@ -70,8 +70,8 @@ class Job:
         """As `runs.collect.execute`, with the cost confirmed and the progress told."""
         self._stop = threading.Event()  # a run sets its own when it ends, and a job may make several
         self.confirm(estimate_of(plan))
-        left = Counter[Key](case.key for case, _ in unanswered(plan.ledger))
-        self.run_id, self.done, self.total = plan.ledger.header.id, 0, left.total()
+        left = Counter[Key](case.key for case, _ in unanswered(plan.state))
+        self.run_id, self.done, self.total = plan.state.header.id, 0, left.total()
         self.events.append(Event("started", {"run": self.run_id, "done": 0, "total": self.total}))
 
         def watch(case: Case, _: int) -> None:
@@ -80,7 +80,7 @@ class Job:
                 left[case.key] -= 1
                 self.events.append(Event("progress", {"done": self.done, "total": self.total}))
                 if not left[case.key]:
-                    self.events.append(verdict_event(plan.ledger.result(case)))
+                    self.events.append(verdict_event(plan.state.result(case)))
 
         run = execute(plan, watch, self._stop)
         self.grading_id = run.grading.occasion.id

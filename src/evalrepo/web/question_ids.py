@@ -1,6 +1,6 @@
 """Tell an id that is taken from one that is not valid, which the check of a file does not."""
 
-from evalrepo.errors import Clash, Location
+from evalrepo.errors import Conflict, Location
 from evalrepo.evaluations.catalog import Catalog
 
 
@@ -12,4 +12,4 @@ def refuse_taken_id(catalog: Catalog, evaluation_id: str, wanted: object, own: s
     for case in file.cases:
         if case.question.id != own and case.question.id.casefold() == folded:
             where = Location(file.path, case.line)
-            raise Clash(f"the id {case.question.id!r} is taken", where=where, fix="Choose another.")
+            raise Conflict(f"the id {case.question.id!r} is taken", where=where, fix="Choose another.")

@@ -94,7 +94,7 @@ def read(answer, asked):
         ("Net sales were $9,310, though it could be $9,900.", "ambiguous"),
         ("Net sales were $9,310. Or maybe $9,900.", "ambiguous"),
         ("Net sales were $9,310. Net sales were $9,900.", "ambiguous"),
-        ("The ledger says $9,310, but the dashboard says $9,900.", "ambiguous"),
+        ("The state says $9,310, but the dashboard says $9,900.", "ambiguous"),
         ("$9,310, $9,900, $8,610", "ambiguous"),
         ("- Web: $4,000\n- Shops: $5,310", "ambiguous"),
         ("Net sales were up $700.", "ambiguous"),

@@ -3,7 +3,7 @@ import pytest
 PATH = "evaluations/sales.yaml"
 BEFORE = """\
 questions:
-  # From the ledger
+  # From the state
   - id: a
     question: How much?
     tags: [money]

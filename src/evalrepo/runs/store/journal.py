@@ -14,9 +14,9 @@ from evalrepo.git.command import Locked
 from evalrepo.git.repository import Repository
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.evidence import Attempt, Reference
-from evalrepo.runs.run import Header, Occasion, Run
+from evalrepo.runs.run import GradingInfo, Header, Run
 from evalrepo.runs.score import conclude
-from evalrepo.runs.state import Ledger
+from evalrepo.runs.state import RunState
 from evalrepo.runs.store.codec import FORMAT, adapter, from_json, to_line
 from evalrepo.runs.store.refs import Store
 
@@ -25,7 +25,7 @@ from evalrepo.runs.store.refs import Store
 class _Opening:
     format: int
     header: Header
-    occasion: Occasion
+    occasion: GradingInfo
     baseline: Baseline | None = None
 
 
@@ -77,16 +77,16 @@ class Journal:
                     self._path.with_suffix(".lock").unlink()
             lock.release()
 
-    def start(self, ledger: Ledger) -> None:
+    def start(self, state: RunState) -> None:
         """The questions appear whole or not at all."""
         adapter(Attempt)  # built now, or each of the first answers' threads would build its own
         draft = self._path.with_suffix(".draft")
         with self._disk():
             with draft.open("wb") as file:
                 for item in (
-                    _Opening(FORMAT, ledger.header, ledger.occasion, ledger.baseline),
-                    *ledger.cases,
-                    *ledger.evidence(),
+                    _Opening(FORMAT, state.header, state.occasion, state.baseline),
+                    *state.cases,
+                    *state.evidence(),
                 ):
                     file.write(_LETTERS[type(item)] + to_line(item))
             draft.replace(self._path)
@@ -100,16 +100,16 @@ class Journal:
     def close(self) -> None:
         self._file = None
 
-    def store(self, store: Store, ledger: Ledger, *, interrupted: bool, seconds: float | None) -> Run:
+    def store(self, store: Store, state: RunState, *, interrupted: bool, seconds: float | None) -> Run:
         self.close()
-        results = [ledger.result(case) for case in ledger.cases]
+        results = [state.result(case) for case in state.cases]
         number = len(store.grading_ids(self._run_id)) + 1
         run = store.add(
             conclude(
-                ledger.header,
-                ledger.occasion,
+                state.header,
+                state.occasion,
                 results,
-                ledger.baseline,
+                state.baseline,
                 interrupted=interrupted,
                 seconds=seconds,
                 number=number,
@@ -120,14 +120,14 @@ class Journal:
 
     def salvage(self, store: Store) -> None:
         """Store what a killed run had collected. The caller holds the journal."""
-        if not self._path.exists() or not (ledger := self._read()):
+        if not self._path.exists() or not (state := self._read()):
             return
-        if ledger.occasion.id in store.grading_ids(self._run_id):
+        if state.occasion.id in store.grading_ids(self._run_id):
             self._path.unlink()  # it was killed between storing and tidying up
         else:
-            self.store(store, ledger, interrupted=not ledger.complete, seconds=None)
+            self.store(store, state, interrupted=not state.complete, seconds=None)
 
-    def _read(self) -> Ledger | None:
+    def _read(self) -> RunState | None:
         with self._path.open("rb") as file:
             try:
                 opening = from_json(_Opening, file.readline()[1:])
@@ -135,17 +135,17 @@ class Journal:
                 return None
             if opening.format > FORMAT:
                 return None
-            ledger = Ledger(opening.header, opening.occasion, [], opening.baseline)
+            state = RunState(opening.header, opening.occasion, [], opening.baseline)
             for line in file:
                 if line.startswith(_LETTERS[Case]):
-                    ledger.cases.append(from_json(Case, line[1:]))
+                    state.cases.append(from_json(Case, line[1:]))
                     continue
                 with suppress(ValueError):  # half a line: that answer is asked for again
                     is_reference = line.startswith(_LETTERS[Reference])
-                    ledger.add(
+                    state.add(
                         from_json(Reference, line[1:]) if is_reference else from_json(Attempt, line[1:])
                     )
-        return ledger
+        return state
 
     @contextmanager
     def _disk(self, then: str = "Nothing was asked, so repeat the command.") -> Iterator[None]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from evalrepo.errors import Clash, EvalrepoError, NotFound
+from evalrepo.errors import Conflict, EvalrepoError, NotFound
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.git.repository import Repository, TreeFiles
 from evalrepo.grading.baseline import Baseline
@@ -258,7 +258,7 @@ class Store:
         if files.blob_id(f"gradings/{newest}/evidence.jsonl") != files.blob_id(
             f"gradings/{used}/evidence.jsonl"
         ):
-            raise Clash(f"run {run_id} gained answers in the meantime", fix="Repeat the command.")
+            raise Conflict(f"run {run_id} gained answers in the meantime", fix="Repeat the command.")
 
     def _tip(self, run_id: str) -> str:
         if tip := self.repository.ref(RUNS + run_id):

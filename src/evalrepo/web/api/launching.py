@@ -37,7 +37,7 @@ def launch(
             began.set_result(plan.finished.header.id)
             return plan.finished
         confirm_cost(estimate_of(plan), yes=yes)
-        job.run_id, job.total = plan.ledger.header.id, len(unanswered(plan.ledger))
+        job.run_id, job.total = plan.state.header.id, len(unanswered(plan.state))
         began.set_result(job.run_id)
         return job.execute(plan)
 
@@ -55,13 +55,13 @@ def launch(
 def launch_plan(workspace: Workspace, plan: Plan, env: str, key: str | None, *, yes: bool) -> str:
     """The plan's repository goes to the job's thread, so it must not be that of `workspace`."""
     if key is None:
-        return launch(workspace, "Run", env, plan.ledger.header.id, lambda execute: execute(plan), yes)
+        return launch(workspace, "Run", env, plan.state.header.id, lambda execute: execute(plan), yes)
     with _CLAIMING:
         claimed = claimed_run(plan, key)
         if claimed and running_job(workspace, claimed):
             return claimed
         if not (claimed and workspace.store.has(claimed)):
-            claimed = plan.ledger.header.id
+            claimed = plan.state.header.id
         elif workspace.store.outline(claimed).grading.status != "interrupted":
             return claimed
         return launch(workspace, "Run", env, claimed, partial(execute_once, plan, key, wait=False), yes)

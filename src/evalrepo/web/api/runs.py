@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import Header, Query, Response
 from pydantic import BaseModel, Field
 
-from evalrepo.errors import Clash, problem_data
+from evalrepo.errors import Conflict, problem_data
 from evalrepo.names import PRODUCTION
 from evalrepo.runs.report import ReportedOutline, reported_outline
 from evalrepo.web.api.launching import launch_plan
@@ -98,7 +98,7 @@ def stop_run(workspace: Here, run: str) -> Any:
     if job := running_job(workspace, run):
         job.stop()
         return {"run": _state(job)}
-    raise Clash(f"run {stored_run(workspace, run).header.id} has ended already")
+    raise Conflict(f"run {stored_run(workspace, run).header.id} has ended already")
 
 
 def accepted(workspace: Workspace, response: Response, run_id: str) -> dict[str, Any]:

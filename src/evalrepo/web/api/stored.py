@@ -3,7 +3,7 @@
 from fastapi import Response
 from pydantic import Field
 
-from evalrepo.errors import Clash
+from evalrepo.errors import Conflict
 from evalrepo.grading.comparison import Comparison
 from evalrepo.grading.gate import Gate
 from evalrepo.grading.results import Result
@@ -34,7 +34,7 @@ def running_job(workspace: Workspace, run_id: str) -> Job | None:
 def stored_run(workspace: Workspace, name: str, grading: int | None = None) -> Run:
     """For a run that could not start, it raises the reason."""
     if running_job(workspace, name):
-        raise Clash(f"run {name} is still going on", fix="Wait for it, or stop it.")
+        raise Conflict(f"run {name} is still going on", fix="Wait for it, or stop it.")
     if (job := workspace.jobs.of_run(name)) and job.error and not workspace.store.has(name):
         raise job.error.with_traceback(None)
     return workspace.run(name, grading)

@@ -7,7 +7,7 @@ from evalrepo.web.pages import (
     compare,
     evaluations,
     fixes,
-    growing,
+    generate,
     history,
     launch,
     merge,
@@ -22,7 +22,7 @@ router = APIRouter()
 for _module in (
     overview,
     evaluations,
-    growing,
+    generate,
     question,
     history,
     launch,

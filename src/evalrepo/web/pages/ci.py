@@ -15,7 +15,7 @@ from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.formats.portable import Written
 from evalrepo.reports.definitions import export_lines, suite_commands
 from evalrepo.runs.exporting import exported
-from evalrepo.web.pages.visit import Visit
+from evalrepo.web.pages.context import RequestContext
 
 router = APIRouter()
 
@@ -25,10 +25,13 @@ Ending = Literal["json", "yaml", "csv", "xlsx"]
 
 @router.get("/ci")
 def ci(
-    visit: Visit, evaluation: str = "", host: Literal["github", "gitlab"] = "github", install: str = ""
+    ctx: RequestContext,
+    evaluation: str = "",
+    host: Literal["github", "gitlab"] = "github",
+    install: str = "",
 ) -> Response:
-    repository = visit.workspace.repository
-    files = [file for file in visit.workspace.evaluations(visit.source)[0] if not file.evaluation.archived]
+    repository = ctx.workspace.repository
+    files = [file for file in ctx.workspace.evaluations(ctx.source)[0] if not file.evaluation.archived]
     with suppress(EvalrepoError):
         install = install.strip() or default_spec(repository.top)
     install_spec = install or _PLACEHOLDER
@@ -40,12 +43,12 @@ def ci(
     )
     pipeline: generator.Pipeline | EvalrepoError
     try:
-        pipeline = generator.plan(repository, host, options, checking=False, catalog=visit.source.catalog)
+        pipeline = generator.plan(repository, host, options, checking=False, catalog=ctx.source.catalog)
     except EvalrepoError as error:
         pipeline = error
     valued = [file for file in files if any(case.expect.has_trusted_answer for case in file.cases)]
     suite = evaluation or next((file.id for file in valued or files), "")
-    return visit.show(
+    return ctx.show(
         "ci.html",
         files=files,
         evaluation=evaluation,
@@ -61,20 +64,20 @@ def ci(
 
 
 @router.post("/evaluations/{evaluation}/export")
-def export(visit: Visit, evaluation: str, ending: Ending = "json") -> dict[str, object]:
+def export(ctx: RequestContext, evaluation: str, ending: Ending = "json") -> dict[str, object]:
     """It runs the trusted queries, and tells what the format cannot hold before the file is fetched."""
     name = f"{evaluation}.suite.{ending}" if ending in ("json", "yaml") else f"{evaluation}.{ending}"
-    count, written = exported(visit.source, evaluation, name)
+    count, written = exported(ctx.source, evaluation, name)
     key = token_hex(8)
-    visit.workspace.remember(("export", key), lambda: (name, written))
-    return {"lines": export_lines(count, written, name), "download": visit.link("exports", key)}
+    ctx.workspace.remember(("export", key), lambda: (name, written))
+    return {"lines": export_lines(count, written, name), "download": ctx.link("exports", key)}
 
 
 @router.get("/exports/{key}")
-def download(visit: Visit, key: str) -> Response:
+def download(ctx: RequestContext, key: str) -> Response:
     def gone() -> tuple[str, Written]:
         raise NotFound("this download has expired", fix="Ask for it again.")
 
-    name, written = visit.workspace.remember(("export", key), gone)
+    name, written = ctx.workspace.remember(("export", key), gone)
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
     return Response(written.data, media_type="application/octet-stream", headers=headers)

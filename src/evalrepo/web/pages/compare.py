@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from evalrepo.errors import EvalrepoError
 from evalrepo.reports.comparison import flip_blocks, rate_blocks
 from evalrepo.runs.compare import compare_runs
-from evalrepo.web.pages.visit import Paged, Visit
+from evalrepo.web.pages.context import Paged, RequestContext
 
 router = APIRouter()
 
@@ -15,25 +15,25 @@ _OFFERED = 30
 
 
 @router.get("/compare")
-def compare(visit: Visit, before: str = "", after: str = "", page: int = 1) -> Response:
+def compare(ctx: RequestContext, before: str = "", after: str = "", page: int = 1) -> Response:
     """By default the newest run of this environment, and the one before it."""
-    workspace = visit.workspace
-    own = workspace.outlines(visit.env)
+    workspace = ctx.workspace
+    own = workspace.outlines(ctx.env)
     after = after or next((each.header.id for each in own), "")
     before = before or next((each.header.id for each in own if each.header.id < after), "")
     offered = {each.header.id: each for each in (*workspace.outlines()[:_OFFERED], *own[:_OFFERED])}
     context = {"before": before, "after": after, "comparison": None, "error": None}
     if not (before and after):
-        return visit.show("compare.html", offered=offered, **context)
+        return ctx.show("compare.html", offered=offered, **context)
     runs = workspace.run(before), workspace.run(after)
     offered |= {each.header.id: each for each in runs}
     try:
         key = ("comparison", *(each.grading.occasion.id for each in runs))
         comparison, code = workspace.remember(key, lambda: compare_runs(*runs))
     except EvalrepoError as error:
-        return visit.show("compare.html", offered=offered, **context | {"error": error})
+        return ctx.show("compare.html", offered=offered, **context | {"error": error})
     paged = Paged.of(comparison.flips, page, 25)
-    return visit.show(
+    return ctx.show(
         "compare.html",
         offered=offered,
         **context | {"comparison": comparison},

@@ -19,8 +19,8 @@ from evalrepo.reports.definitions import evaluation_data
 from evalrepo.reports.text import plural
 from evalrepo.settings.rates import write_tolerance
 from evalrepo.versions.shared_edit import Contents
+from evalrepo.web.pages.context import Paged, RequestContext, Saving
 from evalrepo.web.pages.question_form import as_shown
-from evalrepo.web.pages.visit import Paged, Saving, Visit
 
 router = APIRouter(prefix="/evaluations")
 
@@ -50,9 +50,9 @@ class _Choice:
         )
         return Filter(statuses, tags, categories, difficulties, sources, results, flags, self.search.strip())
 
-    def cases(self, visit: Visit, evaluation: str) -> list[Case]:
-        return visit.workspace.questions(
-            visit.source, evaluation, self.wanted, self.sort if self.sort in SORTS else None
+    def cases(self, ctx: RequestContext, evaluation: str) -> list[Case]:
+        return ctx.workspace.questions(
+            ctx.source, evaluation, self.wanted, self.sort if self.sort in SORTS else None
         )
 
 
@@ -75,11 +75,11 @@ class _Details:
         return tidy(typed | {"tolerance": tolerance_of(typed["tolerance"])})
 
 
-def summary(visit: Visit, file: EvaluationFile) -> dict[str, Any]:
+def summary(ctx: RequestContext, file: EvaluationFile) -> dict[str, Any]:
     """`evaluation_data`, with the last results and what the filters can offer."""
 
     def work_out() -> dict[str, Any]:
-        tracks, questions = visit.workspace.tracks(visit.source), [case.question for case in file.cases]
+        tracks, questions = ctx.workspace.tracks(ctx.source), [case.question for case in file.cases]
         choices: dict[str, set[str | None]] = {
             "tag": {tag for each in questions for tag in each.tags},
             "category": {each.category for each in questions},
@@ -91,59 +91,59 @@ def summary(visit: Visit, file: EvaluationFile) -> dict[str, Any]:
             "choices": {name: sorted(filter(None, some))[:_CHOICES] for name, some in choices.items()},
         }
 
-    return visit.workspace.remember(("summary", visit.workspace.state_of(visit.source), file.id), work_out)
+    return ctx.workspace.remember(("summary", ctx.workspace.state_of(ctx.source), file.id), work_out)
 
 
 @router.get("")
-def evaluations(visit: Visit, page: int = 1) -> Response:
-    files, problems = visit.workspace.evaluations(visit.source)
+def evaluations(ctx: RequestContext, page: int = 1) -> Response:
+    files, problems = ctx.workspace.evaluations(ctx.source)
     paged = Paged.of(sorted(files, key=lambda file: file.evaluation.archived), page)
-    rows = [summary(visit, file) for file in paged.rows]
-    return visit.show("evaluations.html", paged=paged, rows=rows, problems=problems)
+    rows = [summary(ctx, file) for file in paged.rows]
+    return ctx.show("evaluations.html", paged=paged, rows=rows, problems=problems)
 
 
 @router.post("")
 def create(
-    visit: Visit, saving: Saving, id: Annotated[str, Form()], details: Annotated[_Details, Depends()]
+    ctx: RequestContext, saving: Saving, id: Annotated[str, Form()], details: Annotated[_Details, Depends()]
 ) -> Response:
     name = id.strip()
     tree: dict[str, Any] = details.tree | {"questions": []}
-    done = visit.save(saving, lambda catalog: creating(catalog, name, tree).files, f"Create {name}")
-    return visit.go(visit.saved(done, "evaluations", name))
+    done = ctx.save(saving, lambda catalog: creating(catalog, name, tree).files, f"Create {name}")
+    return ctx.go(ctx.saved(done, "evaluations", name))
 
 
 @router.get("/{evaluation}")
 def questions(
-    visit: Visit, evaluation: str, choice: Annotated[_Choice, Depends()], page: int = 1
+    ctx: RequestContext, evaluation: str, choice: Annotated[_Choice, Depends()], page: int = 1
 ) -> Response:
     (file, problems), repository = (
-        visit.source.catalog.check_evaluation(evaluation),
-        visit.workspace.repository,
+        ctx.source.catalog.check_evaluation(evaluation),
+        ctx.workspace.repository,
     )
     if file is None:
-        return visit.show("broken.html", evaluation=evaluation, problems=problems)
-    return visit.show(
+        return ctx.show("broken.html", evaluation=evaluation, problems=problems)
+    return ctx.show(
         "evaluation.html",
         file=file,
-        summary=summary(visit, file),
-        paged=Paged.of(choice.cases(visit, evaluation), page),
-        tracks=visit.workspace.tracks(visit.source),
+        summary=summary(ctx, file),
+        paged=Paged.of(choice.cases(ctx, evaluation), page),
+        tracks=ctx.workspace.tracks(ctx.source),
         choice=choice,
         sorts=SORTS,
         details=_Details.of(file),
-        edited=repository.checked_out_branch() == visit.source.branch
+        edited=repository.checked_out_branch() == ctx.source.branch
         and edited_in(repository.root, [file.path]),
     )
 
 
 @router.get("/{evaluation}/ids")
-def matching_ids(visit: Visit, evaluation: str, choice: Annotated[_Choice, Depends()]) -> list[str]:
-    return [case.question.id for case in choice.cases(visit, evaluation)]
+def matching_ids(ctx: RequestContext, evaluation: str, choice: Annotated[_Choice, Depends()]) -> list[str]:
+    return [case.question.id for case in choice.cases(ctx, evaluation)]
 
 
 @router.post("/{evaluation}/status")
 def move(
-    visit: Visit,
+    ctx: RequestContext,
     saving: Saving,
     evaluation: str,
     status: Annotated[QuestionStatus, Form()],
@@ -156,26 +156,28 @@ def move(
         file = catalog.evaluation(evaluation)
         return moving(catalog, {file.case(each).key: status for each in ids}).files
 
-    done = visit.save(saving, change, f"Move {plural(len(ids), 'question')} of {evaluation} to {status}")
-    return visit.go(visit.saved(done, "evaluations", evaluation))
+    done = ctx.save(saving, change, f"Move {plural(len(ids), 'question')} of {evaluation} to {status}")
+    return ctx.go(ctx.saved(done, "evaluations", evaluation))
 
 
 @router.post("/{evaluation}/details")
 def describe(
-    visit: Visit, saving: Saving, evaluation: str, details: Annotated[_Details, Depends()]
+    ctx: RequestContext, saving: Saving, evaluation: str, details: Annotated[_Details, Depends()]
 ) -> Response:
     def change(catalog: Catalog) -> Contents:
         before = _Details.of(catalog.evaluation(evaluation))
         return patching(catalog, evaluation, None, patch_between(before.tree, details.tree)).files
 
-    return visit.go(visit.saved(visit.save(saving, change), "evaluations", evaluation))
+    return ctx.go(ctx.saved(ctx.save(saving, change), "evaluations", evaluation))
 
 
 @router.post("/{evaluation}/archive")
-def archive(visit: Visit, saving: Saving, evaluation: str, archived: Annotated[bool, Form()]) -> Response:
-    done = visit.save(
+def archive(
+    ctx: RequestContext, saving: Saving, evaluation: str, archived: Annotated[bool, Form()]
+) -> Response:
+    done = ctx.save(
         saving,
         lambda catalog: patching(catalog, evaluation, None, {"archived": archived or None}).files,
         f"{'Archive' if archived else 'Unarchive'} {evaluation}",
     )
-    return visit.go(visit.saved(done, "evaluations", evaluation))
+    return ctx.go(ctx.saved(done, "evaluations", evaluation))

@@ -7,26 +7,26 @@ from fastapi import APIRouter, Form, Response
 from evalrepo.versions.history import list_versions
 from evalrepo.versions.restore import restore
 from evalrepo.versions.shared_edit import Committed, one_at_a_time, refuse_if_changed
-from evalrepo.web.pages.visit import Paged, Saving, Visit
+from evalrepo.web.pages.context import Paged, RequestContext, Saving
 
 router = APIRouter(prefix="/evaluations/{evaluation}")
 
 
 @router.get("/history")
-def history(visit: Visit, evaluation: str, page: int = 1) -> Response:
-    workspace, tip = visit.workspace, visit.source.commit
+def history(ctx: RequestContext, evaluation: str, page: int = 1) -> Response:
+    workspace, tip = ctx.workspace, ctx.source.commit
     found = workspace.remember(
         ("history", tip, evaluation), lambda: list_versions(workspace.repository, evaluation, tip)
     )
-    return visit.show("history.html", history=found, paged=Paged.of(found.entries, page, 15))
+    return ctx.show("history.html", history=found, paged=Paged.of(found.entries, page, 15))
 
 
 @router.post("/restore")
-def restore_(visit: Visit, saving: Saving, evaluation: str, what: Annotated[str, Form()]) -> Response:
+def restore_(ctx: RequestContext, saving: Saving, evaluation: str, what: Annotated[str, Form()]) -> Response:
     """`what` is a commit, and perhaps a question's id after a space."""
-    repository, (version, _, question) = visit.workspace.repository, what.partition(" ")
+    repository, (version, _, question) = ctx.workspace.repository, what.partition(" ")
     with (
-        visit.workspace.destination(visit.env, saving.new_env, may_exist=True) as env,
+        ctx.workspace.destination(ctx.env, saving.new_env, may_exist=True) as env,
         one_at_a_time(repository),
     ):
         refuse_if_changed(repository, env, saving.base, evaluation)
@@ -34,4 +34,4 @@ def restore_(visit: Visit, saving: Saving, evaluation: str, what: Annotated[str,
             repository, evaluation, version, question=question or None, env=env, message=saving.message
         )
     committed = Committed(env, done.commit or "", bool(done.commit), done.changes, [])
-    return visit.go(visit.saved(committed, "evaluations", evaluation, "history", notes=done.notes))
+    return ctx.go(ctx.saved(committed, "evaluations", evaluation, "history", notes=done.notes))

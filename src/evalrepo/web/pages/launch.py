@@ -13,8 +13,8 @@ from evalrepo.runs.plan import Options, Plan, estimate_of, plan_source, unanswer
 from evalrepo.runs.run import Scope
 from evalrepo.runs.source import Source
 from evalrepo.web.jobs import Job
+from evalrepo.web.pages.context import RequestContext
 from evalrepo.web.pages.evaluations import Words, summary
-from evalrepo.web.pages.visit import Visit
 
 router = APIRouter(prefix="/run")
 
@@ -52,33 +52,31 @@ Choice = Annotated[_Choice, Depends()]
 
 
 @router.get("")
-def choose(visit: Visit, choice: Choice) -> Response:
+def choose(ctx: RequestContext, choice: Choice) -> Response:
     def work_out() -> _Preview:
-        plan = choice.plan(visit.source)
-        ledger = plan.ledger
-        whole = not ledger.header.is_partial
+        plan = choice.plan(ctx.source)
+        state = plan.state
+        whole = not state.header.is_partial
         return _Preview(
-            len(ledger.cases), len(unanswered(ledger)), len(unread(ledger)), whole, estimate_of(plan)
+            len(state.cases), len(unanswered(state)), len(unread(state)), whole, estimate_of(plan)
         )
 
-    workspace = visit.workspace
+    workspace = ctx.workspace
     found: _Preview | EvalrepoError
     try:
-        found = workspace.remember(("preview", workspace.state_of(visit.source), repr(choice)), work_out)
+        found = workspace.remember(("preview", workspace.state_of(ctx.source), repr(choice)), work_out)
     except EvalrepoError as error:
         found = error
     files = [
-        summary(visit, file)
-        for file in workspace.evaluations(visit.source)[0]
-        if not file.evaluation.archived
+        summary(ctx, file) for file in workspace.evaluations(ctx.source)[0] if not file.evaluation.archived
     ]
     tags = sorted({tag for file in files for tag in file["choices"]["tag"]})
-    return visit.show("launch.html", choice=choice, preview=found, files=files, tags=tags, layers=LAYERS)
+    return ctx.show("launch.html", choice=choice, preview=found, files=files, tags=tags, layers=LAYERS)
 
 
 @router.post("")
-def start(visit: Visit, choice: Choice, cost: Annotated[float, Form(ge=0)] = 0) -> Response:
+def start(ctx: RequestContext, choice: Choice, cost: Annotated[float, Form(ge=0)] = 0) -> Response:
     """`cost` is the estimate that the person saw. If it has risen since, the job asks again."""
-    plan = choice.plan(visit.workspace.fork().source(visit.env))
-    job = Job(f"Run in {visit.env}", visit.env, plan.ledger.header.id, cost)
-    return visit.start(job, lambda job: job.execute(plan))
+    plan = choice.plan(ctx.workspace.fork().source(ctx.env))
+    job = Job(f"Run in {ctx.env}", ctx.env, plan.state.header.id, cost)
+    return ctx.start(job, lambda job: job.execute(plan))

@@ -13,7 +13,7 @@ from evalrepo.grading.results import Result
 from evalrepo.reports.findings import needing_attention
 from evalrepo.runs.run import Outline
 from evalrepo.runs.store.refs import scored_runs
-from evalrepo.web.pages.visit import Visit
+from evalrepo.web.pages.context import RequestContext
 
 router = APIRouter()
 
@@ -43,17 +43,17 @@ class _Overview:
 
 
 @router.get("/")
-def overview(visit: Visit) -> Response:
-    workspace, source = visit.workspace, visit.source
-    found = workspace.remember(("overview", workspace.state_of(source)), lambda: _overview(visit))
+def overview(ctx: RequestContext) -> Response:
+    workspace, source = ctx.workspace, ctx.source
+    found = workspace.remember(("overview", workspace.state_of(source)), lambda: _overview(ctx))
     files, problems = workspace.evaluations(source)
-    drift = signals(workspace.store, visit.env)
-    return visit.show("overview.html", **vars(found), files=files, problems=problems, drift=drift)
+    drift = signals(workspace.store, ctx.env)
+    return ctx.show("overview.html", **vars(found), files=files, problems=problems, drift=drift)
 
 
-def _overview(visit: Visit) -> _Overview:
-    workspace, source = visit.workspace, visit.source
-    own = (each for each in scored_runs(workspace.store) if each.header.environment == visit.env)
+def _overview(ctx: RequestContext) -> _Overview:
+    workspace, source = ctx.workspace, ctx.source
+    own = (each for each in scored_runs(workspace.store) if each.header.environment == ctx.env)
     trend = list(islice(own, _TREND_RUNS))[::-1]
     attention = (
         needing_attention(workspace.run(trend[-1].header.id, trend[-1].number).results) if trend else []
@@ -66,7 +66,7 @@ def _overview(visit: Visit) -> _Overview:
         if not file.evaluation.archived
         and (count := sum(wanted.matches(each, tracks[each.key]) for each in file.cases))
     ]
-    newest = workspace.outlines(visit.env)[:1]
+    newest = workspace.outlines(ctx.env)[:1]
     stopped = next((each for each in newest if each.grading.status == "interrupted"), None)
     try:
         return _Overview(trend, attention, reviews, stopped, coverage(source, tracks))

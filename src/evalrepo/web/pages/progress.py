@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Response
 
-from evalrepo.versions.merge import Promotion
+from evalrepo.versions.merge import MergeResult
 from evalrepo.web.jobs import Job
-from evalrepo.web.pages.visit import Visit
+from evalrepo.web.pages.context import RequestContext
 from evalrepo.web.requests import Here
 from evalrepo.web.streaming import event_stream
 
@@ -18,16 +18,16 @@ async def _job(workspace: Here, job_id: str) -> Job:
 
 
 @router.get("")
-def watch(visit: Visit, job_id: str) -> Response:
-    if not visit.workspace.jobs.find(job_id) and visit.workspace.store.has(job_id):
-        return visit.go(visit.link("runs", job_id))  # the server was restarted since
-    job = visit.workspace.jobs.get(job_id)
+def watch(ctx: RequestContext, job_id: str) -> Response:
+    if not ctx.workspace.jobs.find(job_id) and ctx.workspace.store.has(job_id):
+        return ctx.go(ctx.link("runs", job_id))  # the server was restarted since
+    job = ctx.workspace.jobs.get(job_id)
     if not job.finished.is_set() or job.error:
-        stored = job.run_id and visit.workspace.store.has(job.run_id)
-        return visit.show("progress.html", job=job, stored=stored)
-    if isinstance(job.outcome, Promotion):
-        return visit.show("merged.html", promotion=job.outcome)
-    return visit.go(job.outcome if isinstance(job.outcome, str) else visit.link("runs", job.run_id or job.id))
+        stored = job.run_id and ctx.workspace.store.has(job.run_id)
+        return ctx.show("progress.html", job=job, stored=stored)
+    if isinstance(job.outcome, MergeResult):
+        return ctx.show("merged.html", result=job.outcome)
+    return ctx.go(job.outcome if isinstance(job.outcome, str) else ctx.link("runs", job.run_id or job.id))
 
 
 @router.get("/events")
@@ -38,12 +38,12 @@ async def events(
 
 
 @router.post("/approve")
-def approve(visit: Visit, job: Annotated[Job, Depends(_job)]) -> Response:
+def approve(ctx: RequestContext, job: Annotated[Job, Depends(_job)]) -> Response:
     job.approve()
-    return visit.go(visit.link("jobs", job.id))
+    return ctx.go(ctx.link("jobs", job.id))
 
 
 @router.post("/stop")
-def stop(visit: Visit, job: Annotated[Job, Depends(_job)]) -> Response:
+def stop(ctx: RequestContext, job: Annotated[Job, Depends(_job)]) -> Response:
     job.stop()
-    return visit.go(visit.link("jobs", job.id))
+    return ctx.go(ctx.link("jobs", job.id))

@@ -11,9 +11,9 @@ from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.editor import patch_between
 from evalrepo.versions.shared_edit import Contents
+from evalrepo.web.pages.context import RequestContext, Saving
 from evalrepo.web.pages.question_form import QuestionForm
 from evalrepo.web.pages.runs import start_regrade
-from evalrepo.web.pages.visit import Saving, Visit
 from evalrepo.web.question_ids import refuse_taken_id
 from evalrepo.yamlfile.document import Document
 
@@ -24,30 +24,30 @@ Editing = Annotated[str | None, Form()]  # the id that the question had; none fo
 
 
 @router.get("")
-def edit(visit: Visit, evaluation: str, id: str | None = None, run: str | None = None) -> Response:
+def edit(ctx: RequestContext, evaluation: str, id: str | None = None, run: str | None = None) -> Response:
     """With `run`, it corrects the expectation that the run was graded by."""
-    catalog = visit.source.catalog
+    catalog = ctx.source.catalog
     file, form = catalog.evaluation(evaluation), QuestionForm(status="approved")
     if id:
-        written = visit.workspace.remember(
-            ("written", visit.source.commit, evaluation), lambda: _written(catalog, evaluation)
+        written = ctx.workspace.remember(
+            ("written", ctx.source.commit, evaluation), lambda: _written(catalog, evaluation)
         )
         form = QuestionForm.of(written[file.place_of(id)])
-    graded = visit.workspace.run(run) if run and id else None
-    result = next(iter(visit.workspace.results(graded, f"{evaluation}/{id}")), None) if graded else None
-    return visit.show(
+    graded = ctx.workspace.run(run) if run and id else None
+    result = next(iter(ctx.workspace.results(graded, f"{evaluation}/{id}")), None) if graded else None
+    return ctx.show(
         "question.html", evaluation=evaluation, file=file, form=form, editing=id, run=graded, result=result
     )
 
 
 @router.post("/preview")
 def preview_(
-    visit: Visit, saving: Saving, evaluation: str, form: Typed, editing: Editing = None
+    ctx: RequestContext, saving: Saving, evaluation: str, form: Typed, editing: Editing = None
 ) -> dict[str, Any]:
-    seen = visit.workspace.repository.commit_of(saving.base or "")
-    catalog = Catalog(visit.workspace.repository.files(seen)) if seen else visit.source.catalog
+    seen = ctx.workspace.repository.commit_of(saving.base or "")
+    catalog = Catalog(ctx.workspace.repository.files(seen)) if seen else ctx.source.catalog
     proposal, case = _proposed(catalog, evaluation, form, editing)
-    trusted = preview(visit.source, case)
+    trusted = preview(ctx.source, case)
     words = (
         f"The trusted answer is {trusted}, within {case.tolerance}."
         if trusted
@@ -58,7 +58,7 @@ def preview_(
 
 @router.post("")
 def save(
-    visit: Visit,
+    ctx: RequestContext,
     saving: Saving,
     evaluation: str,
     form: Typed,
@@ -72,18 +72,18 @@ def save(
         notes[:] = notes_on(proposal.after.evaluation(evaluation), case)
         return proposal.files
 
-    done = visit.save(saving, change)
+    done = ctx.save(saving, change)
     if run:
-        return start_regrade(visit, run, done.environment, saved=done, result=f"{evaluation}/{editing}")
-    return visit.go(visit.saved(done, "evaluations", evaluation, notes=notes))
+        return start_regrade(ctx, run, done.environment, saved=done, result=f"{evaluation}/{editing}")
+    return ctx.go(ctx.saved(done, "evaluations", evaluation, notes=notes))
 
 
 @router.post("/delete")
-def delete(visit: Visit, saving: Saving, evaluation: str, editing: Annotated[str, Form()]) -> Response:
-    done = visit.save(
+def delete(ctx: RequestContext, saving: Saving, evaluation: str, editing: Annotated[str, Form()]) -> Response:
+    done = ctx.save(
         saving, lambda catalog: removing(catalog, evaluation, editing).files, f"Delete {evaluation}/{editing}"
     )
-    return visit.go(visit.saved(done, "evaluations", evaluation, notes=["History can bring it back."]))
+    return ctx.go(ctx.saved(done, "evaluations", evaluation, notes=["History can bring it back."]))
 
 
 def _written(catalog: Catalog, evaluation: str) -> list[Any]:

@@ -13,22 +13,22 @@ from evalrepo.reports.run_blocks import result_card
 from evalrepo.runs.cost import Estimate
 from evalrepo.runs.overriding import override
 from evalrepo.web.api.paying import Unconfirmed
-from evalrepo.web.pages.marking import answer_pieces, query_pieces
+from evalrepo.web.pages.context import RequestContext
+from evalrepo.web.pages.highlight import answer_pieces, query_pieces
 from evalrepo.web.pages.question_form import QuestionForm
-from evalrepo.web.pages.visit import Visit
 
 router = APIRouter(prefix="/runs/{run}")
 
 
 @router.get("/result")
-def result(visit: Visit, run: str, name: str, grading: int | None = None) -> Response:
-    workspace = visit.workspace
+def result(ctx: RequestContext, run: str, name: str, grading: int | None = None) -> Response:
+    workspace = ctx.workspace
     graded = workspace.run(run, grading)
     found = next(iter(workspace.results(graded, name)), None) or graded.result(name)
     attempt = found.deciding_attempt
     exchanges = attempt.exchanges if attempt else ()
     queried = next((each for each in reversed(exchanges) if each.response.sql), None)
-    return visit.show(
+    return ctx.show(
         "result.html",
         run=graded,
         result=found,
@@ -47,7 +47,7 @@ def result(visit: Visit, run: str, name: str, grading: int | None = None) -> Res
 
 @router.post("/override")
 def override_(
-    visit: Visit,
+    ctx: RequestContext,
     run: str,
     name: str,
     verdict: Annotated[Verdict, Form()],
@@ -56,31 +56,31 @@ def override_(
 ) -> Response:
     if not reason.strip():
         raise EvalrepoError("an override needs a reason", fix="Say why, for whoever reads the run.")
-    override(visit.workspace.store, run, name, verdict, reason, claim)
-    return visit.go(
-        visit.link("runs", run, "result", name=name, notice=visit.notice(["The override is recorded."]))
+    override(ctx.workspace.store, run, name, verdict, reason, claim)
+    return ctx.go(
+        ctx.link("runs", run, "result", name=name, notice=ctx.notice(["The override is recorded."]))
     )
 
 
 @router.post("/promote")
 def promote(
-    visit: Visit,
+    ctx: RequestContext,
     run: str,
     name: str,
     evaluation: Annotated[str, Form()],
     cost: Annotated[float, Form(ge=0)] = 0,
 ) -> Response:
     """Only a draft, in the editor: it is never saved unasked. `cost` is the estimate that the person saw."""
-    graded, evaluation = visit.workspace.run(run), evaluation.strip()
+    graded, evaluation = ctx.workspace.run(run), evaluation.strip()
 
     def confirm(estimate: Estimate | None) -> None:
         if estimate and estimate.cost > cost:
             raise Unconfirmed(estimate)
 
     try:
-        draft = from_answer(visit.source, graded.header.id, graded.result(name), evaluation, confirm)
+        draft = from_answer(ctx.source, graded.header.id, graded.result(name), evaluation, confirm)
     except Unconfirmed as refusal:
-        return visit.show(
+        return ctx.show(
             "promotion_cost.html",
             run_id=graded.header.id,
             name=name,
@@ -88,6 +88,6 @@ def promote(
             estimate=refusal.estimate,
         )
     form = QuestionForm.of(draft)
-    return visit.show(
+    return ctx.show(
         "question.html", evaluation=evaluation, form=form, file=None, editing=None, run=None, result=None
     )

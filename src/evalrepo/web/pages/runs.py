@@ -14,14 +14,14 @@ from evalrepo.reports.findings import needing_attention, verdict_changes
 from evalrepo.reports.json_report import json_report
 from evalrepo.reports.run_blocks import criteria_blocks, layer_blocks, run_facts, tag_blocks
 from evalrepo.reports.text import plural
-from evalrepo.runs.compare import promote_to_baseline
+from evalrepo.runs.compare import pin_baseline
 from evalrepo.runs.plan import Options
 from evalrepo.runs.regrade import regrade
 from evalrepo.runs.resume import plan_resume
 from evalrepo.runs.run import Run
 from evalrepo.versions.shared_edit import Committed
 from evalrepo.web.jobs import Job
-from evalrepo.web.pages.visit import Paged, Visit
+from evalrepo.web.pages.context import Paged, RequestContext
 
 router = APIRouter(prefix="/runs")
 
@@ -47,18 +47,23 @@ class _Digest:
 
 
 @router.get("")
-def runs(visit: Visit, everywhere: bool = False, page: int = 1) -> Response:
-    outlines = visit.workspace.outlines(None if everywhere else visit.env)
-    return visit.show("runs.html", paged=Paged.of(outlines, page), everywhere=everywhere)
+def runs(ctx: RequestContext, everywhere: bool = False, page: int = 1) -> Response:
+    outlines = ctx.workspace.outlines(None if everywhere else ctx.env)
+    return ctx.show("runs.html", paged=Paged.of(outlines, page), everywhere=everywhere)
 
 
 @router.get("/{name}")
 def run(
-    visit: Visit, name: str, grading: int | None = None, verdict: str = "", search: str = "", page: int = 1
+    ctx: RequestContext,
+    name: str,
+    grading: int | None = None,
+    verdict: str = "",
+    search: str = "",
+    page: int = 1,
 ) -> Response:
-    workspace = visit.workspace
+    workspace = ctx.workspace
     if (job := workspace.jobs.find(name)) and not job.finished.is_set():
-        return visit.go(visit.link("jobs", job.id))
+        return ctx.go(ctx.link("jobs", job.id))
     found = workspace.run(name, grading)
     key, words = (found.header.id, found.grading.occasion.id), search.strip().casefold()
     digest = workspace.remember(("digest", key), lambda: _Digest.of(found))
@@ -71,7 +76,7 @@ def run(
             and words in f"{each.case.name} {each.case.question.question}".casefold()
         ],
     )
-    return visit.show(
+    return ctx.show(
         "run.html",
         run=found,
         digest=digest,
@@ -83,19 +88,19 @@ def run(
 
 
 @router.get("/{name}/report")
-def report(visit: Visit, name: str, grading: int | None = None) -> Response:
-    found = visit.workspace.run(name, grading)
+def report(ctx: RequestContext, name: str, grading: int | None = None) -> Response:
+    found = ctx.workspace.run(name, grading)
     headers = {"Content-Disposition": f'attachment; filename="{found.header.id}.json"'}
     return Response(json_report(found), media_type="application/json", headers=headers)
 
 
 @router.post("/{name}/regrade")
-def regrade_(visit: Visit, name: str, refresh: Annotated[bool, Form()] = False) -> Response:
-    return start_regrade(visit, name, visit.env, refresh=refresh)
+def regrade_(ctx: RequestContext, name: str, refresh: Annotated[bool, Form()] = False) -> Response:
+    return start_regrade(ctx, name, ctx.env, refresh=refresh)
 
 
 def start_regrade(
-    visit: Visit,
+    ctx: RequestContext,
     name: str,
     env: str,
     *,
@@ -106,28 +111,26 @@ def start_regrade(
     """It ends on the page of the run, or of its `result`."""
 
     def work(job: Job) -> str:
-        done = regrade(visit.workspace.fork().repository, name, env=env, refresh=refresh, confirm=job.confirm)
+        done = regrade(ctx.workspace.fork().repository, name, env=env, refresh=refresh, confirm=job.confirm)
         changed = len(verdict_changes(done.before, done.after))
         lines = [f"Saved to {env} as {saved.commit[:8]}."] if saved and saved.changed else []
         lines.append(f"Regraded by the expectations of {env}: {plural(changed, 'verdict')} changed.")
         page = ("runs", done.after.header.id, *["result"] * bool(result))
-        return visit.link(*page, env=env, name=result, notice=visit.notice(lines))
+        return ctx.link(*page, env=env, name=result, notice=ctx.notice(lines))
 
     title = f"Saved as {saved.commit[:8]}; regrading" if saved and saved.changed else "Regrading"
-    return visit.start(Job(title, env), work, quick=True)
+    return ctx.start(Job(title, env), work, quick=True)
 
 
 @router.post("/{name}/resume")
-def resume(visit: Visit, name: str) -> Response:
-    plan = plan_resume(visit.workspace.fork().repository, name, Options())
-    return visit.start(
-        Job("Resuming the run", visit.env, plan.ledger.header.id), lambda job: job.execute(plan)
-    )
+def resume(ctx: RequestContext, name: str) -> Response:
+    plan = plan_resume(ctx.workspace.fork().repository, name, Options())
+    return ctx.start(Job("Resuming the run", ctx.env, plan.state.header.id), lambda job: job.execute(plan))
 
 
 @router.post("/{name}/baseline")
-def baseline(visit: Visit, name: str) -> Response:
-    found, env = promote_to_baseline(visit.workspace.store, name, None)
-    return visit.go(
-        visit.link("runs", found.header.id, notice=visit.notice([f"This run is now {env}'s baseline."]))
+def baseline(ctx: RequestContext, name: str) -> Response:
+    found, env = pin_baseline(ctx.workspace.store, name, None)
+    return ctx.go(
+        ctx.link("runs", found.header.id, notice=ctx.notice([f"This run is now {env}'s baseline."]))
     )

@@ -14,7 +14,7 @@ from evalrepo.reports.history import changes_summary
 from evalrepo.reports.text import plural
 from evalrepo.versions.shared_edit import Contents
 from evalrepo.web.jobs import Job
-from evalrepo.web.pages.visit import Saving, Visit
+from evalrepo.web.pages.context import RequestContext, Saving
 
 router = APIRouter()
 
@@ -24,14 +24,14 @@ Words = Annotated[str | None, Form()]
 
 @router.post("/evaluations/{evaluation}/generate")
 def generate(
-    visit: Visit,
+    ctx: RequestContext,
     saving: Saving,
     evaluation: str,
     origin: Annotated[Literal["metrics", "documents"], Form()],
     count: Annotated[int, Form(ge=1, le=50)],
 ) -> Response:
     def work(job: Job) -> str:
-        source = visit.workspace.fork().source(visit.env)
+        source = ctx.workspace.fork().source(ctx.env)
         if origin == "documents":
             drafts, notes = from_documents(source, evaluation, count, job.confirm)
         else:
@@ -39,16 +39,16 @@ def generate(
         job.confirm(None)  # it may have been stopped
         subject = f"Generate {plural(len(drafts), 'question')} for {evaluation}"
         saving.base = source.commit
-        done = visit.save(saving, lambda catalog: adding(catalog, evaluation, drafts).files, subject)
+        done = ctx.save(saving, lambda catalog: adding(catalog, evaluation, drafts).files, subject)
         notes = [f"{plural(len(drafts), 'new question')}, pending until you approve them.", *notes]
-        return visit.saved(done, "evaluations", evaluation, notes=notes, status="pending")
+        return ctx.saved(done, "evaluations", evaluation, notes=notes, status="pending")
 
-    return visit.start(Job(f"Generating questions from {origin}", visit.env), work, quick=True)
+    return ctx.start(Job(f"Generating questions from {origin}", ctx.env), work, quick=True)
 
 
 @router.post("/import")
 def import_(
-    visit: Visit,
+    ctx: RequestContext,
     saving: Saving,
     file: UploadFile,
     id: Annotated[str, Form()],
@@ -67,8 +67,8 @@ def import_(
         made.append(imported(catalog, given, name, id.strip(), options))
         return {made[-1].file.path: made[-1].data}
 
-    done = visit.save(saving, change, f"Import {id.strip()} from {name}")
+    done = ctx.save(saving, change, f"Import {id.strip()} from {name}")
     warnings = made[-1].warnings
     notes = [changes_summary(done.changes), *warnings[:_WARNINGS]]
     notes += [f"And {plural(more, 'more warning')}."] if (more := len(warnings[_WARNINGS:])) else []
-    return visit.go(visit.saved(done, "evaluations", made[-1].file.id, notes=notes))
+    return ctx.go(ctx.saved(done, "evaluations", made[-1].file.id, notes=notes))

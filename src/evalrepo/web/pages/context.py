@@ -51,7 +51,7 @@ class Paged:
         return cls(items[(number - 1) * size : number * size], number, pages, len(items))
 
 
-class _Visit:
+class _RequestContext:
     def __init__(self, request: Request, workspace: Here, env: str = PRODUCTION) -> None:
         self.request, self.env = request, env or PRODUCTION
         self.workspace = workspace.fork(self.env)
@@ -92,7 +92,7 @@ class _Visit:
     def show(self, template: str, **context: Any) -> Response:
         notice = self.request.query_params.get("notice")
         lines: list[str] = self.workspace.remember(("notice", notice), list) if notice else []
-        return render(template, {"visit": self, "link": self.link, "notice": lines, **context})
+        return render(template, {"ctx": self, "link": self.link, "notice": lines, **context})
 
     def notice(self, lines: Iterable[object]) -> str:
         """A key for `?notice=`. The words stay here, so that no link can put its own on a page."""
@@ -128,4 +128,4 @@ class _Visit:
         return self.go(self.link("jobs", job.id, env=job.env or self.env))
 
 
-Visit = Annotated[_Visit, Depends()]
+RequestContext = Annotated[_RequestContext, Depends()]
