@@ -46,7 +46,7 @@ def add(
     from evalrepo.authoring.proposal import adding
     from evalrepo.reports.text import safe
 
-    source, evaluation = invocation.source(), invocation.evaluation_id(evaluation)
+    source, evaluation = invocation.project.source(), invocation.project.evaluation_id(evaluation)
     name = parts.pop("name") or Known.of(source.catalog, evaluation).claim(question)
     about = {"id": name, "question": question, "status": parts.pop("status"), "tags": parts.pop("tags")}
     proposal = adding(source.catalog, evaluation, [tidy(about | {"expect": expectation(**parts)})])
@@ -109,7 +109,10 @@ def generate(
     from evalrepo.authoring.from_metrics import from_metrics
     from evalrepo.names import check_id
 
-    source, evaluation = invocation.source(), check_id(invocation.evaluation_id(evaluation), "an evaluation")
+    source, evaluation = (
+        invocation.project.source(),
+        check_id(invocation.project.evaluation_id(evaluation), "an evaluation"),
+    )
     documents = origin == "documents" or bool(only or categories or since)
     if documents + bool(feedback) + (origin == "metrics") > 1:
         raise EvalrepoError("questions come from one of metrics, documents and feedback at a time")
@@ -121,7 +124,7 @@ def generate(
         )
         drafts = drafts[:count]
     elif documents:
-        paths = [invocation.within_root(each) or each for each in only]
+        paths = [invocation.project.within_root(each) or each for each in only]
         confirm = partial(confirm_cost, yes=yes)
         drafts, notes = from_documents(
             source, evaluation, count or 10, confirm, only=paths, categories=categories, since=since
@@ -154,7 +157,7 @@ def promote(invocation: Invocation, name: str, question: str, evaluation: str, s
     from evalrepo.authoring.from_answer import from_answer
     from evalrepo.runs.store.journal import open_store
 
-    source = invocation.source()
+    source = invocation.project.source()
     store = open_store(source.repository)
     run = store.load(store.resolve(name))
     confirm = partial(confirm_cost, yes=yes)
@@ -174,11 +177,11 @@ def _add_drafts(
     from evalrepo.reports.definitions import evaluation_lines, question_data
     from evalrepo.reports.text import plural, safe
 
-    proposal = adding(invocation.catalog(), evaluation, drafts)
+    proposal = adding(invocation.project.catalog(), evaluation, drafts)
     file = proposal.after.evaluation(evaluation) if drafts else None
     cases = file.cases[-len(drafts) :] if file else ()
     if write:
-        proposal.write(invocation.root())
+        proposal.write(invocation.project.root)
     closing = (
         f"Added {plural(len(cases), 'question')}. `evalrepo review {evaluation}` walks through pending ones."
     )

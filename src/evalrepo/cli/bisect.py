@@ -36,7 +36,7 @@ def bisect(invocation: Invocation, name: str, good: str, bad: str, repeat: int |
     from evalrepo.reports.diagnosis import bisection_data, bisection_lines
 
     found = search(
-        invocation.repository(), name, good, bad, repeat, _progress, partial(confirm_cost, yes=yes)
+        invocation.project.repository, name, good, bad, repeat, _progress, partial(confirm_cost, yes=yes)
     )
     invocation.emit(bisection_data(found), bisection_lines(found))
     invocation.exit_code = 0 if len(found.suspects) == 1 else 2

@@ -36,9 +36,9 @@ def capture(
     from evalrepo.runs.report import reported_outline
     from evalrepo.runs.run import Scope
 
-    scope = Scope(tuple(map(invocation.evaluation_id, evaluations)))
+    scope = Scope(tuple(map(invocation.project.evaluation_id, evaluations)))
     done = capturing.capture(
-        invocation.repository(),
+        invocation.project.repository,
         scope,
         top,
         env,

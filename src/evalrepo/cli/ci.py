@@ -70,7 +70,7 @@ def _generator(host: str, what: str) -> click.Command:
         from evalrepo.ci.options import Options
         from evalrepo.reports.text import safe
 
-        repository = invocation.repository()
+        repository = invocation.project.repository
         chosen["evaluations"] = tuple(_from_root(invocation, word) for word in chosen["evaluations"])
         if chosen.pop("drift"):
             if chosen["job"]:
@@ -110,9 +110,11 @@ def _generator(host: str, what: str) -> click.Command:
 
 def _from_root(invocation: Invocation, word: str) -> str:
     """The pipeline works in the root, wherever it was generated."""
-    word = invocation.evaluation_id(word)
+    word = invocation.project.evaluation_id(word)
     file = invocation.folder / word
-    return Path(os.path.relpath(file.resolve(), invocation.root())).as_posix() if file.is_file() else word
+    return (
+        Path(os.path.relpath(file.resolve(), invocation.project.root)).as_posix() if file.is_file() else word
+    )
 
 
 def _next_steps(top: Path, pipeline: "Pipeline") -> Iterator[str]:

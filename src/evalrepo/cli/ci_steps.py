@@ -30,7 +30,7 @@ def fetch_baseline(invocation: Invocation, branch: str, name: str, output: str) 
     from evalrepo.ci.hosts import current_host
     from evalrepo.reports.text import one_line
 
-    root = invocation.repository().prefix
+    root = invocation.project.repository.prefix
     search = baseline.fetch_baseline(current_host(), branch, name, root, invocation.folder / output)
     if search.run:
         outcome = f"The baseline is run {search.run} of {branch}, from {search.origin}."
@@ -65,7 +65,7 @@ def publish(invocation: Invocation, report: str, name: str) -> None:
 
     root = ""
     with suppress(EvalrepoError):  # a branch that deletes the evaluations must not keep its green comment
-        root = invocation.repository().prefix
+        root = invocation.project.repository.prefix
     host = current_host()
     done = publishing.publish(host, invocation.folder / report, name, root)
     lines = (host.log_lines if host else plain_lines)(done.annotations)

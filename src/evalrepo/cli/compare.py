@@ -21,7 +21,7 @@ def compare(invocation: Invocation, before: str, after: str, markdown: bool) -> 
     from evalrepo.reports.terminal import block_lines
     from evalrepo.runs.compare import compare_runs, find_run
 
-    repository = invocation.repository()
+    repository = invocation.project.repository
     comparison, invocation.exit_code = compare_runs(
         *(find_run(repository, name, invocation.folder) for name in (before, after))
     )

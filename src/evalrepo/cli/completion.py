@@ -52,9 +52,9 @@ def _names(kinds: set[str], context: click.Context) -> list[str]:
         for folder in context.find_root().params.get("folders") or ():
             invocation.enter(folder)
         if "ID" in kinds:
-            names += invocation.catalog().evaluation_folder.paths
+            names += invocation.project.catalog().evaluation_folder.paths
         if "ENV" in kinds:
             from evalrepo.runs.source import environment_names
 
-            names += environment_names(invocation.repository())
+            names += environment_names(invocation.project.repository)
     return names

@@ -27,7 +27,7 @@ def new(invocation: Invocation, evaluation: str) -> None:
     from evalrepo.authoring.drafting import Known
     from evalrepo.authoring.proposal import adding, refuse_taken
 
-    source = invocation.source()
+    source = invocation.project.source()
     refuse_taken(source.catalog, evaluation)
     if not sys.stdin.isatty():
         raise EvalrepoError(

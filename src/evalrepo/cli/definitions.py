@@ -30,16 +30,16 @@ def validate(invocation: Invocation, paths: tuple[str, ...]) -> None:
             return catalog.path_of(path)
         if not (invocation.folder / path).exists():
             raise EvalrepoError("there is no such file or evaluation", where=Location(path))
-        relative = invocation.within_root(path)
+        relative = invocation.project.within_root(path)
         if relative is None or relative.partition("/")[0] not in (".", *FOLDERS):
             raise EvalrepoError(
-                f"it is not in {'/, '.join(FOLDERS)}/ of {invocation.root()}", where=Location(path)
+                f"it is not in {'/, '.join(FOLDERS)}/ of {invocation.project.root}", where=Location(path)
             )
         return relative
 
     found = validation.Validation(0, 0, [])
     if (own := [path for path in paths if path not in suites]) or not suites:
-        catalog = invocation.catalog()
+        catalog = invocation.project.catalog()
         found = validation.validate(catalog, [*map(inside, own)])
     for shown, file in suites.items():
         suite, problems = check_suite_at(file, shown)
@@ -93,19 +93,19 @@ def show(invocation: Invocation, evaluation: str, raw: bool, env: str | None) ->
 
     if raw and invocation.as_json:
         raise click.UsageError("give either --json or --raw")
-    name, at, wanted = invocation.evaluation_id(evaluation).partition("@")
-    name, version = invocation.evaluation_id(name), None
+    name, at, wanted = invocation.project.evaluation_id(evaluation).partition("@")
+    name, version = invocation.project.evaluation_id(name), None
     if at:
         from evalrepo.runs.source import of_environment
         from evalrepo.versions.history import resolve_version
 
-        repository = invocation.repository()
+        repository = invocation.project.repository
         version = resolve_version(
             repository, name, wanted, of_environment(repository, env).commit if env else None
         )
         catalog = version.catalog(repository)
     else:
-        catalog = invocation.catalog(env)
+        catalog = invocation.project.catalog(env)
     if raw:
         path = catalog.path_of(name)
         if (content := catalog.files.read(path)) is None:

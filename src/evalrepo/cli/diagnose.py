@@ -22,7 +22,7 @@ def diagnose(invocation: Invocation, name: str, questions: tuple[str, ...], no_a
     from evalrepo.reports.terminal import block_lines
     from evalrepo.runs.store.journal import open_store
 
-    store = open_store(invocation.repository())
+    store = open_store(invocation.project.repository)
     found = diagnosis.diagnose(
         store,
         store.load(store.resolve(name)),
@@ -50,7 +50,9 @@ def list_(invocation: Invocation, everything: bool) -> None:
     from evalrepo.runs.store.journal import open_store
 
     found = [
-        fix for fix in all_fixes(open_store(invocation.repository())) if everything or fix.status == "queued"
+        fix
+        for fix in all_fixes(open_store(invocation.project.repository))
+        if everything or fix.status == "queued"
     ]
     invocation.emit({"fixes": found}, block_lines(map(fix_card, found)) if found else ["No fix is queued."])
 
@@ -71,7 +73,7 @@ def approve(invocation: Invocation, fix_id: str, env: str | None, yes: bool) -> 
     from evalrepo.reports.terminal import card_lines, totals
     from evalrepo.runs.store.journal import open_store
 
-    store = open_store(invocation.repository())
+    store = open_store(invocation.project.repository)
     fix, run = queue.approve(
         store, queue.find_fix(store, fix_id), env, partial(execute_with_progress, yes=yes)
     )
@@ -97,7 +99,7 @@ def reject(invocation: Invocation, fix_id: str) -> None:
     from evalrepo.diagnosis import fixes as queue
     from evalrepo.runs.store.journal import open_store
 
-    store = open_store(invocation.repository())
+    store = open_store(invocation.project.repository)
     invocation.emit({"fix": queue.reject(store, queue.find_fix(store, fix_id))}, [f"Rejected {fix_id}."])
 
 

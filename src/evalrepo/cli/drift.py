@@ -34,7 +34,7 @@ def drift(invocation: Invocation, env: str | None, remote: str | None, look: boo
     from evalrepo.runs.store.journal import open_store
     from evalrepo.versions.sync_runs import sync_ref
 
-    source = invocation.source(env)
+    source = invocation.project.source(env)
     store, name = open_store(source.repository), watched_name(source)
     if remote:
         sync_ref(source.repository, remote, drift_ref(store, name), push=False)

@@ -21,7 +21,7 @@ def list_(invocation: Invocation) -> None:
     from evalrepo.reports.environments import environment_list, standing_data
     from evalrepo.versions.environments import list_environments
 
-    standings = list_environments(invocation.repository())
+    standings = list_environments(invocation.project.repository)
     invocation.emit({"environments": [*map(standing_data, standings)]}, environment_list(standings))
 
 
@@ -41,7 +41,7 @@ def create(invocation: Invocation, name: str, start: str) -> None:
     """Create an environment. The checkout stays as it is."""
     from evalrepo.versions import environments
 
-    commit = environments.create(invocation.repository(), name, start)
+    commit = environments.create(invocation.project.repository, name, start)
     line = f"Created {name} at {commit[:8]}. Go there with `evalrepo env switch {name}`."
     invocation.emit({"environment": name, "commit": commit}, [line])
 
@@ -54,7 +54,7 @@ def switch(invocation: Invocation, name: str) -> None:
     """Check out an environment. Uncommitted edits come along, or it refuses."""
     from evalrepo.versions.environments import switch_to
 
-    branch = switch_to(invocation.repository(), name)
+    branch = switch_to(invocation.project.repository, name)
     invocation.emit({"environment": name, "branch": branch}, [f"Now in {name} (branch {branch})."])
 
 
@@ -75,7 +75,7 @@ def merge(invocation: Invocation, name: str, accept: str | None, dry_run: bool, 
     from evalrepo.versions.merge import merge_environment
 
     result = merge_environment(
-        invocation.repository(),
+        invocation.project.repository,
         name,
         accept=accept,
         dry_run=dry_run,
@@ -95,7 +95,7 @@ def delete(invocation: Invocation, name: str, force: bool, remote: bool) -> None
     """Delete an environment. Its runs stay."""
     from evalrepo.versions import environments
 
-    deleted = environments.delete(invocation.repository(), name, force=force, remote=remote)
+    deleted = environments.delete(invocation.project.repository, name, force=force, remote=remote)
     lines = [f"Deleted {name}. `evalrepo env create {name} --from {deleted.commit[:12]}` brings it back."]
     lines += [f"It is still on {each}; --remote deletes it there." for each in deleted.remains_on]
     invocation.emit(vars(deleted), lines)

@@ -16,9 +16,9 @@ def history(invocation: Invocation, evaluation: str, env: str | None) -> None:
     from evalrepo.runs.source import of_environment
     from evalrepo.versions.history import list_versions
 
-    repository = invocation.repository()
+    repository = invocation.project.repository
     tip = of_environment(repository, env).commit if env else None
-    found = list_versions(repository, invocation.evaluation_id(evaluation), tip)
+    found = list_versions(repository, invocation.project.evaluation_id(evaluation), tip)
     invocation.emit(history_data(found), history_lines(found))
 
 
@@ -45,7 +45,7 @@ def diff(invocation: Invocation, words: tuple[str, ...], env: str | None, markdo
 
     if markdown and invocation.as_json:
         raise click.UsageError("give either --json or --markdown")
-    found = compare(invocation.repository(), [*map(invocation.evaluation_id, words)], env)
+    found = compare(invocation.project.repository, [*map(invocation.project.evaluation_id, words)], env)
     if markdown:
         invocation.write(changes_markdown(found.changes).encode())
         return
@@ -69,8 +69,8 @@ def blame(invocation: Invocation, evaluation: str, env: str | None) -> None:
     from evalrepo.runs.source import source_for
     from evalrepo.versions import blame as authors
 
-    evaluation_id = invocation.evaluation_id(evaluation)
-    found = authors.blame(source_for(invocation.repository(), env), evaluation_id)
+    evaluation_id = invocation.project.evaluation_id(evaluation)
+    found = authors.blame(source_for(invocation.project.repository, env), evaluation_id)
     invocation.emit(blame_data(evaluation_id, found), blame_lines(found))
 
 

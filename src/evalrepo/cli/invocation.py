@@ -4,18 +4,15 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, Problem, error_data
 from evalrepo.runs import SCHEMA_VERSION
-
-if TYPE_CHECKING:
-    from evalrepo.evaluations.catalog import Catalog
-    from evalrepo.git.repository import Repository
-    from evalrepo.runs.source import Source
 
 
 def _set_json(context: click.Context, _: click.Parameter, value: bool) -> None:
@@ -69,46 +66,9 @@ class Invocation:
         if not self.folder.is_dir():
             raise EvalrepoError(f"-C names {folder!r}, which is not a folder")
 
-    def root(self) -> Path:
-        from evalrepo.files import find_root
-
-        return find_root(self.folder)
-
-    def repository(self) -> "Repository":
-        from evalrepo.git.repository import Repository
-
-        return Repository.open(self.root())
-
-    def source(self, env: str | None = None) -> "Source":
-        from evalrepo.runs.source import source_for
-
-        return source_for(self.repository(), env)
-
-    def catalog(self, env: str | None = None) -> "Catalog":
-        """The working tree's definitions can be read without git."""
-        if env:
-            return self.source(env).catalog
-        from evalrepo.evaluations.catalog import Catalog
-        from evalrepo.files import FolderFiles
-
-        return Catalog(FolderFiles(self.root()))
-
-    def within_root(self, path: str) -> str | None:
-        """A path from the command line, relative to the root; None where it is outside."""
-        given = self.folder / path
-        full = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
-        root = self.root()
-        return full.relative_to(root).as_posix() if full.is_relative_to(root) else None
-
-    def evaluation_id(self, word: str) -> str:
-        """An id, or the path of an evaluation's file."""
-        from evalrepo.names import EVALUATIONS, SUFFIXES
-
-        if Path(word).suffix.lower() in SUFFIXES:
-            for path in (Path(self.within_root(word) or ""), Path(word)):
-                if path.parent == Path(EVALUATIONS):
-                    return path.stem
-        return word
+    @cached_property
+    def project(self) -> Project:
+        return Project(self.folder)
 
     def emit(self, data: dict[str, Any], lines: Iterable[str]) -> None:
         """One result, as JSON or as text."""

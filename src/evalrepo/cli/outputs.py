@@ -219,4 +219,4 @@ def baseline_named(invocation: Invocation, name: str | None) -> "Baseline | None
     from evalrepo.runs.compare import as_baseline, find_run
 
     invocation.inputs.add((invocation.folder / name).resolve())
-    return as_baseline(find_run(invocation.repository(), name, invocation.folder))
+    return as_baseline(find_run(invocation.project.repository, name, invocation.folder))

@@ -24,7 +24,7 @@ def override(invocation: Invocation, outputs: Outputs, /, **chosen: Any) -> None
     from evalrepo.runs import overriding
     from evalrepo.runs.store.journal import open_store
 
-    run = overriding.override(open_store(invocation.repository()), **chosen)
+    run = overriding.override(open_store(invocation.project.repository), **chosen)
     invocation.exit_code = run.grading.gate.exit_code
     outputs.report(run, summary(run))
 

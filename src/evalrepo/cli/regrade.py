@@ -36,7 +36,7 @@ def regrade(
     from evalrepo.runs import regrade as regrading
 
     done = regrading.regrade(
-        invocation.repository(),
+        invocation.project.repository,
         name,
         env=env,
         refresh=refresh,

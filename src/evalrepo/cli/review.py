@@ -52,7 +52,7 @@ def _tracks(invocation: Invocation, env: str | None, cases: "Sequence[Case]") ->
     from evalrepo.authoring.review import track_records
 
     try:
-        source = invocation.source(env)
+        source = invocation.project.source(env)
     except EvalrepoError:  # the files can be listed without git
         return {}
     return track_records(source, cases)
@@ -83,8 +83,8 @@ def list_(
     from evalrepo.authoring.review import Filter, Track, chosen
     from evalrepo.reports.definitions import evaluation_data, evaluation_list, question_data, question_list
 
-    files = invocation.catalog(env).evaluations(
-        [invocation.evaluation_id(evaluation)] if evaluation else None
+    files = invocation.project.catalog(env).evaluations(
+        [invocation.project.evaluation_id(evaluation)] if evaluation else None
     )
     files = [file for file in files if evaluation or archived or not file.evaluation.archived]
     data, wanted = {"evaluations": [*map(evaluation_data, files)]}, Filter(**filters)
@@ -116,7 +116,7 @@ def review(invocation: Invocation, /, names: tuple[str, ...], status: str | None
     from evalrepo.authoring.review import Filter, chosen, moving, named
     from evalrepo.reports.text import plural
 
-    catalog, wanted = invocation.catalog(), Filter(**filters)
+    catalog, wanted = invocation.project.catalog(), Filter(**filters)
     if status and not (names or wanted.given):
         raise EvalrepoError(
             "--to would move every question", fix="Name the questions, an evaluation or a filter."
@@ -125,7 +125,7 @@ def review(invocation: Invocation, /, names: tuple[str, ...], status: str | None
         raise EvalrepoError(
             "there is no terminal to walk through questions on", fix="Give the new status with --to."
         )
-    cases = named(catalog, [invocation.evaluation_id(name) for name in names])
+    cases = named(catalog, [invocation.project.evaluation_id(name) for name in names])
     tracks = _tracks(invocation, None, cases) if wanted.needs_runs or not status else {}
     cases = chosen(cases, tracks, wanted)
     if not (status or wanted.given or any("/" in name for name in names)):
@@ -142,7 +142,7 @@ def review(invocation: Invocation, /, names: tuple[str, ...], status: str | None
         from evalrepo.cli.conversation import walk_through
 
         statuses = walk_through(cases, tracks)
-    moving(catalog, statuses).write(invocation.root())
+    moving(catalog, statuses).write(invocation.project.root)
     moved = [
         {"evaluation": case.evaluation, "id": case.question.id, "from": case.question.status, "to": new}
         for case in cases
@@ -164,7 +164,7 @@ def coverage(invocation: Invocation, env: str | None) -> None:
     from evalrepo.reports.diagnosis import coverage_blocks
     from evalrepo.reports.terminal import block_lines
 
-    found = covering.coverage(invocation.source(env))
+    found = covering.coverage(invocation.project.source(env))
     invocation.emit(vars(found), block_lines(coverage_blocks(found)))
 
 

@@ -134,7 +134,7 @@ def run(
     words = chosen.pop("evaluations")
     suites = suite_files(invocation, words)
     _refuse_reports_over(invocation, outputs, suites.values())
-    evaluations = tuple(invocation.evaluation_id(word) for word in words if word not in suites)
+    evaluations = tuple(invocation.project.evaluation_id(word) for word in words if word not in suites)
     if suites and evaluations:
         raise EvalrepoError("one run cannot hold both suites and evaluations", fix="Make a run for each.")
     if suites and chosen["min_pass_rate"] == "1":
@@ -158,7 +158,7 @@ def run(
         raise EvalrepoError(
             "--resume keeps the run's own questions and target", fix="Leave out what selects others."
         )
-    repository = invocation.repository()
+    repository = invocation.project.repository
     if resume:
         plan = plan_resume(repository, resume, options)
     elif suites:

@@ -28,7 +28,7 @@ def list_(invocation: Invocation, limit: int, env: str | None) -> None:
 
     matching = (
         each
-        for each in open_store(invocation.repository()).outlines()
+        for each in open_store(invocation.project.repository).outlines()
         if env in (None, each.header.environment)
     )
     outlines = list(islice(matching, limit or None))
@@ -50,7 +50,7 @@ def show(
     from evalrepo.reports.terminal import summary
     from evalrepo.runs.store.journal import open_store
 
-    store = open_store(invocation.repository())
+    store = open_store(invocation.project.repository)
     run = store.load(store.resolve(name), grading)
     if question is None:
         outputs.report(run, summary(run))
@@ -68,7 +68,7 @@ def freeze(invocation: Invocation, name: str) -> None:
     from evalrepo.runs.report import reported_outline
     from evalrepo.runs.store.journal import open_store
 
-    store = open_store(invocation.repository())
+    store = open_store(invocation.project.repository)
     outline = store.freeze(store.resolve(name))
     invocation.emit(
         {"run": reported_outline(outline)},
@@ -95,7 +95,7 @@ def prune(invocation: Invocation, keep: int | None, older_than: int | None, dry_
     if keep is None and older_than is None:
         keep, older_than = 100, 90
     done = prune_runs(
-        open_store(invocation.repository()), keep=keep or 0, older_than=older_than, dry_run=dry_run
+        open_store(invocation.project.repository), keep=keep or 0, older_than=older_than, dry_run=dry_run
     )
     rules = [f"beyond the newest {keep:,}"] if keep else []
     rules += [f"older than {plural(older_than, 'day')}"] if older_than else []
@@ -124,7 +124,7 @@ def baseline(invocation: Invocation, name: str, env: str | None) -> None:
     from evalrepo.runs.store.journal import open_store
 
     run, env = pin_baseline(
-        open_store(invocation.repository()), name, env and check_id(env, "an environment")
+        open_store(invocation.project.repository), name, env and check_id(env, "an environment")
     )
     lines = [f"Run {run.header.id} is {env}'s baseline. Compare with it by `evalrepo run --baseline {env}`."]
     if run.dirty or run.header.is_partial or run.grading.status != "succeeded":
@@ -151,7 +151,7 @@ def import_(invocation: Invocation, outputs: Outputs, reports: tuple[str, ...], 
     invocation.inputs |= {(invocation.folder / name).resolve() for name in reports}
     against = baseline_named(invocation, baseline)
     read = [read_report(invocation.folder / name, name) for name in reports]
-    *earlier, last = imported = import_runs(open_store(invocation.repository()), read, against)
+    *earlier, last = imported = import_runs(open_store(invocation.project.repository), read, against)
     invocation.exit_code = max(run.grading.gate.exit_code for run in imported)
     outputs.report(last, chain(*map(totals, earlier), summary(last)))
 

@@ -30,10 +30,12 @@ def save(invocation: Invocation, names: tuple[str, ...], message: str | None, ac
     from evalrepo.versions import save as saving
 
     chosen = [
-        (invocation.within_root(name) or name) if "/" in name else invocation.evaluation_id(name)
+        (invocation.project.within_root(name) or name)
+        if "/" in name
+        else invocation.project.evaluation_id(name)
         for name in names
     ]
-    saved = saving.save(invocation.repository(), chosen, message, accept)
+    saved = saving.save(invocation.project.repository, chosen, message, accept)
     invocation.warn(saved.warnings)
     lines = ["Nothing has changed, so there is no new version."]
     if saved.commit:
@@ -64,7 +66,7 @@ def restore(invocation: Invocation, /, evaluation: str, version: str, **options:
     from evalrepo.versions import restore as restoring
 
     done = restoring.restore(
-        invocation.repository(), invocation.evaluation_id(evaluation), version, **options
+        invocation.project.repository, invocation.project.evaluation_id(evaluation), version, **options
     )
     lines = ["The last commit holds that version already, so there is no new one."]
     if done.commit:
@@ -86,8 +88,8 @@ def _archiving(name: str, summary: str) -> click.Command:
     def command(invocation: Invocation, /, evaluation: str, **options: Any) -> None:
         from evalrepo.versions.archive import set_archived
 
-        evaluation, archived = invocation.evaluation_id(evaluation), name == "archive"
-        commit = set_archived(invocation.repository(), evaluation, archived, **options)
+        evaluation, archived = invocation.project.evaluation_id(evaluation), name == "archive"
+        commit = set_archived(invocation.project.repository, evaluation, archived, **options)
         state = "archived" if archived else "in use"
         line = (
             f"{evaluation} is {state}, as of {commit[:8]}." if commit else f"{evaluation} is {state} already."

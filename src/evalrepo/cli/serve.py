@@ -44,7 +44,7 @@ def serve(invocation: Invocation, /, launch: bool, **options: Any) -> None:
         raise EvalrepoError("`serve` needs the extra `web`", fix=fix)
     from evalrepo.web.server import Server
 
-    server = Server(invocation.repository(), **options)
+    server = Server(invocation.project.repository, **options)
     url, token = server.access.origins[0], None if server.token_was_given else server.access.token
     link = f"{url}/?{urlencode({'token': server.access.token})}"
     # A token that was given is a secret that outlives this process, and this may be a log.

@@ -19,12 +19,12 @@ def suite_files(invocation: Invocation, words: Iterable[str]) -> dict[str, Path]
         if not word.lower().endswith((".json", ".yaml", ".yml")):
             return False
         try:
-            inside = invocation.within_root(word) or ""
+            inside = invocation.project.within_root(word) or ""
         except EvalrepoError:  # there is no repository here, and a suite can be checked without one
             return True
-        if inside.partition("/")[0] in FOLDERS or invocation.evaluation_id(word) != word:
+        if inside.partition("/")[0] in FOLDERS or invocation.project.evaluation_id(word) != word:
             return False
-        return word not in invocation.catalog().evaluation_folder.paths
+        return word not in invocation.project.catalog().evaluation_folder.paths
 
     return {word: invocation.folder / word for word in words if is_suite(word)}
 
@@ -48,13 +48,13 @@ def export(invocation: Invocation, evaluation: str, output: str, env: str | None
     from evalrepo.runs.exporting import export_file
     from evalrepo.runs.source import source_for
 
-    source, path = source_for(invocation.repository(), env), invocation.folder / output
-    count, written = export_file(source, invocation.evaluation_id(evaluation), path, output)
+    source, path = source_for(invocation.project.repository, env), invocation.folder / output
+    count, written = export_file(source, invocation.project.evaluation_id(evaluation), path, output)
     start = ["evalrepo", *(["-C", str(invocation.folder)] if invocation.folder != Path() else [])]
     name = f"./{output}" if output.startswith("-") else output
     commands = suite_commands(start, name, env)
     if is_sheet := output.lower().endswith(SHEET_SUFFIXES):
-        back = ["import", name, "--id", invocation.evaluation_id(evaluation), "--references", "keep"]
+        back = ["import", name, "--id", invocation.project.evaluation_id(evaluation), "--references", "keep"]
         commands = [shlex.join([*start, *back])]
     left_out = [each._asdict() for each in written.left_out]
     data = {"file": output, "questions": count, "left_out": left_out, "notes": written.notes}
@@ -100,7 +100,9 @@ def import_(invocation: Invocation, /, file: str, evaluation: str, **options: An
     from evalrepo.formats.spreadsheets.grid import Options
     from evalrepo.reports.text import plural, safe
 
-    done = import_file(invocation.root(), invocation.folder / file, file, evaluation, Options(**options))
+    done = import_file(
+        invocation.project.root, invocation.folder / file, file, evaluation, Options(**options)
+    )
     made, changes = done.file, done.changes or ()
     invocation.warn(done.warnings)
     if done.changes is None:

@@ -25,7 +25,7 @@ def sync(invocation: Invocation, runs: bool, remote: str | None, dry_run: bool) 
     """Fetch and push the environments' branches, and production unless it is protected."""
     from evalrepo.versions.sync import sync as sync_with
 
-    synced = sync_with(invocation.repository(), remote, runs=runs, dry_run=dry_run)
+    synced = sync_with(invocation.project.repository, remote, runs=runs, dry_run=dry_run)
     data = {
         "remote": synced.remote,
         "dry_run": dry_run,

@@ -43,7 +43,7 @@ def doctor(invocation: Invocation, env: str | None, target: str | None) -> None:
     from evalrepo.app.doctor import examine
     from evalrepo.reports.text import coloured, safe
 
-    findings = list(examine(invocation.root(), env, target))
+    findings = list(examine(invocation.project.root, env, target))
     healthy = all(finding.status != "error" for finding in findings)
     meanings = {"ok": "pass", "error": "fail"}
     lines = (

@@ -10,20 +10,21 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from evalrepo import limits
+from evalrepo.app.cache import Caches
 from evalrepo.git.repository import Repository
 from evalrepo.web import api, pages
 from evalrepo.web.failures import handle_failures
 from evalrepo.web.guard import Access, Guard
-from evalrepo.web.workspace import Shared
+from evalrepo.web.jobs import Jobs
 
 
 def create_app(repository: Repository, access: Access) -> ASGIApp:
-    shared = Shared(repository)
+    jobs = Jobs()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
-        await run_in_threadpool(shared.jobs.stop_all)
+        await run_in_threadpool(jobs.stop_all)
 
     app = FastAPI(
         title="evalrepo",
@@ -36,7 +37,7 @@ def create_app(repository: Repository, access: Access) -> ASGIApp:
         max_body_size=limits.REQUEST_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    app.state.shared, app.state.access = shared, access
+    app.state.caches, app.state.jobs, app.state.access = Caches(repository), jobs, access
     handle_failures(app)
     app.include_router(api.router, prefix="/api")
     app.include_router(pages.router, include_in_schema=False)

@@ -11,7 +11,7 @@ from evalrepo.web.api.comparison_pages import ComparisonPage, Totals
 from evalrepo.web.api.paging import Page, Paged
 from evalrepo.web.api.parameters import Name
 from evalrepo.web.api.routing import resource
-from evalrepo.web.requests import Here
+from evalrepo.web.workspace import Here
 
 router = resource("runs")
 

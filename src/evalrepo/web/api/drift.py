@@ -14,7 +14,7 @@ from evalrepo.web.api.paying import Yes
 from evalrepo.web.api.replies import Reply
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.runs import Running, accepted
-from evalrepo.web.requests import Here
+from evalrepo.web.workspace import Here
 
 router = resource("drift")
 

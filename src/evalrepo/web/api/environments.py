@@ -13,7 +13,7 @@ from evalrepo.web.api.paging import Page, Paged
 from evalrepo.web.api.parameters import Asked, Name
 from evalrepo.web.api.replies import AtCommit, Shown
 from evalrepo.web.api.routing import resource
-from evalrepo.web.requests import Here
+from evalrepo.web.workspace import Here
 
 router = resource("environments")
 

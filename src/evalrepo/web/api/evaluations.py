@@ -19,8 +19,7 @@ from evalrepo.web.api.replies import AtCommit, Shown, ShownProblem
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.saving import Saved, Saving, saved_data
 from evalrepo.web.api.spelling import news, spelled, without
-from evalrepo.web.requests import Here
-from evalrepo.web.workspace import Workspace
+from evalrepo.web.workspace import Here, Workspace
 
 router = resource("evaluations")
 
@@ -138,4 +137,4 @@ def _shown(file: EvaluationFile) -> dict[str, Any]:
 
 
 def _saved(workspace: Workspace, done: Committed, evaluation: str) -> dict[str, Any]:
-    return saved_data(done) | {"evaluation": _shown(workspace.catalog(done.commit).evaluation(evaluation))}
+    return saved_data(done) | {"evaluation": _shown(workspace.catalog_at(done.commit).evaluation(evaluation))}

@@ -7,9 +7,8 @@ from fastapi import Header, Response
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.stored import stored_run
 from evalrepo.web.jobs import Job, verdict_event
-from evalrepo.web.requests import Here
 from evalrepo.web.streaming import Event, event_stream
-from evalrepo.web.workspace import Workspace
+from evalrepo.web.workspace import Here, Workspace
 
 router = resource("runs")
 

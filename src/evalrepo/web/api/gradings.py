@@ -17,7 +17,7 @@ from evalrepo.web.api.parameters import Asked, Name, Words
 from evalrepo.web.api.paying import Yes, confirm_cost
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.stored import PagedReport, reported, stored_run
-from evalrepo.web.requests import Here
+from evalrepo.web.workspace import Here
 
 router = resource("runs")
 

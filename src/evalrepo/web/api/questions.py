@@ -28,8 +28,7 @@ from evalrepo.web.api.routing import resource
 from evalrepo.web.api.saving import Saved, Saving, saved_data
 from evalrepo.web.api.spelling import news, spelled, without
 from evalrepo.web.question_ids import refuse_taken_id
-from evalrepo.web.requests import Here
-from evalrepo.web.workspace import Workspace
+from evalrepo.web.workspace import Here, Workspace
 from evalrepo.yamlfile.tree import as_read
 
 router = resource("questions")
@@ -215,5 +214,5 @@ def _listed(workspace: Workspace, source: Source, cases: Sequence[Case], page: W
 
 
 def _saved(workspace: Workspace, done: Committed, evaluation: str, question: object) -> dict[str, Any]:
-    case = workspace.catalog(done.commit).evaluation(evaluation).case(as_read(question))
+    case = workspace.catalog_at(done.commit).evaluation(evaluation).case(as_read(question))
     return saved_data(done) | {"question": question_data(case)}

@@ -16,8 +16,7 @@ from evalrepo.web.api.routing import resource
 from evalrepo.web.api.run_request import RunRequest
 from evalrepo.web.api.stored import PagedReport, reported, running_job, stored_run
 from evalrepo.web.jobs import Job
-from evalrepo.web.requests import Here
-from evalrepo.web.workspace import Workspace
+from evalrepo.web.workspace import Here, Workspace
 
 router = resource("runs")
 

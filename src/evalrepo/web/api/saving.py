@@ -13,7 +13,7 @@ from evalrepo.evaluations.catalog import Catalog
 from evalrepo.versions.shared_edit import Committed, Contents, commit_change
 from evalrepo.web.api.parameters import Name, Words
 from evalrepo.web.api.replies import AtCommit, ShownProblem
-from evalrepo.web.requests import Here
+from evalrepo.web.workspace import Here
 
 
 class Saved(AtCommit):

@@ -17,7 +17,7 @@ from evalrepo.web.api.replies import AtCommit
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.saving import Saved, Saving, saved_data
 from evalrepo.web.api.spelling import news, without
-from evalrepo.web.requests import Here
+from evalrepo.web.workspace import Here
 from evalrepo.yamlfile.model import typed_tree
 
 router = resource("environments")
@@ -72,7 +72,7 @@ def change_settings(
         return {path: edit(catalog.files.read(path) or b"", path, some) for path, some in edits.items()}
 
     done = saving.commit(env, change)
-    return saved_data(done) | _shown(saving.workspace.catalog(done.commit), destination)
+    return saved_data(done) | _shown(saving.workspace.catalog_at(done.commit), destination)
 
 
 def _shown(catalog: Catalog, env: str) -> dict[str, Any]:

@@ -69,7 +69,7 @@ def export(ctx: RequestContext, evaluation: str, ending: Ending = "json") -> dic
     name = f"{evaluation}.suite.{ending}" if ending in ("json", "yaml") else f"{evaluation}.{ending}"
     count, written = exported(ctx.source, evaluation, name)
     key = token_hex(8)
-    ctx.workspace.remember(("export", key), lambda: (name, written))
+    ctx.workspace.cached(("export", key), lambda: (name, written))
     return {"lines": export_lines(count, written, name), "download": ctx.link("exports", key)}
 
 
@@ -78,6 +78,6 @@ def download(ctx: RequestContext, key: str) -> Response:
     def gone() -> tuple[str, Written]:
         raise NotFound("this download has expired", fix="Ask for it again.")
 
-    name, written = ctx.workspace.remember(("export", key), gone)
+    name, written = ctx.workspace.cached(("export", key), gone)
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
     return Response(written.data, media_type="application/octet-stream", headers=headers)

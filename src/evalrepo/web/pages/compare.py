@@ -29,7 +29,7 @@ def compare(ctx: RequestContext, before: str = "", after: str = "", page: int = 
     offered |= {each.header.id: each for each in runs}
     try:
         key = ("comparison", *(each.grading.occasion.id for each in runs))
-        comparison, code = workspace.remember(key, lambda: compare_runs(*runs))
+        comparison, code = workspace.cached(key, lambda: compare_runs(*runs))
     except EvalrepoError as error:
         return ctx.show("compare.html", offered=offered, **context | {"error": error})
     paged = Paged.of(comparison.flips, page, 25)

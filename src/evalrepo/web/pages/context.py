@@ -18,8 +18,8 @@ from evalrepo.runs.source import Source, environment_names
 from evalrepo.versions.commit import is_protected
 from evalrepo.versions.shared_edit import Committed, Contents, commit_change
 from evalrepo.web.jobs import Job
-from evalrepo.web.requests import Here
 from evalrepo.web.templating import render
+from evalrepo.web.workspace import Here
 
 _PAGE_ROWS = 50
 _QUICK_SECONDS = 1.5  # a job that ends sooner needs no page of its own
@@ -91,12 +91,12 @@ class _RequestContext:
 
     def show(self, template: str, **context: Any) -> Response:
         notice = self.request.query_params.get("notice")
-        lines: list[str] = self.workspace.remember(("notice", notice), list) if notice else []
+        lines: list[str] = self.workspace.cached(("notice", notice), list) if notice else []
         return render(template, {"ctx": self, "link": self.link, "notice": lines, **context})
 
     def notice(self, lines: Iterable[object]) -> str:
         """A key for `?notice=`. The words stay here, so that no link can put its own on a page."""
-        self.workspace.remember(("notice", key := token_hex(6)), lambda: [*map(str, lines)])
+        self.workspace.cached(("notice", key := token_hex(6)), lambda: [*map(str, lines)])
         return key
 
     def go(self, address: str) -> Response:

@@ -78,7 +78,7 @@ class _Details:
 def summary(ctx: RequestContext, file: EvaluationFile) -> dict[str, Any]:
     """`evaluation_data`, with the last results and what the filters can offer."""
 
-    def work_out() -> dict[str, Any]:
+    def compute() -> dict[str, Any]:
         tracks, questions = ctx.workspace.tracks(ctx.source), [case.question for case in file.cases]
         choices: dict[str, set[str | None]] = {
             "tag": {tag for each in questions for tag in each.tags},
@@ -91,7 +91,7 @@ def summary(ctx: RequestContext, file: EvaluationFile) -> dict[str, Any]:
             "choices": {name: sorted(filter(None, some))[:_CHOICES] for name, some in choices.items()},
         }
 
-    return ctx.workspace.remember(("summary", ctx.workspace.state_of(ctx.source), file.id), work_out)
+    return ctx.workspace.cached(("summary", ctx.workspace.state_of(ctx.source), file.id), compute)
 
 
 @router.get("")

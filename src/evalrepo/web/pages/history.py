@@ -15,7 +15,7 @@ router = APIRouter(prefix="/evaluations/{evaluation}")
 @router.get("/history")
 def history(ctx: RequestContext, evaluation: str, page: int = 1) -> Response:
     workspace, tip = ctx.workspace, ctx.source.commit
-    found = workspace.remember(
+    found = workspace.cached(
         ("history", tip, evaluation), lambda: list_versions(workspace.repository, evaluation, tip)
     )
     return ctx.show("history.html", history=found, paged=Paged.of(found.entries, page, 15))

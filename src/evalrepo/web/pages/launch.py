@@ -53,7 +53,7 @@ Choice = Annotated[_Choice, Depends()]
 
 @router.get("")
 def choose(ctx: RequestContext, choice: Choice) -> Response:
-    def work_out() -> _Preview:
+    def compute() -> _Preview:
         plan = choice.plan(ctx.source)
         state = plan.state
         whole = not state.header.is_partial
@@ -64,7 +64,7 @@ def choose(ctx: RequestContext, choice: Choice) -> Response:
     workspace = ctx.workspace
     found: _Preview | EvalrepoError
     try:
-        found = workspace.remember(("preview", workspace.state_of(ctx.source), repr(choice)), work_out)
+        found = workspace.cached(("preview", workspace.state_of(ctx.source), repr(choice)), compute)
     except EvalrepoError as error:
         found = error
     files = [

@@ -20,7 +20,7 @@ router = APIRouter()
 def list_(ctx: RequestContext) -> Response:
     workspace, repository = ctx.workspace, ctx.workspace.repository
     tips = (*repository.refs("refs/heads/").items(), *repository.refs("refs/remotes/").items())
-    standings = workspace.remember(
+    standings = workspace.cached(
         ("environments", tips, workspace.runs_state), lambda: environments.list_environments(repository)
     )
     return ctx.show("environments.html", standings=standings)
@@ -49,14 +49,14 @@ def review(ctx: RequestContext, page: int = 1) -> Response:
         return ctx.go(ctx.link("environments"))
     workspace, repository = ctx.workspace, ctx.workspace.repository
 
-    def work_out() -> MergeResult:
+    def compute() -> MergeResult:
         found = merge_environment(repository, ctx.env, accept=None, dry_run=True, execute=None)
         return replace(found, changes=tuple(sorted(found.changes, key=lambda change: not change.weakens)))
 
     production = workspace.source(PRODUCTION).branch or ""
     try:
-        found = workspace.remember(
-            ("merge", ctx.env, ctx.source.commit, *repository.branch_tips(production)), work_out
+        found = workspace.cached(
+            ("merge", ctx.env, ctx.source.commit, *repository.branch_tips(production)), compute
         )
     except EvalrepoError as error:
         return ctx.show("merge.html", result=None, error=error)

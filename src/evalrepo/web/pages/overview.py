@@ -45,7 +45,7 @@ class _Overview:
 @router.get("/")
 def overview(ctx: RequestContext) -> Response:
     workspace, source = ctx.workspace, ctx.source
-    found = workspace.remember(("overview", workspace.state_of(source)), lambda: _overview(ctx))
+    found = workspace.cached(("overview", workspace.state_of(source)), lambda: _overview(ctx))
     files, problems = workspace.evaluations(source)
     drift = signals(workspace.store, ctx.env)
     return ctx.show("overview.html", **vars(found), files=files, problems=problems, drift=drift)

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Depends, Header, Response
 from evalrepo.versions.merge import MergeResult
 from evalrepo.web.jobs import Job
 from evalrepo.web.pages.context import RequestContext
-from evalrepo.web.requests import Here
 from evalrepo.web.streaming import event_stream
+from evalrepo.web.workspace import Here
 
 router = APIRouter(prefix="/jobs/{job_id}")
 

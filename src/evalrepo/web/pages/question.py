@@ -29,7 +29,7 @@ def edit(ctx: RequestContext, evaluation: str, id: str | None = None, run: str |
     catalog = ctx.source.catalog
     file, form = catalog.evaluation(evaluation), QuestionForm(status="approved")
     if id:
-        written = ctx.workspace.remember(
+        written = ctx.workspace.cached(
             ("written", ctx.source.commit, evaluation), lambda: _written(catalog, evaluation)
         )
         form = QuestionForm.of(written[file.place_of(id)])

@@ -66,8 +66,8 @@ def run(
         return ctx.go(ctx.link("jobs", job.id))
     found = workspace.run(name, grading)
     key, words = (found.header.id, found.grading.occasion.id), search.strip().casefold()
-    digest = workspace.remember(("digest", key), lambda: _Digest.of(found))
-    results = workspace.remember(
+    digest = workspace.cached(("digest", key), lambda: _Digest.of(found))
+    results = workspace.cached(
         ("results", key, verdict, words),
         lambda: [
             each

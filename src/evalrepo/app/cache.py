@@ -1,0 +1,193 @@
+"""The project as a server's request sees it: environments' tips and stored runs, cached, and no working tree."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, TypeVar
+
+from cachetools import LRUCache, cached
+
+from evalrepo.app.project import Project
+from evalrepo.authoring.review import Filter, Track, chosen, track_records
+from evalrepo.errors import EvalrepoError, Problem, in_order
+from evalrepo.evaluations.case import Case, Key
+from evalrepo.evaluations.catalog import Catalog, EvaluationFile
+from evalrepo.git.repository import Repository
+from evalrepo.grading.results import Result
+from evalrepo.names import PRODUCTION
+from evalrepo.runs.run import Outline, Run
+from evalrepo.runs.source import Source, branch_of, environment_names, of_environment
+from evalrepo.runs.store.journal import open_store
+from evalrepo.runs.store.refs import RUNS, Store
+from evalrepo.versions import environments
+
+T = TypeVar("T")
+
+
+def _lru_cache(size: int) -> Callable[[Hashable, Callable[[], Any]], Any]:
+    """A function that gives the result stored under a key, or computes it. Any thread may call it."""
+
+    @cached(LRUCache(size), key=lambda key, _: key, lock=threading.Lock())
+    def look_up(key: Hashable, compute: Callable[[], Any]) -> Any:
+        return compute()
+
+    return look_up
+
+
+class Caches:
+    """What a server keeps between requests. A key names all that its result depends on, so none goes stale."""
+
+    def __init__(self, repository: Repository) -> None:
+        self.repository = repository  # each thread works on a copy
+        self.catalogs: Callable[[Hashable, Callable[[], Catalog]], Catalog] = _lru_cache(6)
+        self.runs: Callable[[Hashable, Callable[[], Run]], Run] = _lru_cache(6)
+        self.outlines: Callable[[Hashable, Callable[[], Outline]], Outline] = _lru_cache(100_000)
+        self.others = _lru_cache(128)
+
+
+@dataclass(frozen=True)
+class _CommitFiles:
+    """A commit's files, for a catalog that several threads read."""
+
+    repository: Repository
+    commit: str
+    label: str = ""
+
+    def read(self, path: str) -> bytes | None:
+        return replace(self.repository).files(self.commit).read(path)
+
+    def names(self, folder: str) -> list[str]:
+        return replace(self.repository).files(self.commit).names(folder)
+
+
+class _Store(Store):
+    """Caches each run's outline by its commit."""
+
+    def __init__(self, repository: Repository, branch: str | None, caches: Caches) -> None:
+        super().__init__(repository, branch)
+        self._caches = caches
+
+    def outline_at(self, run_id: str, commit: str, number: int | None = None) -> Outline:
+        read = super().outline_at
+        return self._caches.outlines((commit, number), lambda: read(run_id, commit, number))
+
+
+class CachedProject(Project):
+    """With `env`, it shows runs as they are seen from that environment. Commits are made in `author`'s name."""
+
+    def __init__(self, caches: Caches, author: tuple[str, str] | None = None, env: str | None = None) -> None:
+        super().__init__(caches.repository.root)
+        self.root, self.repository = self.folder, replace(caches.repository, author=author)
+        self._caches, self._env = caches, env
+
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute a result once. `key` names every commit that it depends on, and `runs_state` if the runs too."""
+        result: T = self._caches.others(key, compute)
+        return result
+
+    def source(self, env: str | None = None) -> Source:
+        """The tip of an environment's branch or, with no name, of production's."""
+        source = of_environment(self.repository, env or PRODUCTION)
+        return replace(source, catalog=self.catalog_at(source.commit or ""))
+
+    def catalog(self, env: str | None = None) -> Catalog:
+        return self.source(env).catalog
+
+    def catalog_at(self, commit: str) -> Catalog:
+        files = _CommitFiles(self._caches.repository, commit)
+        return self._caches.catalogs(commit, lambda: Catalog(files))
+
+    @contextmanager
+    def destination(self, env: str, new_env: str | None, *, may_exist: bool = False) -> Iterator[str]:
+        """Where a change goes: `env`, or a new environment made from it, which a refusal takes back."""
+        if not new_env or (may_exist and new_env in environment_names(self.repository)):
+            yield new_env or env
+            return
+        source = self.source(env)
+        if env != PRODUCTION and env in source.catalog.environment_folder.paths:
+            raise EvalrepoError(
+                f"{env} has settings of its own, so an environment made from it would ask another agent",
+                fix=f"Save to {env} itself.",
+            )
+        start = environments.create(self.repository, new_env, source.commit or "")
+        try:
+            yield new_env
+        except BaseException:
+            with suppress(EvalrepoError):
+                self.repository.move_ref(f"refs/heads/{self.source(new_env).branch}", None, old=start)
+            raise
+
+    def evaluations(self, source: Source) -> tuple[list[EvaluationFile], list[Problem]]:
+        """The sound ones, and the errors in the others: one broken file must not hide the rest."""
+
+        def compute() -> tuple[list[EvaluationFile], list[Problem]]:
+            folder = source.catalog.evaluation_folder
+            checked = [*map(source.catalog.check_evaluation, folder.paths)]
+            problems = in_order([*folder.problems, *(each for _, some in checked for each in some)])
+            return [file for file, _ in checked if file], [
+                each for each in problems if each.severity == "error"
+            ]
+
+        return self.cached(("evaluations", source.commit), compute)
+
+    def state_of(self, source: Source) -> Hashable:
+        """All that a question's track record depends on. The hour, since a trial goes stale with time."""
+        return source.branch, source.commit, self.runs_state, f"{datetime.now(UTC):%F %H}"
+
+    def tracks(self, source: Source) -> dict[Key, Track]:
+        return self.cached(
+            ("tracks", self.state_of(source)),
+            lambda: track_records(
+                source, [case for file in self.evaluations(source)[0] for case in file.cases]
+            ),
+        )
+
+    def questions(self, source: Source, evaluation_id: str, wanted: Filter, sort: str | None) -> list[Case]:
+        return self.cached(
+            ("questions", self.state_of(source), evaluation_id, repr(wanted), sort),
+            lambda: chosen(source.catalog.evaluation(evaluation_id).cases, self.tracks(source), wanted, sort),
+        )
+
+    @cached_property
+    def store(self) -> Store:
+        open_store(self.repository)
+        return _Store(self.repository, self._env and branch_of(self.repository, self._env), self._caches)
+
+    @cached_property
+    def runs_state(self) -> Hashable:
+        """Equal for as long as no run is added, regraded or pruned."""
+
+        def compute() -> int:
+            return hash(tuple(self.repository.refs(RUNS).items()))
+
+        stamp = self.store.repository.refs_stamp(RUNS)
+        return compute() if stamp is None else self.cached(("runs", stamp), compute)
+
+    def outlines(self, env: str | None = None) -> list[Outline]:
+        """Newest first."""
+        return self.cached(
+            ("outlines", self.runs_state, env, self._env),
+            lambda: [each for each in self.store.outlines() if env in (None, each.header.environment)],
+        )
+
+    def run(self, name: str, number: int | None = None) -> Run:
+        run_id = self.store.resolve(name)
+        number = self.store.outline(run_id, number).number
+        key = self.repository.ref(RUNS + run_id), number
+        return self._caches.runs(key, lambda: self.store.load(run_id, number))
+
+    def results(self, run: Run, name: str) -> list[Result]:
+        """By `evaluation/question`, which stands for all its layers, or by one layer's full name."""
+
+        def index() -> dict[str, list[Result]]:
+            found = defaultdict(list)
+            for each in sorted(run.results, key=lambda each: each.case.layer != "e2e"):
+                for known in {each.case.name, each.case.name.partition("@")[0]}:
+                    found[known].append(each)
+            return found
+
+        return self.cached(("index", run.header.id, run.grading.occasion.id), index).get(name, [])

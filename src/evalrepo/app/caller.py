@@ -1,0 +1,60 @@
+"""How a use case reaches whoever started it, and the one place where a cost is approved and a plan is run."""
+
+import threading
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
+
+from evalrepo.errors import EvalrepoError, Problem
+
+if TYPE_CHECKING:
+    from evalrepo.runs.cost import Estimate
+    from evalrepo.runs.execute import Watcher
+    from evalrepo.runs.plan import Plan
+    from evalrepo.runs.run import Run
+
+
+class CostNotApproved(EvalrepoError):
+    def __init__(self, estimate: "Estimate", how_to_approve: str) -> None:
+        super().__init__("this costs money", fix=f"{estimate} {how_to_approve}")
+        self.estimate = estimate
+
+
+class Caller:
+    """A front end, as a use case sees it. This one shows nothing; each front end overrides what it can show."""
+
+    how_to_approve = "Confirm it first."
+
+    def __init__(self, *, allow_cost: bool = False) -> None:
+        self.allow_cost = allow_cost
+        self.stop: threading.Event | None = None  # setting it ends the run in progress
+
+    def confirm(self, estimate: "Estimate") -> None:
+        """Return if the cost is agreed to, and raise if it is not."""
+        if not self.allow_cost:
+            raise CostNotApproved(estimate, self.how_to_approve)
+
+    def warn(self, problem: Problem) -> None:
+        """Show a warning that should be seen before the work goes on."""
+
+    def tell(self, words: str) -> None:
+        """Show what is being done or waited for."""
+
+    def progress(self, plan: "Plan", attempts: int) -> "AbstractContextManager[Watcher | None]":
+        """Entered for as long as a run asks. What it gives hears of each finished attempt, from any thread."""
+        return nullcontext()
+
+
+def approve_cost(caller: Caller, estimate: "Estimate | None") -> None:
+    """Raise unless nothing is paid, or the caller agrees to the cost."""
+    if estimate:
+        caller.confirm(estimate)
+
+
+def execute_plan(caller: Caller, plan: "Plan") -> "Run":
+    """Have the cost approved, then ask, grade and store."""
+    from evalrepo.runs.execute import execute
+    from evalrepo.runs.plan import estimate_of, unanswered
+
+    approve_cost(caller, estimate_of(plan))
+    with caller.progress(plan, len(unanswered(plan.state))) as watch:
+        return execute(plan, watch, caller.stop)

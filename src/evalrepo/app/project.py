@@ -1,0 +1,95 @@
+"""The evaluation repository that a use case works on. It imports lazily, since every command makes one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evalrepo.errors import Conflict
+
+if TYPE_CHECKING:
+    from evalrepo.evaluations.catalog import Catalog
+    from evalrepo.git.repository import Repository
+    from evalrepo.runs.source import Source
+    from evalrepo.runs.store.refs import Store
+
+_LOCK_SECONDS = 120
+
+
+class Project:
+    """One instance serves one thread. `folder` is where the caller's relative paths start."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @cached_property
+    def root(self) -> Path:
+        from evalrepo.files import find_root
+
+        return find_root(self.folder)
+
+    @cached_property
+    def repository(self) -> "Repository":
+        from evalrepo.git.repository import Repository
+
+        return Repository.open(self.root)
+
+    @cached_property
+    def store(self) -> "Store":
+        from evalrepo.runs.store.journal import open_store
+
+        return open_store(self.repository)
+
+    def source(self, env: str | None = None) -> "Source":
+        """The tip of an environment's branch or, with no name, the working tree."""
+        from evalrepo.runs.source import source_for
+
+        return source_for(self.repository, env)
+
+    def catalog(self, env: str | None = None) -> "Catalog":
+        """The definitions of `source(env)`. The working tree's can be read without git."""
+        if env:
+            return self.source(env).catalog
+        from evalrepo.evaluations.catalog import Catalog
+        from evalrepo.files import FolderFiles
+
+        return Catalog(FolderFiles(self.root))
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Keep other writers out, in any process or thread, from reading what is there until it is replaced.
+
+        A thread that holds it may take it again. Never hold it while an agent, a model or a person is asked.
+        """
+        from filelock import FileLock, Timeout
+
+        self.repository.state_dir.mkdir(exist_ok=True)
+        lock = FileLock(self.repository.state_dir / "edits.lock", is_singleton=True)
+        try:
+            lock.acquire(timeout=_LOCK_SECONDS)
+        except Timeout:
+            raise Conflict(
+                f"another evalrepo command has been writing here for {_LOCK_SECONDS} seconds",
+                fix="Repeat this one once it has ended.",
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def within_root(self, path: str) -> str | None:
+        """The caller's path, made relative to the root. None where it is outside."""
+        given = self.folder / path
+        full = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
+        return full.relative_to(self.root).as_posix() if full.is_relative_to(self.root) else None
+
+    def evaluation_id(self, word: str) -> str:
+        """The id that a word names: the word itself, unless it is the path of an evaluation's file."""
+        from evalrepo.names import EVALUATIONS, SUFFIXES
+
+        if Path(word).suffix.lower() in SUFFIXES:
+            for path in (Path(self.within_root(word) or ""), Path(word)):
+                if path.parent == Path(EVALUATIONS):
+                    return path.stem
+        return word
