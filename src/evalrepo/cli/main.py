@@ -15,44 +15,103 @@ from evalrepo.cli.invocation import Invocation
 from evalrepo.errors import EvalrepoError
 
 _COULD_NOT_MEASURE = 2
-# Each of these modules lists its `COMMANDS`.
-_MODULES = (
-    "authoring", "bisect", "capture", "ci", "compare", "conversation", "definitions", "diagnose", "drift",
-    "env", "history", "merge_driver", "override", "regrade", "review", "run", "runs", "save", "serve", "suites",
-    "sync", "upkeep",
-)  # fmt: skip
+# By job, as `--help` lists them. Each command names the module that has it among its `COMMANDS`.
+_JOBS = {
+    "Set up": {
+        "init": "upkeep",
+        "doctor": "upkeep",
+        "serve": "serve",
+        "ci": "ci",
+    },
+    "Write questions": {
+        "new": "conversation",
+        "add": "authoring",
+        "import": "suites",
+        "export": "suites",
+        "generate": "authoring",
+        "promote": "authoring",
+        "review": "review",
+        "capture": "capture",
+        "validate": "definitions",
+        "list": "review",
+        "show": "definitions",
+        "coverage": "review",
+        "schema": "definitions",
+    },
+    "Run and read results": {
+        "run": "run",
+        "runs": "runs",
+        "regrade": "regrade",
+        "override": "override",
+        "compare": "compare",
+    },
+    "Find causes": {
+        "diagnose": "diagnose",
+        "fixes": "diagnose",
+        "bisect": "bisect",
+        "drift": "drift",
+    },
+    "Keep versions": {
+        "save": "save",
+        "history": "history",
+        "diff": "history",
+        "blame": "history",
+        "restore": "save",
+        "archive": "save",
+        "unarchive": "save",
+    },
+    "Work with a team": {
+        "env": "env",
+        "sync": "sync",
+        "merge-driver": "merge_driver",
+    },
+}
+_MODULES = {name: module for commands in _JOBS.values() for name, module in commands.items()}
 
 
 class _Commands(click.Group):
-    """A command that has a module of its own name is loaded without the others."""
+    """Loads only the module of the command that is called, and lists the commands by job."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        self._load(_MODULES)
-        return super().list_commands(ctx)
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for modules in ([cmd_name] if cmd_name in _MODULES else [], _MODULES):
-            if cmd_name not in self.commands:
-                self._load(modules)
-        return super().get_command(ctx, cmd_name)
-
-    def _load(self, modules: Sequence[str]) -> None:
-        for module in modules:
+        # A mistyped name loads them all, so that click can suggest one.
+        for module in [_MODULES[cmd_name]] if cmd_name in _MODULES else set(_MODULES.values()):
             for command in import_module(f"evalrepo.cli.{module}").COMMANDS:
                 self.add_command(command)
+        return super().get_command(ctx, cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        widest = max(map(len, _MODULES))
+        for job, names in _JOBS.items():
+            commands = {name: self.get_command(ctx, name) for name in names}
+            with formatter.section(job):
+                formatter.write_dl(
+                    [
+                        (name.ljust(widest), command.get_short_help_str(limit=200))
+                        for name, command in commands.items()
+                        if command and not command.hidden
+                    ]
+                )
 
 
 @click.group(
     cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
 )
 @click.option("-C", "folders", multiple=True, metavar="DIR", help="Work as if started in DIR.")
+@click.option("-v", "--verbose", is_flag=True, help="Log requests, queries and git calls to stderr.")
 @click.version_option(package_name="evalrepo")
 @click.pass_obj
-def cli(invocation: Invocation, folders: tuple[str, ...]) -> None:
+def cli(invocation: Invocation, folders: tuple[str, ...], verbose: bool) -> None:
     """Check an AI agent's answers against trusted numbers, and keep the checks in git.
 
     Exit codes: 0, done and the gate passed; 1, measured and the gate failed; 2, could not measure.
     """
+    if verbose:
+        from evalrepo.app.logs import logging_to
+
+        click.get_current_context().with_resource(logging_to(sys.stderr))
     for folder in folders:
         invocation.enter(folder)
 
@@ -92,8 +151,6 @@ def _tune_interpreter(arguments: Sequence[str]) -> None:
     gc.set_threshold(300_000)  # nearly all that a command builds lives until it ends
     if "serve" not in arguments:  # a page must not wait long behind a run
         sys.setswitchinterval(0.05)  # each of a run's threads that waits for the interpreter wakes this often
-    # httpx would load its own command line, with rich and pygments. None makes it go without.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Run the git executable on one folder, whatever repository the caller's environment points at."""
 
+import logging
 import os
 import re
 import subprocess
@@ -10,6 +11,7 @@ from subprocess import DEVNULL, PIPE
 
 from evalrepo.errors import EvalrepoError
 
+_log = logging.getLogger(__name__)
 # git sets these for hooks. Inherited, they would aim us at the hook's index and work tree.
 _HOOK_VARIABLES = (
     "GIT_DIR",
@@ -32,7 +34,7 @@ _CONFIG_TAKEN = re.compile(r"could not lock config file .+: File exists")
 
 
 class Locked(EvalrepoError):
-    """Only a person can tell a killed git's lock from that of one whose editor is still open."""
+    """One of git's lock files is in the way. Only a person can tell whether its git was killed or still runs."""
 
     def __init__(self, lock: str, place: str = "") -> None:
         super().__init__(
@@ -70,8 +72,10 @@ class Outcome:
 def try_git(
     folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
 ) -> Outcome:
+    """Run git, and return what it said whatever its exit code."""
     if any("\0" in each for each in arguments):
         raise EvalrepoError("git cannot take text that holds a NUL character", fix="Remove it.")
+    _log.debug("git %s", " ".join(arguments))
     try:
         done = subprocess.run(
             ["git", "-C", str(folder), *arguments], input=stdin, capture_output=True, env=_variables(env)
@@ -86,6 +90,7 @@ def try_git(
 
 
 def git(folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Outcome:
+    """Run git, and raise if it fails."""
     outcome = try_git(folder, *arguments, stdin=stdin, env=env)
     if outcome.code:
         outcome.refuse_if_locked()
@@ -101,7 +106,8 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str
 
 
 def git_lines(folder: Path, *arguments: str) -> Iterator[str]:
-    """For a command that only reads. git works on while the caller does, and is stopped if the caller stops."""
+    """Yield the output of a command that only reads, as it comes. git is stopped if the caller stops."""
+    _log.debug("git %s", " ".join(arguments))
     command = ["git", "-C", str(folder), *arguments]
     # Nobody could read stderr meanwhile, and a full pipe would hold git up for ever.
     with subprocess.Popen(command, stdout=PIPE, stderr=DEVNULL, env=_variables(None)) as process:

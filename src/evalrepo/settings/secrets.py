@@ -49,14 +49,18 @@ _HEADER = re.compile(r"([\w-]+): *")
 _INNER_NAME = re.compile(r"(?<![\w-])(?:([\w-]{1,60})=|(-[\w-]{1,60}) +(?!-)|(-[uUH]))")
 _INNER_VALUE = re.compile(r"""'([^']*)'|"([^"]*)"|(\{[^}]*\}|[^\s&;'"]*)""")
 
+_SEEN: set[str] = set()  # every secret that this process has found: a log line belongs to no one environment
+
 
 class Secrets:
+    """The secrets that some settings name, with those that the process inherited."""
+
     def __init__(self, *settings: dict[str, Any]) -> None:
         values = {value.strip() for tree in settings for value in _secret_values(tree)}
         values |= {line.strip() for value in values for line in value.splitlines()}
         spellings = {each for value in values if len(value) >= SHORTEST for each in _spellings(value)}
-        longest_first = sorted(spellings, key=len, reverse=True)
-        self._pattern = re.compile("|".join(map(re.escape, longest_first))) if spellings else None
+        _SEEN.update(spellings)
+        self._pattern = _any_of(spellings)
 
     def scrub(self, item: T) -> T:
         """Text, or any tree of dataclasses, mappings and sequences, with the secrets masked."""
@@ -84,6 +88,17 @@ class Secrets:
             if self.scrub(trace) == trace:
                 raise
             raise RuntimeError(self.scrub(trace)) from None
+
+
+def scrub_log(line: str) -> str:
+    """Mask the secrets of all the settings that were read so far, and the login in any URL."""
+    pattern = _any_of(_SEEN.copy())
+    return _URL_LOGIN.sub(f"://{MASK}@", pattern.sub(MASK, line) if pattern else line)
+
+
+def _any_of(spellings: set[str]) -> re.Pattern[str] | None:
+    longest_first = sorted(spellings, key=len, reverse=True)
+    return re.compile("|".join(map(re.escape, longest_first))) if spellings else None
 
 
 def _secret_values(settings: dict[str, Any]) -> Iterator[str]:
