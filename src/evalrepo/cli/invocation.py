@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, Problem, error_data
 from evalrepo.runs import SCHEMA_VERSION
+
+if TYPE_CHECKING:
+    from evalrepo.app.caller import Caller
 
 
 def _set_json(context: click.Context, _: click.Parameter, value: bool) -> None:
@@ -43,6 +46,7 @@ env_option = click.option(
 target_option = click.option(
     "--target", type=WORD, metavar="NAME", help="Use that environment's agent, judge and warehouse."
 )
+yes_option = click.option("--yes", is_flag=True, help="Start paid calls without asking.")
 accept_option = click.option(
     "--accept-changes",
     "accept",
@@ -69,6 +73,12 @@ class Invocation:
     @cached_property
     def project(self) -> Project:
         return Project(self.folder)
+
+    def caller(self, yes: bool = False) -> "Caller":
+        """The terminal, for a use case that asks or pays. `yes` agrees to any cost."""
+        from evalrepo.cli.terminal import TerminalCaller
+
+        return TerminalCaller(allow_cost=yes)
 
     def emit(self, data: dict[str, Any], lines: Iterable[str]) -> None:
         """One result, as JSON or as text."""

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evalrepo import limits
-from evalrepo.cli.cost import confirm_cost, yes_option
+from evalrepo.cli.cost import yes_option
 from evalrepo.cli.definitions import STATUS
 from evalrepo.cli.invocation import WORD, Invocation, env_option, target_option
 from evalrepo.cli.outputs import (
@@ -201,13 +201,10 @@ def _execute_once(plan: "Plan", key: str, yes: bool) -> "Run":
 
 
 def execute_with_progress(plan: "Plan", *, yes: bool) -> "Run":
-    from evalrepo.cli.progress import progress
-    from evalrepo.runs.execute import execute
-    from evalrepo.runs.plan import estimate_of, unanswered
+    from evalrepo.app.caller import execute_plan
+    from evalrepo.cli.terminal import TerminalCaller
 
-    confirm_cost(estimate_of(plan), yes=yes)
-    with progress(len(unanswered(plan.state))) as step:
-        return execute(plan, step)
+    return execute_plan(TerminalCaller(allow_cost=yes), plan)
 
 
 def _preview(outputs: Outputs, plan: "Plan", key: str | None) -> None:

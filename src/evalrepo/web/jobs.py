@@ -3,17 +3,19 @@
 import logging
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from secrets import token_hex
 from typing import Any
 
+from evalrepo.app.caller import Caller, execute_plan
 from evalrepo.errors import EvalrepoError, NotFound, error_data
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.grading.results import Result
 from evalrepo.reports.findings import word_for
 from evalrepo.runs.cost import Estimate
-from evalrepo.runs.execute import execute
-from evalrepo.runs.plan import Plan, estimate_of, unanswered
+from evalrepo.runs.execute import Watcher
+from evalrepo.runs.plan import Plan, unanswered
 from evalrepo.runs.run import Run, new_id
 from evalrepo.web.streaming import Event
 
@@ -28,10 +30,11 @@ def verdict_event(result: Result) -> Event:
     return Event("verdict", about | found)
 
 
-class Job:
+class Job(Caller):
     """`allowance` is the estimated cost that was agreed to. A dearer step waits for `approve`."""
 
     def __init__(self, title: str, env: str | None, job_id: str | None = None, allowance: float = 0) -> None:
+        super().__init__()
         self.id, self.title, self.env = job_id or new_id(), title, env
         self.events: list[Event] = []
         self.series = token_hex(4)  # for the ids of its events: a resumed run has another job of the same id
@@ -45,12 +48,12 @@ class Job:
         self._allowance = allowance
         self._answered = threading.Event()
         self._stopped = False
-        self._stop = threading.Event()
         self._counting = threading.Lock()
 
-    def stop(self) -> None:
+    def cancel(self) -> None:
         self._stopped = True
-        self._stop.set()
+        if self.stop:
+            self.stop.set()
         self._answered.set()
 
     def approve(self) -> None:
@@ -63,13 +66,19 @@ class Job:
             self.events.append(Event("confirm", {"cost": estimate.cost, "words": str(estimate)}))
             self._stopped = self._stopped or not self._answered.wait(_CONFIRM_SECONDS) or self._stopped
             self.awaiting = None
+        self.raise_if_cancelled()
+
+    def raise_if_cancelled(self) -> None:
         if self._stopped:
             raise EvalrepoError("it was stopped, and nothing more was asked")
 
     def execute(self, plan: Plan) -> Run:
-        """As `runs.collect.execute`, with the cost confirmed and the progress told."""
-        self._stop = threading.Event()  # a run sets its own when it ends, and a job may make several
-        self.confirm(estimate_of(plan))
+        return execute_plan(self, plan)
+
+    @contextmanager
+    def progress(self, plan: Plan, attempts: int) -> Iterator[Watcher]:
+        self.stop = threading.Event()  # a run sets it when it ends, and a job may make several runs
+        self.raise_if_cancelled()
         left = Counter[Key](case.key for case, _ in unanswered(plan.state))
         self.run_id, self.done, self.total = plan.state.header.id, 0, left.total()
         self.events.append(Event("started", {"run": self.run_id, "done": 0, "total": self.total}))
@@ -82,9 +91,8 @@ class Job:
                 if not left[case.key]:
                     self.events.append(verdict_event(plan.state.result(case)))
 
-        run = execute(plan, watch, self._stop)
-        self.grading_id = run.grading.occasion.id
-        return run
+        yield watch
+        self.grading_id = (plan.finished.grading if plan.finished else plan.state).occasion.id
 
     def carry_out(self, work: Callable[["Job"], Any]) -> None:
         try:
@@ -143,7 +151,7 @@ class Jobs:
     def stop_all(self) -> None:
         """Each run is stored as interrupted, so that it can be resumed."""
         for job in (jobs := self.going_on()):
-            job.stop()
+            job.cancel()
         for job in jobs:
             job.finished.wait(30)
 

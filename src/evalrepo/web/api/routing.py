@@ -10,10 +10,10 @@ from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
+from evalrepo.app.caller import CostNotApproved
 from evalrepo.errors import EvalrepoError, error_data
 from evalrepo.names import did_you_mean
 from evalrepo.web.api.exact_json import check_text, read_json
-from evalrepo.web.api.paying import Unconfirmed
 from evalrepo.web.api.replies import Failure, as_response
 
 _JSON = re.compile(r"application/([\w.-]+\+)?json\s*(;|$)", re.I)
@@ -44,7 +44,7 @@ class _StrictRoute(APIRoute):
             except HTTPException as error:
                 # FastAPI puts words of its own over whatever the reading of a body raises.
                 raise (error.__cause__ if isinstance(error.__cause__, EvalrepoError) else error) from None
-            except Unconfirmed as error:
+            except CostNotApproved as error:
                 failure = Failure.model_validate({"error": error_data(error), "estimate": error.estimate})
                 return as_response(failure, 402)
 

@@ -95,7 +95,7 @@ def read_run(
 def stop_run(workspace: Here, run: str) -> Any:
     """The answers so far are stored, as an interrupted run."""
     if job := running_job(workspace, run):
-        job.stop()
+        job.cancel()
         return {"run": _state(job)}
     raise Conflict(f"run {stored_run(workspace, run).header.id} has ended already")
 

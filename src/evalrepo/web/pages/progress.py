@@ -45,5 +45,5 @@ def approve(ctx: RequestContext, job: Annotated[Job, Depends(_job)]) -> Response
 
 @router.post("/stop")
 def stop(ctx: RequestContext, job: Annotated[Job, Depends(_job)]) -> Response:
-    job.stop()
+    job.cancel()
     return ctx.go(ctx.link("jobs", job.id))
