@@ -2,8 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -13,17 +12,16 @@ from cachetools import LRUCache, cached
 
 from evalrepo.app.project import Project
 from evalrepo.authoring.review import Filter, Track, chosen, track_records
-from evalrepo.errors import EvalrepoError, Problem, in_order
+from evalrepo.errors import Problem, in_order
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.evaluations.catalog import Catalog, EvaluationFile
 from evalrepo.git.repository import Repository
 from evalrepo.grading.results import Result
 from evalrepo.names import PRODUCTION
 from evalrepo.runs.run import Outline, Run
-from evalrepo.runs.source import Source, branch_of, environment_names, of_environment
+from evalrepo.runs.source import Source, branch_of, of_environment
 from evalrepo.runs.store.journal import open_store
 from evalrepo.runs.store.refs import RUNS, Store
-from evalrepo.versions import environments
 
 T = TypeVar("T")
 
@@ -100,26 +98,6 @@ class CachedProject(Project):
     def catalog_at(self, commit: str) -> Catalog:
         files = _CommitFiles(self._caches.repository, commit)
         return self._caches.catalogs(commit, lambda: Catalog(files))
-
-    @contextmanager
-    def destination(self, env: str, new_env: str | None, *, may_exist: bool = False) -> Iterator[str]:
-        """Where a change goes: `env`, or a new environment made from it, which a refusal takes back."""
-        if not new_env or (may_exist and new_env in environment_names(self.repository)):
-            yield new_env or env
-            return
-        source = self.source(env)
-        if env != PRODUCTION and env in source.catalog.environment_folder.paths:
-            raise EvalrepoError(
-                f"{env} has settings of its own, so an environment made from it would ask another agent",
-                fix=f"Save to {env} itself.",
-            )
-        start = environments.create(self.repository, new_env, source.commit or "")
-        try:
-            yield new_env
-        except BaseException:
-            with suppress(EvalrepoError):
-                self.repository.move_ref(f"refs/heads/{self.source(new_env).branch}", None, old=start)
-            raise
 
     def evaluations(self, source: Source) -> tuple[list[EvaluationFile], list[Problem]]:
         """The sound ones, and the errors in the others: one broken file must not hide the rest."""

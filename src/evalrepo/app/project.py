@@ -1,12 +1,12 @@
 """The evaluation repository that a use case works on. It imports lazily, since every command makes one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalrepo.errors import Conflict
+from evalrepo.errors import Conflict, EvalrepoError
 
 if TYPE_CHECKING:
     from evalrepo.evaluations.catalog import Catalog
@@ -64,8 +64,7 @@ class Project:
         """
         from filelock import FileLock, Timeout
 
-        self.repository.state_dir.mkdir(exist_ok=True)
-        lock = FileLock(self.repository.state_dir / "edits.lock", is_singleton=True)
+        lock = FileLock(self._lock_file, is_singleton=True)
         try:
             lock.acquire(timeout=_LOCK_SECONDS)
         except Timeout:
@@ -77,6 +76,19 @@ class Project:
             yield
         finally:
             lock.release()
+
+    @cached_property
+    def _lock_file(self) -> Path:
+        from tempfile import gettempdir
+
+        from evalrepo.names import digest
+
+        try:
+            folder = self.repository.state_dir
+        except EvalrepoError:  # the working tree can be edited without git
+            return Path(gettempdir(), f"evalrepo-{digest(str(self.root))}.lock")
+        folder.mkdir(exist_ok=True)
+        return folder / "edits.lock"
 
     def within_root(self, path: str) -> str | None:
         """The caller's path, made relative to the root. None where it is outside."""
@@ -93,3 +105,20 @@ class Project:
                 if path.parent == Path(EVALUATIONS):
                     return path.stem
         return word
+
+    def suite_files(self, words: Iterable[str]) -> dict[str, Path]:
+        """Those of the words that name a suite. A path in the repository's own folders never does."""
+        from evalrepo.names import FOLDERS
+
+        def is_suite(word: str) -> bool:
+            if not word.lower().endswith((".json", ".yaml", ".yml")):
+                return False
+            try:
+                inside = self.within_root(word) or ""
+            except EvalrepoError:  # there is no repository here, and a suite can be checked without one
+                return True
+            if inside.partition("/")[0] in FOLDERS or self.evaluation_id(word) != word:
+                return False
+            return word not in self.catalog().evaluation_folder.paths
+
+        return {word: self.folder / word for word in words if is_suite(word)}

@@ -3,7 +3,6 @@
 import click
 
 from evalrepo.cli.invocation import Invocation, env_option, json_option, problem_line
-from evalrepo.cli.suites import suite_files
 from evalrepo.errors import EvalrepoError, Location, in_order, problem_data
 
 STATUS = click.Choice(["pending", "trial", "approved", "golden", "rejected"])
@@ -23,7 +22,7 @@ def validate(invocation: Invocation, paths: tuple[str, ...]) -> None:
     from evalrepo.names import FOLDERS
     from evalrepo.reports.text import plural
 
-    suites = suite_files(invocation, paths)
+    suites = invocation.project.suite_files(paths)
 
     def inside(path: str) -> str:
         if path in catalog.evaluation_folder.paths:

@@ -24,7 +24,6 @@ from evalrepo.cli.outputs import (
     pass_rate,
     with_outputs,
 )
-from evalrepo.cli.suites import suite_files
 from evalrepo.errors import EvalrepoError, Location
 
 if TYPE_CHECKING:
@@ -132,7 +131,7 @@ def run(
     from evalrepo.runs.run import Scope
 
     words = chosen.pop("evaluations")
-    suites = suite_files(invocation, words)
+    suites = invocation.project.suite_files(words)
     _refuse_reports_over(invocation, outputs, suites.values())
     evaluations = tuple(invocation.project.evaluation_id(word) for word in words if word not in suites)
     if suites and evaluations:

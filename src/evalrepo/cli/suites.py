@@ -1,32 +1,12 @@
 """`evalrepo export` and `evalrepo import`, and what other commands need for suites."""
 
 import shlex
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from evalrepo.cli.invocation import WORD, Invocation, env_option, json_option
-from evalrepo.errors import EvalrepoError
-
-
-def suite_files(invocation: Invocation, words: Iterable[str]) -> dict[str, Path]:
-    """Those of the words that name a suite. A path in the repository's own folders never does."""
-    from evalrepo.names import FOLDERS
-
-    def is_suite(word: str) -> bool:
-        if not word.lower().endswith((".json", ".yaml", ".yml")):
-            return False
-        try:
-            inside = invocation.project.within_root(word) or ""
-        except EvalrepoError:  # there is no repository here, and a suite can be checked without one
-            return True
-        if inside.partition("/")[0] in FOLDERS or invocation.project.evaluation_id(word) != word:
-            return False
-        return word not in invocation.project.catalog().evaluation_folder.paths
-
-    return {word: invocation.folder / word for word in words if is_suite(word)}
 
 
 @click.command()

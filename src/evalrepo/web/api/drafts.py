@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from evalrepo.app.editing import Contents, apply_change
 from evalrepo.authoring.drafting import Known
 from evalrepo.authoring.from_answer import from_answer
 from evalrepo.authoring.from_feedback import Feedback, from_feedback
@@ -13,7 +14,6 @@ from evalrepo.authoring.proposal import Draft, adding
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.names import PRODUCTION, check_id
 from evalrepo.reports.definitions import question_data
-from evalrepo.versions.shared_edit import Committed, Contents
 from evalrepo.web.api.parameters import Asked, Env, Name
 from evalrepo.web.api.paying import Yes, confirm_cost
 from evalrepo.web.api.questions import ShownQuestion
@@ -88,9 +88,5 @@ def _add(
         found.update(questions=[*map(question_data, cases)], notes=notes)
         return proposal.files
 
-    if write:
-        done = saving.commit(env, change)
-    else:
-        change((source := saving.workspace.source(env)).catalog)
-        done = Committed(env, source.commit or "", False, [], [])
+    done = apply_change(saving.workspace, saving.to(env, dry_run=not write), change)
     return saved_data(done) | found | {"written": done.changed}

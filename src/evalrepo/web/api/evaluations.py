@@ -5,13 +5,13 @@ from typing import Annotated, Any
 from fastapi import Body
 from pydantic import Field
 
+from evalrepo.app.editing import Applied, Contents
 from evalrepo.authoring.proposal import creating, patching
 from evalrepo.errors import EvalrepoError, problem_data
 from evalrepo.evaluations.catalog import Catalog, EvaluationFile
 from evalrepo.evaluations.evaluation import Evaluation
 from evalrepo.names import PRODUCTION
 from evalrepo.reports.definitions import evaluation_data
-from evalrepo.versions.shared_edit import Committed, Contents
 from evalrepo.web.api.paging import Page, Paged
 from evalrepo.web.api.parameters import Env, described_by
 from evalrepo.web.api.questions import check_tolerances, new_question
@@ -136,5 +136,5 @@ def _shown(file: EvaluationFile) -> dict[str, Any]:
     return evaluation_data(file) | file.evaluation.model_dump(mode="json", include=_OWN_KEYS)
 
 
-def _saved(workspace: Workspace, done: Committed, evaluation: str) -> dict[str, Any]:
+def _saved(workspace: Workspace, done: Applied, evaluation: str) -> dict[str, Any]:
     return saved_data(done) | {"evaluation": _shown(workspace.catalog_at(done.commit).evaluation(evaluation))}

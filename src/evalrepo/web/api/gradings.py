@@ -11,7 +11,6 @@ from evalrepo.grading.results import Override, Verdict
 from evalrepo.runs.overriding import override
 from evalrepo.runs.regrade import regrade
 from evalrepo.settings.rates import PassRate
-from evalrepo.versions.shared_edit import one_at_a_time
 from evalrepo.web.api.paging import Page, Paged
 from evalrepo.web.api.parameters import Asked, Name, Words
 from evalrepo.web.api.paying import Yes, confirm_cost
@@ -77,6 +76,6 @@ def list_overrides(workspace: Here, run: str, page: Page) -> Any:
 def add_override(workspace: Here, run: str, body: NewOverride, page: Page) -> Response:
     """Set a verdict by hand, as a new grading."""
     run_id = stored_run(workspace, run).header.id
-    with one_at_a_time(workspace.repository):  # so that the newest grading holds them all
+    with workspace.lock():  # so that the newest grading holds them all
         after = override(workspace.store, run_id, body.question, body.verdict, body.reason, body.claim)
     return reported(after, page, status=201)

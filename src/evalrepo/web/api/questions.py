@@ -9,6 +9,7 @@ from fastapi import Body, Depends, Query
 from pydantic import Field
 from pydantic_core import PydanticCustomError
 
+from evalrepo.app.editing import Applied, Contents
 from evalrepo.authoring.drafting import tidy
 from evalrepo.authoring.proposal import Draft, adding, patching, removing
 from evalrepo.authoring.review import Filter, Track, chosen
@@ -20,7 +21,6 @@ from evalrepo.names import PRODUCTION
 from evalrepo.reports.definitions import question_data
 from evalrepo.runs.source import Source
 from evalrepo.settings.rates import parse_tolerance
-from evalrepo.versions.shared_edit import Committed, Contents
 from evalrepo.web.api.paging import Page, Paged, Window
 from evalrepo.web.api.parameters import Env, described_by
 from evalrepo.web.api.replies import AtCommit, Shown
@@ -213,6 +213,6 @@ def _listed(workspace: Workspace, source: Source, cases: Sequence[Case], page: W
     }
 
 
-def _saved(workspace: Workspace, done: Committed, evaluation: str, question: object) -> dict[str, Any]:
+def _saved(workspace: Workspace, done: Applied, evaluation: str, question: object) -> dict[str, Any]:
     case = workspace.catalog_at(done.commit).evaluation(evaluation).case(as_read(question))
     return saved_data(done) | {"question": question_data(case)}

@@ -1,16 +1,14 @@
 """Each write is one commit on an environment's branch."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import Depends, Query
 from pydantic import Field
 
+from evalrepo.app.editing import Applied, Changer, Destination, apply_change
 from evalrepo.changes.change import Change
 from evalrepo.errors import problem_data
-from evalrepo.evaluations.catalog import Catalog
-from evalrepo.versions.shared_edit import Committed, Contents, commit_change
 from evalrepo.web.api.parameters import Name, Words
 from evalrepo.web.api.replies import AtCommit, ShownProblem
 from evalrepo.web.workspace import Here
@@ -37,15 +35,21 @@ class Committer:
         Name | None, Query(description="Make this environment from the other, and commit there.")
     ] = None
 
-    def commit(self, env: str, change: Callable[[Catalog], Contents]) -> Committed:
-        with self.workspace.destination(env, self.new_env) as destination:
-            return commit_change(
-                self.workspace.repository, destination, change, base=self.base, message=self.message
-            )
+    def to(self, env: str, *, dry_run: bool = False) -> Destination:
+        return Destination(env, self.base, self.message, self.new_env, dry_run=dry_run)
+
+    def commit(self, env: str, change: Changer) -> Applied:
+        return apply_change(self.workspace, self.to(env), change)
 
 
 Saving = Annotated[Committer, Depends()]
 
 
-def saved_data(done: Committed) -> dict[str, Any]:
-    return vars(done) | {"warnings": [*map(problem_data, done.warnings)]}
+def saved_data(done: Applied) -> dict[str, Any]:
+    return {
+        "environment": done.environment,
+        "commit": done.commit,
+        "changed": done.changed,
+        "changes": done.changes,
+        "warnings": [*map(problem_data, done.warnings)],
+    }

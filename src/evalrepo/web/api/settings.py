@@ -7,12 +7,12 @@ from typing import Annotated, Any
 from fastapi import Body
 from pydantic import Field
 
+from evalrepo.app.editing import Contents
 from evalrepo.changes.change import content, mapping
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.editor import Edit, Remove, Set, edit
 from evalrepo.names import PRODUCTION
-from evalrepo.versions.shared_edit import Contents
 from evalrepo.web.api.replies import AtCommit
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.saving import Saved, Saving, saved_data

@@ -11,12 +11,11 @@ from urllib.parse import quote, urlencode
 from fastapi import Depends, Form, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
-from evalrepo.evaluations.catalog import Catalog
+from evalrepo.app.editing import Applied, Changer, Destination, Saved, apply_change
 from evalrepo.names import PRODUCTION
 from evalrepo.runs.run import Outline
 from evalrepo.runs.source import Source, environment_names
 from evalrepo.versions.commit import is_protected
-from evalrepo.versions.shared_edit import Committed, Contents, commit_change
 from evalrepo.web.jobs import Job
 from evalrepo.web.templating import render
 from evalrepo.web.workspace import Here
@@ -105,16 +104,13 @@ class _RequestContext:
             return JSONResponse({"location": address})
         return RedirectResponse(address, 303)
 
-    def save(
-        self, saving: _Saving, change: Callable[[Catalog], Contents], subject: str | None = None
-    ) -> Committed:
-        workspace = self.workspace.fork()
-        with workspace.destination(self.env, saving.new_env, may_exist=True) as env:
-            return commit_change(
-                workspace.repository, env, change, base=saving.base, message=saving.message or subject
-            )
+    def destination(self, saving: _Saving) -> Destination:
+        return Destination(self.env, saving.base, saving.message, saving.new_env, may_exist=True)
 
-    def saved(self, done: Committed, *parts: str, notes: Iterable[object] = (), **query: Any) -> str:
+    def save(self, saving: _Saving, change: Changer, subject: str | None = None) -> Applied:
+        return apply_change(self.workspace.fork(), self.destination(saving), change, subject)
+
+    def saved(self, done: Saved, *parts: str, notes: Iterable[object] = (), **query: Any) -> str:
         """The address of a page that tells of the save."""
         words = (
             f"Saved to {done.environment} as {done.commit[:8]}." if done.changed else "Nothing had changed."

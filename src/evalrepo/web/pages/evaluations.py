@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, Query, Response
 
+from evalrepo.app.editing import Contents
 from evalrepo.authoring.drafting import tidy, tolerance_of, tolerance_words
 from evalrepo.authoring.proposal import creating, patching
 from evalrepo.authoring.review import SORTS, Filter, moving
@@ -18,7 +19,6 @@ from evalrepo.git.checkout import edited_in
 from evalrepo.reports.definitions import evaluation_data
 from evalrepo.reports.text import plural
 from evalrepo.settings.rates import write_tolerance
-from evalrepo.versions.shared_edit import Contents
 from evalrepo.web.pages.context import Paged, RequestContext, Saving
 from evalrepo.web.pages.question_form import as_shown
 

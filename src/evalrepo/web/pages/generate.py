@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response, UploadFile
 
+from evalrepo.app.editing import Contents
 from evalrepo.authoring.from_documents import from_documents
 from evalrepo.authoring.from_metrics import from_metrics
 from evalrepo.authoring.proposal import adding
@@ -12,7 +13,6 @@ from evalrepo.formats.importing import Imported, imported
 from evalrepo.formats.spreadsheets.grid import Options
 from evalrepo.reports.history import changes_summary
 from evalrepo.reports.text import plural
-from evalrepo.versions.shared_edit import Contents
 from evalrepo.web.jobs import Job
 from evalrepo.web.pages.context import RequestContext, Saving
 

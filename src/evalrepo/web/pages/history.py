@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
+from evalrepo.app.editing import Saved, locked_environment, refuse_if_changed
 from evalrepo.versions.history import list_versions
 from evalrepo.versions.restore import restore
-from evalrepo.versions.shared_edit import Committed, one_at_a_time, refuse_if_changed
 from evalrepo.web.pages.context import Paged, RequestContext, Saving
 
 router = APIRouter(prefix="/evaluations/{evaluation}")
@@ -25,13 +25,10 @@ def history(ctx: RequestContext, evaluation: str, page: int = 1) -> Response:
 def restore_(ctx: RequestContext, saving: Saving, evaluation: str, what: Annotated[str, Form()]) -> Response:
     """`what` is a commit, and perhaps a question's id after a space."""
     repository, (version, _, question) = ctx.workspace.repository, what.partition(" ")
-    with (
-        ctx.workspace.destination(ctx.env, saving.new_env, may_exist=True) as env,
-        one_at_a_time(repository),
-    ):
-        refuse_if_changed(repository, env, saving.base, evaluation)
+    with locked_environment(ctx.workspace, ctx.destination(saving)) as env:
+        refuse_if_changed(ctx.workspace, env, saving.base, evaluation)
         done = restore(
             repository, evaluation, version, question=question or None, env=env, message=saving.message
         )
-    committed = Committed(env, done.commit or "", bool(done.commit), done.changes, [])
+    committed = Saved(env, done.commit or "", bool(done.commit))
     return ctx.go(ctx.saved(committed, "evaluations", evaluation, "history", notes=done.notes))

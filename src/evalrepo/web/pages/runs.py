@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
+from evalrepo.app.editing import Saved
 from evalrepo.diagnosis.fixes import fixes_of
 from evalrepo.grading.metrics import metrics_of
 from evalrepo.grading.results import Result
@@ -19,7 +20,6 @@ from evalrepo.runs.plan import Options
 from evalrepo.runs.regrade import regrade
 from evalrepo.runs.resume import plan_resume
 from evalrepo.runs.run import Run
-from evalrepo.versions.shared_edit import Committed
 from evalrepo.web.jobs import Job
 from evalrepo.web.pages.context import Paged, RequestContext
 
@@ -105,7 +105,7 @@ def start_regrade(
     env: str,
     *,
     refresh: bool = False,
-    saved: Committed | None = None,
+    saved: Saved | None = None,
     result: str | None = None,
 ) -> Response:
     """It ends on the page of the run, or of its `result`."""

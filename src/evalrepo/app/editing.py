@@ -1,0 +1,209 @@
+"""The one path by which definitions are changed: in the working tree, or as a commit on an environment."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from evalrepo.app.project import Project
+from evalrepo.changes.diff import Change, diff_catalogs
+from evalrepo.changes.merge import merge_definition
+from evalrepo.errors import Conflict, EvalrepoError, Location, Problem, raise_errors
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.evaluations.validation import validate
+from evalrepo.files import ChangedFiles, Files, FolderFiles, check_size, write_all
+from evalrepo.git.branches import BranchMoved
+from evalrepo.names import PRODUCTION
+from evalrepo.runs.source import environment_names
+from evalrepo.versions import environments
+from evalrepo.versions.commit import BranchEdit
+from evalrepo.versions.save import default_message
+
+Contents = Mapping[str, bytes | None]  # by path; None deletes the file
+Changer = Callable[[Catalog], Contents]
+
+_TRIES = 5
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where a change goes: a commit on the environment `env` or, with none, the working tree."""
+
+    env: str | None = None
+    base: str | None = None  # the commit that the person saw; newer changes are merged with theirs
+    message: str | None = None
+    new_env: str | None = None  # make this environment from `env`, and commit there
+    may_exist: bool = False  # use `new_env` as it is, if it exists
+    dry_run: bool = False  # check the change, and write nothing
+
+
+@dataclass(frozen=True)
+class Saved:
+    """`environment` and `commit` are empty for the working tree."""
+
+    environment: str
+    commit: str  # the branch's tip, also where nothing changed
+    changed: bool
+
+
+@dataclass(frozen=True)
+class Applied(Saved):
+    before: Catalog
+    after: Catalog  # in a dry run, as it would be
+    warnings: list[Problem]
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return diff_catalogs(self.before, self.after) if self.changed else []
+
+
+def apply_change(
+    project: Project, destination: Destination, change: Changer, subject: str | None = None
+) -> Applied:
+    """Apply `change` to the newest files, validate the result, and write or commit all of it or none.
+
+    `change` runs under the lock, perhaps more than once, so it must be quick and only compute.
+    `subject` is the commit's message where the destination gives none.
+    """
+    if destination.dry_run:
+        source = project.source(destination.env) if destination.env else None
+        before = source.catalog if source else project.catalog()
+        after, warnings = check_change(before, change(before))
+        return Applied(
+            destination.env or "", (source and source.commit) or "", False, before, after, warnings
+        )
+    if not destination.env:
+        with project.lock():
+            return _write(project, change)
+    message = (destination.message or "").strip() or subject
+    with locked_environment(project, destination) as env:
+        for _ in range(_TRIES):
+            with suppress(BranchMoved):  # plain git takes no lock
+                return _commit(
+                    BranchEdit.open(project.repository, env), env, change, destination.base, message
+                )
+        raise BranchMoved(f"{env} keeps gaining other commits", fix="Try again.")
+
+
+def check_change(before: Catalog, files: Contents) -> tuple[Catalog, list[Problem]]:
+    """The definitions with these files changed, and their warnings. Raises if the files are not valid."""
+    if not files:
+        return before, []
+    for path, data in files.items():
+        check_size(len(data or b""), path)
+    after = Catalog(ChangedFiles(before.files, files))
+    # A stray file in the folder is no fault of this change.
+    strays = {each.message for each in before.evaluation_folder.problems}
+    problems = [each for each in validate(after, list(files)).problems if each.message not in strays]
+    raise_errors(problems)
+    return after, problems
+
+
+@contextmanager
+def locked_environment(project: Project, destination: Destination) -> Iterator[str]:
+    """Take the lock, and give the environment to commit to. One that is made here is removed again on failure."""
+    repository, env, new_env = project.repository, destination.env or PRODUCTION, destination.new_env
+    with project.lock():
+        if not new_env or (destination.may_exist and new_env in environment_names(repository)):
+            yield new_env or env
+            return
+        source = project.source(env)
+        if env != PRODUCTION and env in source.catalog.environment_folder.paths:
+            raise EvalrepoError(
+                f"{env} has settings of its own, so an environment made from it would ask another agent",
+                fix=f"Save to {env} itself.",
+            )
+        start = environments.create(repository, new_env, source.commit or "")
+        try:
+            yield new_env
+        except BaseException:
+            with suppress(EvalrepoError):
+                repository.move_ref(f"refs/heads/{project.source(new_env).branch}", None, old=start)
+            raise
+
+
+def refuse_if_changed(project: Project, env: str, base: str | None, evaluation_id: str) -> None:
+    """Raise if the evaluation has changed since `base`. For a change that replaces it, and so cannot be merged."""
+    repository, newest = project.repository, project.catalog(env)
+    path, seen = newest.evaluation_folder.paths.get(evaluation_id), repository.commit_of(base or "")
+    if path and seen and repository.files(seen).read(path) != newest.files.read(path):
+        raise Conflict(f"{evaluation_id} has a newer version than those that you saw", fix="Reload the page.")
+
+
+class _ReadOnce:
+    """Keeps each file as it was first read, so that an editor's save in the meantime is noticed."""
+
+    label = ""
+
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._read: dict[str, bytes | None] = {}
+
+    def read(self, path: str) -> bytes | None:
+        if path not in self._read:
+            self._read[path] = self._files.read(path)
+        return self._read[path]
+
+    def names(self, folder: str) -> list[str]:
+        return self._files.names(folder)
+
+
+def _write(project: Project, change: Changer) -> Applied:
+    before = Catalog(_ReadOnce(FolderFiles(project.root)))
+    files = _differing(change(before), before)
+    after, warnings = check_change(before, files)
+    write_all(
+        project.root,
+        {path: (before.files.read(path), data) for path, data in files.items() if data is not None},
+    )
+    for path, data in files.items():
+        if data is None:
+            (project.root / path).unlink()
+    return Applied("", "", bool(files), before, after, warnings)
+
+
+def _commit(edit: BranchEdit, env: str, change: Changer, base: str | None, message: str | None) -> Applied:
+    repository, newest = edit.source.repository, edit.source.catalog
+    if base is None or base == edit.tip:
+        files = change(newest)
+    elif commit := repository.commit_of(base):
+        seen = Catalog(repository.files(commit))
+        mine = _differing(change(seen), seen)
+        # Asking for what was there undoes the newer change, which a merge would take for no change at all.
+        if not mine and _differing(change(newest), newest):
+            raise _conflict([])
+        files = {
+            path: _merged(path, seen.files.read(path), newest.files.read(path), data)
+            for path, data in mine.items()
+        }
+    else:
+        raise EvalrepoError(f"the base {base!r} is no commit of this repository")
+    if not (files := _differing(files, newest)):
+        return Applied(env, edit.tip, False, newest, newest, [])
+    after, warnings = check_change(newest, files)
+    commit = edit.commit(files, message or default_message(list(files), diff_catalogs(newest, after)))
+    return Applied(env, commit or edit.tip, True, newest, after, warnings)
+
+
+def _differing(files: Contents, catalog: Catalog) -> Contents:
+    return {path: data for path, data in files.items() if data != catalog.files.read(path)}
+
+
+def _merged(path: str, base: bytes | None, newest: bytes | None, mine: bytes | None) -> bytes | None:
+    if newest in (base, mine):
+        return mine
+    if newest is None or mine is None:
+        raise _conflict([Problem("one of you deleted the file, and the other changed it", Location(path))])
+    if (merged := merge_definition(base, newest, mine, path)).data is not None:
+        return merged.data
+    # Merged the other way round, "our side" is the person who reads the message.
+    conflicts = merge_definition(base, mine, newest, path).conflicts or merged.conflicts
+    raise _conflict([Problem(str(conflict)) for conflict in conflicts])
+
+
+def _conflict(problems: list[Problem]) -> Conflict:
+    return Conflict(
+        "someone else changed the same thing in the meantime, so nothing was saved",
+        fix="Look at the newest version, then make your change again.",
+        problems=problems,
+    )
