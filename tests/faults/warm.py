@@ -3,9 +3,8 @@
 import gc
 from tempfile import TemporaryDirectory
 
+import evalrepo.app.versions
 import evalrepo.versions.merge
-import evalrepo.versions.restore
-import evalrepo.versions.save
 import evalrepo.versions.sync  # noqa: F401
 import tests.faults.forks
 import tests.faults.fuse  # noqa: F401

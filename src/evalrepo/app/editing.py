@@ -16,8 +16,7 @@ from evalrepo.git.branches import BranchMoved
 from evalrepo.names import PRODUCTION
 from evalrepo.runs.source import environment_names
 from evalrepo.versions import environments
-from evalrepo.versions.commit import BranchEdit
-from evalrepo.versions.save import default_message
+from evalrepo.versions.commit import BranchEdit, default_message
 
 Contents = Mapping[str, bytes | None]  # by path; None deletes the file
 Changer = Callable[[Catalog], Contents]

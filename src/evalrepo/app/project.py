@@ -1,5 +1,6 @@
 """The evaluation repository that a use case works on. It imports lazily, since every command makes one."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -15,6 +16,15 @@ if TYPE_CHECKING:
     from evalrepo.runs.store.refs import Store
 
 _LOCK_SECONDS = 120
+_HOLDER_VARIABLE = "_EVALREPO_LOCK_HOLDER"
+
+
+def _is_hook_of(holder: Path) -> bool:
+    """Whether this process was started, through git, by the command that holds the lock at this moment."""
+    try:
+        return os.environ[_HOLDER_VARIABLE] == holder.read_text("ascii")
+    except (KeyError, FileNotFoundError):
+        return False
 
 
 class Project:
@@ -60,11 +70,19 @@ class Project:
     def lock(self) -> Iterator[None]:
         """Keep other writers out, in any process or thread, from reading what is there until it is replaced.
 
-        A thread that holds it may take it again. Never hold it while an agent, a model or a person is asked.
+        A thread that holds it may take it again, and so may a git hook that the holder is waiting for.
+        Never hold it while an agent, a model or a person is asked.
         """
+        from secrets import token_hex
+
         from filelock import FileLock, Timeout
 
-        lock = FileLock(self._lock_file, is_singleton=True)
+        from evalrepo.git.command import passing_to_hooks
+
+        lock, holder = FileLock(self._lock_file, is_singleton=True), self._lock_file.with_suffix(".holder")
+        if lock.is_locked or _is_hook_of(holder):
+            yield
+            return
         try:
             lock.acquire(timeout=_LOCK_SECONDS)
         except Timeout:
@@ -73,9 +91,14 @@ class Project:
                 fix="Repeat this one once it has ended.",
             ) from None
         try:
-            yield
+            holder.write_text(token := token_hex(8), "ascii")
+            with passing_to_hooks({_HOLDER_VARIABLE: token}):
+                yield
         finally:
-            lock.release()
+            try:
+                holder.unlink(missing_ok=True)
+            finally:
+                lock.release()
 
     @cached_property
     def _lock_file(self) -> Path:

@@ -5,6 +5,8 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
@@ -23,6 +25,7 @@ _HOOK_VARIABLES = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_QUARANTINE_PATH",
 )
+_passed_on: ContextVar[Mapping[str, str] | None] = ContextVar("passed_on", default=None)
 _TAKEN = re.compile(r"nable to create (?:file )?'?(.+\.(?:lock|new))'?: File exists")
 _NO_ROOM = re.compile(
     r"^(?:remote: )?(?:fatal|error): .*"
@@ -121,10 +124,25 @@ def git_lines(folder: Path, *arguments: str) -> Iterator[str]:
         raise EvalrepoError(f"git {arguments[0]} stopped half way", fix="Repeat the command.")
 
 
+@contextmanager
+def passing_to_hooks(variables: Mapping[str, str]) -> Iterator[None]:
+    """Set these variables for each git that this thread starts, and so for its hooks."""
+    before = _passed_on.set(variables)
+    try:
+        yield
+    finally:
+        _passed_on.reset(before)
+
+
 def _variables(more: Mapping[str, str] | None) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
     # Messages are matched in English, and a mere look must not rewrite the index.
-    return inherited | {"LANGUAGE": "C", "GIT_OPTIONAL_LOCKS": "0", **(more or {})}
+    return inherited | {
+        "LANGUAGE": "C",
+        "GIT_OPTIONAL_LOCKS": "0",
+        **(_passed_on.get() or {}),
+        **(more or {}),
+    }
 
 
 def literal(path: str) -> str:

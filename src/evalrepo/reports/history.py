@@ -114,7 +114,7 @@ def _commit_line(commit: Commit) -> str:
     return f"{dim(commit.id[:8])}  {commit.date:%Y-%m-%d %H:%M}  {one_line(commit.author, 60)}  {one_line(subject)}"
 
 
-def blame_data(evaluation_id: str, blames: Sequence[Blame]) -> dict[str, Any]:
+def blame_data(blame: Blame) -> dict[str, Any]:
     questions = [
         {
             "id": each.case.question.id,
@@ -124,13 +124,13 @@ def blame_data(evaluation_id: str, blames: Sequence[Blame]) -> dict[str, Any]:
             "cut_short": each.cut_short,
             "changes": each.changes,
         }
-        for each in blames
+        for each in blame.questions
     ]
-    return {"evaluation": evaluation_id, "questions": questions}
+    return {"evaluation": blame.evaluation, "questions": questions}
 
 
-def blame_lines(blames: Sequence[Blame]) -> Iterator[str]:
-    if not blames:
+def blame_lines(blame: Blame) -> Iterator[str]:
+    if not (blames := blame.questions):
         yield "There are no questions."
     width = max((len(each.case.question.id) for each in blames), default=0)
     for each in blames:

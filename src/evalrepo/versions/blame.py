@@ -17,14 +17,20 @@ _Found = dict[str, tuple[Commit, list[Change]]]
 
 
 @dataclass(frozen=True)
-class Blame:
+class QuestionBlame:
     case: Case
     commit: Commit | None  # None for an edit that is not committed
     changes: list[Change]
     cut_short: bool = False  # a shallow clone ends at this commit, so the change may be older
 
 
-def blame(source: Source, evaluation_id: str) -> list[Blame]:
+@dataclass(frozen=True)
+class Blame:
+    evaluation: str
+    questions: list[QuestionBlame]
+
+
+def blame_questions(source: Source, evaluation_id: str) -> Blame:
     repository, tip = source.repository, source.commit
     cases = source.catalog.evaluation(evaluation_id).cases
     place = find(repository, tip, [place_of(repository, evaluation_id, tip)]) if tip else None
@@ -33,13 +39,17 @@ def blame(source: Source, evaluation_id: str) -> list[Blame]:
     found = _Search(repository, evaluation_id).along(place, tip, saved) if place and tip else {}
     cut = shallow_commits(repository)
 
-    def of(case: Case) -> Blame:
+    def of(case: Case) -> QuestionBlame:
         if case.question.id not in found:
-            return Blame(case, None, edited.get(case.question.id, []))
+            return QuestionBlame(case, None, edited.get(case.question.id, []))
         commit, changes = found[case.question.id]
-        return Blame(case, commit, [], cut_short=True) if commit.id in cut else Blame(case, commit, changes)
+        return (
+            QuestionBlame(case, commit, [], cut_short=True)
+            if commit.id in cut
+            else QuestionBlame(case, commit, changes)
+        )
 
-    return [*map(of, cases)]
+    return Blame(evaluation_id, [*map(of, cases)])
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,7 @@ class _Search:
     evaluation: str
 
     def along(self, place: Place, tip: str, questions: Collection[str], since: str | None = None) -> _Found:
+        """Find the newest commit up to `tip` that changed each question's expected answer."""
         found: _Found = {}
         left = set(questions)
         repair: Step | None = None
@@ -55,7 +66,7 @@ class _Search:
             if not left:
                 break
             before = self._catalog(next(iter(step.commit.parents), None), step.before)
-            # Look across versions that cannot be read: mending a file's syntax changes no answer.
+            # Look across versions that cannot be read: fixing a file's syntax changes no answer.
             repair = repair or step
             if step.before and not self._is_readable(before):
                 continue
@@ -67,12 +78,12 @@ class _Search:
                 if name in left
             }
             found |= {name: (step.commit, changes) for name, changes in changed.items()}
-            found |= self._beneath(step, after, changed) if changed else {}
+            found |= self._in_merged_branches(step, after, changed) if changed else {}
             left -= changed.keys()
         return found
 
-    def _beneath(self, step: Step, merged: Catalog, changed: dict[str, list[Change]]) -> _Found:
-        """A merge is itself the author only of a field that it took from no parent."""
+    def _in_merged_branches(self, step: Step, merged: Catalog, changed: dict[str, list[Change]]) -> _Found:
+        """Find the commits that a merge took these changes from. A field that no parent has is the merge's own."""
         found: _Found = {}
         for parent in step.commit.parents[1:]:
             place = step.after and place_before(self.repository, parent, step.commit.id, step.after)

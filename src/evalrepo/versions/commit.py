@@ -1,8 +1,10 @@
-"""One change to an environment's files, as one commit."""
+"""Commit changed files to a branch, unless it is protected or that would overwrite an edit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from posixpath import splitext
 
+from evalrepo.changes.change import Change
 from evalrepo.errors import Conflict, EvalrepoError
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.files import FolderFiles
@@ -16,7 +18,7 @@ from evalrepo.runs.source import Source, at_commit, environment_of, of_environme
 
 
 def is_protected(repository: Repository) -> bool:
-    """What production itself says counts too, so an edit here cannot lift the protection."""
+    """Whether the working tree or production's branch says `protected`, so that an edit cannot lift it."""
     trees = [Catalog(FolderFiles(repository.root))]
     branch = production_branch(repository)
     trees += (Catalog(repository.files(tip, f"{branch}:")) for tip in repository.branch_tips(branch))
@@ -49,7 +51,7 @@ def writable_branch(repository: Repository) -> str:
 
 @dataclass(frozen=True)
 class BranchEdit:
-    """The commit is built apart and the branch then moves to it, so a failure leaves every file as it was."""
+    """A branch to commit to. The commit is built in a temporary work tree, so a failure changes no file."""
 
     source: Source
     branch: str
@@ -73,7 +75,7 @@ class BranchEdit:
         )
 
     def commit(self, files: Mapping[str, bytes | None], message: str) -> str | None:
-        """None where the files hold these bytes already."""
+        """Commit these contents, and return the commit. None where the files have them already."""
         repository = self.source.repository
         tree = tree_with(repository, self.tip, files)
         same = tree == tree_of(repository, self.tip)
@@ -89,15 +91,23 @@ class BranchEdit:
         if same:
             return None
         commit = commit_tree(repository, tree, [self.tip], message)
-        advance(
-            repository,
-            self.branch,
-            commit,
-            old=self.tip if repository.ref(f"refs/heads/{self.branch}") else None,
-        )
+        move_branch(self.source, commit)
         return commit
 
 
+def move_branch(source: Source, commit: str) -> None:
+    """Move the source's branch on from the source's commit. One that only the remote has is made here."""
+    repository, branch = source.repository, source.branch or ""
+    advance(repository, branch, commit, old=source.commit if repository.ref(f"refs/heads/{branch}") else None)
+
+
 def with_trailers(message: str, accept: str | None, *more: str) -> str:
+    """Add these trailers to a commit message, and the reason for accepting weakened expectations."""
     lines = [*more, *([f"{TRAILER}: {' '.join(accept.split())}"] if accept else [])]
     return "\n\n".join(filter(None, (message.strip(), "\n".join(lines))))
+
+
+def default_message(paths: Sequence[str], changes: Sequence[Change]) -> str:
+    names = ", ".join(splitext(path.partition("/")[2])[0] for path in paths[:5])
+    details = "\n".join(f"- {' '.join(change.words.split())[:200]}" for change in changes[:20])
+    return f"Update {names}\n\n{details}"

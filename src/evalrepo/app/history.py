@@ -1,8 +1,9 @@
-"""What the arguments of `diff` mean: two trees, and perhaps one evaluation in them."""
+"""Use cases that read versions: history, blame and diff."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from evalrepo.app.project import Project
 from evalrepo.changes.change import Change
 from evalrepo.changes.diff import diff_catalogs
 from evalrepo.errors import EvalrepoError
@@ -12,7 +13,19 @@ from evalrepo.git.merging import merge_base
 from evalrepo.git.repository import Repository
 from evalrepo.names import PRODUCTION, did_you_mean
 from evalrepo.runs.source import environment_names, of_environment
-from evalrepo.versions.history import is_environment, resolve_version, revision_of
+from evalrepo.versions.blame import Blame, blame_questions
+from evalrepo.versions.history import History, is_environment, list_versions, resolve_version, revision_of
+
+
+def history(project: Project, evaluation: str, env: str | None = None) -> History:
+    """List an evaluation's versions, up to an environment's tip or else to the commit that is checked out."""
+    tip = project.source(env).commit if env else None
+    return list_versions(project.repository, project.evaluation_id(evaluation), tip)
+
+
+def blame(project: Project, evaluation: str, env: str | None = None) -> Blame:
+    """Find who last changed each expected answer of an evaluation."""
+    return blame_questions(project.source(env), project.evaluation_id(evaluation))
 
 
 @dataclass(frozen=True)
@@ -23,19 +36,22 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Diff:
     old: Side
     new: Side
     changes: list[Change]
 
 
-def compare(repository: Repository, words: Sequence[str], env: str | None) -> Comparison:
-    """A word is an evaluation, ID@VERSION, an environment or any other name of a commit."""
+def diff(project: Project, names: Sequence[str] = (), env: str | None = None) -> Diff:
+    """Compare two sets of definitions. A name is an evaluation, ID@VERSION, an environment or a commit."""
+    repository, words = project.repository, [*map(project.evaluation_id, names)]
     if len(words) > 2:
         raise EvalrepoError("diff compares two things at most", fix="See `evalrepo diff --help`.")
     if any("@" in word for word in words):
-        return _versions(repository, words, env)
-    old, new = _brought_by(repository, env) if env else (_last_commit(repository), _working_tree(repository))
+        return _between_versions(repository, words, env)
+    old, new = (
+        _sides_of_merge(repository, env) if env else (_last_commit(repository), _working_tree(repository))
+    )
     if not words:
         return _between(old, new)
     known = {*old.catalog.evaluation_folder.paths, *new.catalog.evaluation_folder.paths}
@@ -49,20 +65,20 @@ def compare(repository: Repository, words: Sequence[str], env: str | None) -> Co
     if len(words) == 2:
         return _between(_named(repository, words[0]), _named(repository, words[1]))
     if is_environment(repository, words[0]):
-        return _between(*_brought_by(repository, words[0]))
+        return _between(*_sides_of_merge(repository, words[0]))
     return _between(_named(repository, words[0]), new)
 
 
-def _versions(repository: Repository, words: Sequence[str], env: str | None) -> Comparison:
-    today = _tip_of(repository, env) if env else _working_tree(repository)
+def _between_versions(repository: Repository, words: Sequence[str], env: str | None) -> Diff:
+    current = _tip_of(repository, env) if env else _working_tree(repository)
     evaluation_id = words[-1].partition("@")[0]
 
     def side(word: str) -> Side:
         name, at, wanted = word.partition("@")
         if not at:
-            today.catalog.path_of(name)
-            return today
-        version = resolve_version(repository, name, wanted, today.commit)
+            current.catalog.path_of(name)
+            return current
+        version = resolve_version(repository, name, wanted, current.commit)
         catalog = replace(version, evaluation=evaluation_id).catalog(repository)
         return Side(f"{name}@{version.label}", version.commit, catalog)
 
@@ -70,17 +86,15 @@ def _versions(repository: Repository, words: Sequence[str], env: str | None) -> 
         raise EvalrepoError(
             f"{words[0]!r} names no version", fix="Write both as ID@VERSION, such as sales@v1."
         )
-    return _between(side(words[0]), side(words[1]) if words[1:] else today, evaluation_id)
+    return _between(side(words[0]), side(words[1]) if words[1:] else current, evaluation_id)
 
 
-def _between(old: Side, new: Side, evaluation_id: str | None = None) -> Comparison:
-    return Comparison(
-        old, new, diff_catalogs(old.catalog, new.catalog, [evaluation_id] if evaluation_id else None)
-    )
+def _between(old: Side, new: Side, evaluation_id: str | None = None) -> Diff:
+    return Diff(old, new, diff_catalogs(old.catalog, new.catalog, [evaluation_id] if evaluation_id else None))
 
 
-def _brought_by(repository: Repository, env: str) -> tuple[Side, Side]:
-    """From where an environment left production. For production itself: what the work here would bring to it."""
+def _sides_of_merge(repository: Repository, env: str) -> tuple[Side, Side]:
+    """Where an environment left production, and its tip. For production, the working tree stands for the tip."""
     production = _tip_of(repository, PRODUCTION).commit or ""
     new = _working_tree(repository) if env == PRODUCTION else _tip_of(repository, env)
     base = merge_base(repository, production, new.commit or repository.head() or production)

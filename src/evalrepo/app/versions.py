@@ -1,0 +1,215 @@
+"""Use cases that make a version: save, restore and archive."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evalrepo.app.editing import Destination, locked_environment, refuse_if_changed
+from evalrepo.app.project import Project
+from evalrepo.changes.diff import Change, diff_catalogs
+from evalrepo.errors import EvalrepoError, Problem, raise_errors
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.evaluations.editor import Remove, Set, edit, transplant_question
+from evalrepo.evaluations.validation import validate
+from evalrepo.files import ChangedFiles, NoFiles
+from evalrepo.git.checkout import bring_back, changed_definitions
+from evalrepo.git.commits import catch_up_index, commit_paths
+from evalrepo.names import EVALUATIONS, METRICS, check_id, did_you_mean, is_definition
+from evalrepo.versions.commit import BranchEdit, default_message, with_trailers, writable_branch
+from evalrepo.versions.history import Version, resolve_version
+
+
+@dataclass(frozen=True)
+class SaveRequest:
+    names: Sequence[str] = ()  # evaluations' ids or paths; none means each changed evaluation and metric
+    message: str | None = None
+    accept: str | None = None  # why weakened expectations are right
+
+
+@dataclass(frozen=True)
+class Saved:
+    branch: str
+    commit: str | None  # None where nothing had changed
+    files: list[str]
+    changes: list[Change]
+    left: list[str]  # changed definitions that were not part of it
+    warnings: list[Problem]
+
+
+def save(project: Project, request: SaveRequest) -> Saved:
+    """Validate some of the working tree's changed definitions, then commit just those."""
+    repository = project.repository
+    with project.lock():
+        branch, head = writable_branch(repository), repository.head()
+        here, before = project.catalog(), Catalog(repository.files(head) if head else NoFiles())
+        listed = changed_definitions(repository)
+        changed = [path for path in listed if here.files.read(path) != before.files.read(path)]
+        if request.names:
+            wanted = {path for name in request.names for path in _paths(project, name, here, before)}
+            paths = [path for path in changed if path in wanted]
+        else:
+            paths = [path for path in changed if path.startswith((f"{EVALUATIONS}/", f"{METRICS}/"))]
+        paths += [path for path in _new_metrics(paths, here, before) if path not in paths]
+
+        # What is checked is the commit as it will be, which other uncommitted edits are no part of.
+        after = Catalog(ChangedFiles(before.files, {path: here.files.read(path) for path in paths}))
+        problems = _problems(after, paths) + ([] if request.names else here.evaluation_folder.problems)
+        raise_errors(problems)
+        changes = diff_catalogs(before, after)
+        catch_up_index(repository, [*set(listed).difference(changed)])
+        message = with_trailers(request.message or default_message(paths, changes), request.accept)
+        commit = commit_paths(repository, paths, message) if paths else None
+    return Saved(branch, commit, paths, changes, [path for path in changed if path not in paths], problems)
+
+
+def _paths(project: Project, word: str, here: Catalog, before: Catalog) -> set[str]:
+    """The files that an id or a path names, in the working tree or the last commit."""
+    name = (project.within_root(word) or word) if "/" in word else project.evaluation_id(word)
+    if is_definition(name) and (here.files.read(name) is not None or before.files.read(name) is not None):
+        return {name}
+    check_id(name, "an evaluation")
+    return {
+        each.evaluation_folder.paths[name] for each in (here, before) if name in each.evaluation_folder.paths
+    } or {here.path_of(name)}
+
+
+def _new_metrics(paths: Sequence[str], here: Catalog, before: Catalog) -> list[str]:
+    """The uncommitted metrics that these evaluations name, without which they would not be valid."""
+    files = (
+        here.check_evaluation(each) for each, path in here.evaluation_folder.paths.items() if path in paths
+    )
+    names = set()
+    for file, problems in files:
+        raise_errors(problems)
+        names |= file.metric_names if file else set()
+    return [here.metric_folder.paths[name] for name in sorted(names - before.metric_folder.paths.keys())]
+
+
+def _problems(after: Catalog, paths: Sequence[str]) -> list[Problem]:
+    if any(path.startswith(f"{METRICS}/") for path in paths):
+        paths = [*paths, EVALUATIONS]  # a metric can break any question that uses it
+    return validate(after, paths).problems if paths else []
+
+
+@dataclass(frozen=True)
+class RestoreRequest:
+    evaluation: str
+    version: str
+    question: str | None = None  # restore only this one
+    env: str | None = None  # None for the branch that is checked out
+    message: str | None = None
+    accept: str | None = None
+    base: str | None = None  # the commit of `env` that the person saw; a newer version is not replaced
+    new_env: str | None = None  # commit there instead, making it from `env` if need be
+
+
+@dataclass(frozen=True)
+class Restored:
+    evaluation: str
+    question: str | None
+    restored_from: str
+    branch: str
+    commit: str | None  # None where it was at that version already
+    changes: list[Change]
+    notes: list[str]
+
+
+def restore(project: Project, request: RestoreRequest) -> Restored:
+    """Bring back an older version of an evaluation, or of one question, as a new commit."""
+    repository, question = project.repository, request.question
+    check_id(evaluation_id := project.evaluation_id(request.evaluation), "an evaluation")
+    destination = Destination(request.env, new_env=request.new_env, may_exist=True)
+    with locked_environment(project, destination) as env:
+        if request.base:
+            refuse_if_changed(project, env, request.base, evaluation_id)
+        branch = BranchEdit.open(repository, env if request.env or request.new_env else None)
+        current = branch.source.catalog
+        version = resolve_version(repository, evaluation_id, request.version, branch.tip)
+        files, notes = _restored_files(current, version.catalog(repository), version, request)
+
+        what = f"{evaluation_id}/{question}" if question else evaluation_id
+        message = request.message or f"Restore {what} to {version.commit[:12]}"
+        commit = branch.commit(files, with_trailers(message, request.accept))
+        after = Catalog(ChangedFiles(current.files, files))
+        path = after.path_of(evaluation_id)
+        if branch.branch == repository.checked_out_branch() and bring_back(repository, path):
+            notes.append(f"{path} had been deleted from the working tree, and is back.")
+    changes = diff_catalogs(current, after)
+    return Restored(evaluation_id, question, version.commit, branch.branch, commit, changes, notes)
+
+
+def _restored_files(
+    current: Catalog, old: Catalog, version: Version, request: RestoreRequest
+) -> tuple[dict[str, bytes], list[str]]:
+    """The contents to commit, and notes on what the version depended on that has changed since."""
+    evaluation_id, question = version.evaluation, request.question
+    old_file = old.evaluation(evaluation_id)
+    data = old.files.read(old_file.path) or b""
+    path = current.evaluation_folder.paths.get(
+        evaluation_id, f"{EVALUATIONS}/{evaluation_id}.{version.path.rpartition('.')[2]}"
+    )
+
+    cases = [case for case in old_file.cases if question in (None, case.question.id)]
+    if question:
+        if not cases:
+            fix = did_you_mean(question, {case.question.id for case in old_file.cases}, "questions")
+            raise EvalrepoError(f"{evaluation_id} has no question {question!r} at {request.version}", fix=fix)
+        if (content := current.files.read(path)) is None:
+            raise EvalrepoError(
+                f"{evaluation_id} has been deleted", fix="Restore it whole, without --question."
+            )
+        data = transplant_question(content, data, question, path)
+
+    files, notes = {path: data}, []
+    for name in sorted(
+        {case.expect.metric.name for case in cases if case.expect.metric and not case.expect.metric.provider}
+    ):
+        old_path = old.metric_folder.paths[name]
+        if name not in current.metric_folder.paths:
+            files[old_path] = old.files.read(old_path) or b""
+            notes.append(f"The metric {name} had been deleted, so it is restored too.")
+        elif current.check_metric(name)[0] != old.check_metric(name)[0]:
+            notes.append(f"The metric {name} has changed since that version, and stays as it is today.")
+    after = Catalog(ChangedFiles(current.files, files))
+    restored = {case.key[1]: case for case in after.evaluation(evaluation_id).cases}
+    if question and (restored[question].tolerance, restored[question].locale) != (
+        cases[0].tolerance,
+        cases[0].locale,
+    ):
+        notes.append("The file's default tolerance or locale has changed since, and today's applies.")
+    return files, notes
+
+
+@dataclass(frozen=True)
+class ArchiveRequest:
+    evaluation: str
+    archived: bool = True  # False puts it back into use
+    env: str | None = None  # None for the branch that is checked out
+    message: str | None = None
+    accept: str | None = None
+
+
+@dataclass(frozen=True)
+class Archived:
+    evaluation: str
+    archived: bool
+    commit: str | None  # None where there was nothing to change
+
+
+def archive(project: Project, request: ArchiveRequest) -> Archived:
+    """Set or remove the key `archived` in an evaluation's file, as a commit. Its history and its runs stay."""
+    evaluation_id, archived = project.evaluation_id(request.evaluation), request.archived
+    subject = request.message or f"{'Archive' if archived else 'Unarchive'} {evaluation_id}"
+    with project.lock():
+        branch = BranchEdit.open(project.repository, request.env)
+        catalog = branch.source.catalog
+        if not request.env and evaluation_id not in catalog.evaluation_folder.paths:
+            project.catalog().path_of(evaluation_id)  # raises if the working tree lacks it too
+            raise EvalrepoError(
+                f"{evaluation_id} has never been saved", fix=f"Run `evalrepo save {evaluation_id}` first."
+            )
+        file = catalog.evaluation(evaluation_id)
+        data = catalog.files.read(file.path) or b""
+        if file.evaluation.archived != archived:
+            data = edit(data, file.path, [Set(("archived",), True) if archived else Remove(("archived",))])
+        commit = branch.commit({file.path: data}, with_trailers(subject, request.accept))
+    return Archived(evaluation_id, archived, commit)

@@ -1,0 +1,166 @@
+"""Commands for versions: history, diff, blame, save, restore, archive, unarchive."""
+
+from typing import Any
+
+import click
+
+from evalrepo.cli.invocation import WORD, Invocation, accept_option, env_option, json_option
+
+_message_option = click.option(
+    "-m", "--message", type=WORD, metavar="TEXT", help="Why it changed. Default: what changed."
+)
+_on_env_option = click.option(
+    "--env", type=WORD, metavar="NAME", help="Commit to that environment, not the checked-out one."
+)
+
+
+@click.command()
+@click.argument("evaluation", metavar="ID")
+@env_option
+@json_option
+@click.pass_obj
+def history(invocation: Invocation, evaluation: str, env: str | None) -> None:
+    """List an evaluation's versions, newest first: who changed what, when and why."""
+    from evalrepo.app import history as use_cases
+    from evalrepo.reports.history import history_data, history_lines
+
+    found = use_cases.history(invocation.project, evaluation, env)
+    invocation.emit(history_data(found), history_lines(found))
+
+
+@click.command()
+@click.argument("words", nargs=-1, type=WORD, metavar="[OLD] [NEW]")
+@click.option("--env", type=WORD, metavar="NAME", help="Show what merging that environment would bring.")
+@click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
+@json_option
+@click.pass_obj
+def diff(invocation: Invocation, words: tuple[str, ...], env: str | None, markdown: bool) -> None:
+    """Show what changed, by question and field, and mark weakened expectations.
+
+    \b
+    diff                      the last commit against the working tree
+    diff ID                   the same, for one evaluation
+    diff ID@v1                a version against the working tree
+    diff ID@v1 ID@v3          two versions
+    diff production staging   two environments, tags or commits
+    diff staging              what merging that environment would bring
+    """
+    from evalrepo.app import history as use_cases
+    from evalrepo.reports.history import change_lines, changes_markdown, changes_summary
+    from evalrepo.reports.text import dim, one_line
+
+    if markdown and invocation.as_json:
+        raise click.UsageError("give either --json or --markdown")
+    found = use_cases.diff(invocation.project, words, env)
+    if markdown:
+        invocation.write(changes_markdown(found.changes).encode())
+        return
+    old, new = ({"label": side.label, "commit": side.commit} for side in (found.old, found.new))
+    weakened = sum(bool(change.weakens) for change in found.changes)
+    heading = dim(one_line(f"From {found.old.label} to {found.new.label}"))
+    invocation.emit(
+        {"old": old, "new": new, "changes": found.changes, "weakened": weakened},
+        [heading, *change_lines(found.changes), changes_summary(found.changes)],
+    )
+
+
+@click.command()
+@click.argument("evaluation", metavar="ID")
+@env_option
+@json_option
+@click.pass_obj
+def blame(invocation: Invocation, evaluation: str, env: str | None) -> None:
+    """Show who last changed each expected answer, and with what message."""
+    from evalrepo.app import history as use_cases
+    from evalrepo.reports.history import blame_data, blame_lines
+
+    found = use_cases.blame(invocation.project, evaluation, env)
+    invocation.emit(blame_data(found), blame_lines(found))
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[ID]...")
+@_message_option
+@accept_option
+@json_option
+@click.pass_obj
+def save(invocation: Invocation, names: tuple[str, ...], message: str | None, accept: str | None) -> None:
+    """Validate evaluations, then commit just those.
+
+    With no ID it takes each changed evaluation and metric. A path names a metric's or an environment's file.
+    """
+    from evalrepo.app import versions
+    from evalrepo.reports.history import change_lines
+    from evalrepo.reports.text import safe
+
+    saved = versions.save(invocation.project, versions.SaveRequest(names, message, accept))
+    invocation.warn(saved.warnings)
+    lines = ["Nothing has changed, so there is no new version."]
+    if saved.commit:
+        lines = [safe(f"Saved {', '.join(saved.files)} as {saved.commit[:8]} on {saved.branch}.")]
+        lines += change_lines(saved.changes)
+    if accept and not saved.commit:
+        lines.append("The reason was not recorded. Give it to `evalrepo env merge --accept-changes` instead.")
+    if saved.left:
+        lines.append(safe(f"Not saved, though changed: {', '.join(saved.left)}"))
+    invocation.emit({name: value for name, value in vars(saved).items() if name != "warnings"}, lines)
+
+
+@click.command()
+@click.argument("evaluation", metavar="ID")
+@click.argument("version")
+@click.option("--question", type=WORD, metavar="QUESTION", help="Bring back only this question.")
+@_message_option
+@accept_option
+@_on_env_option
+@json_option
+@click.pass_obj
+def restore(invocation: Invocation, /, evaluation: str, version: str, **options: Any) -> None:
+    """Bring back an older version, as a new commit.
+
+    VERSION is a number from `history`, such as v3, or a commit.
+    """
+    from evalrepo.app import versions
+    from evalrepo.reports.history import change_lines
+    from evalrepo.reports.text import safe
+
+    done = versions.restore(invocation.project, versions.RestoreRequest(evaluation, version, **options))
+    lines = ["The last commit holds that version already, so there is no new one."]
+    if done.commit:
+        lines = [
+            safe(f"Restored {version} ({done.restored_from[:8]}) as {done.commit[:8]} on {done.branch}.")
+        ]
+        lines += change_lines(done.changes)
+    invocation.emit(vars(done), [*lines, *map(safe, done.notes)])
+
+
+def _archive_command(name: str, summary: str) -> click.Command:
+    @click.command(name, help=summary)
+    @click.argument("evaluation", metavar="ID")
+    @_message_option
+    @accept_option
+    @_on_env_option
+    @json_option
+    @click.pass_obj
+    def command(invocation: Invocation, /, evaluation: str, **options: Any) -> None:
+        from evalrepo.app.versions import ArchiveRequest, archive
+
+        done = archive(invocation.project, ArchiveRequest(evaluation, name == "archive", **options))
+        state = "archived" if done.archived else "in use"
+        since = f", as of {done.commit[:8]}" if done.commit else " already"
+        invocation.emit(vars(done), [f"{done.evaluation} is {state}{since}."])
+
+    return command
+
+
+COMMANDS = (
+    history,
+    diff,
+    blame,
+    save,
+    restore,
+    _archive_command(
+        "archive", "Take an evaluation out of `list` and `run`. Its file, history and runs stay."
+    ),
+    _archive_command("unarchive", "Put an archived evaluation back into use."),
+)
