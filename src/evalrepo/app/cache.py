@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from cachetools import LRUCache, cached
 
 from evalrepo.app.project import Project
-from evalrepo.authoring.review import Filter, Track, chosen, track_records
+from evalrepo.authoring.tracks import Filter, Track, chosen, track_records
 from evalrepo.errors import Problem, in_order
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.evaluations.catalog import Catalog, EvaluationFile

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from evalrepo.authoring.documents import find_documents
-from evalrepo.authoring.review import Track, named, track_records
+from evalrepo.authoring.tracks import Track, named, track_records
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.runs.source import Source
 

@@ -30,7 +30,7 @@ def capture(
 
     It runs the generation layer before and after, and makes the second run a baseline.
     """
-    from evalrepo.authoring import capture as capturing
+    from evalrepo.app import capture as capturing
     from evalrepo.cli.run import execute_with_progress
     from evalrepo.reports.terminal import totals
     from evalrepo.runs.report import reported_outline

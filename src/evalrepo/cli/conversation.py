@@ -11,7 +11,7 @@ from evalrepo.errors import EvalrepoError
 
 if TYPE_CHECKING:
     from evalrepo.authoring.proposal import Draft
-    from evalrepo.authoring.review import Track
+    from evalrepo.authoring.tracks import Track
     from evalrepo.evaluations.case import Case, Key
     from evalrepo.evaluations.catalog import Catalog
     from evalrepo.runs.source import Source

@@ -26,8 +26,8 @@ def drift(invocation: Invocation, env: str | None, remote: str | None, look: boo
 
     It exits 1 on an alert, which takes several breaches in a row, and otherwise 2 if something was not measured.
     """
+    from evalrepo.app.drift import check_drift, watched_name
     from evalrepo.cli.run import execute_with_progress
-    from evalrepo.diagnosis.drift import check_drift, watched_name
     from evalrepo.diagnosis.drift_log import drift_ref, signals
     from evalrepo.reports.diagnosis import drift_blocks
     from evalrepo.reports.terminal import block_lines, totals

@@ -11,7 +11,7 @@ from evalrepo.cli.invocation import WORD, Invocation, env_option, json_option
 from evalrepo.errors import EvalrepoError
 
 if TYPE_CHECKING:
-    from evalrepo.authoring.review import Track
+    from evalrepo.authoring.tracks import Track
     from evalrepo.evaluations.case import Case, Key
 
 _FILTERS = (
@@ -49,7 +49,7 @@ def _with_filters(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _tracks(invocation: Invocation, env: str | None, cases: "Sequence[Case]") -> "dict[Key, Track]":
-    from evalrepo.authoring.review import track_records
+    from evalrepo.authoring.tracks import track_records
 
     try:
         source = invocation.project.source(env)
@@ -80,7 +80,7 @@ def list_(
     **filters: Any,
 ) -> None:
     """List the evaluations with their counts by status; or, with an ID or a filter, questions."""
-    from evalrepo.authoring.review import Filter, Track, chosen
+    from evalrepo.authoring.tracks import Filter, Track, chosen
     from evalrepo.reports.definitions import evaluation_data, evaluation_list, question_data, question_list
 
     files = invocation.project.catalog(env).evaluations(
@@ -113,7 +113,7 @@ def review(invocation: Invocation, /, names: tuple[str, ...], status: str | None
 
     Without --to, it walks through them on a terminal; by default the pending ones and those with a flag.
     """
-    from evalrepo.authoring.review import Filter, chosen, moving, named
+    from evalrepo.authoring.tracks import Filter, chosen, moving, named
     from evalrepo.reports.text import plural
 
     catalog, wanted = invocation.project.catalog(), Filter(**filters)

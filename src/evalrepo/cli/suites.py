@@ -22,10 +22,10 @@ def export(invocation: Invocation, evaluation: str, output: str, env: str | None
 
     It names each question that the format cannot hold, and never overwrites a file.
     """
+    from evalrepo.app.exporting import export_file
     from evalrepo.formats.portable import SHEET_SUFFIXES
     from evalrepo.reports.definitions import export_lines, suite_commands
     from evalrepo.reports.text import safe
-    from evalrepo.runs.exporting import export_file
     from evalrepo.runs.source import source_for
 
     source, path = source_for(invocation.project.repository, env), invocation.folder / output

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, get_args
 
-from evalrepo.authoring.review import Track
+from evalrepo.authoring.tracks import Track
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.evaluations.catalog import EvaluationFile
 from evalrepo.evaluations.evaluation import QuestionStatus

@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import Response
 
-from evalrepo.diagnosis.drift import check_drift, watched_name
+from evalrepo.app.drift import check_drift, watched_name
 from evalrepo.diagnosis.drift_log import Signal, observations, signals
 from evalrepo.names import PRODUCTION
 from evalrepo.web.api.launching import launch

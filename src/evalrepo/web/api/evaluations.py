@@ -6,6 +6,7 @@ from fastapi import Body
 from pydantic import Field
 
 from evalrepo.app.editing import Applied, Contents
+from evalrepo.app.merge_patch import news, spelled, without
 from evalrepo.authoring.proposal import creating, patching
 from evalrepo.errors import EvalrepoError, problem_data
 from evalrepo.evaluations.catalog import Catalog, EvaluationFile
@@ -18,7 +19,6 @@ from evalrepo.web.api.questions import check_tolerances, new_question
 from evalrepo.web.api.replies import AtCommit, Shown, ShownProblem
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.saving import Saved, Saving, saved_data
-from evalrepo.web.api.spelling import news, spelled, without
 from evalrepo.web.workspace import Here, Workspace
 
 router = resource("evaluations")

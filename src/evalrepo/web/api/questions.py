@@ -10,9 +10,10 @@ from pydantic import Field
 from pydantic_core import PydanticCustomError
 
 from evalrepo.app.editing import Applied, Contents
+from evalrepo.app.merge_patch import news, spelled, without
 from evalrepo.authoring.drafting import tidy
 from evalrepo.authoring.proposal import Draft, adding, patching, removing
-from evalrepo.authoring.review import Filter, Track, chosen
+from evalrepo.authoring.tracks import Filter, Track, chosen
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.catalog import Catalog
@@ -26,7 +27,6 @@ from evalrepo.web.api.parameters import Env, described_by
 from evalrepo.web.api.replies import AtCommit, Shown
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.saving import Saved, Saving, saved_data
-from evalrepo.web.api.spelling import news, spelled, without
 from evalrepo.web.question_ids import refuse_taken_id
 from evalrepo.web.workspace import Here, Workspace
 from evalrepo.yamlfile.tree import as_read

@@ -8,6 +8,7 @@ from fastapi import Body
 from pydantic import Field
 
 from evalrepo.app.editing import Contents
+from evalrepo.app.merge_patch import news, without
 from evalrepo.changes.change import content, mapping
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.catalog import Catalog
@@ -16,7 +17,6 @@ from evalrepo.names import PRODUCTION
 from evalrepo.web.api.replies import AtCommit
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.saving import Saved, Saving, saved_data
-from evalrepo.web.api.spelling import news, without
 from evalrepo.web.workspace import Here
 from evalrepo.yamlfile.model import typed_tree
 

@@ -8,13 +8,13 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Response
 
+from evalrepo.app.exporting import exported
 from evalrepo.ci import generator
 from evalrepo.ci.install_spec import default_spec
 from evalrepo.ci.options import Options
 from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.formats.portable import Written
 from evalrepo.reports.definitions import export_lines, suite_commands
-from evalrepo.runs.exporting import exported
 from evalrepo.web.pages.context import RequestContext
 
 router = APIRouter()

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Form, Query, Response
 
 from evalrepo.app.editing import Contents
+from evalrepo.app.forms import as_shown
 from evalrepo.authoring.drafting import tidy, tolerance_of, tolerance_words
 from evalrepo.authoring.proposal import creating, patching
-from evalrepo.authoring.review import SORTS, Filter, moving
+from evalrepo.authoring.tracks import SORTS, Filter, moving
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.catalog import Catalog, EvaluationFile
@@ -20,7 +21,6 @@ from evalrepo.reports.definitions import evaluation_data
 from evalrepo.reports.text import plural
 from evalrepo.settings.rates import write_tolerance
 from evalrepo.web.pages.context import Paged, RequestContext, Saving
-from evalrepo.web.pages.question_form import as_shown
 
 router = APIRouter(prefix="/evaluations")
 

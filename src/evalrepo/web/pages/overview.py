@@ -6,7 +6,7 @@ from itertools import islice
 from fastapi import APIRouter, Response
 
 from evalrepo.authoring.coverage import Coverage, coverage
-from evalrepo.authoring.review import Filter
+from evalrepo.authoring.tracks import Filter
 from evalrepo.diagnosis.drift_log import signals
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.results import Result

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Form, Response
 
 from evalrepo.app.editing import Contents
+from evalrepo.app.forms import QuestionForm
 from evalrepo.authoring.drafting import Known, notes_on, preview
 from evalrepo.authoring.proposal import Proposal, adding, patching, removing
 from evalrepo.errors import EvalrepoError
@@ -12,7 +13,6 @@ from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.editor import patch_between
 from evalrepo.web.pages.context import RequestContext, Saving
-from evalrepo.web.pages.question_form import QuestionForm
 from evalrepo.web.pages.runs import start_regrade
 from evalrepo.web.question_ids import refuse_taken_id
 from evalrepo.yamlfile.document import Document

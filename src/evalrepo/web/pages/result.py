@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
+from evalrepo.app.forms import QuestionForm
 from evalrepo.authoring.from_answer import from_answer
 from evalrepo.diagnosis.fixes import fixes_of
 from evalrepo.errors import EvalrepoError
@@ -15,7 +16,6 @@ from evalrepo.runs.overriding import override
 from evalrepo.web.api.paying import Unconfirmed
 from evalrepo.web.pages.context import RequestContext
 from evalrepo.web.pages.highlight import answer_pieces, query_pieces
-from evalrepo.web.pages.question_form import QuestionForm
 
 router = APIRouter(prefix="/runs/{run}")
 
