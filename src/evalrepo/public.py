@@ -9,15 +9,14 @@ from typing import Literal
 
 import click
 
+from evalrepo.app.project import Project
+from evalrepo.app.run import RunRequest, plan_run
 from evalrepo.errors import EvalrepoError
-from evalrepo.files import find_root
-from evalrepo.git.repository import Repository
 from evalrepo.grading import results
 from evalrepo.reports.terminal import summary
-from evalrepo.runs.compare import as_baseline, find_run
 from evalrepo.runs.execute import execute
-from evalrepo.runs.plan import Options, estimate_of, plan_run
-from evalrepo.runs.run import Run, Scope
+from evalrepo.runs.plan import estimate_of
+from evalrepo.runs.run import Run
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -77,10 +76,15 @@ def run(
     for name, value in (("env", env), ("target", target), ("baseline", baseline)):
         if value is not None and not str(value).strip():  # an unset variable must not pass for None
             raise EvalrepoError(f"`{name}` is empty")
-    repository = Repository.open(find_root(folder))
-    against = None if baseline is None else as_baseline(find_run(repository, os.fspath(baseline), folder))
-    scope = Scope(evaluations, tags=_words("tags", tags), questions=_words("questions", questions))
-    plan = plan_run(repository, Options(scope, env=env, target=target, baseline=against))
+    request = RunRequest(
+        evaluations=evaluations,
+        tags=_words("tags", tags),
+        questions=_words("questions", questions),
+        env=env,
+        target=target,
+        baseline=None if baseline is None else os.fspath(baseline),
+    )
+    plan = plan_run(Project(folder), request)
     for problem in plan.warnings:
         warnings.warn(str(problem), stacklevel=2)
     if not allow_cost and (estimate := estimate_of(plan)):

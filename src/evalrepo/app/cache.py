@@ -77,6 +77,8 @@ class _Store(Store):
 class CachedProject(Project):
     """With `env`, it shows runs as they are seen from that environment. Commits are made in `author`'s name."""
 
+    reads_local_files = False
+
     def __init__(self, caches: Caches, author: tuple[str, str] | None = None, env: str | None = None) -> None:
         super().__init__(caches.repository.root)
         self.root, self.repository = self.folder, replace(caches.repository, author=author)

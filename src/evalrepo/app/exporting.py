@@ -18,7 +18,7 @@ from evalrepo.formats.suite import currency_code, written_value
 from evalrepo.grading.results import Unmeasured
 from evalrepo.grading.trusted import trusted_answer
 from evalrepo.names import FOLDERS
-from evalrepo.runs.regrade import read_references
+from evalrepo.runs.queries import read_references
 from evalrepo.runs.source import Source
 from evalrepo.settings.rates import write_tolerance
 

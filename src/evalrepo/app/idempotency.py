@@ -1,16 +1,16 @@
 """One run for each idempotency key. A key is a file of its own under the git folder, so no run is scanned."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from evalrepo.app.caller import Caller, execute_plan
 from evalrepo.errors import Conflict, EvalrepoError, Location
 from evalrepo.names import digest
-from evalrepo.runs.plan import Options, Plan
-from evalrepo.runs.resume import plan_resume
+from evalrepo.runs.plan import Options, Plan, plan_resume
 from evalrepo.runs.run import Run
+from evalrepo.runs.state import RunState
 from evalrepo.runs.store.codec import from_json, to_line
 from evalrepo.runs.store.journal import open_store
 
@@ -29,15 +29,8 @@ class _Claim:
     run: str
 
 
-def execute_once(
-    plan: Plan,
-    key: str,
-    execute: Callable[[Plan], Run],
-    *,
-    wait: bool = True,
-    tell: Callable[[str], None] = lambda _: None,
-) -> Run:
-    """Carry out the plan, or rejoin the run that this key began. Waiting ends at the plan's time limit."""
+def execute_once(caller: Caller, plan: Plan, key: str, *, wait: bool = True) -> Run:
+    """Execute the plan, or rejoin the run that this key started. Waiting ends at the plan's time limit."""
     path = _path(plan, key)
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_suffix(".lock"))
@@ -47,19 +40,19 @@ def execute_once(
         run_id = claimed_run(plan, key)
         going_on = f"{f'run {run_id}' if run_id else 'a run'} with this idempotency key is still going on"
         if wait:
-            tell(f"Waiting: {going_on}.")
+            caller.tell(f"Waiting: {going_on}.")
         try:
             lock.acquire(timeout=(plan.timeout or -1) if wait else 0)
         except Timeout:
             raise StillRunning(going_on, fix="Repeat the request later to rejoin it.") from None
     try:
-        return execute(_rejoin_or_claim(plan, key, tell))
+        return execute_plan(caller, _rejoin_or_claim(caller, plan, key))
     finally:
         lock.release()
 
 
 def claimed_run(plan: Plan, key: str) -> str | None:
-    """The id of the run that the key began, which must have been for the same request."""
+    """The id of the run that the key started, if any. Raises if that was for a different request."""
     path = _path(plan, key)
     if not path.exists():
         return None
@@ -69,7 +62,7 @@ def claimed_run(plan: Plan, key: str) -> str | None:
         raise EvalrepoError(
             "the record of this idempotency key is damaged", where=Location(str(path)), fix="Use a new key."
         ) from None
-    if claim.request != _request(plan):
+    if claim.request != _request_digest(plan):
         raise KeyConflict(
             f"this idempotency key belongs to run {claim.run}, whose request was different",
             fix="Use a new key, or the same questions, commit, settings and options.",
@@ -77,25 +70,26 @@ def claimed_run(plan: Plan, key: str) -> str | None:
     return claim.run
 
 
-def _rejoin_or_claim(plan: Plan, key: str, tell: Callable[[str], None]) -> Plan:
+def _rejoin_or_claim(caller: Caller, plan: Plan, key: str) -> Plan:
     repository, run_id = plan.setup.source.repository, claimed_run(plan, key)
-    # A claim with no run is of one that could not start, or was pruned.
+    # The claimed run is missing if it could not start, or was pruned.
     if run_id and (store := open_store(repository)).has(run_id):
-        tell(f"Rejoining run {run_id}, which has this idempotency key.")
+        caller.tell(f"Rejoining run {run_id}, which has this idempotency key.")
         if store.outline(run_id).grading.status == "interrupted":
             return plan_resume(
                 repository, run_id, Options(concurrency=plan.concurrency, timeout=plan.timeout)
             )
-        return replace(plan, finished=store.load(run_id))
+        run = store.load(run_id)
+        return replace(plan, state=RunState(run.header, run.grading.occasion, []), finished=run)
     path = _path(plan, key)
     draft = path.with_suffix(".draft")
-    draft.write_bytes(to_line(_Claim(_request(plan), plan.state.header.id)))
+    draft.write_bytes(to_line(_Claim(_request_digest(plan), plan.state.header.id)))
     draft.replace(path)
     return plan
 
 
-def _request(plan: Plan) -> str:
-    """All that decides the results and the gate: not the pace, the reports, or where a file lies."""
+def _request_digest(plan: Plan) -> str:
+    """A digest of all that decides the results and the gate. Concurrency and file paths do not count."""
     state = plan.state
     header = replace(state.header, id="", started_at="", dirty=False)
     return digest(

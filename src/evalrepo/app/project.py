@@ -30,6 +30,8 @@ def _is_hook_of(holder: Path) -> bool:
 class Project:
     """One instance serves one thread. `folder` is where the caller's relative paths start."""
 
+    reads_local_files = True  # whether a name in a request may be a path on this machine
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 

@@ -1,36 +1,121 @@
 """Grade a run's stored answers against today's definitions. The agent is never called."""
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from pathlib import Path
 
+from evalrepo.app.caller import Caller, approve_cost
+from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Case, Key, in_layers
 from evalrepo.evaluations.evaluation import RUNNABLE
-from evalrepo.git.repository import Repository
+from evalrepo.files import read_file
 from evalrepo.grading.checks.judged import unjudged
 from evalrepo.grading.evidence import Attempt, JudgeIdentity, Reference
 from evalrepo.grading.gate import Rules
 from evalrepo.grading.grade import grade
 from evalrepo.grading.overrides import with_overrides
 from evalrepo.grading.results import KEPT_MARKS, Result
-from evalrepo.runs.cost import Budget, Confirm, estimate
-from evalrepo.runs.gate_rules import rules_for, with_rate
+from evalrepo.runs.cost import Budget, estimate
+from evalrepo.runs.gate_rules import find_base, rules_against, rules_for, with_rate
 from evalrepo.runs.judging import Judging, identity_of, judge_for
-from evalrepo.runs.queries import open_queries
-from evalrepo.runs.run import GradingInfo, Header, Run, new_id, now
+from evalrepo.runs.queries import read_references
+from evalrepo.runs.run import Outline, Run, now
 from evalrepo.runs.score import regraded
-from evalrepo.runs.source import Setup, Source, at_commit, of_environment, working_tree
+from evalrepo.runs.source import Setup, Source, own_source
 from evalrepo.runs.store.journal import open_store
 from evalrepo.runs.store.refs import Store
 from evalrepo.runs.workers import work_through
 
 
-def rejudged(
-    source: Source, run: Run, cases: Mapping[Key, Case], confirm: Confirm
+@dataclass(frozen=True, kw_only=True)
+class RegradeRequest:
+    run: str
+    env: str | None = None  # whose definitions to use; by default those of the run's own branch
+    refresh: bool = False  # run the trusted queries again
+    dry_run: bool = False
+    min_pass_rate: Decimal | None = None
+
+
+@dataclass(frozen=True)
+class Regrading:
+    before: Run
+    after: Run
+
+
+def regrade(project: Project, request: RegradeRequest, caller: Caller) -> Regrading:
+    """Grade again and, unless it is a dry run, store the outcome as a new grading."""
+    repository = project.repository
+    store = open_store(repository)  # not one environment's view: only the newest grading has all the answers
+    run = store.load(store.resolve(request.run))
+    run_id = run.header.id
+    if not request.dry_run:
+        _check_can_be_regraded(run)
+    source = project.source(request.env) if request.env else own_source(repository, run.header)
+    references = {} if request.refresh else store.references(run_id)
+    results, judge = _grade_again(source, run, references, caller)
+    info = replace(
+        run.grading.occasion,
+        reason="regrade",
+        by=repository.identity()[0],
+        commit=source.commit,
+        dirty=source.is_dirty(source.settings()),
+        branch=source.branch,
+        rules=_rules(source, run.grading.occasion.rules, request.min_pass_rate),
+        judge=judge,
+    )
+
+    def with_current_overrides() -> Run:
+        overrides = store.overrides(run_id)
+        final = [with_overrides(each, overrides) for each in results] if overrides else results
+        return regraded(run, replace(info, id=store.new_grading_id(run_id), at=now()), final)
+
+    if request.dry_run:
+        return Regrading(run, with_current_overrides())
+    # The warehouse and the judge were asked without the lock, so the run may have been frozen or overridden.
+    with project.lock():
+        _check_can_be_regraded(store.outline(run_id))
+        return Regrading(run, store.add(with_current_overrides(), onto=run.grading.occasion.id))
+
+
+def _check_can_be_regraded(run: Outline) -> None:
+    if run.kind != "saved":
+        why = "is pinned to its version" if run.kind == "frozen" else "keeps its questions and results"
+        fix = "Preview with `regrade --dry-run`, or make a new run."
+        raise EvalrepoError(f"run {run.header.id} is {run.kind}: it {why}", fix=fix)
+
+
+def _grade_again(
+    source: Source, run: Run, references: dict[str, Reference], caller: Caller
+) -> tuple[list[Result], JudgeIdentity | None]:
+    today = _todays_cases(source, run)
+    regradable = {
+        result.case.key: case
+        for result in run.results
+        if (case := today.get(result.case.key))
+        and case.asks_the_same_as(result.case)
+        and case.expect.checks_something
+    }
+    references = read_references(source, run.header.target, regradable.values(), references)
+    attempts, judge = _judge_again(source, run, regradable, caller)
+    results = [
+        grade(case, references.get(case.query_key or ""), attempts[case.key], run.header.repeat)
+        if (case := regradable.get(result.case.key))
+        else _kept(result, today.get(result.case.key))
+        for result in run.results
+    ]
+    if not any(result.case.question.status in RUNNABLE for result in results):
+        raise EvalrepoError("nothing was selected: all of this run's questions are now pending or rejected")
+    return results, judge
+
+
+def _judge_again(
+    source: Source, run: Run, cases: Mapping[Key, Case], caller: Caller
 ) -> tuple[dict[Key, list[Attempt]], JudgeIdentity | None]:
+    """Have the judge decide the claims that are new. Returns every attempt, and who judged them."""
     attempts = {result.case.key: list(result.attempts) for result in run.results}
     identity = run.grading.occasion.judge
 
@@ -50,7 +135,7 @@ def rejudged(
     if identity not in (None, identity_of(judge)):  # one grading never mixes two judges
         attempts |= {key: [replace(each, judgments=()) for each in attempts[key]] for key in cases}
     work, stop = lacking(), threading.Event()
-    confirm(estimate(Store(source.repository), [], [judge.prices] * len(work)))
+    approve_cost(caller, estimate(Store(source.repository), [], [judge.prices] * len(work)))
     limits = settings.read("budget", "concurrency")
     budget = Budget(limits.budget)
 
@@ -70,124 +155,39 @@ def rejudged(
     return attempts, identity_of(judge)
 
 
-@dataclass(frozen=True)
-class Regrading:
-    before: Run
-    after: Run
-
-
-def regrade(
-    repository: Repository,
-    name: str,
-    *,
-    env: str | None = None,
-    refresh: bool = False,
-    dry_run: bool = False,
-    min_pass_rate: Decimal | None = None,
-    confirm: Confirm = lambda _: None,
-) -> Regrading:
-    store = open_store(repository)
-    run = store.load(store.resolve(name))
-    header, previous = run.header, run.grading
-    if run.kind != "saved" and not dry_run:
-        kept = "is pinned to its version" if run.kind == "frozen" else "keeps its questions and results"
-        fix = "Preview with `regrade --dry-run`, or make a new run."
-        raise EvalrepoError(f"run {header.id} is {run.kind}: it {kept}", fix=fix)
-
-    source = of_environment(repository, env) if env else own_source(repository, header)
-    today = _todays_cases(source, run)
-    regradable = {
-        result.case.key: case
-        for result in run.results
-        if (case := today.get(result.case.key))
-        and case.asks_the_same_as(result.case)
-        and case.expect.checks_something
-    }
-    references = read_references(
-        source, header.target, regradable.values(), {} if refresh else store.references(header.id)
-    )
-    attempts, judge = rejudged(source, run, regradable, confirm)
-    results = [
-        grade(case, references.get(case.query_key or ""), attempts[case.key], header.repeat)
-        if (case := regradable.get(result.case.key))
-        else _kept(result, today.get(result.case.key))
-        for result in run.results
-    ]
-    if overrides := store.overrides(header.id):
-        results = [with_overrides(result, overrides) for result in results]
-    if not any(result.case.question.status in RUNNABLE for result in results):
-        raise EvalrepoError("nothing was selected: all of this run's questions are now pending or rejected")
-
-    settings = source.settings()
-    rules = _rules(source, previous.occasion.rules, min_pass_rate)
-    by, dirty = repository.identity()[0], source.is_dirty(settings)
-    occasion = GradingInfo(
-        new_id(previous.occasion.id),
-        "regrade",
-        now(),
-        by,
-        source.commit,
-        dirty,
-        rules,
-        previous.occasion.mixed,
-        source.branch,
-        previous.occasion.expect_commit,
-    )
-    occasion = replace(
-        occasion, fingerprint=previous.occasion.fingerprint, judge=judge, stopped=previous.occasion.stopped
-    )
-    after = regraded(run, occasion, results)
-    return Regrading(run, after if dry_run else store.add(after, onto=previous.occasion.id))
-
-
 def _rules(source: Source, before: Rules, min_pass_rate: Decimal | None) -> Rules:
-    """Today's gate; or, for a run against a base, the base's, with today's files reviewed afresh."""
+    """The gate's rules today. A run against a base keeps the base's, and today's files are reviewed again."""
     if min_pass_rate is None and before.from_flag:
         min_pass_rate = before.min_pass_rate
     if before.review is None:
         return rules_for(source.settings(), min_pass_rate)
-    from evalrepo.runs.gate_rules import find_base, rules_against
-
     base = replace(find_base(source.repository, before.review.base), environment=before.review.environment)
     return with_rate(rules_against(base, source), min_pass_rate)
 
 
-def own_source(repository: Repository, header: Header) -> Source:
-    here = working_tree(repository)
-    if header.kind == "submitted" or header.branch is None or here.branch == header.branch:
-        return here
-    if tip := repository.find_branch(header.branch):
-        return at_commit(repository, tip, header.branch, header.environment)
-    fix = "Name the definitions to use with --env, such as `--env production`."
-    raise EvalrepoError(f"run {header.id} was made on {header.branch}, and that branch is gone", fix=fix)
-
-
 def _todays_cases(source: Source, run: Run) -> dict[Key, Case]:
     if run.kind == "submitted":
-        from evalrepo.runs.suites import todays_suite_cases
-
-        return todays_suite_cases(source.repository.root, run)
+        return _todays_suite_cases(source.repository.root, run)
     ids = {result.case.evaluation for result in run.results} & source.catalog.evaluation_folder.paths.keys()
     cases = (case for file in source.catalog.evaluations(sorted(ids)) for case in file.cases)
     return {case.key: case for case in in_layers(cases, {result.case.layer for result in run.results})}
 
 
-def read_references(
-    source: Source, target: str | None, cases: Iterable[Case], references: dict[str, Reference]
-) -> dict[str, Reference]:
-    wanted = {key: case for case in cases if (key := case.query_key) and key not in references}
-    if wanted:
-        setup = Setup.of(source, target)
-        with open_queries(setup.source, setup.settings) as queries:
-            queries.prepare(wanted.values())
-            read: list[Reference] = []
-            queries.read_all(wanted, read.append, late=lambda _: True, stop=threading.Event())
-        references |= {each.key: each for each in read}
-    return references
+def _todays_suite_cases(root: Path, run: Run) -> dict[Key, Case]:
+    """The questions in each suite's file or, where that is gone, those that the run stored."""
+    from evalrepo.formats.suite import read_suite
+
+    cases = {result.case.key: result.case for result in run.results}
+    for path in {case.path for case in cases.values()}:
+        if path and (root / path).is_file():
+            today = read_suite(read_file(root / path, path), path, path).cases
+            cases = {key: case for key, case in cases.items() if case.path != path}
+            cases |= {case.key: case for case in today}
+    return cases
 
 
 def _kept(result: Result, today: Case | None) -> Result:
-    """The stored answer is to another question than today's, so its grade stands."""
+    """Keep and mark the grade of an answer whose question has since been reworded or removed."""
     marks = [mark for mark in result.grade.marks if mark not in KEPT_MARKS]
     case = result.case
     if today and today.question.status not in RUNNABLE:

@@ -1,88 +1,241 @@
-"""Find the runs that people name for a comparison, and refuse pairs that cannot be compared."""
+"""Find, compare and keep stored runs. A run's name is its id, a unique prefix of that, or `latest`."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TYPE_CHECKING
 
+from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, NotFound
-from evalrepo.evaluations.case import Case
-from evalrepo.git.repository import Repository
-from evalrepo.grading.baseline import Baseline, definition_digests
-from evalrepo.grading.comparison import Comparison, compare
-from evalrepo.grading.gate import FAILED, PASSED, UNMEASURED, listed
-from evalrepo.runs.run import Header, Run
-from evalrepo.runs.score import check_same_judge
-from evalrepo.runs.source import environment_names
+from evalrepo.grading import comparison
+from evalrepo.grading.baseline import Baseline
+from evalrepo.grading.gate import FAILED, PASSED, UNMEASURED
+from evalrepo.grading.overrides import subject_of, with_overrides
+from evalrepo.grading.results import Override, Result, Verdict
+from evalrepo.names import check_id, did_you_mean
+from evalrepo.runs.run import Outline, Run, new_id, now
+from evalrepo.runs.score import check_comparable, check_same_judge, conclude, regraded
 from evalrepo.runs.store.baselines import pin, pinned
-from evalrepo.runs.store.journal import open_store
 from evalrepo.runs.store.refs import Store
 
+if TYPE_CHECKING:
+    from evalrepo.runs.store.pruning import Pruning
 
-def find_run(repository: Repository, name: str, folder: Path) -> Run:
-    """A report's file (from `folder`), an environment's baseline, or a stored run."""
-    if name.lower().endswith(".json") or (folder / name).is_file():
+
+def list_runs(project: Project, env: str | None = None, limit: int | None = None) -> list[Outline]:
+    """The stored runs, or one environment's, newest first."""
+    matching = (each for each in project.store.outlines() if env in (None, each.header.environment))
+    return list(islice(matching, limit))
+
+
+def load_run(project: Project, name: str, grading: int | None = None) -> Run:
+    """A stored run with its newest grading, or with an earlier one. The first is 1."""
+    return project.store.load(project.store.resolve(name), grading)
+
+
+def find_run(project: Project, name: str) -> Run:
+    """The run in a report's file, an environment's baseline, or a stored run."""
+    from evalrepo.runs.source import environment_names
+
+    if project.reads_local_files and (name.lower().endswith(".json") or (project.folder / name).is_file()):
         from evalrepo.runs.report import read_report
 
-        return read_report(folder / name, name)
-    return find_stored(repository, name)
-
-
-def find_stored(repository: Repository, name: str) -> Run:
-    """An environment's baseline, or a stored run. It never reads a file by that name."""
-    store = open_store(repository)
-    if name != "latest" and (held := pinned(store, name)):
-        ids = store.grading_ids(held.run)
-        if held.grading not in ids:
+        return read_report(project.folder / name, name)
+    if name != "latest" and (baseline := pinned(project.store, name)):
+        gradings = project.store.grading_ids(baseline.run)
+        if baseline.grading not in gradings:
             raise EvalrepoError(
-                f"{name}'s baseline, run {held.run}, is not in this clone", fix="Run `evalrepo sync --runs`."
+                f"{name}'s baseline, run {baseline.run}, is not in this clone",
+                fix="Run `evalrepo sync --runs`.",
             )
-        return store.load(held.run, ids.index(held.grading) + 1)
-    if name in environment_names(repository):
-        fix = "Promote a run with `evalrepo runs baseline RUN`, or fetch one with `evalrepo sync --runs`."
+        return project.store.load(baseline.run, gradings.index(baseline.grading) + 1)
+    if name in environment_names(project.repository):
+        fix = "Pin a run with `evalrepo runs baseline RUN`, or fetch one with `evalrepo sync --runs`."
         raise NotFound(f"{name} has no baseline", fix=fix)
-    return store.load(store.resolve(name))
+    return load_run(project, name)
 
 
-def as_baseline(run: Run) -> Baseline:
-    """Only what passed in a baseline can regress, so one with holes would hide regressions."""
-    fault = {"interrupted": "it is incomplete", "failed": "it measured nothing"}.get(run.grading.status)
-    if fault := "it is one shard of a run" if run.header.shard else fault:
-        raise EvalrepoError(
-            f"run {run.header.id} cannot be a baseline: {fault}", fix="Resume or join it, or choose another."
-        )
+def find_baseline(project: Project, name: str) -> Baseline:
+    run = find_run(project, name)
+    _check_can_be_baseline(run)
     return run.as_baseline()
 
 
-def pin_baseline(store: Store, name: str, environment: str | None) -> tuple[Run, str]:
-    run = store.load(store.resolve(name))
-    as_baseline(run)
-    if not (environment := environment or (None if run.header.target else run.header.environment)):
+def pin_baseline(project: Project, name: str, env: str | None = None) -> tuple[Run, str]:
+    """Make a run the baseline of `env`, or of its own environment. Returns the run and that environment."""
+    if env:
+        check_id(env, "an environment")
+    with project.lock():
+        run = load_run(project, name)
+        _check_can_be_baseline(run)
+        if not (env := env or (None if run.header.target else run.header.environment)):
+            raise EvalrepoError(
+                f"run {run.header.id} is not one environment's own",
+                fix="Say whose baseline it is, with --env.",
+            )
+        pin(project.store, env, run.header.id, run.grading.occasion.id)
+    return run, env
+
+
+def _check_can_be_baseline(run: Run) -> None:
+    """Refuse a run with gaps: only what passed in a baseline can regress, so it would hide regressions."""
+    fault = {"interrupted": "it is incomplete", "failed": "it measured nothing"}.get(run.grading.status)
+    if run.header.shard:
+        fault = "it is one shard of a run"
+    if fault:
         raise EvalrepoError(
-            f"run {run.header.id} is not one environment's own", fix="Say whose baseline it is, with --env."
-        )
-    pin(store, environment, run.header.id, run.grading.occasion.id)
-    return run, environment
-
-
-def check_comparable(baseline: Baseline, header: Header, cases: Sequence[Case]) -> None:
-    """A suite must equal its baseline. The repository's own questions may change, and are then listed apart."""
-    if header.kind != "submitted":
-        return
-    before = {standing.key: (standing.asked, standing.test) for standing in baseline.standings}
-    now = {case.key: definition_digests(case) for case in cases}
-    keys = now.keys() if header.shard else now.keys() | before.keys()
-    if differing := sorted("/".join(key) for key in keys if before.get(key) != now.get(key)):
-        raise EvalrepoError(
-            f"the suite's questions, answers or tolerances differ from its baseline's: {listed(differing)}",
-            fix="Make a new baseline by running this suite.",
+            f"run {run.header.id} cannot be a baseline: {fault}", fix="Resume or join it, or choose another."
         )
 
 
-def compare_runs(before: Run, after: Run) -> tuple[Comparison, int]:
-    """With the exit code: as for a run, what could not be measured wins over a regression."""
+def compare(project: Project, before: str, after: str) -> tuple[comparison.Comparison, int]:
+    """Compare two runs, named as for `find_run`. Returns the comparison and its exit code."""
+    return compare_runs(find_run(project, before), find_run(project, after))
+
+
+def compare_runs(before: Run, after: Run) -> tuple[comparison.Comparison, int]:
+    """Compare two loaded runs. In the exit code, what could not be measured outranks a regression."""
     check_same_judge(before.side.judge, after.side.judge)
-    comparison = compare(before.as_baseline(), after.side, after.results, filtered=after.header.is_partial)
-    statuses = {before.grading.status, after.grading.status}
-    partial = before.header.shard or after.header.shard or statuses & {"interrupted", "failed"}
-    nothing = not (comparison.rates or comparison.redefined or comparison.latency)
-    incomplete = after.grading.summary.official.errors or partial or nothing
-    return comparison, UNMEASURED if incomplete else FAILED if comparison.regressions else PASSED
+    found = comparison.compare(
+        before.as_baseline(), after.side, after.results, filtered=after.header.is_partial
+    )
+    partial = any(
+        run.header.shard or run.grading.status in ("interrupted", "failed") for run in (before, after)
+    )
+    nothing_shared = not (found.rates or found.redefined or found.latency)
+    if after.grading.summary.official.errors or partial or nothing_shared:
+        return found, UNMEASURED
+    return found, FAILED if found.regressions else PASSED
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverrideRequest:
+    run: str
+    question: str  # `evaluation/question`, or the question's id where that is enough
+    verdict: Verdict
+    reason: str
+    claim: str | None = None  # one claim's words, a part of them, or its number
+
+
+def override(project: Project, request: OverrideRequest) -> Run:
+    """Set a verdict by hand, and store the outcome as a new grading."""
+    if not (reason := request.reason.strip()):
+        raise EvalrepoError("an override needs a reason", fix="Say why, for whoever reads the run.")
+    author, email = project.repository.identity()
+    with project.lock():
+        run = load_run(project, request.run)
+        result = _overridable_result(run, request.question)
+        claim = _find_claim(result, request.claim) if request.claim else None
+        at, subject = now(), subject_of(result, claim)
+        new = Override(*result.case.key, request.verdict, claim, reason, f"{author} <{email}>", at, subject)
+        overrides = [*project.store.overrides(run.header.id), new]
+        previous = run.grading.occasion
+        info = replace(
+            previous, id=project.store.new_grading_id(run.header.id), reason="override", at=at, by=author
+        )
+        after = regraded(run, info, [with_overrides(each, overrides) for each in run.results])
+        return project.store.add(after, onto=previous.id)
+
+
+def _overridable_result(run: Run, question: str) -> Result:
+    if run.kind == "submitted":
+        raise EvalrepoError(f"run {run.header.id} is submitted: it keeps its questions and results")
+    result = run.result(question)
+    if result.response is None:
+        raise EvalrepoError(
+            f"{result.case.name} has no answer to judge",
+            fix=f"Ask for it with `run --resume {run.header.id}`.",
+        )
+    checks = [check.name for check in result.grade.original.checks]
+    if result.case.expect.confirmation and "confirmation" not in checks:
+        raise EvalrepoError(
+            f"{result.case.name} could not be checked for hazards, which no override can settle"
+        )
+    return result
+
+
+def _find_claim(result: Result, words: str) -> str:
+    claims = list(dict.fromkeys(check.claim for check in result.grade.outcome.checks if check.claim))
+    if result.grade.original.status != "ok" or not claims:
+        raise EvalrepoError(
+            f"{result.case.name} has no judged claims", fix="Override its verdict, without --claim."
+        )
+    exact = [each for number, each in enumerate(claims, 1) if words in (each, str(number))]
+    found = exact or [each for each in claims if words.casefold() in each.casefold()]
+    if len(found) != 1:
+        raise EvalrepoError(
+            f"{words!r} names {len(found)} of its claims", fix=did_you_mean(words, claims, "claims")
+        )
+    return found[0]
+
+
+def freeze(project: Project, name: str) -> Outline:
+    """Mark a saved run so that it is never regraded. Other kinds of run are left as they are."""
+    store = project.store
+    with project.lock():
+        run_id = store.resolve(name)
+        if store.outline(run_id).kind == "saved":
+            store.mark(run_id, "frozen")
+        return store.outline(run_id)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PruneRequest:
+    """A run goes only if it meets both limits. With neither, they are 100 runs and 90 days."""
+
+    keep: int | None = None  # how many of the newest runs stay
+    older_than: int | None = None  # days
+    dry_run: bool = False
+
+
+def prune(project: Project, request: PruneRequest) -> "Pruning":
+    """Drop old runs. Frozen ones, baselines and runs in progress stay."""
+    from evalrepo.runs.store.pruning import choose_old_runs, drop_old_runs
+
+    keep, older_than = request.keep, request.older_than
+    if keep is None and older_than is None:
+        keep, older_than = 100, 90
+    if request.dry_run:
+        return choose_old_runs(project.store, list_runs(project), keep, older_than)
+    with project.lock():
+        return drop_old_runs(project.store, keep, older_than)
+
+
+def import_reports(project: Project, paths: Sequence[str], baseline: str | None = None) -> list[Run]:
+    """Store the runs in JSON reports, joining shards into one run. All are checked before any is stored."""
+    from evalrepo.runs.report import read_report
+    from evalrepo.runs.shards import join
+
+    against = find_baseline(project, baseline) if baseline else None
+    runs = [read_report(project.folder / path, path) for path in paths]
+    if any(run.header.shard for run in runs):
+        runs = [join(runs, against)]
+    elif against:
+        runs = [_graded_against(run, against) for run in runs]
+    for run in runs:
+        if run.header.root != project.store.root:
+            raise EvalrepoError(
+                f"run {run.header.id} belongs to the evaluations in {run.header.root}",
+                fix="Name them with -C.",
+            )
+        if against:
+            check_same_judge(against.side.judge, run.side.judge)
+            check_comparable(against, run.header, [result.case for result in run.results])
+    with project.lock():
+        return [_store_once(project.store, run) for run in runs]
+
+
+def _graded_against(run: Run, baseline: Baseline) -> Run:
+    """Make a new grading, since another baseline may give another gate."""
+    grading = run.grading
+    info = replace(grading.occasion, id=new_id(grading.occasion.id), reason="import", at=now())
+    interrupted = grading.status == "interrupted"
+    return conclude(run.header, info, run.results, baseline, interrupted=interrupted, seconds=grading.seconds)
+
+
+def _store_once(store: Store, run: Run) -> Run:
+    run_id, grading_id = run.header.id, run.grading.occasion.id
+    known = store.grading_ids(run_id)
+    stored = store.load(run_id, known.index(grading_id) + 1) if grading_id in known else store.add(run)
+    store.note_made(run_id)
+    return stored

@@ -16,7 +16,7 @@ from evalrepo.formats.portable import as_typed
 from evalrepo.grading.phrases import normal
 from evalrepo.grading.results import Unmeasured
 from evalrepo.grading.trusted import shape, trusted_answer
-from evalrepo.runs.regrade import read_references
+from evalrepo.runs.queries import read_references
 from evalrepo.runs.source import Source
 
 _FILLER = re.compile("an?|did|do|does|for|how|in|is|many|much|of|our|s|the|was|we|were|what")

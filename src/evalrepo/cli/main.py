@@ -41,9 +41,9 @@ _JOBS = {
     "Run and read results": {
         "run": "run",
         "runs": "runs",
-        "regrade": "regrade",
-        "override": "override",
-        "compare": "compare",
+        "regrade": "runs",
+        "override": "runs",
+        "compare": "runs",
     },
     "Find causes": {
         "diagnose": "diagnose",

@@ -15,7 +15,6 @@ from evalrepo.errors import EvalrepoError, Location, Problem
 if TYPE_CHECKING:
     from decimal import Decimal
 
-    from evalrepo.grading.baseline import Baseline
     from evalrepo.grading.results import Result
     from evalrepo.runs.run import Run
 
@@ -213,10 +212,6 @@ baseline_option = click.option(
 )
 
 
-def baseline_named(invocation: Invocation, name: str | None) -> "Baseline | None":
-    if name is None:
-        return None
-    from evalrepo.runs.compare import as_baseline, find_run
-
-    invocation.inputs.add((invocation.folder / name).resolve())
-    return as_baseline(find_run(invocation.project.repository, name, invocation.folder))
+def keep_inputs(invocation: Invocation, *names: str | None) -> None:
+    """Note reports that the command reads, so that a failure's report never replaces them."""
+    invocation.inputs |= {(invocation.folder / name).resolve() for name in names if name}

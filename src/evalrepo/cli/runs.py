@@ -1,11 +1,19 @@
-"""`evalrepo runs`: look at stored runs."""
+"""The commands for stored runs: `runs`, `regrade`, `override` and `compare`."""
 
-from itertools import chain, islice
+from itertools import chain
+from typing import Any
 
 import click
 
-from evalrepo.cli.invocation import WORD, Invocation, json_option
-from evalrepo.cli.outputs import Outputs, baseline_named, baseline_option, with_outputs
+from evalrepo.cli.invocation import WORD, Invocation, env_option, json_option, yes_option
+from evalrepo.cli.outputs import (
+    Outputs,
+    baseline_option,
+    keep_inputs,
+    min_pass_rate_option,
+    pass_rate,
+    with_outputs,
+)
 
 
 @click.group()
@@ -22,19 +30,16 @@ def runs() -> None:
 @click.pass_obj
 def list_(invocation: Invocation, limit: int, env: str | None) -> None:
     """List the runs, newest first."""
+    from evalrepo.app.results import list_runs
     from evalrepo.reports.terminal import run_list
     from evalrepo.runs.report import reported_outline
-    from evalrepo.runs.store.journal import open_store
 
-    matching = (
-        each
-        for each in open_store(invocation.project.repository).outlines()
-        if env in (None, each.header.environment)
-    )
-    outlines = list(islice(matching, limit or None))
-    more = next(matching, None) is not None
-    lines = [*run_list(outlines), *["There are more: `--limit 0` lists all."] * more]
-    invocation.emit({"runs": [*map(reported_outline, outlines)], "more": more}, lines)
+    found = list_runs(invocation.project, env, limit + 1 if limit else None)
+    shown = found[: limit or None]
+    lines = [*run_list(shown)]
+    if more := len(found) > len(shown):
+        lines.append("There are more: `--limit 0` lists all.")
+    invocation.emit({"runs": [*map(reported_outline, shown)], "more": more}, lines)
 
 
 @runs.command()
@@ -46,12 +51,11 @@ def show(
     invocation: Invocation, outputs: Outputs, name: str, question: str | None, grading: int | None
 ) -> None:
     """Show a run, or one question's conversation and queries."""
+    from evalrepo.app.results import load_run
     from evalrepo.reports.conversation import conversation
     from evalrepo.reports.terminal import summary
-    from evalrepo.runs.store.journal import open_store
 
-    store = open_store(invocation.project.repository)
-    run = store.load(store.resolve(name), grading)
+    run = load_run(invocation.project, name, grading)
     if question is None:
         outputs.report(run, summary(run))
     else:
@@ -65,11 +69,10 @@ def show(
 @click.pass_obj
 def freeze(invocation: Invocation, name: str) -> None:
     """Pin a run to its version, so that it is never regraded."""
+    from evalrepo.app import results
     from evalrepo.runs.report import reported_outline
-    from evalrepo.runs.store.journal import open_store
 
-    store = open_store(invocation.project.repository)
-    outline = store.freeze(store.resolve(name))
+    outline = results.freeze(invocation.project, name)
     invocation.emit(
         {"run": reported_outline(outline)},
         [f"Run {outline.header.id} is {outline.kind}: it will not be regraded."],
@@ -87,25 +90,25 @@ def prune(invocation: Invocation, keep: int | None, older_than: int | None, dry_
 
     With neither option, it is `--keep 100 --older-than 90`. The next `sync --runs` drops them on the remote.
     """
+    from evalrepo.app import results
     from evalrepo.reports.terminal import run_list
     from evalrepo.reports.text import plural
-    from evalrepo.runs.store.journal import open_store
-    from evalrepo.runs.store.pruning import prune as prune_runs
 
-    if keep is None and older_than is None:
-        keep, older_than = 100, 90
-    done = prune_runs(
-        open_store(invocation.project.repository), keep=keep or 0, older_than=older_than, dry_run=dry_run
+    done = results.prune(
+        invocation.project, results.PruneRequest(keep=keep, older_than=older_than, dry_run=dry_run)
     )
-    rules = [f"beyond the newest {keep:,}"] if keep else []
-    rules += [f"older than {plural(older_than, 'day')}"] if older_than else []
+    rules = []
+    if done.keep:
+        rules.append(f"beyond the newest {done.keep:,}")
+    if done.older_than:
+        rules.append(f"older than {plural(done.older_than, 'day')}")
     verb = "Would prune" if dry_run else "Pruned"
     lines = [
         *(run_list(done.pruned) if dry_run and done.pruned else ()),
         *(f"Kept {run_id}: {reason}" for run_id, reason in done.spared.items()),
         f"{verb} {plural(len(done.pruned), 'run')} {' and '.join(rules) or 'of any age'}; {done.remaining:,} left.",
     ]
-    data = {"dry_run": dry_run, "keep": keep, "older_than": older_than, "remaining": done.remaining}
+    data = {"dry_run": dry_run, "keep": done.keep, "older_than": done.older_than, "remaining": done.remaining}
     invocation.emit(data | {"pruned": [each.header.id for each in done.pruned], "kept": done.spared}, lines)
 
 
@@ -118,14 +121,10 @@ def prune(invocation: Invocation, keep: int | None, older_than: int | None, dry_
 @click.pass_obj
 def baseline(invocation: Invocation, name: str, env: str | None) -> None:
     """Make a run, as it is graded now, an environment's baseline."""
-    from evalrepo.names import check_id
-    from evalrepo.runs.compare import pin_baseline
+    from evalrepo.app.results import pin_baseline
     from evalrepo.runs.report import reported_outline
-    from evalrepo.runs.store.journal import open_store
 
-    run, env = pin_baseline(
-        open_store(invocation.project.repository), name, env and check_id(env, "an environment")
-    )
+    run, env = pin_baseline(invocation.project, name, env)
     lines = [f"Run {run.header.id} is {env}'s baseline. Compare with it by `evalrepo run --baseline {env}`."]
     if run.dirty or run.header.is_partial or run.grading.status != "succeeded":
         lines.append(
@@ -143,17 +142,81 @@ def import_(invocation: Invocation, outputs: Outputs, reports: tuple[str, ...], 
 
     It reports the last run, and exits with the worst of the gates.
     """
+    from evalrepo.app.results import import_reports
     from evalrepo.reports.terminal import summary, totals
-    from evalrepo.runs.importing import import_runs
-    from evalrepo.runs.report import read_report
-    from evalrepo.runs.store.journal import open_store
 
-    invocation.inputs |= {(invocation.folder / name).resolve() for name in reports}
-    against = baseline_named(invocation, baseline)
-    read = [read_report(invocation.folder / name, name) for name in reports]
-    *earlier, last = imported = import_runs(open_store(invocation.project.repository), read, against)
+    keep_inputs(invocation, *reports, baseline)
+    *earlier, last = imported = import_reports(invocation.project, reports, baseline)
     invocation.exit_code = max(run.grading.gate.exit_code for run in imported)
     outputs.report(last, chain(*map(totals, earlier), summary(last)))
 
 
-COMMANDS = (runs,)
+@click.command()
+@click.argument("run", metavar="RUN")
+@click.option("--dry-run", is_flag=True, help="Show the result and store nothing. Works on any kind of run.")
+@click.option("--refresh", is_flag=True, help="Run the trusted queries again.")
+@env_option
+@min_pass_rate_option
+@yes_option
+@with_outputs
+def regrade(
+    invocation: Invocation, outputs: Outputs, yes: bool, min_pass_rate: str | None, **chosen: Any
+) -> None:
+    """Grade a run's stored answers against today's definitions.
+
+    The agent is not called, and earlier gradings are kept. RUN is an id, a unique prefix or `latest`.
+    """
+    from evalrepo.app import regrade as app
+    from evalrepo.reports.terminal import changed_verdicts, summary
+
+    request = app.RegradeRequest(min_pass_rate=pass_rate(min_pass_rate), **chosen)
+    done = app.regrade(invocation.project, request, invocation.caller(yes))
+    invocation.exit_code = done.after.grading.gate.exit_code
+    closing = ["Nothing was stored."] if request.dry_run else []
+    outputs.report(done.after, chain(summary(done.after), changed_verdicts(done.before, done.after), closing))
+
+
+@click.command()
+@click.argument("run", metavar="RUN")
+@click.argument("question", metavar="ID/QUESTION")
+@click.argument("verdict", type=click.Choice(["pass", "fail"]))
+@click.option("--reason", type=WORD, required=True, metavar="TEXT", help="Why, for whoever reads the run.")
+@click.option("--claim", type=WORD, metavar="WORDS", help="Override one claim: its words, or its number.")
+@with_outputs
+def override(invocation: Invocation, outputs: Outputs, /, **chosen: Any) -> None:
+    """Set a verdict by hand, as a new grading. It reports and exits like `run`.
+
+    The original stays visible. The override holds through regrades until that expectation changes.
+    """
+    from evalrepo.app import results
+    from evalrepo.reports.terminal import summary
+
+    run = results.override(invocation.project, results.OverrideRequest(**chosen))
+    invocation.exit_code = run.grading.gate.exit_code
+    outputs.report(run, summary(run))
+
+
+@click.command()
+@click.argument("before", metavar="RUN")
+@click.argument("after", metavar="RUN")
+@click.option("--markdown", is_flag=True, help="Print Markdown.")
+@json_option
+@click.pass_obj
+def compare(invocation: Invocation, before: str, after: str, markdown: bool) -> None:
+    """Compare two runs, flips first. It exits 1 on a regression from the first to the second.
+
+    Each RUN may also be an environment, for its baseline, or a report's file.
+    """
+    from evalrepo.app import results
+    from evalrepo.reports.comparison import comparison_blocks
+    from evalrepo.reports.markdown import comparison_markdown
+    from evalrepo.reports.terminal import block_lines
+
+    comparison, invocation.exit_code = results.compare(invocation.project, before, after)
+    invocation.emit(
+        {"comparison": comparison},
+        [comparison_markdown(comparison)] if markdown else block_lines(comparison_blocks(comparison)),
+    )
+
+
+COMMANDS = (runs, regrade, override, compare)

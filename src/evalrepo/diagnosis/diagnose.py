@@ -19,9 +19,8 @@ from evalrepo.names import digest
 from evalrepo.runs.cost import Confirm
 from evalrepo.runs.execute import collect_unstored
 from evalrepo.runs.plan import Options, Plan, estimate_of, plan_cases
-from evalrepo.runs.regrade import own_source
 from evalrepo.runs.run import Run
-from evalrepo.runs.source import Source
+from evalrepo.runs.source import Source, own_source
 from evalrepo.runs.store.refs import Store
 
 _FILE_CHARACTERS = 60_000  # for all that the model is shown

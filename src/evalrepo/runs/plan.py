@@ -9,16 +9,17 @@ from evalrepo.evaluations.case import Case
 from evalrepo.git.repository import Repository
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.gate import Rules
-from evalrepo.runs.compare import check_comparable
+from evalrepo.grading.results import KEPT_MARKS
 from evalrepo.runs.cost import Estimate, estimate
-from evalrepo.runs.gate_rules import rules_for, with_rate
+from evalrepo.runs.gate_rules import find_base, rules_against, rules_for, with_rate
 from evalrepo.runs.judging import identity_of, judge_for
 from evalrepo.runs.run import GradingInfo, Header, Run, RunKind, Scope, new_id, now
-from evalrepo.runs.score import check_same_judge, mismatch
+from evalrepo.runs.score import check_comparable, check_same_judge, mismatch
 from evalrepo.runs.selection import agents_for, layered, select_cases, select_files
 from evalrepo.runs.shards import split
-from evalrepo.runs.source import Setup, Source, source_for
+from evalrepo.runs.source import Setup, Source, at_commit, working_tree
 from evalrepo.runs.state import RunState
+from evalrepo.runs.store.journal import Journal, open_store
 from evalrepo.runs.store.refs import Store
 from evalrepo.settings.agents import AgentSettings, RecordedAgent
 from evalrepo.settings.environment import FingerprintSettings, JudgeSettings
@@ -31,7 +32,6 @@ class Options:
     """What a caller may choose. None leaves the choice to the environment."""
 
     scope: Scope = field(default_factory=Scope)
-    env: str | None = None
     target: str | None = None
     concurrency: int | None = None
     repeat: int | None = None
@@ -60,10 +60,6 @@ class Plan:
     timeout: float | None = None
     warnings: tuple[Problem, ...] = ()
     finished: Run | None = None  # a resumed run that has nothing left to ask
-
-
-def plan_run(repository: Repository, options: Options) -> Plan:
-    return plan_source(source_for(repository, options.env), options)
 
 
 def plan_source(source: Source, options: Options) -> Plan:
@@ -106,8 +102,6 @@ def plan_cases(
     if options.baseline:
         check_comparable(options.baseline, header, cases)
     if options.base:
-        from evalrepo.runs.gate_rules import find_base, rules_against
-
         rules = with_rate(rules_against(find_base(repository, options.base), source), options.min_pass_rate)
     else:
         rules = options.rules or rules_for(settings, options.min_pass_rate)
@@ -122,6 +116,60 @@ def plan_cases(
         expect_commit=options.expect_commit,
     )
     return complete(RunState(header, occasion, cases, options.baseline), setup, options, warnings)
+
+
+def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
+    """Plan the rest of a run: those of its own questions that have no answer, or an error."""
+    store = open_store(repository)
+    run = store.load(store.resolve(name))
+    header, before = run.header, run.grading.occasion
+    with Journal(repository, header.id).held():
+        pass  # refuses a run that is still going on
+    source = _source_to_resume(repository, header)
+    setup = Setup.of(source, header.target)
+    mixed = before.mixed or source.commit != header.commit or source.is_dirty(setup.settings)
+    rules, baseline = with_rate(before.rules, options.min_pass_rate), options.baseline or run.baseline
+    occasion = replace(
+        before,
+        id=new_id(before.id),
+        reason="resume",
+        at=now(),
+        by=repository.identity()[0],
+        rules=rules,
+        mixed=mixed,
+        stopped=None,
+        expect_commit=options.expect_commit or before.expect_commit,
+    )
+    state = RunState(header, occasion, [result.case for result in run.results], baseline)
+    if options.baseline:
+        check_comparable(options.baseline, header, state.cases)
+    for result in run.results:
+        for attempt in result.attempts:
+            state.add(attempt)
+        if result.reference:
+            state.add(result.reference)
+        state.marks[result.case.key] = tuple(mark for mark in result.grade.marks if mark in KEPT_MARKS)
+        state.overrides += result.grade.overrides
+    plan = complete(state, setup, options)
+    nothing_new = (
+        not unanswered(state)
+        and run.grading.status != "interrupted"
+        and (rules, baseline, occasion.expect_commit) == (before.rules, run.baseline, before.expect_commit)
+    )
+    return replace(plan, finished=run) if nothing_new else plan
+
+
+def _source_to_resume(repository: Repository, header: Header) -> Source:
+    """The working tree while it is on the run's branch, so that a corrected setting takes effect."""
+    here = working_tree(repository)
+    if header.working_tree and here.branch == header.branch:
+        return here
+    if header.commit and repository.commit_of(header.commit) and not header.dirty:
+        return at_commit(repository, header.commit, header.branch, header.environment)
+    raise EvalrepoError(
+        f"run {header.id} used files that are not here",
+        fix=f"Check out {header.branch or header.commit}, or start a new run.",
+    )
 
 
 def complete(state: RunState, setup: Setup, options: Options, warnings: tuple[Problem, ...] = ()) -> Plan:

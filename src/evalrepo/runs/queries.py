@@ -11,7 +11,7 @@ from evalrepo.errors import located
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.evidence import QueryResult, Reference
 from evalrepo.runs.run import now
-from evalrepo.runs.source import Source
+from evalrepo.runs.source import Setup, Source
 from evalrepo.runs.workers import work_through
 from evalrepo.settings.environment import ProviderName
 from evalrepo.settings.loading import Settings
@@ -127,3 +127,18 @@ def open_queries(source: Source, settings: Settings, *, with_files: bool = False
         closing(Queries(settings, root)) as queries,
     ):
         yield queries
+
+
+def read_references(
+    source: Source, target: str | None, cases: Iterable[Case], references: dict[str, Reference]
+) -> dict[str, Reference]:
+    """Add to `references` the rows of each query that these questions need and it lacks."""
+    wanted = {key: case for case in cases if (key := case.query_key) and key not in references}
+    if wanted:
+        setup = Setup.of(source, target)
+        with open_queries(setup.source, setup.settings) as queries:
+            queries.prepare(wanted.values())
+            read: list[Reference] = []
+            queries.read_all(wanted, read.append, late=lambda _: True, stop=threading.Event())
+        references |= {each.key: each for each in read}
+    return references

@@ -7,9 +7,9 @@ from decimal import Decimal
 from statistics import median
 
 from evalrepo.errors import EvalrepoError
-from evalrepo.evaluations.case import ALL
+from evalrepo.evaluations.case import ALL, Case
 from evalrepo.evaluations.criteria import Criterion
-from evalrepo.grading.baseline import Baseline, Side
+from evalrepo.grading.baseline import Baseline, Side, definition_digests
 from evalrepo.grading.comparison import Comparison, compare
 from evalrepo.grading.evidence import JudgeIdentity
 from evalrepo.grading.explanations import attributed, explained
@@ -177,6 +177,20 @@ def regraded(run: Run, occasion: GradingInfo, results: Sequence[Result]) -> Run:
         number=run.gradings + 1,
     )
     return replace(after, kind=run.kind)
+
+
+def check_comparable(baseline: Baseline, header: Header, cases: Sequence[Case]) -> None:
+    """Raise if a suite's questions differ from its baseline's. The repository's own questions may change."""
+    if header.kind != "submitted":
+        return
+    before = {standing.key: (standing.asked, standing.test) for standing in baseline.standings}
+    now = {case.key: definition_digests(case) for case in cases}
+    keys = now.keys() if header.shard else now.keys() | before.keys()
+    if differing := sorted("/".join(key) for key in keys if before.get(key) != now.get(key)):
+        raise EvalrepoError(
+            f"the suite's questions, answers or tolerances differ from its baseline's: {listed(differing)}",
+            fix="Make a new baseline by running this suite.",
+        )
 
 
 def check_same_judge(one: JudgeIdentity | None, other: JudgeIdentity | None) -> None:

@@ -12,6 +12,7 @@ from evalrepo.files import FolderFiles
 from evalrepo.git.checkout import current_branch, export, is_dirty
 from evalrepo.git.repository import Repository
 from evalrepo.names import DEFAULT_BRANCH, ENVIRONMENT_BRANCHES, PRODUCTION, check_id, did_you_mean
+from evalrepo.runs.run import Header
 from evalrepo.settings import variables
 from evalrepo.settings.loading import Settings
 
@@ -70,6 +71,17 @@ def of_environment(repository: Repository, name: str) -> Source:
 
 def source_for(repository: Repository, env: str | None) -> Source:
     return of_environment(repository, env) if env else working_tree(repository)
+
+
+def own_source(repository: Repository, header: Header) -> Source:
+    """Today's definitions on the branch that a run was made on."""
+    here = working_tree(repository)
+    if header.kind == "submitted" or header.branch is None or here.branch == header.branch:
+        return here
+    if tip := repository.find_branch(header.branch):
+        return at_commit(repository, tip, header.branch, header.environment)
+    fix = "Name the definitions to use with --env, such as `--env production`."
+    raise EvalrepoError(f"run {header.id} was made on {header.branch}, and that branch is gone", fix=fix)
 
 
 def of_target(source: Source, name: str) -> Source:

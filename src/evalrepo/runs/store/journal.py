@@ -102,6 +102,8 @@ class Journal:
 
     def store(self, store: Store, state: RunState, *, interrupted: bool, seconds: float | None) -> Run:
         self.close()
+        if store.has(self._run_id):  # a resumed run keeps its overrides, also those made while it was asking
+            state.overrides = store.overrides(self._run_id)
         results = [state.result(case) for case in state.cases]
         number = len(store.grading_ids(self._run_id)) + 1
         run = store.add(

@@ -24,18 +24,20 @@ class Pruning:
     pruned: list[Outline]
     spared: dict[str, str]  # runs that were old enough to go, and why each stays
     remaining: int
+    keep: int | None
+    older_than: int | None
 
 
-def prune(store: Store, *, keep: int, older_than: int | None, dry_run: bool = False) -> Pruning:
-    """A run goes only if it is not among the newest `keep`, and started more than `older_than` days ago."""
+def drop_old_runs(store: Store, keep: int | None, older_than: int | None) -> Pruning:
+    """Delete the refs of the runs that `choose_old_runs` picks, and choose again if any ref moved meanwhile."""
     repository, ref = store.repository, pruned_ref(store)
     while True:
         tips, listed = repository.refs(RUNS), repository.ref(ref)
-        pruning = _choose(
+        pruning = choose_old_runs(
             store, [each for each in store.outlines() if each.header.id in tips], keep, older_than
         )
         ids = tuple(each.header.id for each in pruning.pruned)
-        if dry_run or not ids:
+        if not ids:
             return pruning
         record = {f"{new_id()}.json": to_line(_Pruned(FORMAT, ids, now(), repository.identity()[0]))}
         commit = repository.write_commit(record, [listed] if listed else [], "Prune runs")
@@ -55,7 +57,10 @@ def pruned_at(store: Store, commit: str) -> set[str]:
     return {run_id for record in records for run_id in record.runs}
 
 
-def _choose(store: Store, outlines: list[Outline], keep: int, older_than: int | None) -> Pruning:
+def choose_old_runs(
+    store: Store, outlines: list[Outline], keep: int | None, older_than: int | None
+) -> Pruning:
+    """Pick the runs that are beyond the newest `keep`, and started more than `older_than` days ago."""
     today = datetime.now(UTC)
     old = [
         each
@@ -68,4 +73,4 @@ def _choose(store: Store, outlines: list[Outline], keep: int, older_than: int | 
     reasons |= {each.header.id: "frozen" for each in old if each.kind == "frozen"}
     pruned = [each for each in old if each.header.id not in reasons]
     spared = {each.header.id: reasons[each.header.id] for each in old if each.header.id in reasons}
-    return Pruning(pruned, spared, len(outlines) - len(pruned))
+    return Pruning(pruned, spared, len(outlines) - len(pruned), keep, older_than)

@@ -65,10 +65,9 @@ class Store:
         kind = "frozen" if is_frozen(stored) else header.kind
         return replace(run, kind=kind, number=ids.index(grading.occasion.id) + 1, gradings=len(ids))
 
-    def freeze(self, run_id: str) -> Outline:
-        if self.outline(run_id).kind == "saved":
-            self.mark(run_id, "frozen")
-        return self.outline(run_id)
+    def new_grading_id(self, run_id: str) -> str:
+        """An id that sorts after those of all the run's gradings."""
+        return new_id(max(self.grading_ids(run_id), default=None))
 
     def mark(self, run_id: str, word: str) -> None:
         files = {f"marks/{new_id()}.json": to_line(Mark(word, now(), self.repository.identity()[0]))}

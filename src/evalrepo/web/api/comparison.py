@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
+from evalrepo.app import results
 from evalrepo.grading.comparison import Comparison
-from evalrepo.runs.compare import compare_runs, find_stored
 from evalrepo.web.api.comparison_pages import ComparisonPage, Totals
 from evalrepo.web.api.paging import Page, Paged
 from evalrepo.web.api.parameters import Name
@@ -28,9 +28,7 @@ class Compared(Paged):
 
 @router.get("/comparison")
 def compare(workspace: Here, before: Side, after: Side, page: Page) -> Compared:
-    comparison, exit_code = compare_runs(
-        *(find_stored(workspace.repository, name) for name in (before, after))
-    )
+    comparison, exit_code = results.compare(workspace, before, after)
     part = ComparisonPage.of(comparison, page)
     return Compared(
         comparison=part.comparison,

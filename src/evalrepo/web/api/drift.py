@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi import Response
 
+from evalrepo.app.caller import Caller, execute_plan
 from evalrepo.app.drift import check_drift, watched_name
 from evalrepo.diagnosis.drift_log import Signal, observations, signals
 from evalrepo.names import PRODUCTION
@@ -47,7 +48,11 @@ def start_drift_check(
     workspace: Here, response: Response, body: DriftRequest | None = None, env: Env = PRODUCTION
 ) -> Any:
     """Its run counts as running until the signals are recorded."""
-    work = partial(check_drift, workspace.fork().source(env))
+    source = workspace.fork().source(env)
+
+    def work(caller: Caller) -> object:
+        return check_drift(source, partial(execute_plan, caller))
+
     return accepted(
         workspace, response, launch(workspace, "Drift check", env, None, work, bool(body and body.yes))
     )

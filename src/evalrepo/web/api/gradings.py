@@ -1,19 +1,18 @@
 """More gradings of a stored run: regrades and overrides."""
 
-from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Query, Response
 from pydantic import Field
 
+from evalrepo.app import regrade as app
+from evalrepo.app.results import OverrideRequest, override
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.results import Override, Verdict
-from evalrepo.runs.overriding import override
-from evalrepo.runs.regrade import regrade
 from evalrepo.settings.rates import PassRate
 from evalrepo.web.api.paging import Page, Paged
 from evalrepo.web.api.parameters import Asked, Name, Words
-from evalrepo.web.api.paying import Yes, confirm_cost
+from evalrepo.web.api.paying import ApiCaller, Yes
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.stored import PagedReport, reported, stored_run
 from evalrepo.web.workspace import Here
@@ -53,15 +52,10 @@ def regrade_run(
         raise EvalrepoError(
             f"run {header.id} was made in no environment", fix="Name the definitions to use, with `env`."
         )
-    done = regrade(
-        workspace.repository,
-        header.id,
-        env=env,
-        refresh=body.refresh,
-        dry_run=body.dry_run,
-        min_pass_rate=body.min_pass_rate,
-        confirm=partial(confirm_cost, yes=body.yes),
+    request = app.RegradeRequest(
+        run=header.id, env=env, refresh=body.refresh, dry_run=body.dry_run, min_pass_rate=body.min_pass_rate
     )
+    done = app.regrade(workspace, request, ApiCaller(allow_cost=body.yes))
     return reported(done.after, page)
 
 
@@ -75,7 +69,5 @@ def list_overrides(workspace: Here, run: str, page: Page) -> Any:
 @router.post("/runs/{run}/overrides", response_model=PagedReport, status_code=201)
 def add_override(workspace: Here, run: str, body: NewOverride, page: Page) -> Response:
     """Set a verdict by hand, as a new grading."""
-    run_id = stored_run(workspace, run).header.id
-    with workspace.lock():  # so that the newest grading holds them all
-        after = override(workspace.store, run_id, body.question, body.verdict, body.reason, body.claim)
+    after = override(workspace, OverrideRequest(run=stored_run(workspace, run).header.id, **dict(body)))
     return reported(after, page, status=201)

@@ -5,18 +5,12 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from evalrepo import limits
-from evalrepo.errors import EvalrepoError
+from evalrepo.app import run as app
 from evalrepo.evaluations.evaluation import QuestionStatus
-from evalrepo.formats.portable import as_json
-from evalrepo.formats.suite import Suite, read_suite
-from evalrepo.runs.compare import as_baseline, find_stored
-from evalrepo.runs.plan import Options, Plan, plan_source
-from evalrepo.runs.run import Scope
-from evalrepo.runs.suites import plan_suites
+from evalrepo.formats.suite import Suite
 from evalrepo.settings.rates import PassRate
 from evalrepo.web.api.parameters import Asked, Name, described_by
 from evalrepo.web.api.paying import Yes
-from evalrepo.web.workspace import Workspace
 
 _WEEK = 7 * 24 * 3600
 
@@ -50,24 +44,6 @@ class RunRequest(Asked):
     budget: float | None = Field(None, gt=0, allow_inf_nan=False)
     yes: Yes = False
 
-    def plan(self, workspace: Workspace, env: str) -> Plan:
-        options = Options(
-            Scope(**dict(self.scope)),
-            env=env,
-            target=self.target,
-            concurrency=self.concurrency,
-            repeat=self.repeat,
-            min_pass_rate=self.min_pass_rate,
-            frozen=self.frozen,
-            timeout=self.timeout,
-            baseline=as_baseline(find_stored(workspace.repository, self.baseline)) if self.baseline else None,
-            expect_commit=self.expect_commit,
-            budget=self.budget,
-        )
-        if self.suite is None:
-            return plan_source(workspace.source(env), options)
-        if self.scope.evaluations:
-            raise EvalrepoError(
-                "one run cannot hold both a suite and evaluations", fix="Make a run for each."
-            )
-        return plan_suites(workspace.repository, [read_suite(as_json(self.suite), "suite")], options)
+    def for_app(self, env: str) -> app.RunRequest:
+        chosen = {name: value for name, value in self if name not in ("scope", "yes")}
+        return app.RunRequest(env=env, **dict(self.scope), **chosen)

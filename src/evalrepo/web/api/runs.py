@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import Header, Query, Response
 from pydantic import BaseModel, Field
 
+from evalrepo.app.run import plan_run
 from evalrepo.errors import Conflict, problem_data
 from evalrepo.names import PRODUCTION
 from evalrepo.runs.report import ReportedOutline, reported_outline
@@ -57,7 +58,7 @@ def start_run(
     idempotency_key: Annotated[Name | None, Header(description="A repeat gives the same run.")] = None,
 ) -> Any:
     body = body or RunRequest()
-    plan = body.plan(workspace.fork(), env)
+    plan = plan_run(workspace.fork(), body.for_app(env))
     run_id = launch_plan(workspace, plan, env, idempotency_key, yes=body.yes)
     return accepted(workspace, response, run_id) | {"warnings": [*map(problem_data, plan.warnings)]}
 

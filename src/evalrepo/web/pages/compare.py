@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from fastapi import APIRouter, Response
 
+from evalrepo.app.results import compare_runs
 from evalrepo.errors import EvalrepoError
 from evalrepo.reports.comparison import flip_blocks, rate_blocks
-from evalrepo.runs.compare import compare_runs
 from evalrepo.web.pages.context import Paged, RequestContext
 
 router = APIRouter()

@@ -5,14 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from evalrepo.app.forms import QuestionForm
+from evalrepo.app.results import OverrideRequest, override
 from evalrepo.authoring.from_answer import from_answer
 from evalrepo.diagnosis.fixes import fixes_of
-from evalrepo.errors import EvalrepoError
 from evalrepo.grading.checks.retrieval import chunks_of
 from evalrepo.grading.results import Verdict
 from evalrepo.reports.run_blocks import result_card
 from evalrepo.runs.cost import Estimate
-from evalrepo.runs.overriding import override
 from evalrepo.web.api.paying import Unconfirmed
 from evalrepo.web.pages.context import RequestContext
 from evalrepo.web.pages.highlight import answer_pieces, query_pieces
@@ -54,9 +53,9 @@ def override_(
     reason: Annotated[str, Form()] = "",
     claim: Annotated[str | None, Form()] = None,
 ) -> Response:
-    if not reason.strip():
-        raise EvalrepoError("an override needs a reason", fix="Say why, for whoever reads the run.")
-    override(ctx.workspace.store, run, name, verdict, reason, claim)
+    override(
+        ctx.workspace, OverrideRequest(run=run, question=name, verdict=verdict, reason=reason, claim=claim)
+    )
     return ctx.go(
         ctx.link("runs", run, "result", name=name, notice=ctx.notice(["The override is recorded."]))
     )

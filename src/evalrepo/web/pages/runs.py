@@ -6,7 +6,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
+from evalrepo.app.caller import execute_plan
 from evalrepo.app.editing import Saved
+from evalrepo.app.regrade import RegradeRequest, regrade
+from evalrepo.app.results import pin_baseline
+from evalrepo.app.run import RunRequest, plan_run
 from evalrepo.diagnosis.fixes import fixes_of
 from evalrepo.grading.metrics import metrics_of
 from evalrepo.grading.results import Result
@@ -15,10 +19,6 @@ from evalrepo.reports.findings import needing_attention, verdict_changes
 from evalrepo.reports.json_report import json_report
 from evalrepo.reports.run_blocks import criteria_blocks, layer_blocks, run_facts, tag_blocks
 from evalrepo.reports.text import plural
-from evalrepo.runs.compare import pin_baseline
-from evalrepo.runs.plan import Options
-from evalrepo.runs.regrade import regrade
-from evalrepo.runs.resume import plan_resume
 from evalrepo.runs.run import Run
 from evalrepo.web.jobs import Job
 from evalrepo.web.pages.context import Paged, RequestContext
@@ -111,11 +111,13 @@ def start_regrade(
     """It ends on the page of the run, or of its `result`."""
 
     def work(job: Job) -> str:
-        done = regrade(ctx.workspace.fork().repository, name, env=env, refresh=refresh, confirm=job.confirm)
+        done = regrade(ctx.workspace.fork(), RegradeRequest(run=name, env=env, refresh=refresh), job)
         changed = len(verdict_changes(done.before, done.after))
         lines = [f"Saved to {env} as {saved.commit[:8]}."] if saved and saved.changed else []
         lines.append(f"Regraded by the expectations of {env}: {plural(changed, 'verdict')} changed.")
-        page = ("runs", done.after.header.id, *["result"] * bool(result))
+        page = ["runs", done.after.header.id]
+        if result:
+            page.append("result")
         return ctx.link(*page, env=env, name=result, notice=ctx.notice(lines))
 
     title = f"Saved as {saved.commit[:8]}; regrading" if saved and saved.changed else "Regrading"
@@ -124,13 +126,15 @@ def start_regrade(
 
 @router.post("/{name}/resume")
 def resume(ctx: RequestContext, name: str) -> Response:
-    plan = plan_resume(ctx.workspace.fork().repository, name, Options())
-    return ctx.start(Job("Resuming the run", ctx.env, plan.state.header.id), lambda job: job.execute(plan))
+    plan = plan_run(ctx.workspace.fork(), RunRequest(resume=name))
+    return ctx.start(
+        Job("Resuming the run", ctx.env, plan.state.header.id), lambda job: execute_plan(job, plan)
+    )
 
 
 @router.post("/{name}/baseline")
 def baseline(ctx: RequestContext, name: str) -> Response:
-    found, env = pin_baseline(ctx.workspace.store, name, None)
+    found, env = pin_baseline(ctx.workspace, name)
     return ctx.go(
         ctx.link("runs", found.header.id, notice=ctx.notice([f"This run is now {env}'s baseline."]))
     )
