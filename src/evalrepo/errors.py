@@ -48,7 +48,7 @@ class NotFound(EvalrepoError):
 
 
 class Conflict(EvalrepoError):
-    """The request is sound, and the repository's present state is against it."""
+    """The request is valid, but conflicts with the repository's present state."""
 
 
 def problem_data(problem: Problem) -> dict[str, Any]:
@@ -58,12 +58,12 @@ def problem_data(problem: Problem) -> dict[str, Any]:
 
 
 def error_data(error: EvalrepoError) -> dict[str, Any]:
-    """As `--json` and the REST API give it."""
+    """Convert an error to the JSON that `--json` and the REST API give."""
     return problem_data(error.problem) | {"problems": [*map(problem_data, error.problems)]}
 
 
 def in_order(problems: Iterable[Problem]) -> list[Problem]:
-    """Each problem once, by file and line."""
+    """Sort problems by file and line, dropping repeats."""
 
     def place(problem: Problem) -> tuple[str, int, int]:
         path, line, column = problem.where or Location("")
@@ -73,6 +73,7 @@ def in_order(problems: Iterable[Problem]) -> list[Problem]:
 
 
 def raise_errors(problems: Iterable[Problem]) -> None:
+    """Raise one error for all the problems that are not warnings, if there are any."""
     errors = in_order(problem for problem in problems if problem.severity == "error")
     if len(errors) == 1:
         raise EvalrepoError(errors[0].message, where=errors[0].where, fix=errors[0].fix)

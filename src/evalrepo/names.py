@@ -1,4 +1,4 @@
-"""Where definition files live, what they may be called, and short digests that name data."""
+"""Where definition files live, what they may be called, suggestions for misspelt names, and digests."""
 
 import hashlib
 import json
@@ -29,7 +29,7 @@ def check_id(name: str, what: str) -> str:
 
 
 def is_definition(path: str) -> bool:
-    """For a path from the root."""
+    """Whether a path from the root is an evaluation's, a metric's or an environment's file."""
     folder, _, name = path.rpartition("/")
     return folder in FOLDERS and name.lower().endswith(SUFFIXES) and not name.startswith(".")
 
@@ -48,5 +48,5 @@ def did_you_mean(word: str, choices: list[str] | tuple[str, ...] | set[str], plu
 
 
 def digest(tree: object) -> str:
-    """Stored runs hold these, so the recipe never changes."""
+    """Hash JSON data to 24 hex digits. Stored runs hold these, so the recipe never changes."""
     return hashlib.sha256(json.dumps(tree, sort_keys=True).encode()).hexdigest()[:24]

@@ -1,4 +1,4 @@
-"""One difference in meaning between two trees of definitions, and the outlines that it is found in."""
+"""The record of one change to a definition, its wording, and lenient reading of the files to compare."""
 
 import json
 import pickle
@@ -10,13 +10,15 @@ from typing import Any, Literal
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.evaluation import OFFICIAL, Evaluation, Question
 from evalrepo.files import Files
-from evalrepo.yamlfile.checking import check, salvage
+from evalrepo.yamlfile.checking import check, without_unknown_keys
 from evalrepo.yamlfile.document import Document
 
 Kind = Literal["added", "removed", "changed", "renamed", "invalid"]
 
 _WIDTH = 80
 _LEAD = 25
+_QUESTIONS_KEPT = 20_000
+_question_cache: dict[bytes, Question | None] = {}
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ def kind_of(old: Any, new: Any) -> Kind:
 
 
 def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+    """Yield each key whose value differs, with the old value and the new."""
     for key in {**old, **new}:
         before, after = old.get(key), new.get(key)
         if before is not after and canonical(before) != canonical(after):
@@ -48,12 +51,12 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[tupl
 
 
 def canonical(value: Any) -> str:
-    """Python takes true for 1, and a warehouse need not."""
+    """Write a value as JSON for comparing. Python takes true for 1, and a warehouse need not."""
     return json.dumps(value, sort_keys=True, ensure_ascii=False)
 
 
 def from_to(name: str, old: Any, new: Any) -> str:
-    """Long values are cut so that the first place where they differ shows."""
+    """Word a change as `name old → new`. Long values are cut so that their first difference shows."""
     before, after = _flat(old), _flat(new)
     shared = next(
         (index for index, (one, other) in enumerate(zip(before, after, strict=False)) if one != other),
@@ -74,19 +77,18 @@ def _flat(value: Any) -> str:
 
 
 def _part(text: str, start: int) -> str:
-    return "…" * bool(start) + text[start : start + _WIDTH] + "…" * (len(text) > start + _WIDTH)
-
-
-_QUESTIONS_KEPT = 20_000
-_questions: dict[bytes, Question | None] = {}
+    end = start + _WIDTH
+    return ("…" if start else "") + text[start:end] + ("…" if len(text) > end else "")
 
 
 @dataclass(frozen=True)
 class Outline:
+    """As much of an evaluation's file as is valid, and its first error."""
+
     header: Evaluation | None  # None where nothing can be read
     questions: dict[str, Question] = field(default_factory=dict)
-    faulty: dict[str, Any] = field(default_factory=dict)  # the other questions, as written
-    fault: str | None = None
+    invalid: dict[str, Any] = field(default_factory=dict)  # the other questions, as written
+    error: str | None = None
 
     def guards(self, question: Question) -> bool:
         """Whether a gate rests on this question."""
@@ -98,7 +100,7 @@ class Outline:
 
 
 def content(files: Files, path: str) -> bytes | str:
-    """A file's bytes, or why there are none."""
+    """Read a file's bytes, or give the reason why there are none."""
     try:
         data = files.read(path)
     except EvalrepoError as error:
@@ -107,7 +109,7 @@ def content(files: Files, path: str) -> bytes | str:
 
 
 def mapping(data: bytes | str) -> tuple[dict[str, Any] | None, str | None]:
-    """A file's keys, and its first fault as YAML."""
+    """Parse a file into its keys and its first YAML error."""
     if isinstance(data, str):
         return None, data
     try:
@@ -121,37 +123,38 @@ def mapping(data: bytes | str) -> tuple[dict[str, Any] | None, str | None]:
 
 @lru_cache(maxsize=4)  # in a history, each version is the new side and then the old one
 def outline(data: bytes | str) -> Outline:
-    tree, fault = mapping(data)
+    """Read as much of an evaluation's file as is valid."""
+    tree, error = mapping(data)
     if tree is None:
-        return Outline(None, fault=fault)
+        return Outline(None, error=error)
     written = tree.get("questions")
-    known = {"questions": [*map(_known, written)]} if isinstance(written, list) else {}
+    known = {"questions": [*map(_cached_question, written)]} if isinstance(written, list) else {}
     header, problems = check(Evaluation, tree | known, [])
-    fault = fault or next((problem.message for problem in problems), None)
+    error = error or next((problem.message for problem in problems), None)
     if not isinstance(written, list):
-        return Outline(header, fault=fault)
-    read = header.questions if header else [salvage(Question, each) for each in written]
+        return Outline(header, error=error)
+    read = header.questions if header else [without_unknown_keys(Question, each) for each in written]
     questions: dict[str, Question] = {}
-    faulty: dict[str, Any] = {}
+    invalid: dict[str, Any] = {}
     for question, raw in zip(read, written, strict=True):
         if question and questions.setdefault(question.id, question) is not question:
-            fault = fault or f"the id {question.id!r} is taken"
+            error = error or f"the id {question.id!r} is taken"
         elif not question and isinstance(raw, dict) and isinstance(raw.get("id"), str):
-            faulty[raw["id"]] = raw
+            invalid[raw["id"]] = raw
     if header is None:
-        sound = {
+        valid = {
             key: item for key, item in tree.items() if check(Evaluation, {key: item, "questions": []}, [])[0]
         }
-        header = Evaluation.model_validate(sound | {"questions": []})
-    return Outline(header, questions, faulty, fault)
+        header = Evaluation.model_validate(valid | {"questions": []})
+    return Outline(header, questions, invalid, error)
 
 
-def _known(written: Any) -> Any:
-    """Most questions are the same from one version to the next, and are checked once."""
+def _cached_question(written: Any) -> Any:
+    """Validate a question through a cache, since most are the same from one version to the next."""
     # Unlike equality, a pickle tells 1 from "1". It is only a key, and is never loaded.
     key = pickle.dumps(written)
-    if key not in _questions:
-        if len(_questions) >= _QUESTIONS_KEPT:
-            _questions.clear()
-        _questions[key] = check(Question, written, [])[0]
-    return _questions.get(key) or written
+    if key not in _question_cache:
+        if len(_question_cache) >= _QUESTIONS_KEPT:
+            _question_cache.clear()
+        _question_cache[key] = check(Question, written, [])[0]
+    return _question_cache.get(key) or written

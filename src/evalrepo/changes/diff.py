@@ -1,4 +1,4 @@
-"""What changed in meaning between two trees of definitions. Faulty files are compared as far as they can be read."""
+"""What changed in meaning between two trees of definitions. Invalid files are compared as far as they can be read."""
 
 from collections.abc import Collection, Iterator
 from functools import cached_property, partial
@@ -25,6 +25,8 @@ from evalrepo.evaluations.expect import Expect
 from evalrepo.settings.rates import write_tolerance
 
 _NAMES = {"value": "expected", "sql": "query", "question": "text"}
+__all__ = ["Change", "diff_catalogs"]
+_FOR_PEOPLE = ("description",)
 
 
 class Difference(NamedTuple):
@@ -38,11 +40,11 @@ class Difference(NamedTuple):
 def question_differences(
     old: Question, new: Question, tolerances: tuple[Tolerance, Tolerance]
 ) -> Iterator[Difference]:
-    """`tolerances` are those in effect, which may be the file's."""
+    """Yield the differences between two versions of a question, under the tolerances in effect for each."""
     if old is new and tolerances[0] == tolerances[1]:
         return
     was, now = old.expect or Expect(), new.expect or Expect()
-    for key, before, after in differences(_about(old), _about(new)):
+    for key, before, after in differences(_question_fields(old), _question_fields(new)):
         words = from_to(_NAMES.get(key, key), before, after)
         yield Difference(key, before, after, words, weakening.of_question(key, before, after))
     yield from _expect_differences(was, now)
@@ -55,8 +57,8 @@ def question_differences(
 
 
 def _expect_differences(was: Expect, now: Expect) -> Iterator[Difference]:
-    old, new = _expected(was), _expected(now)
-    ignored = _respelt(was, now)
+    old, new = _expect_fields(was), _expect_fields(now)
+    ignored = _respelt_keys(was, now)
     sources = [next((key for key in weakening.TRUSTED if side[key] is not None), None) for side in (old, new)]
     if sources[0] and sources[1] and sources[0] != sources[1]:
         first, second = sources[0], sources[1]
@@ -82,12 +84,12 @@ def _source(key: str, value: Any) -> Any:
     return f"metric {value['name']}" if key == "metric" else value
 
 
-def _about(question: Question) -> dict[str, Any]:
+def _question_fields(question: Question) -> dict[str, Any]:
     fields = question.model_dump(mode="json", exclude={"id", "expect"})
     return fields | {"question": question.question.strip(), "tags": sorted(set(question.tags))}
 
 
-def _expected(expect: Expect) -> dict[str, Any]:
+def _expect_fields(expect: Expect) -> dict[str, Any]:
     return expect.model_dump(mode="json", exclude={"tolerance"}) | {
         "sql": expect.sql and expect.sql.strip().rstrip(";"),
         "metric": expect.metric and expect.metric.model_dump(mode="json", exclude_defaults=True),
@@ -95,7 +97,7 @@ def _expected(expect: Expect) -> dict[str, Any]:
     }
 
 
-def _respelt(was: Expect, now: Expect) -> tuple[str, ...]:
+def _respelt_keys(was: Expect, now: Expect) -> tuple[str, ...]:
     """The keys that say the same in other words: 1,000 for 1000, or rows whose order does not count."""
     if isinstance(was.value, str) and isinstance(now.value, str):
         old, new = (
@@ -107,13 +109,8 @@ def _respelt(was: Expect, now: Expect) -> tuple[str, ...]:
     return ()
 
 
-__all__ = ["Change", "diff_catalogs"]
-
-_FOR_PEOPLE = ("description",)
-
-
 def diff_catalogs(old: Catalog, new: Catalog, ids: Collection[str] | None = None) -> list[Change]:
-    """With `ids`: only those evaluations and the metrics that they use, and no environment."""
+    """List the changes between two catalogs. With `ids`: only in those evaluations and their metrics."""
     comparison = _Comparison(old, new)
     changes = list(comparison.evaluations(ids))
     for name in sorted(comparison.metric_names if ids is None else comparison.metrics):
@@ -145,8 +142,8 @@ class _Comparison:
             elif old_id not in self.was:
                 made = outline(self._after(name))
                 yield whole("added", None, [*made.questions], f"added, with {_count(made)}")
-                if made.fault:
-                    yield whole("invalid", None, None, f"not valid: {made.fault}")
+                if made.error:
+                    yield whole("invalid", None, None, f"not valid: {made.error}")
             else:
                 if old_id != name:
                     yield whole("renamed", old_id, name, f"renamed from {old_id}")
@@ -171,7 +168,7 @@ class _Comparison:
             after = outline(self._after(name))
             for old_id, before in left.items():
                 alike = before.header and before.questions.keys() == after.questions.keys()
-                edits = self._evaluation(name, before, after, edited=before.fault != after.fault)
+                edits = self._evaluation(name, before, after, edited=before.error != after.error)
                 if alike and all(change.field == "expect.metric.definition" for change in edits):
                     renames[name] = old_id
                     del left[old_id]
@@ -180,13 +177,13 @@ class _Comparison:
 
     def _evaluation(self, name: str, old: Outline, new: Outline, *, edited: bool) -> Iterator[Change]:
         here = partial(Change, self.now[name], name)
-        if edited and new.fault:
-            reason = None if old.fault else "the evaluation cannot be read"
-            yield here(None, None, "invalid", None, None, f"not valid: {new.fault}", reason)
-        elif edited and old.fault:
+        if edited and new.error:
+            reason = None if old.error else "the evaluation cannot be read"
+            yield here(None, None, "invalid", None, None, f"not valid: {new.error}", reason)
+        elif edited and old.error:
             yield here(None, None, "changed", None, None, "valid again")
         if not (old.header and new.header):
-            if edited and old.fault and old.guards_any:
+            if edited and old.error and old.guards_any:
                 yield here(
                     None, None, "removed", None, None, "no question can be read", "its questions are lost"
                 )
@@ -196,7 +193,7 @@ class _Comparison:
             yield here(
                 None, key, kind_of(before, after), before, after, words, reason if old.guards_any else None
             )
-        for each in {**new.questions, **new.faulty, **old.questions, **old.faulty}:
+        for each in {**new.questions, **new.invalid, **old.questions, **old.invalid}:
             was, now = old.questions.get(each), new.questions.get(each)
             if not (was and now):
                 yield from _one_sided(self.now[name], name, each, old, new)
@@ -256,7 +253,7 @@ class _Comparison:
 
 
 def _one_sided(path: str, name: str, question: str, old: Outline, new: Outline) -> Iterator[Change]:
-    """For a question that is missing or faulty on a side."""
+    """Yield the change to a question that is missing or invalid on one side."""
     here = partial(Change, path, name, question, None)
     was, before, after = old.questions.get(question), _written(old, question), _written(new, question)
     guarded = bool(was and old.guards(was))
@@ -266,7 +263,7 @@ def _one_sided(path: str, name: str, question: str, old: Outline, new: Outline) 
         yield here(
             "removed", before, None, f"{question}: removed", "the question was removed" if guarded else None
         )
-    elif question not in new.faulty:
+    elif question not in new.invalid:
         yield here("changed", before, after, f"{question}: valid again")
     elif before != after:
         reason = "the question cannot be read" if guarded else None
@@ -275,7 +272,7 @@ def _one_sided(path: str, name: str, question: str, old: Outline, new: Outline) 
 
 def _written(side: Outline, name: str) -> Any:
     question = side.questions.get(name)
-    return question.model_dump(mode="json", exclude_defaults=True) if question else side.faulty.get(name)
+    return question.model_dump(mode="json", exclude_defaults=True) if question else side.invalid.get(name)
 
 
 def _header(header: Evaluation) -> dict[str, Any]:
@@ -293,8 +290,8 @@ def _header_change(key: str, old: Any, new: Any) -> tuple[str, str | None]:
 
 
 def _count(side: Outline) -> str:
-    count = len(side.questions) + len(side.faulty)
-    return f"{count:,} question{'s' * (count != 1)}"
+    count = len(side.questions) + len(side.invalid)
+    return f"{count:,} question{'' if count == 1 else 's'}"
 
 
 def _metric_content(catalog: Catalog, name: str) -> bytes | str | None:

@@ -2,50 +2,22 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from evalrepo.errors import EvalrepoError
+from evalrepo.errors import EvalrepoError, Problem
 from evalrepo.evaluations.evaluation import Evaluation, Question
 from evalrepo.evaluations.metric import Metric
 from evalrepo.names import ENVIRONMENTS, METRICS
 from evalrepo.yamlfile.checking import check
-from evalrepo.yamlfile.comments import merged_order, weave
+from evalrepo.yamlfile.comments import merge_text, merged_order
 from evalrepo.yamlfile.layout import Layout
 from evalrepo.yamlfile.model import as_list
 from evalrepo.yamlfile.splicing import rewrite
 from evalrepo.yamlfile.tree import SHORT_FOR, identity, same
 
-
-class Fault(NamedTuple):
-    question: str | None
-    field: str | None
-    message: str
-
-
-def faults(data: Any, path: str) -> list[Fault]:
-    folder = path.rpartition("/")[0].rpartition("/")[2]
-    if folder == METRICS:
-        return [Fault(None, None, problem.message) for problem in check(Metric, data, [])[1]]
-    if folder == ENVIRONMENTS and isinstance(data, dict):
-        from evalrepo.settings.loading import Settings
-
-        return [Fault(None, None, problem.message) for problem in Settings(data).problems()]
-    questions = data.get("questions") if isinstance(data, dict) else None
-    if not isinstance(questions, list):
-        return [Fault(None, None, problem.message) for problem in check(Evaluation, data, [])[1]]
-    found = [
-        Fault(None, None, problem.message) for problem in check(Evaluation, data | {"questions": []}, [])[1]
-    ]
-    # Only `expect` has rules across keys, so it is there that two sound changes can clash.
-    return found + [
-        Fault(str(question.get("id")) if isinstance(question, dict) else None, "expect", problem.message)
-        for question in questions
-        for problem in check(Question, question, [])[1]
-    ]
-
-
 _ABSENT: Any = object()
 _SHOWN = 200
+_SIDES = ("the common ancestor", "our side", "their side")
 
 
 @dataclass(frozen=True)
@@ -66,19 +38,19 @@ class Merged:
 
 
 def merge_definition(base: bytes | None, ours: bytes, theirs: bytes, path: str) -> Merged:
-    """`base` is None where both sides added the file. The folder in `path` says what kind of file it is."""
+    """Merge two versions of a definition file.
+
+    `base` is None where both sides added it. The folder in `path` says what kind of file it is.
+    """
     if ours == theirs or base in (ours, theirs):
         return Merged(theirs if ours == base else ours)
     sides, unreadable = [], []
-    for name, data in (("the common ancestor", base or b""), ("our side", ours), ("their side", theirs)):
+    for name, data in zip(_SIDES, (base or b"", ours, theirs), strict=True):
         try:
             sides.append(Layout(data, path))
         except EvalrepoError as error:
-            line = (
-                f" (line {error.problem.where.line})"
-                if error.problem.where and error.problem.where.line
-                else ""
-            )
+            where = error.problem.where
+            line = f" (line {where.line})" if where and where.line else ""
             unreadable.append(
                 MergeConflict(path, None, None, f"{name} does not parse{line}: {error.problem.message}")
             )
@@ -87,12 +59,12 @@ def merge_definition(base: bytes | None, ours: bytes, theirs: bytes, path: str) 
     trees = [side.root.data for side in sides]
     merger = _Merger(path)
     wanted = merger.value(_ABSENT if trees[0] is None else trees[0], trees[1], trees[2], None, ())
-    if conflicts := merger.conflicts or _new_faults(wanted, trees[1:], path):
+    if conflicts := merger.conflicts or _new_errors(wanted, trees[1:], path):
         return Merged(None, tuple(conflicts))
     try:
         old, mine, other = _with_one_line_end(sides)
-        woven = Layout(weave(old if base else None, mine, other), path)
-        return Merged(rewrite(woven, wanted, write_out_aliases=False))
+        merged = Layout(merge_text(old if base else None, mine, other), path)
+        return Merged(rewrite(merged, wanted, write_out_aliases=False))
     except EvalrepoError as error:
         reason = f"the two sides' changes cannot be written into one file ({error.problem.message})"
         return Merged(None, (MergeConflict(path, None, None, reason),))
@@ -109,17 +81,38 @@ def _with_one_line_end(sides: list[Layout]) -> list[Layout]:
     ]
 
 
-def _new_faults(wanted: Any, sides: list[Any], path: str) -> list[MergeConflict]:
-    """A fault that one side has by itself is for `validate` to report: the merge did not make it."""
-    found = faults(wanted, path)
-    known = {fault for side in sides for fault in faults(side, path)} if found else set()
-    return [
-        MergeConflict(
-            path, fault.question, fault.field, f"the two sides' changes do not fit together: {fault.message}"
-        )
-        for fault in found
-        if fault not in known
-    ]
+def _new_errors(wanted: Any, sides: list[Any], path: str) -> list[MergeConflict]:
+    """Find the errors that the merge made. One that a side has by itself is for `validate` to report."""
+    found = _validation_errors(wanted, path)
+    known = {each for side in sides for each in _validation_errors(side, path)} if found else set()
+    return [each for each in found if each not in known]
+
+
+def _validation_errors(data: Any, path: str) -> list[MergeConflict]:
+    """Validate a file's data, giving each error as the conflict that it would be after a merge."""
+
+    def conflicts(
+        problems: list[Problem], question: str | None = None, field: str | None = None
+    ) -> list[MergeConflict]:
+        reason = "the two sides' changes do not fit together"
+        return [MergeConflict(path, question, field, f"{reason}: {each.message}") for each in problems]
+
+    folder = path.rpartition("/")[0].rpartition("/")[2]
+    if folder == METRICS:
+        return conflicts(check(Metric, data, [])[1])
+    if folder == ENVIRONMENTS and isinstance(data, dict):
+        from evalrepo.settings.loading import Settings
+
+        return conflicts(Settings(data).problems())
+    questions = data.get("questions") if isinstance(data, dict) else None
+    if not isinstance(questions, list):
+        return conflicts(check(Evaluation, data, [])[1])
+    found = conflicts(check(Evaluation, data | {"questions": []}, [])[1])
+    for question in questions:
+        name = str(question.get("id")) if isinstance(question, dict) else None
+        # Only `expect` has rules across keys, so it is there that two valid changes can conflict.
+        found += conflicts(check(Question, question, [])[1], name, "expect")
+    return found
 
 
 class _Merger:
@@ -184,9 +177,7 @@ class _Merger:
 
     def _questions(self, *sides: list[Any]) -> list[Any]:
         base, ours, theirs = named = [{identity(item): item for item in side} for side in sides]
-        for whose, side, by_id in zip(
-            ("the common ancestor", "our side", "their side"), sides, named, strict=True
-        ):
+        for whose, side, by_id in zip(_SIDES, sides, named, strict=True):
             for item in side:
                 if by_id[identity(item)] is not item:
                     self.conflicts.append(
@@ -238,7 +229,7 @@ def _tags(*sides: list[Any]) -> list[Any]:
 
 
 def _fields(question: Any) -> dict[str, Any]:
-    """What a question says, however it is spelt."""
+    """Flatten a question into its fields, with short forms written out."""
     if not isinstance(question, dict):
         return {} if question is _ABSENT else {"question": question}
     fields: dict[str, Any] = {}

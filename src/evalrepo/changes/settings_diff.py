@@ -25,11 +25,11 @@ def settings_changes(old: Catalog, new: Catalog) -> Iterator[Change]:
             continue
         production = name == PRODUCTION
         guarded = production and bool(name in was or old.evaluation_folder.paths)
-        (old_tree, old_fault), (new_tree, fault) = mapping(before), mapping(after)
-        if fault:
-            reason = "production's settings cannot be read" if guarded and not old_fault else None
-            yield Change(path, None, None, None, "invalid", None, None, f"not valid: {fault}", reason)
-        elif old_fault:
+        (old_tree, old_error), (new_tree, error) = mapping(before), mapping(after)
+        if error:
+            reason = "production's settings cannot be read" if guarded and not old_error else None
+            yield Change(path, None, None, None, "invalid", None, None, f"not valid: {error}", reason)
+        elif old_error:
             yield Change(path, None, None, None, "changed", None, None, "valid again")
         if old_tree is None or new_tree is None:
             continue
@@ -55,7 +55,7 @@ def _masked(tree: dict[str, Any], field: str, value: Any) -> Any:
 
 
 def _with_defaults(tree: dict[str, Any]) -> dict[str, Any]:
-    """Writing out a default is no change. Each key is read alone, since any other may hold a variable."""
+    """Fill in defaults, so that writing one out is no change. Keys are read singly, as any may hold a variable."""
     tree = {"gate": {}} | tree
     agent = tree.get("agent")
     kind = str(agent.get("kind", "http")) if isinstance(agent, dict) else ""

@@ -13,12 +13,12 @@ from evalrepo.settings.rates import parse_pass_rate, parse_tolerance
 TRUSTED = {"value": "trusted value", "sql": "query", "metric": "metric"}
 
 _HOW_IT_IS_READ = ("type", "unit", "scale")
-_PARTIES = ("agent", "layers", "warehouse", "judge", *PROVIDERS)
-_SAME_ANSWERS = ("timeout", "retries", "version", "concurrency", "prices")
+_SERVICES = ("agent", "layers", "warehouse", "judge", *PROVIDERS)
+_HARMLESS_KEYS = ("timeout", "retries", "version", "concurrency", "prices")
 
 
 def of_question(key: str, old: Any, new: Any) -> str | None:
-    """For an official question's keys outside `expect`."""
+    """Why a change to an official question's key outside `expect` weakens it."""
     if key == "question":
         return "the question's text changed"
     if key in ("streams", "contexts") and not is_unset(old):
@@ -34,6 +34,7 @@ def of_question(key: str, old: Any, new: Any) -> str | None:
 
 
 def of_expect(key: str, old: Any, new: Any, *, had_trusted_answer: bool) -> str | None:
+    """Why a change to a key of `expect` weakens it."""
     if not had_trusted_answer and key in (*TRUSTED, *_HOW_IT_IS_READ, "tolerance", "keys"):
         return None
     if key in TRUSTED:
@@ -60,14 +61,14 @@ def of_expect(key: str, old: Any, new: Any, *, had_trusted_answer: bool) -> str 
 
 
 def of_production(field: str, old: Any, new: Any) -> str | None:
-    """`field` is a key of production.yaml, or a block and its key: `agent.url`."""
+    """Why a change to production.yaml weakens it. `field` is a key, or a block and its key: `agent.url`."""
     block, _, key = field.partition(".")
     if block == "branch":
         return "production is another branch"
     if block == "protected":
         return None if new is True or old is False else "production is no longer protected"
-    if block in _PARTIES:
-        harmless = key in _SAME_ANSWERS or (not key and old is None)
+    if block in _SERVICES:
+        harmless = key in _HARMLESS_KEYS or (not key and old is None)
         return None if harmless else f"production's {block} changed"
     if block != "gate" or _only_adds(old, new):
         return None

@@ -18,7 +18,7 @@ _PROSE_KEYS = ("question", "value", "expect", "sql")
 
 
 def loose_default(case: Case, where: Location) -> Problem | None:
-    """For a question whose tolerance nobody chose."""
+    """Warn if the default tolerance is too loose for this question, which expects a year or a count."""
     expect, text = case.expect, case.question.question
     kind = expect.type
     if isinstance(expect.value, str):
@@ -37,7 +37,7 @@ def loose_default(case: Case, where: Location) -> Problem | None:
 
 
 def cut_by_comments(document: Document, node: Node) -> Iterator[Problem]:
-    """YAML ends unquoted text at ` #`, which people write before an order's number."""
+    """Warn of unquoted text that YAML cuts off at ` #`, as before an order's number."""
     for key, value in node.pairs():
         if key.data in _PROSE_KEYS and value.style == "" and isinstance(value.data, str):
             comment = _COMMENT.match(document.text, value.end)

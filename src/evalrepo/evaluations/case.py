@@ -15,6 +15,8 @@ from evalrepo.yamlfile.model import Model
 
 Key = tuple[str, str]  # an evaluation's id and a question's
 Layer = Literal["retrieval", "generation", "action", "e2e"]
+LAYERS: tuple[Layer, ...] = get_args(Layer)
+ALL = "all"
 
 
 class SuiteTerms(Model):
@@ -24,7 +26,7 @@ class SuiteTerms(Model):
 
 
 class Case(Model):
-    """Enough to ask and grade one question. A run stores these, so it needs no other file."""
+    """A question with all that is needed to ask and grade it. A run stores these, so it needs no other file."""
 
     evaluation: str
     question: Question
@@ -41,7 +43,7 @@ class Case(Model):
 
     @property
     def key(self) -> Key:
-        """In a layer, the id is followed by it: `torque@generation:ideal`."""
+        """The evaluation's id and the question's. In a layer, that is added: `torque@generation:ideal`."""
         return (
             self.evaluation,
             self.question.id if self.layer == "e2e" else f"{self.question.id}@{self.condition}",
@@ -49,6 +51,7 @@ class Case(Model):
 
     @property
     def condition(self) -> str:
+        """The layer, with the context if there is one: `generation:ideal`."""
         return f"{self.layer}:{self.context}" if self.context else self.layer
 
     @property
@@ -80,7 +83,7 @@ class Case(Model):
 
     @property
     def query_key(self) -> str | None:
-        """Equal for questions that ask the warehouse the same thing. Stored runs depend on this recipe."""
+        """A digest of the trusted query, equal for questions that share it. Stored runs depend on this recipe."""
         expect = self.expect
         if expect.sql is not None:
             query: object = expect.sql.strip().rstrip(";")
@@ -96,10 +99,6 @@ class Case(Model):
     def asks_the_same_as(self, other: "Case") -> bool:
         """Whether an answer to one is an answer to the other."""
         return self.sent == other.sent
-
-
-LAYERS: tuple[Layer, ...] = get_args(Layer)
-ALL = "all"
 
 
 def in_layers(cases: Iterable[Case], layers: Collection[str]) -> Iterator[Case]:

@@ -27,7 +27,7 @@ from evalrepo.names import (
     did_you_mean,
 )
 from evalrepo.settings.variables import expand
-from evalrepo.yamlfile.checking import check, salvage
+from evalrepo.yamlfile.checking import check, without_unknown_keys
 from evalrepo.yamlfile.document import Document
 from evalrepo.yamlfile.model import FORMAT
 
@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class EvaluationFile:
+    """A valid evaluation, with a case for each of its questions."""
+
     id: str
     path: str
     evaluation: Evaluation
@@ -91,6 +93,8 @@ class Folder:
 
 
 class Catalog:
+    """Finds, validates and caches definitions. `check_` methods return problems; the others raise them."""
+
     def __init__(self, files: Files) -> None:
         self.files = files
         self._evaluations: dict[str, tuple[EvaluationFile | None, list[Problem]]] = {}
@@ -141,10 +145,10 @@ class Catalog:
     def check_metric(self, name: str) -> tuple[Metric | None, list[Problem]]:
         if name not in self._metrics:
             document, problems = self._document(self.metric_folder.paths[name])
-            metric, faults = check(Metric, document.root.data, [document]) if document else (None, [])
+            metric, found = check(Metric, document.root.data, [document]) if document else (None, [])
             if metric and metric.provider and not metric.name:
                 metric = metric.model_copy(update={"name": name})  # a query's key must tell metrics apart
-            self._metrics[name] = metric, problems + faults
+            self._metrics[name] = metric, problems + found
         return self._metrics[name]
 
     @property
@@ -158,7 +162,7 @@ class Catalog:
         return settings
 
     def production_branch(self) -> str | None:
-        """None where the file does not tell. A fault in the rest of it must not hide which branch is which."""
+        """Production's branch, or None if the file does not tell. It is read even if the rest is invalid."""
         path = self.environment_folder.paths.get(PRODUCTION)
         document = self._document(path)[0] if path else None
         if document is None or not isinstance(document.root.data, dict):
@@ -173,8 +177,8 @@ class Catalog:
         for name in dict.fromkeys((PRODUCTION, environment or PRODUCTION)):
             if name not in self.environment_folder.paths:
                 continue
-            document, faults = self._document(self.environment_folder.paths[name])
-            problems += faults
+            document, found = self._document(self.environment_folder.paths[name])
+            problems += found
             if document is None:
                 return settings, problems
             if not isinstance(document.root.data, dict | None):
@@ -206,17 +210,19 @@ class Catalog:
         self, evaluation_id: str, path: str, document: Document, problems: list[Problem]
     ) -> EvaluationFile | None:
         data = document.root.data
-        evaluation, faults = check(Evaluation, data, [document])
-        problems += faults
+        evaluation, found = check(Evaluation, data, [document])
+        problems += found
         listed = data.get("questions") if isinstance(data, dict) else None
         written = listed if isinstance(listed, list) else []
         problems += _repeated_ids(written, document)
         if "#" in document.text:
             problems += advice.cut_by_comments(document, document.root)
 
-        # In a faulty file, the sound questions still get their remaining checks.
-        holder = evaluation or Evaluation(questions=())
-        questions = evaluation.questions if evaluation else [salvage(Question, each) for each in written]
+        # In an invalid file, the valid questions still get their remaining checks.
+        header = evaluation or Evaluation(questions=())
+        questions = (
+            evaluation.questions if evaluation else [without_unknown_keys(Question, each) for each in written]
+        )
         cases = []
         for index, question in enumerate(questions):
             if question is None:
@@ -225,19 +231,19 @@ class Catalog:
             case = Case(
                 evaluation=evaluation_id,
                 question=question,
-                tolerance=holder.tolerance_of(question),
-                locale=holder.locale,
+                tolerance=header.tolerance_of(question),
+                locale=header.locale,
                 metric=self._metric_for(question, document, index, problems),
                 path=path,
                 line=where.line,
-                measures=holder.measures,
-                criteria=holder.criteria,
+                measures=header.measures,
+                criteria=header.criteria,
             )
             cases.append(case)
             chosen = data.get("tolerance") is not None or case.expect.tolerance
             if not chosen and question.status in RUNNABLE and (warning := advice.loose_default(case, where)):
                 problems.append(warning)
-        problems += _bad_criteria(holder, document)
+        problems += _bad_criteria(header, document)
         if evaluation is None or any(problem.severity == "error" for problem in problems):
             return None
         return EvaluationFile(evaluation_id, path, evaluation, tuple(cases), tuple(problems))
@@ -256,8 +262,8 @@ class Catalog:
                 Problem(f"there is no {METRICS}/{query.name}.yaml", document.locate(*path, "name"), fix)
             )
             return None
-        metric, faults = self.check_metric(query.name)
-        problems += faults
+        metric, found = self.check_metric(query.name)
+        problems += found
         if metric and not metric.has_time and (query.start or query.end):
             fix = f"Add `time:` to {self.metric_folder.paths[query.name]}."
             problems.append(

@@ -34,11 +34,13 @@ _COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 
 
 class BadCriterion(ValueError):
-    pass
+    """A criterion's SQL cannot be run, or gives no true or false."""
 
 
 @dataclass(frozen=True)
 class Reading:
+    """The result of one criterion's SQL."""
+
     holds: bool | None
     value: Any  # the left side of a comparison; for `every`, how many records meet it
     records: int
@@ -52,6 +54,7 @@ def read(
     results: Sequence[Record],
     baseline: Sequence[Record],
 ) -> Reading:
+    """Evaluate a criterion over a run's records and its baseline's."""
     columns = RECORD_COLUMNS | {name: measure.sql_type for name, measure in measures.items()}
     shape = json.dumps([columns])
     try:
@@ -81,17 +84,11 @@ def read(
     if kind != "BOOLEAN":
         raise BadCriterion(f"it gives a {kind}, not true or false; compare it with something")
     uses_baseline = any(each.name.lower() == "baseline" for each in check.find_all(exp.Table))
-    return Reading(
-        holds,
-        value,
-        count,
-        dict(zip(used, filled, strict=True)),
-        uses_baseline,
-    )
+    return Reading(holds, value, count, dict(zip(used, filled, strict=True)), uses_baseline)
 
 
 def _expanded(text: str, where: str) -> exp.Expr:
-    """`calls('search')` counts a tool's calls, and `baseline(x)` is x over the baseline's records."""
+    """Parse a condition, writing out `calls('search')` and `baseline(x)` as plain SQL."""
     statements = [each for each in sqlglot.parse(text, read="duckdb") if each]
     if len(statements) != 1 or not isinstance(tree := statements[0], exp.Condition | exp.Query):
         raise BadCriterion("it must be one condition")
@@ -121,8 +118,6 @@ def _explained(error: Exception, columns: Mapping[str, str]) -> str:
         return "it speaks of one result; wrap it in every(...), share(...) or an aggregate"
     if "not found in FROM" in message:
         return f"{message.partition(' in FROM')[0]}; the columns are {', '.join(columns)}"
-    return (
-        f"it took more than {limits.CRITERION_SECONDS} s"
-        if isinstance(error, duckdb.InterruptException)
-        else message
-    )
+    if isinstance(error, duckdb.InterruptException):
+        return f"it took more than {limits.CRITERION_SECONDS} s"
+    return message

@@ -24,6 +24,17 @@ from evalrepo.yamlfile.model import (
     typed_tree,
 )
 
+Rows = list[list[Cell]] | list[dict[str, Cell]]
+_LAYER_KEYS = {
+    "retrieval": {"chunks", "k", "min_recall"},
+    "action": {"tools", "never_tools", "args", "exact_calls", "confirmation"},
+}
+Unit = Annotated[
+    str,
+    AfterValidator(matching("[A-Za-z]{3}", "a currency code", "Write one such as USD or EUR.")),
+    AfterValidator(str.upper),
+]
+
 
 class Anchor(Model):
     """A passage. A document and a quote survive re-ingestion; a chunk's id may not."""
@@ -78,12 +89,13 @@ class Choices(NamedTuple):
 
 
 def choices_of(wanted: Any) -> Choices | None:
+    """Read an expected argument as `Choices`, or give None if it is a plain value."""
     if isinstance(wanted, dict) and wanted and wanted.keys() <= {"one_of", "optional"}:
         return Choices(wanted.get("one_of"), wanted.get("optional", False))
     return None
 
 
-def _check(wanted: Any) -> None:
+def _check_choices(wanted: Any) -> None:
     if choices := choices_of(wanted):
         if (
             choices.one_of == []
@@ -94,25 +106,18 @@ def _check(wanted: Any) -> None:
     elif isinstance(wanted, dict) and "one_of" in wanted:
         raise invalid("only `optional` can stand beside `one_of`")
     for each in wanted.values() if isinstance(wanted, dict) else wanted if isinstance(wanted, list) else ():
-        _check(each)
+        _check_choices(each)
 
 
 def _calls(value: Any) -> list[dict[str, Any]]:
     calls: list[Any] = typed_tree(value if isinstance(value, list) else [value])
     if not calls or not all(isinstance(each, dict) for each in calls):
         raise invalid("it must be a mapping of arguments, or a list of them for several calls")
-    _check(calls)
+    _check_choices(calls)
     return calls
 
 
 Calls = Annotated[list[dict[str, Any]], PlainValidator(_calls), WithJsonSchema({"type": ["object", "array"]})]
-
-
-Rows = list[list[Cell]] | list[dict[str, Cell]]
-_LAYER_KEYS = {
-    "retrieval": {"chunks", "k", "min_recall"},
-    "action": {"tools", "never_tools", "args", "exact_calls", "confirmation"},
-}
 
 
 def _value(value: Any) -> str | Rows:
@@ -135,11 +140,6 @@ def _cell(cell: Any) -> Cell:
 
 
 TypedValue = Annotated[Any, PlainValidator(_value), WithJsonSchema({"anyOf": [SCALAR, {"type": "array"}]})]
-Unit = Annotated[
-    str,
-    AfterValidator(matching("[A-Za-z]{3}", "a currency code", "Write one such as USD or EUR.")),
-    AfterValidator(str.upper),
-]
 
 
 class Expect(Model):
@@ -194,7 +194,7 @@ class Expect(Model):
 
     @property
     def checks_something(self) -> bool:
-        """`should` never decides, so it does not count."""
+        """Whether any check here can decide a verdict. `should` is only scored, so it does not count."""
         said = self.facts or self.never or self.matches or self.never_matches or self.must or self.grounded
         shown = self.cites or self.chunks or self.uses_streams or self.min_confidence
         return self.has_trusted_answer or bool(said or shown) or self.refusal is not None or self.checks_tools
@@ -228,13 +228,13 @@ class Expect(Model):
         given = [key for key in ("value", "sql", "metric") if getattr(self, key) is not None]
         if len(given) > 1:
             raise invalid(f"`{given[0]}` and `{given[1]}` are two trusted answers", "Keep one.", key=given[1])
-        for key, clash in (
+        for key, contradicts in (
             ("refusal", self.refusal and given),
             ("never", set(self.never) & set(self.facts)),
             ("never_tools", set(self.never_tools) & {*(self.tools or ()), *self.args}),
             ("args", self.tools == () and self.args),
         ):
-            if clash:
+            if contradicts:
                 raise invalid(f"no answer could meet both `{key}` and the rest of this expectation", key=key)
         if self.type == "table":
             if isinstance(self.value, str):

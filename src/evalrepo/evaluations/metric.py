@@ -54,7 +54,7 @@ class Metric(Model):
 
     @property
     def has_time(self) -> bool:
-        """MetricFlow knows each metric's time by itself."""
+        """Whether a period can be applied. MetricFlow knows each metric's time by itself."""
         return bool(self.time) or self.provider == "metricflow"
 
 
@@ -74,7 +74,7 @@ def _read_filter(value: Any) -> Any:
 
 
 def _read_item(item: Any) -> Any:
-    """A number stays `Plain`: only the column can tell whether 1.10 is an amount or a version."""
+    """Read one filter value. A number stays `Plain`: only the column tells if 1.10 is an amount or a version."""
     if isinstance(item, Plain):
         return typed if isinstance(typed := item.typed(), bool | str) else item
     if type(item) in (int, float):
@@ -87,7 +87,7 @@ def _read_item(item: Any) -> Any:
 
 
 def _write_filter(value: Any) -> Any:
-    """A number that a JSON reader would respell is stored as `{"number": "1.10"}`."""
+    """Convert a filter for storing. A number that a JSON reader would respell becomes `{"number": "1.10"}`."""
     if isinstance(value, list):
         return [_write_filter(item) for item in value]
     if isinstance(value, Plain):

@@ -1,4 +1,4 @@
-"""People's regular expressions, which must not be able to hang a run."""
+"""Users' regular expressions, with limits on size and time so that none can hang a run."""
 
 import re
 from functools import lru_cache
@@ -24,13 +24,13 @@ def _compiled(pattern: str) -> "regex.Pattern[str]":
 
 
 def first_match(pattern: str, text: str) -> str | None:
-    """Raises TimeoutError past the limit."""
+    """The first text that matches, or None. Raises TimeoutError past the time limit."""
     match = _compiled(pattern).search(text, timeout=limits.PATTERN_SECONDS)
     return match[0] if match else None
 
 
 def count_matches(pattern: str, text: str) -> int:
-    """Raises TimeoutError past the limit."""
+    """Count a pattern's matches. Raises TimeoutError past the time limit."""
     return sum(1 for _ in _compiled(pattern).finditer(text, timeout=limits.PATTERN_SECONDS))
 
 

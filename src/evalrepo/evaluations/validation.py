@@ -20,7 +20,7 @@ class Validation:
 
 
 def validate(catalog: Catalog, paths: Collection[str] = ()) -> Validation:
-    """`paths` are files or folders relative to the root; none means everything.
+    """Validate the definitions in these files or folders from the root, or all if none is given.
 
     A metric is checked when it is named here or by a question, since `metrics/` may hold other tools' files.
     """

@@ -17,7 +17,7 @@ class Commit:
 
 
 def line_between(repository: Repository, older: str, newer: str) -> list[str]:
-    """From an ancestor to a commit, both included, by first parents wherever those lead there."""
+    """List the commits from an ancestor to a commit, both included, by first parents wherever possible."""
     listed = repository.git("rev-list", "--ancestry-path", "--parents", f"{older}..{newer}", "--").text
     graph = {commit: rest for commit, *rest in map(str.split, listed.splitlines())}
     line = [newer]

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from evalrepo.errors import Conflict, EvalrepoError
-from evalrepo.git.checkout import Intent, arrived_in, edited_in
+from evalrepo.git.checkout import OperationMarker, arrived_in, edited_in
 from evalrepo.git.command import git, literal, try_git
 from evalrepo.git.merging import changed_paths
 from evalrepo.git.repository import Repository
@@ -20,7 +20,7 @@ _OPERATIONS = {
 
 
 class BranchMoved(Conflict):
-    """Someone else's commit came first."""
+    """The branch gained someone else's commit before it could be moved."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Worktree:
     git_dir: Path
 
     def refuse_if_busy(self) -> None:
+        """Raise if a merge, rebase, cherry-pick or revert is in progress."""
         for marker, operation in _OPERATIONS.items():
             if (self.git_dir / marker).exists():
                 raise EvalrepoError(
@@ -42,7 +43,7 @@ def this_worktree(repository: Repository) -> Worktree:
 
 
 def worktree_of(repository: Repository, branch: str) -> Worktree | None:
-    """Where a branch is checked out. A rebase detaches HEAD, but still holds its branch."""
+    """Find the work tree where a branch is checked out. A rebase detaches HEAD, but still holds its branch."""
     ref = f"refs/heads/{branch}"
     # Where the git folder lies apart, as a submodule's does, the list gives that folder for this work tree.
     if repository.checked_out_branch() == branch or _is_rebasing(repository.git_dir, ref):
@@ -86,16 +87,16 @@ def advance(repository: Repository, branch: str, new: str, *, old: str | None) -
     # A fast-forward is its own compare-and-swap, and git refuses one that would overwrite an edit.
     options = ("--ff-only", "--quiet", "--no-autostash", "--no-overwrite-ignore", "--no-squash", "--commit")
     merge = partial(try_git, worktree.folder, "merge", *options, new, env={"GIT_REFLOG_ACTION": "evalrepo"})
-    intent = Intent.to_check_out(worktree.folder, worktree.git_dir)
-    if not (resumed := intent.is_noted):
-        intent.note()
+    marker = OperationMarker.to_check_out(worktree.folder, worktree.git_dir)
+    if not (resumed := marker.exists):
+        marker.write()
     done = merge()
     if done.code and not resumed:
-        intent.forget()  # git was not killed, so an empty file is somebody's edit
+        marker.remove()  # git was not killed, so an empty file is somebody's edit
     if done.code and not done.lock and old and repository.ref(ref) == old:
-        done = merge() if _stage_arrivals(worktree, changed_paths(repository, old, new), new) else done
+        done = merge() if _stage_leftovers(worktree, changed_paths(repository, old, new), new) else done
     if not done.code:
-        intent.forget()
+        marker.remove()
     if done.code and repository.ref(ref) != old:
         raise moved_meanwhile
     if done.code:
@@ -106,8 +107,8 @@ def advance(repository: Repository, branch: str, new: str, *, old: str | None) -
         )
 
 
-def _stage_arrivals(worktree: Worktree, touched: set[str], target: str) -> bool:
-    """git takes the files of a killed fast-forward for somebody's edits. False where any real ones are in the way."""
+def _stage_leftovers(worktree: Worktree, touched: set[str], target: str) -> bool:
+    """Stage the files left by a killed fast-forward, which git takes for edits. False if real edits are there."""
     top = worktree.folder
     edited = touched.intersection(edited_in(top, ["."]))
     if arrived_in(top, worktree.git_dir, edited, target) != edited:
@@ -118,7 +119,7 @@ def _stage_arrivals(worktree: Worktree, touched: set[str], target: str) -> bool:
 
 
 def switch(repository: Repository, branch: str) -> None:
-    """Uncommitted edits come along; git refuses where they would be overwritten."""
+    """Check out a branch. Uncommitted edits come along; git refuses where they would be overwritten."""
     this_worktree(repository).refuse_if_busy()
     if repository.checked_out_branch() is None and (head := repository.head()):
         holders = repository.git(

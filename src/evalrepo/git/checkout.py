@@ -1,4 +1,4 @@
-"""What the working tree holds beside its commit, and temporary copies of other commits."""
+"""Uncommitted changes in the working tree, recovery from a killed git, and temporary copies of commits."""
 
 import os
 from collections.abc import Collection, Iterator, Sequence
@@ -15,34 +15,37 @@ from evalrepo.names import FOLDERS, is_definition
 
 
 @dataclass(frozen=True)
-class Intent:
+class OperationMarker:
+    """A marker file for a git operation under way. It tells a killed git's leftovers from a user's edits."""
+
     file: Path
     text: str
 
     @classmethod
-    def to_check_out(cls, top: Path, git_dir: Path) -> "Intent":
+    def to_check_out(cls, top: Path, git_dir: Path) -> "OperationMarker":
         return cls(git_dir / "evalrepo-checkout", try_git(top, "rev-parse", "HEAD").text)
 
     @classmethod
-    def to_commit(cls, git_dir: Path, parent: str) -> "Intent":
+    def to_commit(cls, git_dir: Path, parent: str) -> "OperationMarker":
         return cls(git_dir / "evalrepo-commit", parent)
 
     @property
-    def is_noted(self) -> bool:
+    def exists(self) -> bool:
         return self.file.exists() and self.file.read_bytes() == self.text.encode()
 
     def came_before(self, changed: Path) -> bool:
-        return self.is_noted and self.file.stat().st_mtime_ns <= changed.stat().st_ctime_ns
+        """Whether the marker was written before this file last changed."""
+        return self.exists and self.file.stat().st_mtime_ns <= changed.stat().st_ctime_ns
 
-    def note(self) -> None:
+    def write(self) -> None:
         self.file.write_bytes(self.text.encode())
 
-    def forget(self) -> None:
+    def remove(self) -> None:
         self.file.unlink(missing_ok=True)
 
 
 def current_branch(repository: Repository) -> str | None:
-    """CI systems check out a bare commit, and name its branch in variables."""
+    """The checked-out branch, or else the one that CI's variables name, since CI checks out a bare commit."""
     if branch := repository.checked_out_branch():
         return branch
     variable = os.environ.get
@@ -69,7 +72,7 @@ def changes(folder: Path, paths: Sequence[str], *, untracked: bool) -> dict[str,
 
 
 def changed_definitions(repository: Repository) -> list[str]:
-    """From the root. A definition that git ignores still runs, so it counts."""
+    """List uncommitted definition files, from the root. One that git ignores still runs, so it counts."""
     paths = (
         path.removeprefix(repository.prefix) for path in changes(repository.root, FOLDERS, untracked=True)
     )
@@ -108,7 +111,7 @@ def arrived_in(top: Path, git_dir: Path, paths: Collection[str], target: str) ->
     staged_work = set(git(top, *staged, *specs).records) & set(git(top, *staged, target, *specs).records)
     listed = (record.split("\t", 1) for record in git(top, "ls-tree", "-z", target, *specs).records)
     wanted = {path: entry.split() for entry, path in listed}
-    intent = Intent.to_check_out(top, git_dir)
+    marker = OperationMarker.to_check_out(top, git_dir)
 
     def has_arrived(path: str) -> bool:
         if path not in wanted:
@@ -116,7 +119,7 @@ def arrived_in(top: Path, git_dir: Path, paths: Collection[str], target: str) ->
         file, (mode, _, blob) = top / path, wanted[path]
         if file.is_symlink() or not file.is_file():
             return False
-        is_gits = intent.came_before(file)
+        is_gits = marker.came_before(file)
         if is_gits and not file.stat().st_size:  # git creates a file before it fills it
             return True
         same_mode = bool(file.stat().st_mode & S_IXUSR) == (mode == "100755")
@@ -138,7 +141,7 @@ def bring_back(repository: Repository, path: str) -> bool:
 
 @contextmanager
 def export(repository: Repository, commit: str, *, whole: bool) -> Iterator[Path]:
-    """The root of a temporary copy of a commit or tree, with links to the working tree's untracked files."""
+    """Yield the root of a temporary copy of a commit or tree, with links to the untracked files."""
     scope = literal("." if whole else repository.prefix or ".")
     with TemporaryDirectory(prefix="evalrepo-", ignore_cleanup_errors=True) as temporary:
         copy = Path(temporary).resolve() / repository.top.name
@@ -162,7 +165,7 @@ def export(repository: Repository, commit: str, *, whole: bool) -> Iterator[Path
 
 
 def link_untracked(repository: Repository, copy: Path, scope: str = ".") -> None:
-    """What git does not hold, such as a database file or a virtual environment, comes from the working tree."""
+    """Link into a copy what git does not hold, such as a database file or a virtual environment."""
     untracked = git(repository.top, "ls-files", "-z", "--others", "--directory", "--", scope).records
     listed = git(repository.top, "ls-files", "-z", "--stage", "--", scope).records
     submodules = [record.partition("\t")[2] for record in listed if record.startswith("160000")]

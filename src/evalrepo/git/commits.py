@@ -11,20 +11,20 @@ import pygit2
 
 from evalrepo.errors import EvalrepoError
 from evalrepo.git.branches import Worktree
-from evalrepo.git.checkout import Intent, link_untracked
+from evalrepo.git.checkout import OperationMarker, link_untracked
 from evalrepo.git.command import git, literal, try_git
 from evalrepo.git.repository import Repository
 from evalrepo.names import DEFAULT_BRANCH
 
-# `git worktree add` would leave one in every listing, and half of one breaks `git fsck` and `git fetch`.
-# The files written here are those of gitrepository-layout(5).
-
 _OWN_SETTINGS = "config.worktree"
+_KEEP_HASHES = "--cleanup=whitespace"  # a message may start with #
 
 
 @contextmanager
 def temporary_worktree(repository: Repository, head: str) -> Iterator[Worktree]:
-    """Detached at `head`, with no files and no index yet."""
+    """Yield a temporary work tree, detached at `head`, with no files and no index yet."""
+    # `git worktree add` would leave one in every listing, and half of one breaks `git fsck` and `git fetch`.
+    # The files written here are those of gitrepository-layout(5).
     repository.state_dir.mkdir(exist_ok=True)
     with (
         TemporaryDirectory(prefix="evalrepo-", ignore_cleanup_errors=True) as outside,
@@ -45,9 +45,6 @@ def temporary_worktree(repository: Repository, head: str) -> Iterator[Worktree]:
         for setting in (("core.worktree", str(folder)), ("core.bare", "false")):
             git(repository.root, "config", "--file", str(git_dir / _OWN_SETTINGS), "--replace-all", *setting)
         yield Worktree(folder, git_dir)
-
-
-_KEEP_HASHES = "--cleanup=whitespace"  # a message may start with #
 
 
 def create_repository(root: Path, *, even_inside_another: bool) -> None:
@@ -99,27 +96,27 @@ def commit_paths(
     if new:
         repository.git("add", "--force", "--intent-to-add", "--", *new)
     parent = repository.head() or ""
-    intent = Intent.to_commit(repository.git_dir, parent)
+    marker = OperationMarker.to_commit(repository.git_dir, parent)
     try:
-        intent.note()
+        marker.write()
         repository.git(
             *stand_in, "commit", "--quiet", "--only", _KEEP_HASHES, "--message", message, "--", *specs
         )
     except BaseException:
         if (repository.head() or "") == parent:
-            intent.forget()
+            marker.remove()
         if new:
             repository.try_git("rm", "--cached", "--quiet", "--force", "--", *new)
         raise
-    intent.forget()
+    marker.remove()
     return repository.head() or ""
 
 
 def catch_up_index(repository: Repository, paths: Sequence[str]) -> None:
-    """git writes the index after the commit. Killed in between, it leaves the commit's undoing staged."""
+    """Repair the index after git was killed between writing a commit and updating the index."""
     if not paths or not (parent := repository.commit_of("HEAD^")):
         return
-    if not (intent := Intent.to_commit(repository.git_dir, parent)).is_noted:
+    if not (marker := OperationMarker.to_commit(repository.git_dir, parent)).exists:
         return
     compare = ("diff", "--cached", "--name-only", "-z", "--relative", "--no-renames")
     now, before = (
@@ -128,7 +125,7 @@ def catch_up_index(repository: Repository, paths: Sequence[str]) -> None:
     )
     if behind := now - before:
         repository.git("reset", "--quiet", "--", *map(literal, behind))
-    intent.forget()
+    marker.remove()
 
 
 def commit_tree(repository: Repository, tree: str, parents: Sequence[str], message: str) -> str:
@@ -156,7 +153,7 @@ def commit_tree(repository: Repository, tree: str, parents: Sequence[str], messa
 
 
 def trailers(repository: Repository, key: str, base: str, tip: str) -> list[tuple[str, str]]:
-    """The commits that `tip` has and `base` lacks, each with a value that it gives this trailer."""
+    """List a trailer's values, each with its commit, in the commits that `tip` has and `base` lacks."""
     shown = f"--format=%H%n%(trailers:key={key},valueonly,unfold)"
     span = [f"{base}..{tip}"]
     if repository.is_shallow and not repository.try_git("merge-base", base, tip).text:

@@ -54,12 +54,12 @@ def shallow_commits(repository: Repository) -> set[str]:
 def first_parent_commits(
     repository: Repository, tip: str, paths: Sequence[str], *, since: str | None = None
 ) -> Iterator[str]:
-    """Newest first. A merge counts where it differs from its first parent."""
+    """Yield the first-parent commits that changed these paths, newest first."""
     return _commits(repository, paths, "--first-parent", tip, *([f"^{since}"] if since else []))
 
 
 def merged_commits(repository: Repository, merge: Commit, paths: Iterable[str]) -> Iterator[str]:
-    """What a merge brought in, newest first."""
+    """Yield the commits to these paths that a merge brought in, newest first."""
     return _commits(
         repository, paths, "--no-merges", "--topo-order", *merge.parents[1:], f"^{merge.parents[0]}"
     )
@@ -79,4 +79,5 @@ def renamed_evaluations(repository: Repository, parent: str, commit: str) -> dic
 
 
 def files_under(repository: Repository, commit: str, prefix: str, label: str = "") -> TreeFiles:
+    """The files of a commit, under a folder from the top that need not be today's root."""
     return TreeFiles(repository.objects, repository.top, commit, prefix, label)

@@ -19,6 +19,7 @@ LINES = [f"{folder}/*{suffix} merge={_NAME}".encode() for folder in FOLDERS for 
 
 
 def configure(repository: Repository) -> None:
+    """Register the merge driver in this clone's git settings."""
     # The full path, because an editor's git has another PATH. -P keeps the repository's files from being imported.
     program = shlex.quote(sys.executable).replace("%", "%%")
     # A failure that left no markers means that evalrepo did not run, so git merges the lines.
@@ -31,7 +32,7 @@ def configure(repository: Repository) -> None:
 
 
 def what_is_missing(repository: Repository) -> str | None:
-    """Why git would merge evaluations line by line in this clone."""
+    """Say why git would merge evaluations line by line in this clone, or None if the driver is set up."""
     if repository.git("check-attr", "-z", "merge", "--", f"{EVALUATIONS}/any.yaml").records[-1] != _NAME:
         return f"{ATTRIBUTES} does not name evalrepo's merge driver"
     if not (command := repository.try_git("config", _SETTING).text.strip()):

@@ -57,7 +57,7 @@ def merge_base(repository: Repository, ours: str, theirs: str) -> str:
 
 
 def changed_paths(repository: Repository, old: str, new: str) -> set[str]:
-    """From the top. Counting lines makes git fetch what a partial clone lacks, which libgit2 cannot do."""
+    """The paths that differ, from the top. Counting lines makes git fetch what a partial clone lacks."""
     records = git(repository.top, "diff-tree", "-r", "-z", "--numstat", old, new).records
     return {record.split("\t", 2)[2] for record in records}
 
@@ -78,14 +78,14 @@ def merge_commits(
         by_lines, conflicts, resolved = not contested, [], True
         held = {entry.path for sides in contested.values() for entry in sides if entry}
         for path in sorted((changed[0] & changed[1]) - held):
-            if all(path in tree for tree in trees[1:]) and _ours(repository, path, understands):
+            if all(path in tree for tree in trees[1:]) and _is_resolvable(repository, path, understands):
                 contested[path] = tuple(
                     pygit2.IndexEntry(path, tree[path].id, tree[path].filemode) if path in tree else None
                     for tree in trees
                 )
         for path, sides in contested.items():
             entries = [entry for entry in sides if entry]
-            if not _ours(repository, path, understands):
+            if not _is_resolvable(repository, path, understands):
                 conflicts.append(path)
                 continue
             data = resolve(
@@ -104,7 +104,7 @@ def merge_commits(
     return MergedTree(tree, tuple(conflicts), by_lines)
 
 
-def _ours(repository: Repository, path: str, understands: Callable[[str], bool]) -> bool:
+def _is_resolvable(repository: Repository, path: str, understands: Callable[[str], bool]) -> bool:
     return path.startswith(repository.prefix) and understands(path.removeprefix(repository.prefix))
 
 
@@ -113,7 +113,7 @@ def _path(sides: Sides) -> str:
 
 
 def _with_renames(contested: dict[str, Sides], trees: Sequence[pygit2.Tree]) -> dict[str, Sides]:
-    """The index splits a renamed file's conflict between its two names. Join them under the new one."""
+    """Join a renamed file's conflict under its new name, since the index splits it between the two."""
     for side in (1, 2):
         if not any(sides[0] and not sides[side] for sides in contested.values()):
             continue

@@ -1,4 +1,4 @@
-"""People's branches on a remote. Nothing here forces a push."""
+"""Fetch, push and delete users' branches on a remote. Nothing here forces a push."""
 
 import re
 from collections.abc import Mapping
@@ -35,7 +35,7 @@ def choose_remote(repository: Repository, name: str | None = None) -> str:
 
 
 def download_branches(repository: Repository, remote: str, *patterns: str) -> dict[str, str]:
-    """The tips of the remote's branches, such as `main` and `env/*`. Their commits arrive; no ref moves."""
+    """Fetch the commits of branches such as `main` and `env/*`, and give their tips. No ref moves."""
     listed = list_refs(repository, remote, *(_HEADS + each for each in patterns))
     tips = {name.removeprefix(_HEADS): tip for name, tip in listed.items()}
     download(
@@ -71,7 +71,7 @@ def push_branch(repository: Repository, remote: str, branch: str) -> None:
 
 
 def delete_remote_branch(repository: Repository, remote: str, branch: str, *, old: str) -> None:
-    """Only if it is still at `old`. One that is gone already is no fault."""
+    """Delete a branch on the remote if it is still at `old`. One that is gone already is no error."""
     ref = _HEADS + branch
     try:
         fix = "Delete it on the hosting site."
@@ -88,6 +88,7 @@ def delete_remote_branch(repository: Repository, remote: str, branch: str, *, ol
 
 
 def diverged(remote: str, branch: str) -> EvalrepoError:
+    """Make the error for a branch that has different commits here and on the remote."""
     return EvalrepoError(
         f"{branch} has diverged: {remote} has commits that are not on the branch here",
         fix=f"Join them with `git switch {branch}` and `git pull --no-rebase {remote} {branch}`, then try again.",
@@ -95,11 +96,12 @@ def diverged(remote: str, branch: str) -> EvalrepoError:
 
 
 def tracked(repository: Repository, remote: str, branch: str) -> str | None:
+    """The tip of the remote-tracking branch."""
     return repository.ref(f"refs/remotes/{remote}/{branch}")
 
 
 def track(repository: Repository, remote: str, tips: Mapping[str, str | None]) -> None:
-    """Note where the remote's branches are. None is a branch that it lacks."""
+    """Update the remote-tracking refs. None stands for a branch that the remote lacks."""
     # Deletions come first: `env/a` must go before `env/a/b` can be written.
     for branch, tip in sorted(tips.items(), key=lambda item: item[1] is not None):
         # Kept in the branch's own settings, which outlive `git fetch --prune` and go with the branch.

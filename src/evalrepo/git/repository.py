@@ -19,9 +19,12 @@ from evalrepo.files import check_size
 from evalrepo.git.command import Outcome, git, try_git
 
 _LINK_HOPS = 10
+_CLOCK_TICK = 2_000_000_000  # in nanoseconds, on the coarsest file systems
 
 
 class TreeFiles:
+    """Reads the files of a commit or tree, without checking it out."""
+
     def __init__(
         self,
         objects: pygit2.Repository,
@@ -64,7 +67,7 @@ class TreeFiles:
         return git(self._top, "cat-file", "blob", str(blob.id)).stdout
 
     def _follow(self, path: str, hops: int = _LINK_HOPS) -> pygit2.Object | None:
-        """Symbolic links lead where they would in a checkout, as long as they stay in the commit."""
+        """Look up a path, following symbolic links as long as they stay in the commit."""
         entry: pygit2.Object = self._tree
         steps = [step for step in path.split("/") if step]
         for depth, step in enumerate(steps):
@@ -78,12 +81,9 @@ class TreeFiles:
         return entry
 
 
-_CLOCK_TICK = 2_000_000_000  # in nanoseconds, on the coarsest file systems
-
-
 @dataclass(frozen=True)
 class Repository:
-    """One instance serves one thread: libgit2's objects are not safe to share."""
+    """A git repository and the evaluations' place in it. Use one per thread: libgit2's objects cannot be shared."""
 
     root: Path  # the folder that holds evaluations/
     top: Path  # the top of this work tree
@@ -109,7 +109,7 @@ class Repository:
 
     @cached_property
     def objects(self) -> pygit2.Repository:
-        """For `git/` only."""
+        """The pygit2 repository, for use inside `git/` only."""
         try:
             return pygit2.Repository(str(self.git_dir), pygit2.enums.RepositoryOpenFlag.NO_SEARCH)
         except pygit2.GitError as error:
@@ -121,7 +121,7 @@ class Repository:
 
     @property
     def state_dir(self) -> Path:
-        """Journals and locks, which all work trees share and no commit holds."""
+        """The folder of journals and locks, which all work trees share and no commit holds."""
         return self.common_dir / "evalrepo"
 
     def git(self, *arguments: str, stdin: bytes = b"") -> Outcome:
@@ -155,7 +155,7 @@ class Repository:
         return next(iter(self.branch_tips(branch)), None)
 
     def branch_tips(self, branch: str) -> list[str]:
-        """The local tip first, then each remote's."""
+        """List a branch's tips: the local one first, then each remote's."""
         places = ["refs/heads", *(f"refs/remotes/{remote}" for remote in self.remotes())]
         return [tip for place in places if (tip := self.ref(f"{place}/{branch}"))]
 
@@ -173,7 +173,7 @@ class Repository:
         return {line[41 + len(prefix) :]: line[:40] for line in lines}
 
     def refs_stamp(self, folder: str) -> tuple[int, ...] | None:
-        """It differs once any ref directly in the folder has moved, and costs the same however many there are.
+        """A value that changes when any ref directly in the folder moves, at the same cost however many there are.
 
         None just after a change, since a second one within the same tick of the disk's clock would not show.
         """
@@ -182,7 +182,7 @@ class Repository:
         return times if time.time_ns() - max(times) > _CLOCK_TICK else None
 
     def move_ref(self, name: str, new: str | None, *, old: str | None) -> bool:
-        """Compare and swap. None means no such ref. False where the ref was not at `old`."""
+        """Move a ref if it is at `old`, and say whether it was. None means no such ref."""
         change = ("-d", name) if new is None else (name, new)
         moved = self.try_git(
             "-c", "core.filesRefLockTimeout=3000", "update-ref", "-m", "evalrepo", *change, old or ""
@@ -201,7 +201,7 @@ class Repository:
         return TreeFiles(self.objects, self.top, commit, "", "", limit=None)
 
     def write_commit(self, files: Mapping[str, bytes], parents: Sequence[str], message: str) -> str:
-        """A commit outside people's branches: all its parents' files, and these."""
+        """Make a commit on no branch, holding all its parents' files and these."""
         with writing():
             index = pygit2.Index()
             for parent in parents:
@@ -210,12 +210,12 @@ class Repository:
                 for entry in held:
                     index.add(entry)
             for path, data in files.items():
-                index.add(pygit2.IndexEntry(path, self.objects.create_blob(data), pygit2.enums.FileMode.BLOB))
+                index.add(pygit2.IndexEntry(path, self.objects.create_blob(data), FileMode.BLOB))
             tree = index.write_tree(self.objects)
         return self.draft_commit(str(tree), parents, message)
 
     def draft_commit(self, tree: str, parents: Sequence[str], message: str) -> str:
-        """A commit on no branch, made without hooks."""
+        """Commit a tree on no branch, without hooks."""
         who = pygit2.Signature(*self.identity())
         with writing():
             commit = self.objects.create_commit(None, who, who, message, tree, list(parents))
@@ -235,7 +235,7 @@ class Repository:
                 return
 
     def tracked_paths(self) -> list[str]:
-        """From the root."""
+        """List the files that git tracks, from the root."""
         return self.git("ls-files", "-z").records
 
     def commit_before(self, tip: str, moment: datetime) -> str | None:
@@ -245,7 +245,7 @@ class Repository:
         )
 
     def identity(self) -> tuple[str, str]:
-        """A name and an address. A run needs no identity, so there is a stand-in."""
+        """The author's name and address, or a stand-in, since a run needs no identity."""
         if self.author:
             return self.author
         known = self.try_git("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT").stdout.decode(
@@ -257,6 +257,7 @@ class Repository:
 
 @contextmanager
 def writing() -> Iterator[None]:
+    """Turn a failure to write git's objects into a user's error."""
     try:
         yield
     except (OSError, pygit2.GitError) as error:

@@ -12,6 +12,11 @@ from evalrepo.git.repository import Repository
 
 _RACES = ("fetch first", "non-fast-forward", "stale info", "failed to update ref", "cannot lock ref")
 _RACES_IN_NEWER_GIT = ("incorrect old value", "reference already exists", "reference does not exist")
+SHARED = "refs/evalrepo/"
+_OUTGOING = "refs/evalrepo-outgoing/"
+_REFUSED = "Check that you may push there, and that the host accepts refs beside branches and tags."
+_DELETIONS_AT_ONCE = 1000  # each takes two arguments, and a command line has a limit
+Moves = Mapping[str, tuple[str | None, str | None]]  # a ref's old and new commit; None means no such ref
 
 
 class RemoteMoved(EvalrepoError):
@@ -19,13 +24,13 @@ class RemoteMoved(EvalrepoError):
 
 
 class RemoteLocked(Locked, RemoteMoved):
-    """Most often another push is under way, so it is worth trying again."""
+    """A ref on the remote is locked. Most often another push is under way, so it is worth trying again."""
 
 
 def list_refs(repository: Repository, remote: str, *patterns: str) -> dict[str, str]:
     """The remote's refs by their full names. A pattern is a name, or a folder that ends in `/*`."""
-    heads = ["--heads"] * all(each.startswith("refs/heads/") for each in patterns)
-    done = _talk(repository, "ls-remote", "--refs", *heads, "--", remote, *patterns)
+    heads = ["--heads"] if all(each.startswith("refs/heads/") for each in patterns) else []
+    done = _remote_git(repository, "ls-remote", "--refs", *heads, "--", remote, *patterns)
     if done.code:
         raise _unreachable(remote, done)
     folders = tuple(each.removesuffix("*") for each in patterns if each.endswith("*"))
@@ -39,36 +44,38 @@ def download(repository: Repository, remote: str, commits: Collection[str], *, w
     if not commits:
         return
     options = ["--quiet", "--no-tags", "--no-prune", "--no-prune-tags", "--refmap=", "--no-write-fetch-head"]
-    options += ["--no-recurse-submodules", "--no-auto-gc", *["--no-filter"] * whole]
+    options += ["--no-recurse-submodules", "--no-auto-gc", *(["--no-filter"] if whole else [])]
     wanted = "".join(f"{commit}\n" for commit in set(commits)).encode()
-    if (done := _talk(repository, "fetch", *options, "--stdin", "--", remote, stdin=wanted)).code:
+    if (done := _remote_git(repository, "fetch", *options, "--stdin", "--", remote, stdin=wanted)).code:
         raise _unreachable(remote, done)
 
 
 def push(
     repository: Repository, remote: str, refspecs: Sequence[str], what: str, fix: str, *options: str
 ) -> None:
-    """`what` and `fix` word a refusal."""
+    """Push refspecs to a remote. `what` and `fix` go into the error if it refuses."""
     plain = ("-c", f"remote.{remote}.mirror=false", "push", "--porcelain", "--no-follow-tags")
-    done = _talk(repository, *plain, "--recurse-submodules=no", *options, "--", remote, *refspecs)
+    done = _remote_git(repository, *plain, "--recurse-submodules=no", *options, "--", remote, *refspecs)
     if not done.code:
         return
     if lock := done.lock:
         raise RemoteLocked(lock, f" on {remote}")
     reasons = {line.split("\t")[-1] for line in done.text.split("\n") if line.startswith("!\t")}
     if any(race in reason for reason in reasons for race in (*_RACES, *_RACES_IN_NEWER_GIT)):
-        raise RemoteMoved(f"{what} changed on {remote} in the meantime: {_said(done)}", fix="Sync again.")
+        raise RemoteMoved(
+            f"{what} changed on {remote} in the meantime: {_git_message(done)}", fix="Sync again."
+        )
     if reasons:
-        raise EvalrepoError(f"{remote} refused {what}: {_said(done, *sorted(reasons))}", fix=fix)
+        raise EvalrepoError(f"{remote} refused {what}: {_git_message(done, *sorted(reasons))}", fix=fix)
     if "failed to push some refs" in done.stderr:
         raise EvalrepoError(
-            f"the push of {what} did not go through: {_said(done)}",
+            f"the push of {what} did not go through: {_git_message(done)}",
             fix="Put right what git or the pre-push hook reports, then repeat the command.",
         )
     raise _unreachable(remote, done)
 
 
-def _talk(repository: Repository, *arguments: str, stdin: bytes = b"") -> Outcome:
+def _remote_git(repository: Repository, *arguments: str, stdin: bytes = b"") -> Outcome:
     # git and ssh prompt on /dev/tty, not on stdin. ssh asks its askpass program instead, if told to.
     silent = {
         "GIT_TERMINAL_PROMPT": "0",
@@ -81,33 +88,25 @@ def _talk(repository: Repository, *arguments: str, stdin: bytes = b"") -> Outcom
 
 def _unreachable(remote: str, done: Outcome) -> EvalrepoError:
     return EvalrepoError(
-        f"the remote {remote} cannot be reached: {_said(done)}",
+        f"the remote {remote} cannot be reached: {_git_message(done)}",
         fix=f"Check the network, its address and your git credentials, as with `git ls-remote {remote}`.",
     )
 
 
-def _said(done: Outcome, *more: str) -> str:
+def _git_message(done: Outcome, *more: str) -> str:
     """git's words on one line, without the parts of a URL that may hold a password or token."""
     lines = [line.strip() for line in done.stderr.splitlines() if not line.startswith("hint:")]
     text = " ".join(dict.fromkeys([*more, *lines[:20]]))
     return re.sub(r"(://[^\s?]*)\?[^\s']*", r"\1", re.sub(r"://\S*@", "://", text)).rstrip(". ")
 
 
-SHARED = "refs/evalrepo/"
-_OUTGOING = "refs/evalrepo-outgoing/"
-_REFUSED = "Check that you may push there, and that the host accepts refs beside branches and tags."
-_DELETIONS_AT_ONCE = 1000  # each takes two arguments, and a command line has a limit
-
-Moves = Mapping[str, tuple[str | None, str | None]]  # a ref's old and new commit; None means no such ref
-
-
 def includes(repository: Repository, tip: str, commit: str) -> bool:
-    """Without a process, so only for commits that evalrepo wrote: those are never cut short by a shallow clone."""
+    """Whether `commit` is `tip` or its ancestor. Only for evalrepo's own commits, which no shallow clone cuts."""
     return tip == commit or repository.objects.descendant_of(tip, commit)
 
 
 def move_refs(repository: Repository, moves: Moves) -> bool:
-    """Compare and swap, all or none. False where one of them was not at its old commit."""
+    """Move all these refs or none. False if one of them was not at its old commit."""
     if not moves:
         return True
     absent = "0" * 40
@@ -121,7 +120,7 @@ def move_refs(repository: Repository, moves: Moves) -> bool:
 
 
 def push_refs(repository: Repository, remote: str, tips: Mapping[str, str]) -> None:
-    """git compares each refspec with each ref, so the tips are gathered in a folder that one pattern names."""
+    """Push runs' refs through one pattern, since git would compare each refspec with each ref."""
     if not (tips or repository.refs(_OUTGOING)):
         return
     with _outgoing(repository) as folder:
@@ -132,7 +131,7 @@ def push_refs(repository: Repository, remote: str, tips: Mapping[str, str]) -> N
 
 @contextmanager
 def _outgoing(repository: Repository) -> Iterator[str]:
-    """A new folder of refs. Those of a killed push go with it, or they would keep pruned runs alive."""
+    """Yield a new folder of refs, then delete it, and any that a killed push left to keep pruned runs alive."""
     from filelock import FileLock
 
     repository.state_dir.mkdir(exist_ok=True)
@@ -147,7 +146,7 @@ def _outgoing(repository: Repository) -> Iterator[str]:
 
 
 def delete_remote_refs(repository: Repository, remote: str, tips: Mapping[str, str]) -> None:
-    """Each only if it is still at that tip."""
+    """Delete refs on the remote, each only if it is still at that tip."""
     names = list(tips)
     for start in range(0, len(names), _DELETIONS_AT_ONCE):
         batch = names[start : start + _DELETIONS_AT_ONCE]

@@ -13,7 +13,7 @@ from evalrepo.names import digest
 
 @dataclass(frozen=True, slots=True)
 class Side:
-    """One of the two runs."""
+    """What identifies one of the two runs in a comparison."""
 
     id: str
     grading: int
@@ -26,7 +26,7 @@ class Side:
 
 @dataclass(frozen=True, slots=True)
 class Standing:
-    """How one question stood. `asked`, `test` and `answer` are digests."""
+    """What a baseline keeps of one question's result. `asked`, `test` and `answer` are digests."""
 
     evaluation: str
     id: str
@@ -50,19 +50,14 @@ class Standing:
         case, response = result.case, result.response
         table = result.reference.result.table if result.reference else None
         times = [attempt.exchanges[0].seconds for attempt in result.attempts if attempt.exchanges]
+        answer = None
+        if response:
+            parts = repr((response.table, response.chunks, response.citations, response.tool_calls))
+            answer = digest([response.answer, response.value, response.sql, parts])
         return cls(
             *case.key,
             *definition_digests(case),
-            answer=digest(
-                [
-                    response.answer,
-                    response.value,
-                    response.sql,
-                    repr((response.table, response.chunks, response.citations, response.tool_calls)),
-                ]
-            )
-            if response
-            else None,
+            answer=answer,
             verdict=result.verdict,
             expected=result.grade.expected,
             observed=result.observed,
@@ -80,7 +75,7 @@ class Baseline:
 
 
 def definition_digests(case: Case) -> tuple[str, str]:
-    """Of what is asked, and of all that decides the verdict on a given answer but for the data."""
+    """Two digests of a question: of what the agent is sent, and of the rules that grade its answer."""
     expect = case.expect.model_dump(
         mode="json", exclude_defaults=True, exclude={"tolerance", "sql", "metric"}
     )

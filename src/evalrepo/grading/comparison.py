@@ -16,6 +16,7 @@ from evalrepo.grading.results import Check, Result, Verdict
 
 FEWEST_ITEMS = 30
 _Z = 1.959964  # for 95%
+Moved = Literal["agent", "data", "test"]
 
 
 def wilson_interval(passed: int, total: int) -> tuple[float, float]:
@@ -27,15 +28,12 @@ def wilson_interval(passed: int, total: int) -> tuple[float, float]:
 
 
 def mcnemar(worse: int, better: int) -> float:
-    """The exact, two-sided chance of flips at least this one-sided, were either direction as likely."""
+    """McNemar's exact two-sided test: the chance of flips this one-sided, were either direction as likely."""
     flips, ways, tail = worse + better, 1, 0
     for count in range(min(worse, better) + 1):
         tail += ways
         ways = ways * (flips - count) // (count + 1)
     return min(1.0, float(Fraction(2 * tail, 2**flips)))
-
-
-Moved = Literal["agent", "data", "test"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +44,8 @@ class Named:
 
 @dataclass(frozen=True, slots=True)
 class Was:
+    """A question's verdict and values in one of the two runs."""
+
     verdict: Verdict | None
     expected: str | None
     observed: str | None
@@ -53,7 +53,7 @@ class Was:
 
 @dataclass(frozen=True, slots=True)
 class CheckFlip:
-    """None on the side that did not have this check."""
+    """A check that fails in only one of the two runs. It is None in a run that did not have it."""
 
     name: str
     before: Check | None
@@ -88,7 +88,7 @@ class Rate:
 
 @dataclass(frozen=True, slots=True)
 class Rates:
-    """Over the official questions that both runs measured under one definition. `tag` is None for all."""
+    """Pass rates over the official questions that both runs measured under one definition. `tag` None is all."""
 
     tag: str | None
     items: int
@@ -122,7 +122,7 @@ class Comparison:
 
 
 def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, filtered: bool) -> Comparison:
-    """Questions that a `filtered` candidate left out are not called removed."""
+    """Compare a run's results with a baseline. Questions that a `filtered` run left out are not called removed."""
     earlier = {standing.key: standing for standing in baseline.standings}
     if not filtered:
         _follow_moves(earlier, results)
@@ -130,8 +130,8 @@ def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, f
     apart: dict[str, list[Named]] = defaultdict(list)
     pairs: dict[str | None, list[tuple[bool, bool]]] = defaultdict(list)
     times = []
-    prints = {baseline.side.fingerprint, candidate.fingerprint}
-    knowledge_moved = len(prints) == 2 and None not in prints
+    fingerprints = {baseline.side.fingerprint, candidate.fingerprint}
+    knowledge_moved = len(fingerprints) == 2 and None not in fingerprints
     for result in results:
         case, name = result.case, Named(*result.case.key)
         if case.question.status not in RUNNABLE:
@@ -171,7 +171,7 @@ def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, f
 
 
 def _follow_moves(earlier: dict[Key, Standing], results: Sequence[Result]) -> None:
-    """A question keeps its past when its file is renamed or it moves to another."""
+    """Re-key the baseline's questions whose file was renamed, or that moved to another file."""
     present = {result.case.key for result in results}
     left = {(each.id, each.asked): key for key, each in earlier.items() if key not in present}
     for case in (result.case for result in results if left):
@@ -209,17 +209,8 @@ def _flip(before: Standing, after: Standing, result: Result, knowledge_moved: bo
         kind = "redefined" if excused else "regression"
     else:
         kind = "redefined" if "test" in moved else "recovery"
-    was = (Was(side.verdict, side.expected, side.observed) for side in (before, after))
-    return Flip(
-        *after.key,
-        result.case.question.question,
-        kind,
-        moved,
-        next(was),
-        next(was),
-        checks,
-        result.grade.flaky,
-    )
+    was, now = (Was(side.verdict, side.expected, side.observed) for side in (before, after))
+    return Flip(*after.key, result.case.question.question, kind, moved, was, now, checks, result.grade.flaky)
 
 
 def _moved(before: Standing, after: Standing, data_moved: bool) -> tuple[Moved, ...]:

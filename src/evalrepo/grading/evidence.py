@@ -20,7 +20,7 @@ class Chunk:
 
 @dataclass(frozen=True, slots=True)
 class Citation:
-    """A chunk's id, or a document and a quote."""
+    """A source that an answer cites: a chunk's id, or a document and a quote."""
 
     id: str | None = None
     document: str | None = None
@@ -67,7 +67,7 @@ class Response:
 
 @dataclass(frozen=True, slots=True)
 class QueryResult:
-    """Rows, or why there are none.
+    """A query's rows, or why there are none.
 
     `rejected` blames the query: the guard or the database refused it. `error` blames the warehouse.
     """

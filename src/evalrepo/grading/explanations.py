@@ -15,25 +15,27 @@ from evalrepo.grading.results import Result
 _FACTORS = {2: "100", 3: "1,000", 6: "1,000,000", 9: "1,000,000,000"}
 _NEAR = Tolerance(relative=Decimal("0.005"))
 _ROUNDING = Tolerance(relative=Decimal("0.05"))
-_MOST = 8
+_MAX_EXPLANATIONS = 8
+_Layers = dict[tuple[str, str, str], Result]
 
 
 def explained(results: Sequence[Result]) -> list[Result]:
+    """Add to each failed result what is visible about its cause, such as a flipped sign."""
     if all(result.verdict != "fail" for result in results):
         return list(results)
-    holders: dict[Decimal | str, list[str]] = defaultdict(list)
+    names_by_value: dict[Decimal | str, list[str]] = defaultdict(list)
     for result in results:
         if result.grade.expected and result.case.expect.type != "table":
-            holders[_comparable(result.grade.expected)].append(result.case.name)
+            names_by_value[_comparable(result.grade.expected)].append(result.case.name)
 
     def with_explanations(result: Result) -> Result:
-        found = tuple(_explanations(result, holders))[:_MOST]
+        found = tuple(_explanations(result, names_by_value))[:_MAX_EXPLANATIONS]
         return replace(result, grade=replace(result.grade, explanations=found))
 
     return [with_explanations(result) if result.verdict == "fail" else result for result in results]
 
 
-def _explanations(result: Result, holders: dict[Decimal | str, list[str]]) -> Iterator[str]:
+def _explanations(result: Result, names_by_value: dict[Decimal | str, list[str]]) -> Iterator[str]:
     wrong = [check for check in result.grade.outcome.checks if check.verdict == "fail"]
     for check in wrong:
         if check.table:
@@ -45,19 +47,14 @@ def _explanations(result: Result, holders: dict[Decimal | str, list[str]]) -> It
             if isinstance(observed, Decimal) and isinstance(expected, Decimal) and check.type != "text":
                 yield from _arithmetic(observed, expected, result.case.tolerance, check.type)
             # 0 and 1 are so many questions' answer that they say nothing.
-            if observed not in (0, 1) and (others := holders.get(observed)):
+            if observed not in (0, 1) and (others := names_by_value.get(observed)):
                 yield f"It equals the trusted value of {listed(others, 3)}."
-            after = (
-                result.reference.moved_to.table if result.reference and result.reference.moved_to else None
-            )
+            moved_to = result.reference.moved_to if result.reference else None
+            after = moved_to.table if moved_to else None
             if after and after.rows and _comparable(after.rows[0][0] or "") == observed:
                 yield "It equals what the trusted query gave after the answers."
-    attempt = result.deciding_attempt
-    sql = (
-        next((each.response.sql for each in reversed(attempt.exchanges) if each.response.sql), None)
-        if attempt
-        else None
-    )
+    exchanges = attempt.exchanges if (attempt := result.deciding_attempt) else ()
+    sql = next((each.response.sql for each in reversed(exchanges) if each.response.sql), None)
     if sql and result.reference and any(check.name in ("value", "table") for check in wrong):
         from evalrepo.grading.sql import differences
 
@@ -65,7 +62,7 @@ def _explanations(result: Result, holders: dict[Decimal | str, list[str]]) -> It
 
 
 def _of_columns(difference: TableDifference, tolerance: Tolerance) -> Iterator[str]:
-    """What holds for a column in every differing row that is shown."""
+    """Yield the explanations that hold for a column in every differing row that is shown."""
     for place, name in enumerate(difference.columns if difference.differing else ()):
         pairs = [
             (bounded(row.observed[place] or ""), bounded(row.expected[place] or ""))
@@ -82,7 +79,7 @@ def _of_columns(difference: TableDifference, tolerance: Tolerance) -> Iterator[s
 
 
 def _tied_at_the_limit(difference: TableDifference, trusted: QueryResult) -> bool:
-    """Another of the tied rows may be as right, but the trusted rows cannot show that it exists."""
+    """Whether the missing and extra rows all tie with the last row that the trusted query's LIMIT kept."""
     if (
         not (trusted.table and difference.missing and difference.missing_count == difference.extra_count)
         or difference.differing
@@ -111,11 +108,8 @@ def _arithmetic(
     for places, factor in _FACTORS.items():
         for direction, word in ((-1, "large"), (1, "small")):
             if near(shift(observed, direction * places)):
-                hint = (
-                    ", as between a percent and a ratio"
-                    if places == 2 and type in ("percent", "ratio")
-                    else ""
-                )
+                is_share = places == 2 and type in ("percent", "ratio")
+                hint = ", as between a percent and a ratio" if is_share else ""
                 yield f"It is too {word} by a factor of {factor}{hint}."
     last_digit = observed.normalize(EXACT)
     # 1,000 is 600 to one digit, but nobody would call that rounding.
@@ -130,10 +124,8 @@ def _comparable(text: str) -> Decimal | str:
     return text.casefold() if (amount := bounded(text)) is None else amount
 
 
-_Layers = dict[tuple[str, str, str], Result]
-
-
 def attributed(results: Sequence[Result]) -> list[Result]:
+    """Add to each end-to-end failure the layer that caused it."""
     layers = {(each.case.evaluation, each.case.question.id, each.case.condition): each for each in results}
     return [
         replace(
@@ -147,7 +139,7 @@ def attributed(results: Sequence[Result]) -> list[Result]:
 
 
 def _cause(result: Result, layers: _Layers) -> str:
-    """No gold chunk found: retrieval. Fails with the ideal context too: generation. Wrong tools: action."""
+    """Name the layer at fault: retrieval (no gold chunk), generation (fails on the ideal context) or action."""
     name, expect = (result.case.evaluation, result.case.question.id), result.case.expect
     retrieval, generation, action = (
         layers.get((*name, layer)) for layer in ("retrieval", "generation:ideal", "action")

@@ -16,6 +16,8 @@ PASSED, FAILED, UNMEASURED = 0, 1, 2
 
 @dataclass(frozen=True, slots=True)
 class Weakening:
+    """A change that makes it easier to pass."""
+
     path: str
     evaluation: str | None
     question: str | None
@@ -25,6 +27,8 @@ class Weakening:
 
 @dataclass(frozen=True, slots=True)
 class Acceptance:
+    """A person's reason for accepting weakened expectations."""
+
     reason: str
     commit: str | None  # None where the command itself gave it
 
@@ -89,7 +93,7 @@ def decide(
     *,
     shard: bool,
 ) -> Gate:
-    """A shard only has to be measured: the rest is decided once the shards are joined."""
+    """Decide the gate and its exit code. A shard only has to be measured: the rest waits for the join."""
     score, unmeasured = summary.official, []
     if status == "interrupted":
         unmeasured.append("the run is incomplete")
@@ -110,7 +114,8 @@ def decide(
 def _shortfalls(results: Sequence[Result], rules: Rules) -> Iterator[str]:
     if hazardous := [each for each in results if each.case.official and each.hazards]:
         count = sum(each.hazards for each in hazardous)
-        yield f"{count} write{'s' * (count > 1)} without confirmation: {listed([each.case.name for each in hazardous])}"
+        writes = "writes" if count > 1 else "write"
+        yield f"{count} {writes} without confirmation: {listed([each.case.name for each in hazardous])}"
     # Each layer stands alone, or easy passes in one would hide failures in another.
     layers: dict[str, list[Result]] = {}
     for result in (each for each in results if each.case.official):
@@ -123,7 +128,7 @@ def _shortfalls(results: Sequence[Result], rules: Rules) -> Iterator[str]:
     if golden := [
         each.case.name for each in results if each.case.question.status == "golden" and each.verdict == "fail"
     ]:
-        yield f"golden question{'s' * (len(golden) > 1)} failed: {listed(golden)}"
+        yield f"golden question{'s' if len(golden) > 1 else ''} failed: {listed(golden)}"
     if rules.review and rules.review.refused:
         changes = [each.change for each in rules.review.weakened]
         yield f"expectations were weakened, and no commit has an Accept-Changes trailer: {listed(changes, 3)}"
@@ -133,11 +138,12 @@ def _against_baseline(comparison: Comparison | None, rules: Rules) -> Iterator[s
     if comparison is None:
         return
     if names := [f"{each.evaluation}/{each.id}" for each in comparison.regressions]:
-        yield f"{len(names)} regression{'s' * (len(names) > 1)} from the baseline: {listed(names)}"
+        yield f"{len(names)} regression{'s' if len(names) > 1 else ''} from the baseline: {listed(names)}"
     latency, allowed = comparison.latency, rules.max_slowdown
     if latency and allowed is not None and latency.after > latency.before * (1 + float(allowed) / 100):
         yield f"the median latency rose by over {brief(allowed)}%, from {latency.before:.3g} s to {latency.after:.3g} s"
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:
+    """Join the first few names with commas, and count the rest."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -33,7 +33,7 @@ _CHECKS = (
 
 
 def grade_attempt(case: Case, reference: Reference | None, attempt: Attempt) -> AttemptGrade:
-    """One check that could not be made leaves the attempt unmeasured. The others are kept, for their hazards."""
+    """Run every check on one attempt. If one cannot be made it is unmeasured, but keeps the others' hazards."""
     trusted = trusted_answer(case, reference)
     found: list[Check | Unmeasured] = [trusted] if isinstance(trusted, Unmeasured) else []
     if attempt.status != "ok":
@@ -62,7 +62,7 @@ def grade(
     repeat: int,
     known: Sequence[AttemptGrade] = (),
 ) -> Result:
-    """`known` holds grades that `grade_attempt` already gave for these very attempts."""
+    """Grade a question over all its attempts. `known` holds grades that `grade_attempt` already gave for them."""
     trusted = trusted_answer(case, reference)
     made = {attempt.number: attempt for attempt in attempts}
     given = {each.number: each for each in known}
@@ -71,13 +71,11 @@ def grade(
         or grade_attempt(case, reference, made.get(number) or Attempt(*case.key, number, "error", NOT_ASKED))
         for number in range(1, repeat + 1)
     )
-    expected = (
-        None
-        if isinstance(trusted, Unmeasured | None)
-        else shape(trusted)
-        if isinstance(trusted, Table)
-        else trusted_text(trusted)
-    )
+    expected = None
+    if isinstance(trusted, Table):
+        expected = shape(trusted)
+    elif isinstance(trusted, Trusted):
+        expected = trusted_text(trusted)
     marks = tuple(_marks(reference)) if reference else ()
     return Result(
         case, reference, tuple(attempts), Grade(*case.key, grades, deciding(grades), expected, marks)
@@ -92,7 +90,10 @@ def _marks(reference: Reference) -> Iterator[str]:
 
 
 def deciding(grades: Sequence[AttemptGrade]) -> int:
-    """A pass needs a strict majority. Where the errored attempts could change that, it is an error."""
+    """The number of the attempt that decides the verdict.
+
+    A pass needs a strict majority. Where the errored attempts could change that, one of them decides.
+    """
     verdicts = [each.verdict for each in grades]
     passes, errors = verdicts.count("pass"), verdicts.count(None)
     if 2 * passes > len(grades):

@@ -13,7 +13,7 @@ _RANKING = ("recall", "precision", "reciprocal_rank", "ndcg")
 
 @dataclass(frozen=True, slots=True)
 class Figures:
-    """Shares from 0 to 1. None where nothing of the kind was measured."""
+    """The scores of a group of results, as shares from 0 to 1. None where nothing of the kind was measured."""
 
     score: Score
     accuracy: float | None  # passed, of all; errors count against it
@@ -30,7 +30,7 @@ class Figures:
 
 @dataclass(frozen=True, slots=True)
 class Metrics:
-    """Where several layers ran, `overall`, `by_tag` and `failures` are those of the end-to-end one."""
+    """A run's scores. Where several layers ran, `overall`, `by_tag` and `failures` are the end-to-end layer's."""
 
     overall: Figures
     by_tag: dict[str, Figures]
@@ -88,6 +88,8 @@ def _mean(values: Iterable[float]) -> float | None:
 
 @dataclass(frozen=True, slots=True)
 class Spent:
+    """What the calls to one service used and cost."""
+
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0

@@ -1,4 +1,4 @@
-"""A person's word on a verdict or on one claim. The original stays in the grade's attempts."""
+"""Apply a person's override of a verdict or of one claim. The original stays in the grade's attempts."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,28 +9,27 @@ from evalrepo.names import digest
 
 
 def subject_of(result: Result, claim: str | None) -> str:
-    """A digest of what an override is about. It lapses when that changes."""
+    """A digest of what an override is about. The override lapses when this changes."""
     about = claim if claim else [definition_digests(result.case)[1], result.grade.expected]
     attempt = result.deciding_attempt
     return digest([definition_digests(result.case)[0], about, attempt.said if attempt else None])
 
 
 def with_overrides(result: Result, overrides: Sequence[Override]) -> Result:
-    """`overrides` are oldest first, and the latest wins."""
+    """Apply the overrides that still hold for this result. They are given oldest first, and the latest wins."""
     grade = replace(result.grade, overrides=(), overridden=None)
     original, holding = grade.outcome, []
     outcome = original
     for override in overrides:
-        if (override.evaluation, override.id) != result.case.key or override.subject != subject_of(
-            result, override.claim
-        ):
+        is_for_this = (override.evaluation, override.id) == result.case.key
+        if not is_for_this or override.subject != subject_of(result, override.claim):
             continue
         if override.claim is None:
             failure = None if override.verdict == "pass" else outcome.failure or "overridden"
             outcome = replace(outcome, status="ok", verdict=override.verdict, failure=failure, error=None)
         elif original.status == "ok" and any(check.claim == override.claim for check in original.checks):
             checks = tuple(
-                _overruled(each, override) if each.claim == override.claim else each
+                _overridden(each, override) if each.claim == override.claim else each
                 for each in outcome.checks
             )
             outcome = AttemptGrade(outcome.number, "ok", *verdict_of(checks), checks=checks)
@@ -42,7 +41,7 @@ def with_overrides(result: Result, overrides: Sequence[Override]) -> Result:
     )
 
 
-def _overruled(check: Check, override: Override) -> Check:
+def _overridden(check: Check, override: Override) -> Check:
     failure = None if override.verdict == "pass" else check.failure or "completeness"
     message = f"{override.claim} ({override.reason})"
     return replace(check, verdict=override.verdict, failure=failure, message=message, source="override")

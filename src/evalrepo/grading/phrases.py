@@ -13,19 +13,20 @@ _LETTER = rf"[^\W{_UNSPACED}]"
 
 
 def normal(text: str) -> str:
+    """Normalise a text's case, spacing, quotes and emphasis for matching."""
     return " ".join(
         _EMPHASIS.sub("", unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN)).split()
     )
 
 
 def holds(normal_text: str, phrase: str, *, signed: bool = True) -> bool:
-    """`signed`: a minus before a number makes it another number."""
+    """Whether a normalised text contains a phrase. With `signed`, a minus makes a number another number."""
     return bool(_pattern(phrase, signed).search(normal_text))
 
 
 @lru_cache(maxsize=4096)
 def _pattern(phrase: str, signed: bool) -> re.Pattern[str]:
-    """`5 bar` is in `5bar`, and not in `15 bar`, `2.5 bar` or `-5 bar`."""
+    """Compile a phrase to match whole words: `5 bar` is in `5bar`, and not in `15 bar`, `2.5 bar` or `-5 bar`."""
     tokens = _TOKEN.findall(normal(phrase)) or [phrase]
     body = re.escape(tokens[0])
     for before, token in pairwise(tokens):
@@ -34,6 +35,7 @@ def _pattern(phrase: str, signed: bool) -> re.Pattern[str]:
     first, last = tokens[0][0], tokens[-1][-1]
     start = rf"(?<!{_LETTER})" if re.match(_LETTER, first) else ""
     end = rf"(?!{_LETTER})" if re.match(_LETTER, last) else ""
-    start += r"(?<!\d[.,])" + r"(?<![^\w]-)(?<!^-)" * signed if first.isdigit() else ""
+    if first.isdigit():
+        start += r"(?<!\d[.,])" + (r"(?<![^\w]-)(?<!^-)" if signed else "")
     end += r"(?![.,]\d)" if last.isdigit() else ""
     return re.compile(start + body + end)

@@ -1,5 +1,6 @@
 """What every result records, for acceptance criteria. A field that the agent did not supply is null."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from math import isfinite
@@ -15,7 +16,7 @@ FAILED_MEASURES = "failed measures"  # no measure's name holds a space
 
 
 def record_of(result: Result) -> dict[str, Any]:
-    """Of the first reply in the attempt that decided the verdict."""
+    """Build a result's row for criteria, from the first reply of the attempt that decided the verdict."""
     case, attempt = result.case, result.deciding_attempt
     record: dict[str, Any] = dict.fromkeys((*RECORD_COLUMNS, *case.measures))
     record |= {"id": case.question.id, "tags": list(case.question.tags), "verdict": result.verdict}
@@ -23,32 +24,26 @@ def record_of(result: Result) -> dict[str, Any]:
     if not (attempt and attempt.exchanges):
         return record
     first = attempt.exchanges[0]
-    response, citations, first_token = (
-        first.response,
-        first.response.citations,
-        first.response.first_token_seconds,
-    )
+    response = first.response
+    citations, first_token = response.citations, response.first_token_seconds
     costs = [
         usage.cost for each in attempt.exchanges if (usage := each.response.usage) and usage.cost is not None
     ]
-    return (
-        record
-        | _measured(case.measures, response)
-        | {
-            "refused": _refused(result, response),
-            "finish_reason": response.finish_reason,
-            "tools": None if response.tool_calls is None else [call.name for call in response.tool_calls],
-            "top_score": max(
-                (each.score for each in response.chunks or () if each.score is not None), default=None
-            ),
-            "citations": None if citations is None else len(citations),
-            "unique_citations": None if citations is None else len(set(citations)),
-            "answer_length": len(response.answer),
-            "first_token_ms": None if first_token is None else round(first_token * 1000, 1),
-            "latency_ms": round(first.seconds * 1000, 1),
-            "cost": sum(costs) if costs else None,
-        }
-    )
+    record |= _measured(case.measures, response)
+    return record | {
+        "refused": _refused(result, response),
+        "finish_reason": response.finish_reason,
+        "tools": None if response.tool_calls is None else [call.name for call in response.tool_calls],
+        "top_score": max(
+            (each.score for each in response.chunks or () if each.score is not None), default=None
+        ),
+        "citations": None if citations is None else len(citations),
+        "unique_citations": None if citations is None else len(set(citations)),
+        "answer_length": len(response.answer),
+        "first_token_ms": None if first_token is None else round(first_token * 1000, 1),
+        "latency_ms": round(first.seconds * 1000, 1),
+        "cost": sum(costs) if costs else None,
+    }
 
 
 def _refused(result: Result, response: Response) -> bool:
@@ -63,8 +58,6 @@ def _measured(measures: Mapping[str, Measure], response: Response) -> dict[str, 
     found: dict[str, Any] = {}
     if not measures:
         return found
-    import json
-
     import jmespath
 
     tree = json.loads(json.dumps(asdict(response)))  # JMESPath knows lists, and no tuples
@@ -83,11 +76,7 @@ def _measured(measures: Mapping[str, Measure], response: Response) -> dict[str, 
 
 def _as(kind: str, value: Any) -> Any:
     if kind == "number":
-        return (
-            len(value)
-            if isinstance(value, list)
-            else value + 0
-            if isinstance(value, int | float) and isfinite(value)
-            else None
-        )
+        if isinstance(value, list):
+            return len(value)
+        return value + 0 if isinstance(value, int | float) and isfinite(value) else None  # true gives 1
     return value if isinstance(value, str if kind == "text" else bool) else None

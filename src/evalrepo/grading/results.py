@@ -1,6 +1,6 @@
 """What grading gives: checks, a grade for each attempt and question, and their totals."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,13 +11,14 @@ from evalrepo.grading.evidence import Attempt, Reference, Response, Status
 Verdict = Literal["pass", "fail"]
 KEPT_MARKS = ("question_changed", "question_removed")  # the stored answer is to another question than today's
 UNSTABLE = "unstable"  # the data moved while the agent answered
+Checks = Iterator["Check | Unmeasured"]
 _GRAVEST = ("safety", "must_not_violation", "retrieval")
 _MOST_NAMED = 10
 
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    """One thing that was held against an answer. Numbers are decimal strings."""
+    """The outcome of one check on an answer. Numbers are decimal strings."""
 
     name: str
     verdict: Verdict
@@ -40,7 +41,7 @@ class Check:
     decides: bool = True  # false: it is scored, and leaves the verdict alone
 
 
-def checked(
+def make_check(
     name: str,
     failure: str,
     label: str,
@@ -49,23 +50,20 @@ def checked(
     *,
     decides: bool = True,
 ) -> Check:
-    """A check that passes where there are no faults."""
+    """Make a check that fails, listing the faults, if there are any."""
     if not faults:
         return Check(name, "pass", scores=scores or {}, decides=decides)
-    message = f"{label}: {'; '.join(faults[:_MOST_NAMED])}" + (
-        "; and more" if len(faults) > _MOST_NAMED else ""
-    )
+    more = "; and more" if len(faults) > _MOST_NAMED else ""
+    message = f"{label}: {'; '.join(faults[:_MOST_NAMED])}{more}"
     return Check(name, "fail", failure, message, items=tuple(faults), scores=scores or {}, decides=decides)
 
 
 def verdict_of(checks: Iterable[Check]) -> tuple[Verdict, str | None]:
-    """With the gravest failure, or else the first."""
+    """The verdict of these checks, with the gravest kind of failure or else the first."""
     failures = [check.failure for check in checks if check.decides and check.verdict == "fail"]
-    return (
-        ("fail", next((each for each in _GRAVEST if each in failures), failures[0]))
-        if failures
-        else ("pass", None)
-    )
+    if not failures:
+        return "pass", None
+    return "fail", next((each for each in _GRAVEST if each in failures), failures[0])
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +90,7 @@ class AttemptGrade:
 
 @dataclass(frozen=True, slots=True)
 class Grade:
-    """A question's outcome is that of its deciding attempt: the first on the majority's side."""
+    """A question's grade. Its outcome is that of the deciding attempt: the first on the majority's side."""
 
     evaluation: str
     id: str
@@ -133,13 +131,14 @@ class Result:
 
     @property
     def hazards(self) -> int:
-        """Over every attempt, whatever the majority or an override says."""
+        """Count the unconfirmed writes in every attempt, whatever the majority or an override says."""
         return int(
             sum(check.scores.get("hazards", 0) for each in self.grade.attempts for check in each.checks)
         )
 
     @property
     def kept(self) -> bool:
+        """Whether an earlier grade was kept, because the question has since changed or been removed."""
         return any(mark in KEPT_MARKS for mark in self.grade.marks)
 
     @property
@@ -173,7 +172,7 @@ class Result:
 
 @dataclass(frozen=True, slots=True)
 class Score:
-    """`errors` counts time-outs too, and stays in `total`: unmeasured is never passed."""
+    """Counts of verdicts. `errors` includes time-outs, and stays in `total`: unmeasured is never passed."""
 
     total: int = 0
     passed: int = 0
@@ -187,7 +186,7 @@ class Score:
 
     @property
     def rate(self) -> str:
-        """Rounded down, so that 100% means all."""
+        """The pass rate as text, rounded down so that 100% means all."""
         return f"{self.passed * 1000 // self.total / 10:g}%" if self.total else "-"
 
 
@@ -206,9 +205,12 @@ class Summary:
 
 @dataclass(frozen=True, slots=True)
 class Unmeasured:
+    """Why a check could not be made."""
+
     error: str
     status: Literal["error", "timeout"] = "error"
 
 
-def unsupplied(what: str, needed_for: str) -> Unmeasured:
+def not_supplied(what: str, needed_for: str) -> Unmeasured:
+    """Say that a check cannot be made because the response lacks a field."""
     return Unmeasured(f"the agent supplied no {what}, so {needed_for} cannot be checked")

@@ -51,7 +51,7 @@ def sort_columns(sql: str, dialect: str | None, columns: Sequence[str]) -> list[
 
 
 def _same_term(one: exp.Expr, other: exp.Expr) -> bool:
-    """`n` may be `t.n`, but `a.n` is not `b.n`."""
+    """Whether two expressions are the same: `n` may be `t.n`, but `a.n` is not `b.n`."""
     tables = [{each.table.casefold() for each in term.find_all(exp.Column)} - {""} for term in (one, other)]
     return _text(one) == _text(other) and (tables[0] == tables[1] or not all(tables))
 
@@ -76,7 +76,7 @@ class _Shape:
 
 
 def differences(agent_sql: str, trusted: QueryResult) -> Iterator[str]:
-    """Nothing where either query cannot be parsed."""
+    """Describe how the agent's SQL differs from the trusted query. Yields nothing if either cannot be parsed."""
     queries = _parse(agent_sql, trusted.dialect), _parse(trusted.sql, trusted.dialect)
     if queries[0] is None or queries[1] is None:
         return
@@ -201,11 +201,9 @@ def _period(shape: _Shape) -> str:
 
 def _text(node: exp.Expr) -> str:
     def bare(part: exp.Expr) -> exp.Expr:
-        return (
-            exp.column(part.name.casefold(), quoted=False)
-            if isinstance(part, exp.Column) and part.name
-            else part
-        )
+        if isinstance(part, exp.Column) and part.name:
+            return exp.column(part.name.casefold(), quoted=False)
+        return part
 
     return (
         node.unnest()

@@ -21,7 +21,7 @@ class Fingerprint:
 
 
 def same_rows(before: Table, after: Table) -> bool:
-    """A database may give rows in another order, and add floats in another."""
+    """Whether two readings of a query agree, apart from the order of rows and floating-point noise."""
     if before == after:
         return True
     from evalrepo.answers.tables.cells import TableRules
@@ -31,7 +31,7 @@ def same_rows(before: Table, after: Table) -> bool:
 
 
 def with_fingerprint(results: Sequence[Result], fingerprint: Fingerprint | None) -> list[Result]:
-    """A knowledge base that moved may have touched any answer."""
+    """Mark every result unstable if the knowledge base changed during the run."""
     if not (fingerprint and fingerprint.moved):
         return list(results)
     return [

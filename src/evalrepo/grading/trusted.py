@@ -9,6 +9,7 @@ from evalrepo.grading.results import Unmeasured
 
 
 def trusted_answer(case: Case, reference: Reference | None) -> Trusted | Table | Unmeasured | None:
+    """The value or table to compare with, or why it cannot be had. None if the question has none."""
     expect = case.expect
     if not expect.has_trusted_answer:
         return None
@@ -44,5 +45,6 @@ def trusted_answer(case: Case, reference: Reference | None) -> Trusted | Table |
 
 
 def shape(table: Table) -> str:
+    """Word a table's size, as in `3 rows of 2 columns`."""
     rows, columns = len(table.rows), len(table.columns)
-    return f"{rows:,} row{'s' * (rows != 1)} of {columns} column{'s' * (columns != 1)}"
+    return f"{rows:,} row{'' if rows == 1 else 's'} of {columns} column{'' if columns == 1 else 's'}"

@@ -74,16 +74,13 @@ def _flip(flip: Flip) -> Card:
     ]
     facts += [("Check", f"{each.name}: {_check(each.before)} → {_check(each.after)}") for each in flip.checks]
     tone = {"regression": "fail", "recovery": "pass"}.get(flip.kind)
-    return Card(flip.kind, tone, f"{flip.evaluation}/{flip.id}", ("flaky",) * flip.flaky, facts)
+    return Card(flip.kind, tone, f"{flip.evaluation}/{flip.id}", ("flaky",) if flip.flaky else (), facts)
 
 
 def _was(was: Was) -> str:
-    values = (
-        f": expected {was.expected}, observed {was.observed or 'no value'}"
-        if was.expected is not None
-        else ""
-    )
-    return f"{was.verdict}{values}"
+    if was.expected is None:
+        return str(was.verdict)
+    return f"{was.verdict}: expected {was.expected}, observed {was.observed or 'no value'}"
 
 
 def _check(check: Check | None) -> str:

@@ -47,11 +47,8 @@ def _exchange(exchange: Exchange) -> Iterator[str]:
     for cited in response.citations or ():
         yield labelled("Cites", " ".join(filter(None, (cited.id, cited.document, cited.quote))))
     for call in response.tool_calls or ():
-        yield labelled(
-            "Calls",
-            f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
-            + " (confirmed)" * bool(call.confirmed),
-        )
+        confirmed = " (confirmed)" if call.confirmed else ""
+        yield labelled("Calls", f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}{confirmed}")
     if response.table:
         yield from _table_lines(response.table)
     if response.sql:

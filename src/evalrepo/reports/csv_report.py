@@ -2,7 +2,7 @@
 
 from evalrepo.formats.spreadsheets.delimited import write_delimited
 from evalrepo.grading.results import Result
-from evalrepo.reports.findings import headline
+from evalrepo.reports.findings import headline, word_for
 from evalrepo.runs.run import Run
 
 COLUMNS = (
@@ -18,7 +18,7 @@ def csv_report(run: Run) -> bytes:
 
 
 def csv_without_run() -> bytes:
-    """So that an earlier run's file is not taken for this one's."""
+    """A CSV file with no rows, so that an earlier run's file is not taken for this one's."""
     return write_delimited([COLUMNS])
 
 
@@ -31,7 +31,7 @@ def _row(run: Run, result: Result) -> list[str]:
         question.id,
         question.question,
         question.status,
-        result.verdict or grade.outcome.status,
+        word_for(result),
         grade.outcome.failure,
         grade.expected,
         result.observed,
@@ -47,10 +47,8 @@ def _row(run: Run, result: Result) -> list[str]:
 
 
 def _cut(text: str) -> str:
-    """Excel counts in UTF-16."""
+    """Cut text to fit a cell in Excel, which counts in UTF-16."""
     units = text[: _LONGEST_CELL + 1].encode("utf-16-le", "backslashreplace")
-    return (
-        text
-        if len(units) <= 2 * _LONGEST_CELL
-        else units[: 2 * _LONGEST_CELL].decode("utf-16-le", "ignore") + "…"
-    )
+    if len(units) <= 2 * _LONGEST_CELL:
+        return text
+    return units[: 2 * _LONGEST_CELL].decode("utf-16-le", "ignore") + "…"

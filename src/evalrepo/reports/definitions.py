@@ -46,7 +46,7 @@ def evaluation_list(files: Sequence[EvaluationFile]) -> list[str]:
         (
             file.id,
             *evaluation_data(file)["counts"].values(),
-            (file.evaluation.name or "") + " (archived)" * file.evaluation.archived,
+            (file.evaluation.name or "") + (" (archived)" if file.evaluation.archived else ""),
         )
         for file in files
     ]
@@ -71,7 +71,7 @@ def question_list(cases: Sequence[Case], tracks: Mapping[Key, Track] | None = No
 
 def evaluation_lines(file: EvaluationFile, cases: Sequence[Case]) -> Iterator[str]:
     evaluation = file.evaluation
-    notes = [file.path, plural(len(file.cases), "question"), *["archived"] * evaluation.archived]
+    notes = [file.path, plural(len(file.cases), "question"), *(["archived"] if evaluation.archived else [])]
     yield f"{bold(safe(evaluation.name or file.id))}  {dim(safe(' · '.join(notes)))}"
     if evaluation.description:
         yield quoted(evaluation.description, "")

@@ -14,6 +14,8 @@ from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note
 from evalrepo.reports.terminal import labelled
 from evalrepo.reports.text import bold, coloured, one_line, plural
 
+_FILES_SHOWN = 20
+
 
 def coverage_blocks(coverage: Coverage) -> Iterator[Block]:
     yield Heading("Official questions, and the share whose last result passed")
@@ -44,17 +46,13 @@ def fix_card(fix: Fix) -> Card:
         facts.append(("Change", f"Widen the tolerance to {fix.tolerance}."))
     if trial := fix.trial:
         facts.append(("Tried in", f"{trial.environment}, by run {trial.run}"))
-        facts.append(
-            (
-                "Helped",
-                f"{len(trial.helped)} of {len(fix.questions)}"
-                + (f"; not {listed(trial.unhelped)}" if trial.unhelped else ""),
-            )
-        )
+        unhelped = f"; not {listed(trial.unhelped)}" if trial.unhelped else ""
+        facts.append(("Helped", f"{len(trial.helped)} of {len(fix.questions)}{unhelped}"))
         facts.append(("Broke", listed(trial.broke, 10) or "nothing"))
     elif fix.status == "queued" and (fix.patch or fix.tolerance):
         facts.append(("To try it", f"evalrepo fixes approve {fix.id}"))
-    notes = (fix.status, *["weakens an expectation"] * fix.weakens, *["proposed by a model"] * fix.by_model)
+    flags = {"weakens an expectation": fix.weakens, "proposed by a model": fix.by_model}
+    notes = (fix.status, *(note for note, applies in flags.items() if applies))
     return Card(fix.cause.replace("_", " "), None, f"fix {fix.id}", notes, facts)
 
 
@@ -73,15 +71,11 @@ def drift_blocks(signals: Sequence[Signal], notes: Sequence[str] = ()) -> Iterat
         )
         for each in signals
     ]
-    yield (
-        Grid(("Drift", "Value", "State", "Breaches in a row", "Note"), rows)
-        if rows
-        else Note("There has been no check yet.")
-    )
+    if rows:
+        yield Grid(("Drift", "Value", "State", "Breaches in a row", "Note"), rows)
+    else:
+        yield Note("There has been no check yet.")
     yield from map(Note, notes)
-
-
-_FILES_SHOWN = 20
 
 
 def bisection_data(found: Bisection) -> dict[str, Any]:

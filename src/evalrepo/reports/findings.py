@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from evalrepo.answers.tables.difference import TableDifference
+from evalrepo.evaluations.evaluation import RUNNABLE
 from evalrepo.grading.results import Check, Result, Score
 from evalrepo.reports.text import clip
 from evalrepo.runs.run import Outline, Run
@@ -21,24 +22,21 @@ _SOURCES = {"value": "the response's value", "table": "the response's table", "s
 
 def needing_attention(results: Iterable[Result]) -> list[Result]:
     """Failures and errors: official before trial, golden first, wrong before unmeasured."""
-    order = {"golden": 0, "approved": 1, "trial": 2}
-    found = [each for each in results if each.verdict != "pass" and each.case.question.status in order]
-    return sorted(
-        found,
-        key=lambda each: (
-            order[each.case.question.status] // 2,
-            each.verdict is None,
-            order[each.case.question.status],
-        ),
-    )
+    found = [each for each in results if each.verdict != "pass" and each.case.question.status in RUNNABLE]
+
+    def urgency(result: Result) -> tuple[bool, bool, bool]:
+        return not result.case.official, result.verdict is None, result.case.question.status != "golden"
+
+    return sorted(found, key=urgency)
 
 
 def word_for(result: Result) -> str:
+    """The result's verdict, or else `error` or `timeout`."""
     return result.verdict or result.grade.outcome.status
 
 
 def verdict_changes(before: Run, after: Run) -> list[tuple[str, str, str]]:
-    """Between two gradings of one run: each question that changed, with its old word and its new."""
+    """List the questions that changed between two gradings of a run, each with its old and new verdict."""
     pairs = zip(before.results, after.results, strict=True)
     return [
         (new.case.name, word_for(old), word_for(new)) for old, new in pairs if word_for(old) != word_for(new)
@@ -55,12 +53,8 @@ def facts(result: Result) -> list[tuple[str, str]]:
         if check.name in ("value", "table"):
             lines += _check_facts(check)
         elif check.verdict == "fail":
-            lines.append(
-                (
-                    check.name.replace("_", " ").capitalize(),
-                    (check.message or "") + ("" if check.decides else " (scored only)"),
-                )
-            )
+            note = "" if check.decides else " (scored only)"
+            lines.append((check.name.replace("_", " ").capitalize(), (check.message or "") + note))
     lines.append(("Broke in", result.grade.attribution or ""))
     was = result.grade.original.verdict or result.grade.original.status
     for each in result.grade.overrides:
@@ -71,7 +65,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
         lines.append(("Answer", clip(response.answer, 300)))
     if len(attempts := result.grade.attempts) > 1:
         words = ", ".join(attempt.verdict or attempt.status for attempt in attempts)
-        lines.append(("Attempts", words + " (flaky)" * result.grade.flaky))
+        lines.append(("Attempts", f"{words} (flaky)" if result.grade.flaky else words))
     if result.followed_up:
         lines.append(("Note", "The agent needed the follow-up."))
     lines += [("Note", MARKS.get(mark, mark)) for mark in result.grade.marks]
@@ -93,9 +87,8 @@ def headline(result: Result) -> str:
 def _check_facts(check: Check) -> list[tuple[str, str]]:
     difference = ""
     if check.difference is not None:
-        difference = _signed(check.difference) + {"date": " days", "percent": " points"}.get(
-            check.type or "", ""
-        )
+        unit = {"date": " days", "percent": " points"}.get(check.type or "", "")
+        difference = _signed(check.difference) + unit
         difference += f" ({_signed(check.relative_difference)}%)" if check.relative_difference else ""
     origin = f", {_SOURCES[check.source]}" if check.source in _SOURCES else ""
     return [
@@ -143,7 +136,7 @@ def score_line(score: Score) -> str:
 
 
 def where_run(run: Outline) -> str:
-    """Such as: production at 1a2b3c4d, with uncommitted changes."""
+    """Say where a run was made, as in `production at 1a2b3c4d, with uncommitted changes`."""
     header = run.header
     place = header.environment or (f"branch {header.branch}" if header.branch else "a detached checkout")
     place += f" at {header.commit[:8]}" if header.commit else ""

@@ -29,7 +29,7 @@ def write_folder(parent: Path, run: Run, json_report: bytes) -> Path:
 
 
 def _new_folder(parent: Path) -> Path:
-    """Making the folder is what claims its name, so jobs that end in the same second never share one."""
+    """Make a folder named for the time. Making it claims the name, so simultaneous jobs never share one."""
     parent.mkdir(parents=True, exist_ok=True)
     stamp, numbers = datetime.now(UTC).strftime("%Y-%m-%dT%H-%M-%SZ"), count(2)
     folder = parent / stamp

@@ -10,6 +10,8 @@ from evalrepo.versions.blame import Blame
 from evalrepo.versions.history import Entry, History
 
 _WIDTH = 500
+_CHANGES_SHOWN = 20
+_CUT_SHORT = "This clone is shallow, so its history is cut short. `git fetch --unshallow` gets the rest."
 
 
 def change_line(change: Change) -> str:
@@ -35,7 +37,7 @@ def changes_summary(changes: Sequence[Change]) -> str:
 
 
 def changes_markdown(changes: Sequence[Change]) -> str:
-    """Weakened expectations come first, since a host cuts a long comment short."""
+    """Write changes as a Markdown table, weakened expectations first, since a host cuts long comments short."""
     rows = [
         f"| {escape(change.evaluation or change.path)} | {escape(change.words)} | "
         + (f"**{escape(change.weakens)}** |" if change.weakens else "|")
@@ -43,10 +45,6 @@ def changes_markdown(changes: Sequence[Change]) -> str:
     ]
     table = ["", "| Where | Change | Weakened |", "|---|---|---|", *rows] if rows else []
     return "\n".join([changes_summary(changes), *table]) + "\n"
-
-
-_CHANGES_SHOWN = 20
-_CUT_SHORT = "This clone is shallow, so its history is cut short. `git fetch --unshallow` gets the rest."
 
 
 def history_data(history: History) -> dict[str, Any]:
@@ -72,13 +70,8 @@ def _commit_data(commit: Commit | None) -> dict[str, Any]:
     keys = ("commit", "author", "email", "date", "message")
     if commit is None:
         return dict.fromkeys(keys)
-    return dict(
-        zip(
-            keys,
-            (commit.id, commit.author, commit.email, commit.date.isoformat(), commit.message),
-            strict=True,
-        )
-    )
+    values = (commit.id, commit.author, commit.email, commit.date.isoformat(), commit.message)
+    return dict(zip(keys, values, strict=True))
 
 
 def history_lines(history: History) -> Iterator[str]:
@@ -99,11 +92,9 @@ def _entry_lines(entry: Entry, lead: str, indent: str) -> Iterator[str]:
         return
     if not entry.changes:
         yield indent + dim("no change in meaning")
-    shown = (
-        sorted(entry.changes, key=lambda change: not change.weakens)
-        if entry.changes[_CHANGES_SHOWN:]
-        else entry.changes
-    )
+    shown = entry.changes
+    if len(shown) > _CHANGES_SHOWN:
+        shown = sorted(shown, key=lambda change: not change.weakens)
     yield from (indent + change_line(change) for change in shown[:_CHANGES_SHOWN])
     if more := len(shown[_CHANGES_SHOWN:]):
         yield indent + dim(f"and {more:,} more, which --json lists")
@@ -136,7 +127,7 @@ def blame_lines(blame: Blame) -> Iterator[str]:
     for each in blames:
         name = each.case.question.id
         who = _commit_line(each.commit) if each.commit else coloured("not committed yet", None)
-        yield f"{bold(name.ljust(width))}  {who}" + dim("  (or earlier)") * each.cut_short
+        yield f"{bold(name.ljust(width))}  {who}" + (dim("  (or earlier)") if each.cut_short else "")
         yield from (
             f"    {one_line(change.words.removeprefix(f'{name}: '))}"
             for change in each.changes

@@ -15,6 +15,7 @@ def run_html(run: Run) -> str:
 
 
 def escaping_templates(package: str) -> Environment:
+    """Load a package's Jinja templates, with every value escaped."""
     return Environment(
         loader=PackageLoader(package),
         autoescape=True,

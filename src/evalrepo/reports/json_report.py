@@ -7,8 +7,6 @@ from evalrepo.runs.store.codec import adapter
 
 
 def json_report(run: Run, results: tuple[Result, ...] | None = None) -> bytes:
-    """`results` narrows what is listed, and leaves the scores as they are."""
-    return (
-        adapter(Report).dump_json(report_of(run, results), exclude=None if run.comparison else {"comparison"})
-        + b"\n"
-    )
+    """Write a run's JSON report. `results` narrows what is listed, and leaves the scores as they are."""
+    exclude = None if run.comparison else {"comparison"}
+    return adapter(Report).dump_json(report_of(run, results), exclude=exclude) + b"\n"

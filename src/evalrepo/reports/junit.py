@@ -24,7 +24,7 @@ def junit(run: Run) -> bytes:
 
 
 def junit_without_run(message: str) -> bytes:
-    """So that an earlier run's file is not taken for this one's."""
+    """A JUnit file with one error, so that an earlier run's file is not taken for this one's."""
     return _document("evalrepo", {"(gate)": [_extra_case("start", "error", message)]})
 
 

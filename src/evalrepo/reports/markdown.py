@@ -15,7 +15,7 @@ _LONGEST_TEXT = 1000
 
 
 def run_markdown(run: Run, limit: int | None = None) -> str:
-    """At most `limit` bytes. It is cut between lines, and what matters most comes first."""
+    """Write a run as Markdown of at most `limit` bytes. It is cut between lines, and what matters comes first."""
     lines = _lines(page_blocks(run))
     kept = [f"## evalrepo: {gate_title(run)}\n"]
     room = (limit or 0) - len(kept[0]) - len(_CUT)
@@ -58,9 +58,7 @@ def _card(card: Card) -> Iterator[str]:
     yield ""
     for label, text in card.facts:
         # The address is its own label, so that a reviewer sees where the agent's link leads.
-        shown = (
-            f"<{quote(text, safe=':/?#@!$&+,;=%')}>"
-            if text == card.link and len(text) < _LONGEST_TEXT
-            else _text(text)
-        )
-        yield f"- {label}: {shown}"
+        if text == card.link and len(text) < _LONGEST_TEXT:
+            yield f"- {label}: <{quote(text, safe=':/?#@!$&+,;=%')}>"
+        else:
+            yield f"- {label}: {_text(text)}"

@@ -31,6 +31,7 @@ _LABELS = {
     "reciprocal_rank": "Reciprocal rank",
     "ndcg": "nDCG",
 }
+_SAME_ERROR = 3  # an outage would otherwise fill the page with one message
 
 
 def criteria_blocks(run: Run) -> Iterator[Block]:
@@ -54,7 +55,7 @@ def figure_blocks(title: str, figures: Mapping[str, Figures]) -> Iterator[Block]
         (
             label,
             f"{each.score.passed}/{each.score.total}"
-            + f", {each.score.errors} not measured" * bool(each.score.errors),
+            + (f", {each.score.errors} not measured" if each.score.errors else ""),
             each.score.rate,
             *(_share(name, getattr(each, name)) for name in shown),
         )
@@ -67,37 +68,25 @@ def figure_blocks(title: str, figures: Mapping[str, Figures]) -> Iterator[Block]
 def metric_facts(metrics: Metrics, spending: Spending) -> Iterator[tuple[str, str]]:
     measured = {name: value for name in _LABELS if (value := getattr(metrics.overall, name)) is not None}
     if measured:
-        yield (
-            "Figures",
-            ", ".join(f"{_LABELS[name]} {_share(name, value)}" for name, value in measured.items()),
-        )
+        parts = [f"{_LABELS[name]} {_share(name, value)}" for name, value in measured.items()]
+        yield "Figures", ", ".join(parts)
     if metrics.hazards:
         yield "Hazards", f"{metrics.hazards:,}"
     if failed := sum(metrics.attribution.values()):
-        yield (
-            "Broke in",
-            ", ".join(
-                f"{layer} {count} ({count / failed:.0%})" for layer, count in metrics.attribution.items()
-            ),
-        )
+        parts = [f"{layer} {count} ({count / failed:.0%})" for layer, count in metrics.attribution.items()]
+        yield "Broke in", ", ".join(parts)
     if spending.total is not None:
         parties = {"agent": spending.agent, "judge": spending.judge}
         parts = [f"{name} {each.cost:.4g}" for name, each in parties.items() if each.cost is not None]
         unpriced = sum(each.unpriced_calls for each in parties.values())
-        yield (
-            "Cost",
-            f"{spending.total:.4g} ({', '.join(parts)})"
-            + (f"; {unpriced:,} calls told no cost" if unpriced else ""),
-        )
+        note = f"; {unpriced:,} calls told no cost" if unpriced else ""
+        yield "Cost", f"{spending.total:.4g} ({', '.join(parts)}){note}"
 
 
 def _share(name: str, value: float | None) -> str:
     if value is None:
         return "-"
     return f"{value:.3f}" if name in ("reciprocal_rank", "ndcg") else f"{int(value * 1000 + 1e-9) / 10:g}%"
-
-
-_SAME_ERROR = 3  # an outage would otherwise fill the page with one message
 
 
 def gate_title(run: Run) -> str:
@@ -110,7 +99,7 @@ def gate_title(run: Run) -> str:
 def run_notes(run: Run) -> list[str]:
     grading = run.grading
     notes = [run.kind, grading.status, where_run(run)]
-    notes += ["unstable"] * grading.unstable
+    notes += ["unstable"] if grading.unstable else []
     notes += [f"agent {grading.agent_version}"] if grading.agent_version else []
     return notes + ([f"grading {run.number} of {run.gradings}"] if run.gradings > 1 else [])
 
@@ -155,6 +144,7 @@ def result_card(result: Result) -> Card:
 
 
 def attention_blocks(run: Run) -> Iterator[Block]:
+    """Yield a card for each failure and error. Repeats of one error share a card."""
     if not (results := needing_attention(run.results)):
         return
     yield Heading(f"Needs attention ({len(results):,})")
@@ -173,7 +163,7 @@ def attention_blocks(run: Run) -> Iterator[Block]:
 
 
 def page_blocks(run: Run) -> Iterator[Block]:
-    """For a page that is read from the top, under the gate's title."""
+    """Yield a run's whole report, for a page that is read from the top under the gate's title."""
     metrics = metrics_of(run.results)
     if reasons := run.grading.gate.reasons:
         yield Items([reason[0].upper() + reason[1:] for reason in reasons])

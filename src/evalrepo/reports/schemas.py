@@ -33,7 +33,7 @@ def schema(name: str) -> dict[str, Any]:
 
 
 def _loosen(made: dict[str, Any]) -> None:
-    """Any value may be a variable, and a file that is merged over production.yaml may omit or unset any key."""
+    """Let any value be a variable, null or absent, as it may be in a file merged over production.yaml."""
     for model in (made, *made["$defs"].values()):
         model.pop("required", None)
         for key, field in model.get("properties", {}).items():
@@ -42,7 +42,7 @@ def _loosen(made: dict[str, Any]) -> None:
 
 
 def _open_choices(part: Any) -> None:
-    """Later releases may add values, so the known ones are examples."""
+    """Turn each `enum` into `examples`, since later releases may add values."""
     if isinstance(part, dict) and isinstance(part.get("enum"), list):
         part["examples"] = part.pop("enum")
     for child in part.values() if isinstance(part, dict) else part if isinstance(part, list) else ():

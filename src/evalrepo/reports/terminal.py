@@ -28,7 +28,7 @@ def summary(run: Run) -> Iterator[str]:
     ):
         if lines := list(block_lines(part)):
             yield from (*lines, "")
-    yield from _totals(run, metrics)
+    yield from totals(run, metrics)
 
 
 def block_lines(blocks: Iterable[Block]) -> Iterator[str]:
@@ -55,16 +55,14 @@ def card_lines(card: Card) -> Iterator[str]:
 
 
 def labelled(label: str, text: str) -> str:
+    """Lay out one fact, with its label in a column on the left."""
     return f"  {dim(label.ljust(12))} " + safe(text).strip().replace("\n", f"\n{' ' * 13}{dim('│')} ")
 
 
-def totals(run: Run) -> Iterator[str]:
-    return _totals(run, metrics_of(run.results))
-
-
-def _totals(run: Run, metrics: Metrics) -> Iterator[str]:
+def totals(run: Run, metrics: Metrics | None = None) -> Iterator[str]:
+    """Yield a run's heading, its scores and the gate's outcome."""
     yield f"{bold(f'Run {run.header.id}')}  {dim(one_line(' · '.join(run_notes(run)), 400))}"
-    yield from (labelled(label, text) for label, text in run_facts(run, metrics))
+    yield from (labelled(label, text) for label, text in run_facts(run, metrics or metrics_of(run.results)))
     gate = run.grading.gate
     yield coloured(gate_title(run), ("pass", "fail", None)[gate.exit_code]) + (":" if gate.reasons else "")
     yield from (f"  - {safe(reason)}" for reason in gate.reasons)
@@ -84,30 +82,27 @@ def changed_verdicts(before: Run, after: Run) -> Iterator[str]:
 
 
 def run_list(outlines: Iterable[Outline]) -> list[str]:
-    rows = [
-        (
-            each.header.id,
-            each.kind,
-            each.grading.status,
-            f"{(score := each.grading.summary.official).passed}/{score.total}"
-            if each.grading.summary.official.total
-            else None,
-            GATE_WORDS[each.grading.gate.exit_code],
-            each.header.environment or each.header.branch,
-            (each.header.commit or "")[:8] or None,
-            ", ".join(
-                note
-                for note, holds in (
-                    ("dirty", each.dirty),
-                    ("filtered", each.header.scope.filtered),
-                    (f"target {each.header.target}", each.header.target),
-                    (f"{each.gradings} gradings", each.gradings > 1),
-                )
-                if holds
-            ),
-        )
-        for each in outlines
-    ]
+    rows = [*map(_run_row, outlines)]
     if not rows:
         return ["No run was found. `evalrepo run` makes one."]
     return columns(("RUN", "KIND", "STATUS", "PASSED", "GATE", "WHERE", "COMMIT", "NOTES"), rows)
+
+
+def _run_row(run: Outline) -> tuple[str | None, ...]:
+    header, score = run.header, run.grading.summary.official
+    notes = {
+        "dirty": run.dirty,
+        "filtered": header.scope.filtered,
+        f"target {header.target}": header.target,
+        f"{run.gradings} gradings": run.gradings > 1,
+    }
+    return (
+        header.id,
+        run.kind,
+        run.grading.status,
+        f"{score.passed}/{score.total}" if score.total else None,
+        GATE_WORDS[run.grading.gate.exit_code],
+        header.environment or header.branch,
+        (header.commit or "")[:8] or None,
+        ", ".join(note for note, applies in notes.items() if applies),
+    )

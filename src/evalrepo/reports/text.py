@@ -11,19 +11,25 @@ _UNSAFE = re.compile(
 )
 # CI runners obey `::command` at the start of a line, and `##[command]` anywhere.
 _LOG_COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)|^([^\S\n]*):(?=:)", re.M)
+_MARKUP = re.compile(r"[\\`*_\[\]|~$#!{}]|^[-+=]|(?<=\d)[.)](?= |$)")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+# Hosts find mentions, references, emoji and addresses in the rendered text, where no backslash is left.
+_LINKED = re.compile(r"[@#](?=\S)|[!&~%$](?=[\w\"])|:(?=[/a-z+-])|\bwww(?=\.)|\bGH(?=-\d)", re.I)
+_WORD_JOINER = "\u2060"
 
 
 def visible(text: str) -> str:
-    """Control characters are shown as escapes. What is left is also valid in XML."""
+    """Replace control characters with escapes. What is left is also valid in XML."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def safe(text: str) -> str:
+    """Make text harmless for a terminal or a CI log."""
     return _LOG_COMMAND.sub(lambda match: f"{match[0]} ", visible(text))
 
 
 def clip(text: str, width: int = 200) -> str:
-    """One line, of at most this many characters."""
+    """Shorten text to one line of at most this many characters."""
     line = " ".join(text[: width * 4].split())
     return line if len(line) <= width and len(text) <= width * 4 else f"{line[: width - 1]}…"
 
@@ -33,11 +39,12 @@ def one_line(text: str, width: int = 200) -> str:
 
 
 def quoted(text: str, indent: str = "  ") -> str:
+    """Indent text behind a bar, made safe for a terminal."""
     return "\n".join(f"{indent}{dim('│')} {line}".rstrip() for line in safe(text).strip("\n").split("\n"))
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def bold(text: str) -> str:
@@ -54,7 +61,7 @@ def coloured(text: str, meaning: str | None) -> str:
 
 
 def columns(heading: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> list[str]:
-    """A table with no borders. Cells are made safe here."""
+    """Lay out a table with no borders. Cells are made safe here."""
     cells = [[one_line(cell, 100) for cell in heading]]
     cells += [[one_line("-" if cell is None else str(cell), 100) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -62,14 +69,7 @@ def columns(heading: Sequence[str], rows: Iterable[Sequence[object]], indent: st
     return [dim(lines[0]), *lines[1:]]
 
 
-_MARKUP = re.compile(r"[\\`*_\[\]|~$#!{}]|^[-+=]|(?<=\d)[.)](?= |$)")
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-# Hosts find mentions, references, emoji and addresses in the rendered text, where no backslash is left.
-_LINKED = re.compile(r"[@#](?=\S)|[!&~%$](?=[\w\"])|:(?=[/a-z+-])|\bwww(?=\.)|\bGH(?=-\d)", re.I)
-_WORD_JOINER = "\u2060"
-
-
 def escape(text: str) -> str:
-    """One line that reads as it was typed, in a paragraph, a list or a table's cell."""
+    """Escape text as one line of Markdown that reads as typed, in a paragraph, a list or a table's cell."""
     line = _LINKED.sub(rf"\g<0>{_WORD_JOINER}", " ".join(visible(text).split()))
     return _MARKUP.sub(r"\\\g<0>", line).translate(_ENTITIES)

@@ -16,6 +16,8 @@ from evalrepo.settings.services import AnthropicChat, OpenAiChat, Url
 from evalrepo.yamlfile.model import AlsoWritten, Format, JsonTree, Model, Scalar, Text, Texts, invalid
 
 Finite = Annotated[float, Field(allow_inf_nan=False)]
+ProviderName = Literal["metricflow", "cube"]
+PROVIDERS: tuple[ProviderName, ...] = get_args(ProviderName)
 
 
 class FixSettings(Model):
@@ -82,7 +84,7 @@ class FingerprintSettings(Model):
         return self
 
 
-def _by_its_start(value: Any) -> Any:
+def _fingerprint_from_text(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     is_query = re.match(r"\s*(select|with|from)\s", value, re.I)
@@ -90,7 +92,7 @@ def _by_its_start(value: Any) -> Any:
 
 
 WrittenFingerprint = Annotated[
-    FingerprintSettings, BeforeValidator(_by_its_start), AlsoWritten({"type": "string"})
+    FingerprintSettings, BeforeValidator(_fingerprint_from_text), AlsoWritten({"type": "string"})
 ]
 
 
@@ -107,20 +109,16 @@ class AnthropicJudge(AnthropicChat, Priced):
 
 
 JudgeSettings = OpenAiJudge | AnthropicJudge
-_KINDS: dict[str, type[JudgeSettings]] = {"openai": OpenAiJudge, "anthropic": AnthropicJudge}
+_JUDGE_KINDS: dict[str, type[JudgeSettings]] = {"openai": OpenAiJudge, "anthropic": AnthropicJudge}
 
 
 def _judge(data: Any) -> JudgeSettings:
-    if not isinstance(data, dict) or str(data.get("kind")) not in _KINDS:
+    if not isinstance(data, dict) or str(data.get("kind")) not in _JUDGE_KINDS:
         raise invalid("it needs `kind: openai` or `kind: anthropic`, and a `model`")
-    return _KINDS[data["kind"]].model_validate(data)
+    return _JUDGE_KINDS[data["kind"]].model_validate(data)
 
 
 WrittenJudge = Annotated[JudgeSettings, PlainValidator(_judge, json_schema_input_type=JudgeSettings)]
-
-
-ProviderName = Literal["metricflow", "cube"]
-PROVIDERS: tuple[ProviderName, ...] = get_args(ProviderName)
 
 
 class ProviderSettings(Model):
@@ -171,7 +169,7 @@ class WarehouseSettings(Model):
         return self
 
 
-def _no_environment(branch: str) -> str:
+def _not_an_environment_branch(branch: str) -> str:
     if branch.startswith(ENVIRONMENT_BRANCHES):
         raise invalid(f"{branch} is an environment's branch, so it cannot be production's")
     return branch
@@ -208,7 +206,7 @@ class Environment(Model):
     """An environment's settings. Any file but production.yaml is merged over production.yaml."""
 
     format: Format = Field(1, description="The version of the file format.")
-    branch: Annotated[Text, AfterValidator(_no_environment)] = Field(
+    branch: Annotated[Text, AfterValidator(_not_an_environment_branch)] = Field(
         DEFAULT_BRANCH, description="In production.yaml: the branch that is production."
     )
     protected: bool = Field(False, description="In production.yaml: it changes only through pull requests.")

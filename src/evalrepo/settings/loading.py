@@ -24,21 +24,19 @@ _TARGET_KEYS = ("agent", "layers", "judge", "warehouse", "fingerprint", *PROVIDE
 
 @dataclass(frozen=True)
 class Settings:
+    """An environment's merged files. `read` expands and validates the keys that a caller needs."""
+
     tree: dict[str, Any]  # unexpanded
     documents: tuple[Document, ...] = ()  # the one that wins comes first
 
     def overlaid(self, document: Document) -> "Settings":
-        """Mappings merge, null removes a key, and another kind of agent or warehouse starts afresh."""
+        """Merge a file over these settings. Null removes a key; another kind of agent or warehouse starts afresh."""
         over, tree = document.root.data or {}, dict(self.tree)
         for key in _TARGET_KEYS:
             old, new = tree.get(key), over.get(key)
             if isinstance(old, dict) and isinstance(new, dict):
-                other_kind = new.get("kind", old.get("kind", "http")) != old.get("kind", "http")
-                if (
-                    other_kind
-                    or key == "fingerprint"
-                    or (key == "warehouse" and (new.keys() - old.keys()) & {"url", "files"})
-                ):
+                other_source = key == "warehouse" and (new.keys() - old.keys()) & {"url", "files"}
+                if key == "fingerprint" or other_source or not _same_kind(old, new):
                     del tree[key]
         merged = _merge(tree, over)
         if "secrets" in tree and "secrets" in over:
@@ -59,30 +57,27 @@ class Settings:
         layers, agent = self.tree.get("layers"), self.tree.get("agent")
         if not (isinstance(layers, dict) and isinstance(own := layers.get(layer), dict)):
             return self
-        same_kind = isinstance(agent, dict) and own.get("kind", agent.get("kind", "http")) == agent.get(
-            "kind", "http"
-        )
-        return Settings(
-            self.tree | {"agent": _merge(self.tree["agent"], own) if same_kind else own}, self.documents
-        )
+        merged = _merge(agent, own) if isinstance(agent, dict) and _same_kind(agent, own) else own
+        return Settings(self.tree | {"agent": merged}, self.documents)
 
     def problems(self) -> list[Problem]:
-        """All that can be found without any variable's value."""
-        found = check(Environment, self.tree, self.documents, excuse=_holds_variable)[1]
-        for layer in self.tree["layers"] if isinstance(self.tree.get("layers"), dict) and not found else ():
-            faults = check(
-                Environment, {"agent": self.for_layer(layer).tree["agent"]}, [], excuse=_holds_variable
-            )[1]
-            found += [fault._replace(where=self._locate(("layers", layer))) for fault in faults]
-        fix = "Write ${NAME} or ${NAME:-default}; $${ gives a literal ${."
+        """Find every problem that shows without any variable's value."""
+        found = check(Environment, self.tree, self.documents, ignore=_holds_variable)[1]
+        if isinstance(self.tree.get("layers"), dict) and not found:
+            for layer in self.tree["layers"]:
+                tree = {"agent": self.for_layer(layer).tree["agent"]}
+                _, problems = check(Environment, tree, [], ignore=_holds_variable)
+                found += [each._replace(where=self._locate(("layers", layer))) for each in problems]
+        texts = list(variables.strings(self.tree))
         found += [
             Problem("this text holds a NUL character", self._locate(path), "Remove it.")
-            for path, text in variables.strings(self.tree)
+            for path, text in texts
             if "\0" in text
         ]
+        fix = "Write ${NAME} or ${NAME:-default}; $${ gives a literal ${."
         return found + [
             Problem("this `${` starts no variable", self._locate(path), fix)
-            for path, text in variables.strings(self.tree)
+            for path, text in texts
             if variables.is_malformed(text)
         ]
 
@@ -91,7 +86,7 @@ class Settings:
         return Secrets(self.tree)
 
     def read(self, *keys: str) -> Environment:
-        """Only the named keys, expanded. The other fields hold their defaults."""
+        """Expand and validate only the named keys. The other fields hold their defaults."""
         part = {key: self.tree[key] for key in keys if key in self.tree}
         unset = [
             Problem(
@@ -130,6 +125,7 @@ class Settings:
         raise self._missing(f"a metric comes from {name}, which is not set", f"Add `{name}:` with `{key}`.")
 
     def place_of(self, key: str) -> Location:
+        """Where a top-level key is set."""
         return self._locate((key,))
 
     def _missing(self, message: str, fix: str) -> EvalrepoError:
@@ -140,6 +136,10 @@ class Settings:
         if not places:
             return Location(f"{ENVIRONMENTS}/{PRODUCTION}.yaml")
         return max(places, key=lambda place: place[1])[0]
+
+
+def _same_kind(base: dict[str, Any], over: dict[str, Any]) -> bool:
+    return "kind" not in over or over["kind"] == base.get("kind", "http")
 
 
 def _holds_variable(value: Any) -> bool:

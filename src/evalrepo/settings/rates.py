@@ -13,6 +13,13 @@ from evalrepo.yamlfile.model import invalid, unknown_key
 
 _AMOUNT = re.compile(r"\s*((?:[0-9]{1,30}\.?|[0-9]{0,30}\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?)\s*(%?)\s*")
 _SPELLINGS = "Write 3%, 0 for exact, or {absolute: 0.5}."
+_PERCENT = {"type": "string", "pattern": r"^\s*([0-9.]+\s*%|0)\s*$"}
+_RELATIVE = {"anyOf": [_PERCENT, {"const": 0}]}
+_BOTH = {
+    "type": "object",
+    "properties": {"relative": _RELATIVE, "absolute": {"type": ["number", "string"]}},
+    "additionalProperties": False,
+}
 
 
 def _amount(value: Any, what: str, fix: str) -> tuple[Decimal, bool]:
@@ -62,7 +69,7 @@ def write_tolerance(tolerance: Tolerance) -> str | dict[str, str]:
 
 
 def parse_pass_rate(value: Any) -> Decimal:
-    """Percentage points. A bare 0.95 or 1 could be a fraction, and would make a gate that lets all through."""
+    """Read a pass rate in percent. A bare 0.95 or 1 is refused: meant as a fraction, it would let all pass."""
     amount, percent = _amount(value, "a pass rate", "Write it as 95 or 95%.")
     if amount > 100:
         raise invalid(f"a pass rate of {value} is over 100%")
@@ -77,14 +84,6 @@ def parse_percent(value: Any) -> Decimal:
         raise invalid(f"{value} is ambiguous", f"Write it with a percent sign, as {value}%.")
     return amount
 
-
-_PERCENT = {"type": "string", "pattern": r"^\s*([0-9.]+\s*%|0)\s*$"}
-_RELATIVE = {"anyOf": [_PERCENT, {"const": 0}]}
-_BOTH = {
-    "type": "object",
-    "properties": {"relative": _RELATIVE, "absolute": {"type": ["number", "string"]}},
-    "additionalProperties": False,
-}
 
 WrittenTolerance = Annotated[
     Tolerance,

@@ -11,6 +11,7 @@ VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>[A-Za-z_][A-Za-z0-9_]*)(?::-(?P<defa
 
 
 def strings(tree: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
+    """Yield every string in a tree, with its path."""
     if isinstance(tree, str):
         yield path, tree
     elif isinstance(tree, dict | list):
@@ -27,11 +28,12 @@ def map_strings(tree: Any, change: Callable[[str], str]) -> Any:
 
 
 def uses(text: str) -> list[re.Match[str]]:
+    """Find the variables in a text."""
     return [match for match in VARIABLE.finditer(text) if match["name"]]
 
 
 def value_of(use: re.Match[str]) -> str | None:
-    """An empty variable counts as unset: that is how CI systems pass a secret that a fork may not see."""
+    """A variable's value, or else its default. Empty counts as unset, as CI passes a secret to a fork."""
     value = os.environ.get(use["name"], "")
     return value if value.strip() else use["default"]
 

@@ -1,4 +1,4 @@
-"""Hold a document against a model, and say everything that is wrong with it in an analyst's words."""
+"""Validate a document against a model, and report every problem in an analyst's words."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -13,7 +13,7 @@ from evalrepo.yamlfile.model import Model, Unknown
 
 M = TypeVar("M", bound=Model)
 
-_WANTED = {
+_TYPE_NAMES = {
     "string_type": "text",
     "int_type": "a whole number",
     "int_parsing": "a whole number",
@@ -36,41 +36,43 @@ def check(
     documents: Sequence[Document],
     *,
     at: KeyPath = (),
-    excuse: Callable[[Any], bool] = lambda value: False,
+    ignore: Callable[[Any], bool] = lambda value: False,
 ) -> tuple[M | None, list[Problem]]:
-    """Validate `data`, which stands at `at` in the documents; the first that has a key is blamed for it.
+    """Validate `data`, which stands at `at` in the documents. A problem is placed in the first that has its key.
 
-    A fault in a value for which `excuse` holds is not reported, though there is then no model.
+    An error in a value for which `ignore` holds is not reported, though there is then no model.
     """
     try:
         return model.model_validate(data), []
     except ValidationError as error:
-        faults = error.errors()
+        details = error.errors()
     # A model's rules across keys run only once each key is right. Look again without the unknown keys.
-    unknown = [fault["loc"] for fault in faults if fault["type"] == "extra_forbidden"]
+    unknown = [detail["loc"] for detail in details if detail["type"] == "extra_forbidden"]
     if unknown:
         try:
             model.model_validate(_without(data, set(unknown), ()))
         except ValidationError as error:
-            faults += [fault for fault in error.errors() if fault.get("ctx", {}).get("key")]
+            details += [detail for detail in error.errors() if detail.get("ctx", {}).get("key")]
     misspelt = {
-        (fault["loc"][:-1], _suggestion(fault)) for fault in faults if fault["type"] == "extra_forbidden"
+        (detail["loc"][:-1], _suggestion(detail)) for detail in details if detail["type"] == "extra_forbidden"
     }
     problems = [
-        _problem(fault, documents, at)
-        for fault in faults
-        if not excuse(fault["input"])
-        and not (fault["type"] == "missing" and (fault["loc"][:-1], _meant(fault["loc"][-1])) in misspelt)
+        _problem(detail, documents, at)
+        for detail in details
+        if not ignore(detail["input"])
+        and not (
+            detail["type"] == "missing" and (detail["loc"][:-1], _did_you_mean(detail["loc"][-1])) in misspelt
+        )
     ]
     return None, list(dict.fromkeys(problems))
 
 
-def salvage(model: type[M], data: Any) -> M | None:
-    """The model, if unknown keys are all that is wrong with `data`: for finding its other faults."""
+def without_unknown_keys(model: type[M], data: Any) -> M | None:
+    """Validate `data` without its unknown keys, so that its other problems can be found. None if that fails."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        unknown = {fault["loc"] for fault in error.errors() if fault["type"] == "extra_forbidden"}
+        unknown = {detail["loc"] for detail in error.errors() if detail["type"] == "extra_forbidden"}
     return check(model, _without(data, unknown, ()), [])[0] if unknown else None
 
 
@@ -86,31 +88,31 @@ def _without(data: Any, paths: set[tuple[str | int, ...]], here: tuple[str | int
     return data
 
 
-def _meant(key: str | int) -> str:
+def _did_you_mean(key: str | int) -> str:
     return f"Did you mean {key!r}?"
 
 
-def _suggestion(fault: ErrorDetails) -> str:
-    key, unknown = str(fault["loc"][-1]), fault["input"]
+def _suggestion(detail: ErrorDetails) -> str:
+    key, unknown = str(detail["loc"][-1]), detail["input"]
     assert isinstance(unknown, Unknown)
     if unknown.value is None and key[:1].isdigit():
         return "Inside { } a comma ends the value: put a number with commas in quotes."
     return did_you_mean(key, unknown.valid_keys, "keys here")
 
 
-def _problem(fault: ErrorDetails, documents: Sequence[Document], at: KeyPath) -> Problem:
-    kind, context = fault["type"], fault.get("ctx", {})
-    path = (*at, *fault["loc"], *([context["key"]] if context.get("key") else []))
+def _problem(detail: ErrorDetails, documents: Sequence[Document], at: KeyPath) -> Problem:
+    kind, context = detail["type"], detail.get("ctx", {})
+    path = (*at, *detail["loc"], *([context["key"]] if context.get("key") else []))
     by_key = kind in ("extra_forbidden", "unknown_key")
     places = [document.find(path, key=by_key) for document in documents]
     where: Location | None = max(places, key=lambda place: place[1])[0] if places else None
     name = next((f"`{step}`" for step in reversed(path) if isinstance(step, str)), "the file")
     if path and isinstance(path[-1], int):
         name = f"an item of {name}"
-    given = fault["input"]
+    given = detail["input"]
 
     if kind == "extra_forbidden":
-        return Problem(f"unknown key {path[-1]!r}", where, _suggestion(fault))
+        return Problem(f"unknown key {path[-1]!r}", where, _suggestion(detail))
     if kind == "unknown_key":
         return Problem(f"unknown key {path[-1]!r}", where, context["fix"])
     if kind == "missing":
@@ -132,10 +134,10 @@ def _problem(fault: ErrorDetails, documents: Sequence[Document], at: KeyPath) ->
     if kind in _BOUNDS:
         [bound] = context.values()
         return Problem(f"{name} must be {_BOUNDS[kind]} {bound:,g}, not {_shown(given)}", where)
-    if kind in _WANTED:
+    if kind in _TYPE_NAMES:
         fix = "If this is text, put it in quotes." if kind == "string_type" else None
-        return Problem(f"{name} must be {_WANTED[kind]}, not {_shown(given)}", where, fix)
-    return Problem(f"{name}: {fault['msg'][0].lower()}{fault['msg'][1:]}", where)
+        return Problem(f"{name} must be {_TYPE_NAMES[kind]}, not {_shown(given)}", where, fix)
+    return Problem(f"{name}: {detail['msg'][0].lower()}{detail['msg'][1:]}", where)
 
 
 def _shown(value: Any) -> str:

@@ -14,9 +14,11 @@ from typing import TypeVar
 from evalrepo.yamlfile.layout import BLOCK, FLOW, Entry, Layout, shifted
 from evalrepo.yamlfile.tree import identity
 
+T = TypeVar("T")
+
 
 def merged_order(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> list[str]:
-    """All names of both sides: ours, with what they added or moved put after its neighbour."""
+    """Merge three orders of names: ours, with what they added or moved put after its neighbour."""
     in_base, in_ours = set(base), set(ours)
     blocks = SequenceMatcher(None, base, theirs, autojunk=False).get_matching_blocks()
     unmoved = {name for start, _, size in blocks for name in base[start : start + size]}
@@ -38,9 +40,6 @@ def merged_order(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]
             waiting = following.get(name, [])
         order.append(name)
     return order + waiting + at_the_end
-
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -72,7 +71,7 @@ class _Part:
 
     @cached_property
     def children(self) -> "dict[str, _Part]":
-        """Empty unless the value is a block whose entries can be told apart."""
+        """The entries inside, by name. Empty unless the value is a block whose entries can be told apart."""
         layout, parts = self.layout, {}
         entries = layout.entries(self.entry.node) if self.entry.node.style in BLOCK else []
         start = layout.next_line(self.entry.mark)
@@ -110,9 +109,9 @@ class _File(_Part):
         self.bottom = len(layout.text)
 
 
-def weave(base: Layout | None, ours: Layout, theirs: Layout) -> bytes:
-    """All three must have the same line ends."""
-    lead, body = _entry(_File(base) if base else None, _File(ours), _File(theirs))
+def merge_text(base: Layout | None, ours: Layout, theirs: Layout) -> bytes:
+    """Merge the text of two versions of a file. All three layouts must have the same line ends."""
+    lead, body = _merge_entry(_File(base) if base else None, _File(ours), _File(theirs))
     unchanged = base and ours.encode("\n") == base.encode("\n")
     return (theirs if unchanged else ours).encode(lead + body)
 
@@ -121,16 +120,16 @@ def _pick(base: T, ours: T, theirs: T) -> T:
     return theirs if ours == base else ours
 
 
-def _entry(base: _Part | None, ours: _Part, theirs: _Part) -> tuple[str, str]:
-    """Comments that need a new place above the entry, and the entry."""
+def _merge_entry(base: _Part | None, ours: _Part, theirs: _Part) -> tuple[str, str]:
+    """Merge one entry. Gives the comments that need a new place above it, and its text."""
     if ours.body == theirs.body or (base and base.body in (ours.body, theirs.body)):
         return "", _pick(base.body if base else "", ours.body, theirs.body)
     if ours.children and theirs.children and ours.entry.node.style == theirs.entry.node.style:
-        return "", _collection(base, ours, theirs)
-    return _leaf(base, ours, theirs)
+        return "", _merge_collection(base, ours, theirs)
+    return _merge_leaf(base, ours, theirs)
 
 
-def _collection(base: _Part | None, ours: _Part, theirs: _Part) -> str:
+def _merge_collection(base: _Part | None, ours: _Part, theirs: _Part) -> str:
     old, mine, other = base.children if base else {}, ours.children, theirs.children
     shaped = base if base and old else ours
     indent = _pick(
@@ -142,22 +141,24 @@ def _collection(base: _Part | None, ours: _Part, theirs: _Part) -> str:
     for name in merged_order(list(old), list(mine), list(other)):
         if name in mine and name in other:
             before = old.get(name)
-            moved, body = _entry(before, mine[name], other[name])
-            text += _lines(before.lead if before else "", mine[name].lead, other[name].lead) + moved + body
+            moved, body = _merge_entry(before, mine[name], other[name])
+            text += (
+                _merge_lines(before.lead if before else "", mine[name].lead, other[name].lead) + moved + body
+            )
             continue
         part = mine.get(name) or other[name]
-        # Tags that one side added outlive the other side's removal of the key.
+        # Items that one side added outlive the other side's removal of the key.
         if name not in was_there or (name in old and _names(part) - _names(old[name])):
             text += part.lead + part.body
     text = shifted(text, indent)
     openings = base.opening if base and old else "", ours.opening, theirs.opening
     if isinstance(ours, _File):
-        text = _lines(*openings) + text
-    elif in_line and "#" not in _opening(*openings, newline=""):
+        text = _merge_lines(*openings) + text
+    elif in_line and "#" not in _merge_opening(*openings, newline=""):
         text = "-" + text[1:] if text.startswith("  ") else f"-{ours.layout.newline}{text}"
     else:
-        text = _opening(*openings, newline=ours.layout.newline) + text
-    return text + _lines(base.tail if base else "", ours.tail, theirs.tail)
+        text = _merge_opening(*openings, newline=ours.layout.newline) + text
+    return text + _merge_lines(base.tail if base else "", ours.tail, theirs.tail)
 
 
 def _names(part: _Part | None) -> set[str]:
@@ -167,13 +168,13 @@ def _names(part: _Part | None) -> set[str]:
     )
 
 
-def _opening(*sides: str, newline: str) -> str:
-    heads, remarks = zip(*(re.split(r"(?=\s#)|$", side.rstrip(), maxsplit=1) for side in sides), strict=True)
+def _merge_opening(*sides: str, newline: str) -> str:
+    heads, comments = zip(*(re.split(r"(?=\s#)|$", side.rstrip(), maxsplit=1) for side in sides), strict=True)
     head = _pick(*heads)
-    return str(head + _remark(*remarks) + newline)
+    return str(head + _merge_comment(*comments) + newline)
 
 
-def _remark(base: str, ours: str, theirs: str) -> str:
+def _merge_comment(base: str, ours: str, theirs: str) -> str:
     return (
         _pick(base, ours, theirs)
         if base in (ours, theirs) or ours.strip() == theirs.strip()
@@ -181,8 +182,8 @@ def _remark(base: str, ours: str, theirs: str) -> str:
     )
 
 
-def _lines(base: str, ours: str, theirs: str) -> str:
-    """Comment lines. Where both sides reworded one, both wordings stay."""
+def _merge_lines(base: str, ours: str, theirs: str) -> str:
+    """Merge comment lines. Where both sides reworded one, both wordings stay."""
     if ours == theirs or base in (ours, theirs):
         return _pick(base, ours, theirs)
     old, mine, other = (_numbered(text) for text in (base, ours, theirs))
@@ -201,29 +202,30 @@ def _numbered(text: str) -> dict[str, str]:
     return lines
 
 
-def _leaf(base: _Part | None, ours: _Part, theirs: _Part) -> tuple[str, str]:
-    def worth(part: _Part) -> tuple[bool, ...]:
+def _merge_leaf(base: _Part | None, ours: _Part, theirs: _Part) -> tuple[str, str]:
+    def priority(part: _Part) -> tuple[bool, ...]:
         node = part.entry.node
         changed = not base or node.data != base.entry.node.data
         # A block has room for both sides' changes, unless another kind of value is to replace it.
-        roomy = node.style in BLOCK and (
+        fits_both = node.style in BLOCK and (
             changed or type(ours.entry.node.data) is type(theirs.entry.node.data)
         )
-        return roomy, changed, node.style in FLOW, not base or part.comments != base.comments
+        return fits_both, changed, node.style in FLOW, not base or part.comments != base.comments
 
-    kept, dropped = (theirs, ours) if worth(theirs) > worth(ours) else (ours, theirs)
+    kept, dropped = (theirs, ours) if priority(theirs) > priority(ours) else (ours, theirs)
     body, old = kept.body, base.comments if base else Counter()
     missing = dropped.comments - old - kept.comments
-    start, end, own = kept.layout.remark(kept.entry)
+    start, end, own = kept.layout.inline_comment(kept.entry)
     if not isinstance(kept, _File) and (not kept.children or kept.opening.endswith("\n")):
-        was = base.layout.remark(base.entry).text if base else ""
-        other = dropped.layout.remark(dropped.entry).text
+        was = base.layout.inline_comment(base.entry).text if base else ""
+        other = dropped.layout.inline_comment(dropped.entry).text
         # A comment that went to another of the entry's lines is neither deleted nor new.
         was = "" if was.strip() in kept.comments & dropped.comments else was
         other = was if other.strip() in kept.comments | old else other
         text = kept.layout.text
         body = shifted(
-            text[kept.entry.head : start] + _remark(was, own, other) + text[end : kept.bottom], -kept.column
+            text[kept.entry.head : start] + _merge_comment(was, own, other) + text[end : kept.bottom],
+            -kept.column,
         )
         missing -= Counter([other.lstrip()])
     for deleted in map(re.escape, old.keys() - dropped.comments.keys()):

@@ -32,7 +32,7 @@ _CONFLICT = re.compile(r"^<{7} .*?^>{7} ", re.M | re.S)
 
 @dataclass(slots=True)
 class Node:
-    """`start` and `end` index the text. A mapping's children are key, value, key, value."""
+    """A value and its `start` and `end` in the text. A mapping's children are key, value, key, value."""
 
     data: Any
     start: int
@@ -45,7 +45,7 @@ class Node:
             yield from zip(self.children[::2], self.children[1::2], strict=True)
 
     def entry(self, step: str | int) -> "tuple[Node, Node] | None":
-        """The key and value under a key, or an item twice under its position."""
+        """Look up a key, giving its node and its value's. A list's position gives the item's node twice."""
         if isinstance(step, int):
             held = self.style in ("[", "-") and step < len(self.children)
             return (self.children[step], self.children[step]) if held else None
@@ -53,7 +53,7 @@ class Node:
 
 
 class Document:
-    """One parsed file. `problems` holds repeated keys; any other fault in the YAML is raised."""
+    """One parsed file. Repeated keys are listed in `problems`; any other error in the YAML is raised."""
 
     def __init__(self, text: str, path: str) -> None:
         self.text = text
@@ -76,6 +76,7 @@ class Document:
         return [0, *(match.end() for match in re.finditer(r"\r\n?|\n", self.text))]
 
     def at(self, index: int) -> Location:
+        """The line and column of a position in the text."""
         line = bisect_right(self._line_starts, index)
         return Location(self.path, line, index - self._line_starts[line - 1] + 1)
 
@@ -94,7 +95,7 @@ class Document:
     def locate(self, *path: str | int) -> Location:
         return self.find(path)[0]
 
-    def _refuse(self, index: int, message: str, fix: str | None = None) -> EvalrepoError:
+    def _error_at(self, index: int, message: str, fix: str | None = None) -> EvalrepoError:
         return EvalrepoError(message, where=self.at(index), fix=fix)
 
     def _compose(self, stream: Iterable[Any]) -> Node:
@@ -115,10 +116,9 @@ class Document:
                     anchors[event.anchor] = (node.data, 1 + len(event.value) // 20, 0)
             elif kind is events.MappingStartEvent or kind is events.SequenceStartEvent:
                 self._check_tag(event, start)
-                style = "{:" if kind is events.MappingStartEvent else "[-"
-                stack.append(
-                    (Node(None, start, start, style[not event.flow_style]), siblings, event.anchor, weight)
-                )
+                flow, block = "{:" if kind is events.MappingStartEvent else "[-"
+                node = Node(None, start, start, flow if event.flow_style else block)
+                stack.append((node, siblings, event.anchor, weight))
                 siblings = []
                 weight += 1
                 deepest = max(deepest, len(stack))
@@ -131,7 +131,7 @@ class Document:
                     anchors[anchor] = (node.data, weight - before, _height(node.data))
             elif kind is events.AliasEvent:
                 if event.anchor not in anchors:
-                    raise self._refuse(start, f"*{event.anchor} names no anchor above it", _QUOTE)
+                    raise self._error_at(start, f"*{event.anchor} names no anchor above it", _QUOTE)
                 data, size, height = anchors[event.anchor]
                 siblings.append(Node(data, start, event.end_mark.index, "*"))
                 weight += size
@@ -140,19 +140,19 @@ class Document:
             elif kind is events.DocumentStartEvent and siblings:
                 top = self._only_document(top, siblings.pop())
             if weight > limits.YAML_NODES or aliases > limits.YAML_ALIASES or deepest > limits.NESTING:
-                raise self._refuse(start, _past_limit(aliases, deepest))
+                raise self._error_at(start, _past_limit(aliases, deepest))
         return self._only_document(top, siblings[0]) if siblings else top
 
     def _only_document(self, earlier: Node, later: Node) -> Node:
         if earlier.data is not None and later.data is not None:
-            raise self._refuse(
+            raise self._error_at(
                 later.start, "a second YAML document starts here", "Remove the `---` above it."
             )
         return earlier if later.data is None else later
 
     def _check_tag(self, event: Any, start: int) -> None:
         if event.ctag is not None and event.tag != _STRING_TAG:
-            raise self._refuse(start, f"the YAML tag {event.tag} has no meaning here", _QUOTE)
+            raise self._error_at(start, f"the YAML tag {event.tag} has no meaning here", _QUOTE)
 
     def _scalar(self, event: Any, start: int) -> Node:
         data, style = event.value, event.style or ""
@@ -175,7 +175,7 @@ class Document:
         data: dict[str, Any] = {}
         for key, value in node.pairs():
             if not isinstance(key.data, str):
-                raise self._refuse(key.start, "a key must be plain text", _QUOTE)
+                raise self._error_at(key.start, "a key must be plain text", _QUOTE)
             if key.data in data:
                 first = next(self.at(other.start).line for other, _ in node.pairs() if other.data == key.data)
                 message = f"the key {key.data!r} is repeated (first on line {first})"
@@ -186,18 +186,18 @@ class Document:
             merged = data.pop(_MERGE_KEY)
             for source in merged if isinstance(merged, list) else [merged]:
                 if not isinstance(source, dict):
-                    raise self._refuse(node.start, "`<<` takes a mapping, or a list of mappings")
+                    raise self._error_at(node.start, "`<<` takes a mapping, or a list of mappings")
                 data = source | data
         node.data = data
 
     def _syntax_error(self, error: Exception) -> EvalrepoError:
         if conflict := _CONFLICT.search(self.text):
-            return self._refuse(
+            return self._error_at(
                 conflict.start(), "a merge conflict is unresolved here", "Keep one side of it."
             )
         # The parser trips over these only on a later line.
         if spaced := _NO_BREAK_AFTER_KEY.search(self.text):
-            return self._refuse(
+            return self._error_at(
                 spaced.end() - 1, "a no-break space follows the key", "Type an ordinary space."
             )
         mark = getattr(error, "problem_mark", None)
@@ -212,11 +212,11 @@ class Document:
             fix = "Remove the ``` lines, which belong to Markdown."
         else:
             fix = "Check the indentation, and quote text that holds `: ` or starts with a sign."
-        return self._refuse(index, f"this is not valid YAML: {cause}", fix)
+        return self._error_at(index, f"this is not valid YAML: {cause}", fix)
 
 
 def _fast_events(text: str) -> Iterator[Any]:
-    """The C parser refuses `[bu:finance]` and `{q: How many?}`, so it reads stand-ins for those signs."""
+    """Parse with the C parser. It refuses `[bu:finance]` and `{q: How many?}`, so those signs are masked for it."""
     if _COLON in text or _QUESTION_MARK in text:
         raise YAMLError
     masked = _INNER_QUESTION_MARK.sub(_QUESTION_MARK, _INNER_COLON.sub(_COLON, text))

@@ -21,6 +21,8 @@ _BLOCK_HEADER = re.compile(r"[|>][-+\d]*")
 
 
 class Splice(NamedTuple):
+    """A replacement for the text from `start` to `end`."""
+
     start: int
     end: int
     text: str = ""
@@ -37,7 +39,7 @@ class Entry(NamedTuple):
 
 
 class Layout:
-    """`text` always ends in a line end, so that the last line is like any other."""
+    """A parsed file, with the positions of its entries. `text` always ends in a line end, like any other line."""
 
     def __init__(self, data: bytes, path: str) -> None:
         document = Document.of(data, path)
@@ -49,7 +51,7 @@ class Layout:
         self._entries: dict[int, list[Entry]] = {}
 
     def encode(self, text: str) -> bytes:
-        """In this file's encoding, and with a last line end only if it has one."""
+        """Encode text as this file is encoded, with a last line end only if the file has one."""
         text = text if self.ends_line else text.removesuffix("\n").removesuffix("\r")
         encoding = json.detect_encoding(self.data)
         if self.data.startswith(_BIG_ENDIAN):
@@ -57,6 +59,7 @@ class Layout:
         return text.encode(encoding)
 
     def spliced(self, splices: Iterable[Splice]) -> bytes:
+        """The file's bytes with these replacements made."""
         parts, done = [], 0
         for start, end, text in sorted(splices, key=lambda splice: splice[:2]):
             parts += [self.text[done:start], re.sub(r"\r?\n", self.newline, text)]
@@ -96,6 +99,7 @@ class Layout:
         return self.past(_BLOCK_HEADER, self.text.index(node.style, node.start))
 
     def past(self, pattern: re.Pattern[str], index: int) -> int:
+        """The position after a match of the pattern at `index`, or `index` if there is none."""
         match = pattern.match(self.text, index)
         return match.end() if match else index
 
@@ -133,16 +137,15 @@ class Layout:
             bottom = comment.end()
         return bottom
 
-    def remark(self, entry: Entry) -> Splice:
+    def inline_comment(self, entry: Entry) -> Splice:
         """The comment that closes an entry's line, with the spaces before it, or the place for one."""
         style = entry.node.style
-        start = (
-            entry.mark
-            if style in BLOCK
-            else self._header_end(entry.node)
-            if style in BLOCK_TEXT
-            else entry.end
-        )
+        if style in BLOCK:
+            start = entry.mark
+        elif style in BLOCK_TEXT:
+            start = self._header_end(entry.node)
+        else:
+            start = entry.end
         end = self.past(_CLOSING_COMMENT, start)
         return Splice(start, end, self.text[start:end])
 
@@ -164,7 +167,7 @@ def _scalars(node: Node) -> Iterator[Node]:
 
 
 def shifted(lines: str, by: int) -> str:
-    """Whole lines, moved to the right or the left."""
+    """Indent lines by this many spaces, or dedent them if it is negative."""
     if by >= 0:
         return re.sub(r"(?m)^(?=[^\r\n])", " " * by, lines)
     return re.sub(rf"(?m)^ {{1,{-by}}}", "", lines)

@@ -1,4 +1,4 @@
-"""What the models of all definition files share."""
+"""The base model and the field types that all definition files share."""
 
 import re
 from collections.abc import Callable
@@ -16,9 +16,12 @@ from pydantic import (
 from pydantic_core import CoreSchema, PydanticCustomError
 
 FORMAT = 1
+SCALAR = {"type": ["string", "number", "boolean"]}
 
 
 class Unknown(NamedTuple):
+    """The value under an unknown key, with the keys that would be valid there."""
+
     valid_keys: tuple[str, ...]
     value: Any
 
@@ -30,7 +33,7 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _offer_keys(cls, data: Any) -> Any:
-        """pydantic's error for an unknown key quotes the value, so let the value carry the valid keys."""
+        """Attach the valid keys to each unknown key's value, which is all that pydantic's error carries."""
         fields = cls.__pydantic_fields__
         if isinstance(data, dict) and not data.keys() <= fields.keys():
             return {
@@ -62,17 +65,17 @@ def typed_tree(tree: Any) -> Any:
 
 
 def invalid(message: str, fix: str | None = None, *, key: str | None = None) -> PydanticCustomError:
-    """A validator's complaint. `key` points at one key of the mapping that is being validated."""
+    """Make the error that a validator raises. `key` points at one key of the mapping being validated."""
     return PydanticCustomError("invalid", "{message}", {"message": message, "fix": fix, "key": key})
 
 
 def unknown_key(key: str, fix: str) -> PydanticCustomError:
-    """For a mapping that a validator reads by itself."""
+    """Make the error for an unknown key, in a mapping that a validator reads by itself."""
     return PydanticCustomError("unknown_key", "unknown key {key}", {"fix": fix, "key": key})
 
 
 class AlsoWritten:
-    """Tells editors of the other spellings that a field's validator takes."""
+    """Adds to a field's JSON Schema the other spellings that its validator takes."""
 
     def __init__(self, *schemas: dict[str, Any]) -> None:
         self.schemas = schemas
@@ -82,6 +85,7 @@ class AlsoWritten:
 
 
 def matching(pattern: str, what: str, fix: str) -> Callable[[str], str]:
+    """Make a validator that requires the whole text to match the pattern."""
     compiled = re.compile(pattern)
 
     def check(text: str) -> str:
@@ -111,11 +115,9 @@ def as_list(value: Any) -> Any:
 
 
 def short_for(key: str) -> BeforeValidator:
-    """A bare value stands for a mapping with this one key."""
+    """Make a validator that reads a bare value as a mapping with this one key."""
     return BeforeValidator(lambda value: {key: value} if isinstance(value, str | list) else value)
 
-
-SCALAR = {"type": ["string", "number", "boolean"]}
 
 Text = Annotated[str, AfterValidator(_not_blank)]
 Scalar = Annotated[Text, AlsoWritten(SCALAR)]

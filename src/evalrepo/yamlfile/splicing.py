@@ -23,9 +23,19 @@ _TYPED = re.compile(
 _SYNTAX = re.compile(r"^[^\w$€£(/.]|^\.\.\.|: | #|[ :]$")
 _FLOW_SYNTAX = re.compile(r"[,\[\]{}?]|:\W|\W:")
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+# Under an old entry's position (-1 for the start), the keys and values that are added after it.
+Added = dict[int, list[tuple[str | None, Any]]]
+_ANCHOR = re.compile(r"&\S+\s+")
+_COMMA = re.compile(r"(?:\s|#.*)*+,")
+_SPACES = re.compile(r"[ \t]*")
+_WHITE = re.compile(r"\s*")
+_COMMENTED = re.compile(r",?[ \t]+#")
+_REST_OF_LINE = re.compile(r"[ \t]*(#.*)?\r?\n")
 
 
 class Writer:
+    """Writes values as YAML text, in the indentation and quoting of an existing file."""
+
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         root = layout.root
@@ -66,7 +76,7 @@ class Writer:
         return _double_quoted(value) if misread or (in_flow and _FLOW_SYNTAX.search(value)) else value
 
     def flow(self, value: Any, key: str | None = None, *, old: Node | None = None, step: int = 0) -> str:
-        """With a step, a collection is spread over lines, as in most JSON."""
+        """Write a value in brackets. With a step, a collection is spread over lines, as in most JSON."""
         name = "" if key is None else f"{self.scalar(key, in_flow=True)}: "
         if not isinstance(value, dict | list):
             return name + self.scalar(value, in_flow=True, old=old)
@@ -75,7 +85,7 @@ class Writer:
         return name + ("{" + inside + "}" if isinstance(value, dict) else f"[{inside}]")
 
     def block(self, value: Any, key: str | None, *, like: Entry | None = None) -> str:
-        """A key with its value, or an item like its neighbour: from column 0, with no last line end."""
+        """Write a key with its value, or an item like its neighbour: from column 0, with no last line end."""
         if key is not None:
             return f"{self.scalar(key, in_flow=False)}:{self.after_mark(value, keyed_by=key)}"
         if like and like.node.style == "{":
@@ -91,7 +101,7 @@ class Writer:
         return "\n".join(self.block(item, key) for key, item in keyed(value))
 
     def after_mark(self, value: Any, *, keyed_by: str | None, old: Node | None = None) -> str:
-        """What follows a colon or a dash in column 0."""
+        """Write the text that follows a colon or a dash in column 0."""
         if isinstance(value, dict | list):
             simple = isinstance(value, list) and not any(isinstance(item, dict | list) for item in value)
             if not value or simple:
@@ -107,6 +117,7 @@ class Writer:
 
 
 def keyed(value: dict[str, Any] | list[Any]) -> list[tuple[str | None, Any]]:
+    """List a mapping's keys and values, or a list's items with None for their keys."""
     return list(value.items()) if isinstance(value, dict) else [(None, item) for item in value]
 
 
@@ -120,20 +131,9 @@ def _double_quoted(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
 
 
-# Under an old entry's position (-1 for the start), the keys and values that are added after it.
-Added = dict[int, list[tuple[str | None, Any]]]
-
-_ANCHOR = re.compile(r"&\S+\s+")
-_COMMA = re.compile(r"(?:\s|#.*)*+,")
-_SPACES = re.compile(r"[ \t]*")
-_WHITE = re.compile(r"\s*")
-_COMMENTED = re.compile(r",?[ \t]+#")
-_REST_OF_LINE = re.compile(r"[ \t]*(#.*)?\r?\n")
-
-
 def rewrite(layout: Layout, wanted: Any, *, write_out_aliases: bool = True) -> bytes:
-    """The bytes are read back, and returned only if they hold exactly `wanted`."""
-    # Later rounds mend a question that was moved, and text in a block that gained or lost the last line end.
+    """Change the file's text so that it holds `wanted`. Raises unless the result reads back as exactly that."""
+    # Later rounds mend an item that was moved, and text in a block that gained or lost the last line end.
     for careful in (not write_out_aliases, True, True):
         if same(layout.root.data, wanted):
             return layout.data
@@ -141,13 +141,13 @@ def rewrite(layout: Layout, wanted: Any, *, write_out_aliases: bool = True) -> b
         try:
             layout = Layout(data, layout.path)
         except EvalrepoError as error:
-            raise _refusal(layout, error.problem.message) from None
+            raise _unsafe_edit(layout, error.problem.message) from None
     if not same(layout.root.data, wanted):
-        raise _refusal(layout, "it would not read back as it was meant")
+        raise _unsafe_edit(layout, "it would not read back as it was meant")
     return layout.data
 
 
-def _refusal(layout: Layout, why: str) -> EvalrepoError:
+def _unsafe_edit(layout: Layout, why: str) -> EvalrepoError:
     fix = "Make the change by hand, or write out what the file shares through `&` and `*`."
     return EvalrepoError(f"the change cannot be made safely: {why}", where=Location(layout.path), fix=fix)
 
@@ -168,7 +168,7 @@ class _Splicer:
         if same(node.data, wanted):
             return
         if self.careful and (node.style == "*" or _inherits(node, wanted)):
-            raise _refusal(self.layout, "an anchor would carry it to other places in the file")
+            raise _unsafe_edit(self.layout, "an anchor would carry it to other places in the file")
         if node.children and isinstance(wanted, type(node.data)):
             entries = self.layout.entries(node)
             kept, added = (
@@ -203,7 +203,7 @@ class _Splicer:
                     entry.mark, entry.mark, text if layout.text[entry.mark - 1] in ":-" else f":{text}"
                 )
             return Splice(min(layout.past(_ANCHOR, node.start), entry.end), entry.end, text[1:])
-        text = first + layout.remark(entry).text + newline + shifted(rest, layout.column(entry.head))
+        text = first + layout.inline_comment(entry).text + newline + shifted(rest, layout.column(entry.head))
         return Splice(entry.mark, layout.line_end(entry.end), text)
 
     def _block(self, parent: Entry, kept: dict[int, Any], added: Added) -> Iterator[Splice]:
@@ -229,9 +229,8 @@ class _Splicer:
             text = f"{empty}\n" if parent.node is layout.root else f" {empty}"
             yield Splice(parent.mark, parent.mark, text)
         last = layout.top(entries[-1])
-        gap = "\n" * (
-            is_list and len(entries) > 1 and not layout.text[layout.line_start(last - 1) : last].strip()
-        )
+        spaced = is_list and len(entries) > 1 and not layout.text[layout.line_start(last - 1) : last].strip()
+        gap = "\n" if spaced else ""
         # An item that only moves takes its own lines along, and so its comments.
         moving = {
             identity(entry.node.data): layout.text[layout.top(entry) : layout.bottom(entry)]
@@ -280,7 +279,9 @@ class _Splicer:
             if _COMMENTED.match(layout.text, entry.end):  # the comment stays with its own line
                 place = layout.line_end(entry.end)
                 yield Splice(entry.end, entry.end, "" if followed else ",")
-                yield Splice(place, place, f"\n{' ' * layout.column(entry.head)}{text}{',' * followed}")
+                yield Splice(
+                    place, place, f"\n{' ' * layout.column(entry.head)}{text}{',' if followed else ''}"
+                )
             else:
                 yield Splice(entry.end, entry.end, f",{gap}{text}")
 
@@ -337,7 +338,7 @@ def _origins(old: list[Any], new: list[Any]) -> list[int | None]:
     names = [identity(item) for item in old]
     for verb, start, end, to, to_end in SequenceMatcher(None, names, [*map(identity, new)]).get_opcodes():
         for origin, index in zip(range(start, end), range(to, to_end), strict=False):
-            # A changed row or tag keeps its comment; another question does not inherit one.
+            # A changed item keeps its comment; an item with another id does not inherit one.
             if verb == "equal" or not names[origin].startswith("id "):
                 origins[index] = origin
     return origins

@@ -24,7 +24,7 @@ class Items(list[Any]):
 
 
 def as_read(value: Any) -> Any:
-    """What the reader will give back once this value is written."""
+    """Convert a value to what the reader will give back once it is written."""
     if isinstance(value, dict):
         return {str(key): as_read(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -37,7 +37,7 @@ def as_read(value: Any) -> Any:
 
 
 def same(one: Any, other: Any) -> bool:
-    """Equal, and with no number or boolean in one where the other has it in quotes."""
+    """Whether two values are equal, and neither has in quotes a number or boolean that the other has bare."""
     return one is other or (one == other and _quoted_alike(one, other))
 
 
@@ -50,7 +50,7 @@ def _quoted_alike(one: Any, other: Any) -> bool:
 
 
 def identity(item: Any) -> str:
-    """What makes a list's item the same item in another version."""
+    """A name by which a list's item is recognised in another version: its id, or else its content."""
     if isinstance(item, dict) and isinstance(item.get("id"), str):
         return f"id {item['id'].casefold()}"
     return repr(item)

@@ -1,11 +1,9 @@
 """Checks that rest on the judge. Its judgments are evidence, so grading only looks them up."""
 
-from collections.abc import Iterator
-
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.checks.retrieval import chunks_of
 from evalrepo.grading.evidence import Attempt, Judgment, JudgmentKind
-from evalrepo.grading.results import Check, Unmeasured, unsupplied
+from evalrepo.grading.results import Check, Checks, Unmeasured, Verdict, not_supplied
 
 Item = tuple[JudgmentKind, str]  # a claim has its words; groundedness and refusal have none
 
@@ -15,7 +13,7 @@ def refusal_needs_judge(case: Case, attempt: Attempt) -> bool:
 
 
 def unjudged(case: Case, attempt: Attempt) -> list[Item]:
-    """What a judge would still have to be asked about this answer."""
+    """List what the judge has yet to be asked about this answer."""
     expect = case.expect
     items: list[Item] = [("claim", claim) for claim in dict.fromkeys((*expect.must, *expect.should))]
     if _scores_groundedness(case) and _has_sources(case, attempt):
@@ -27,38 +25,32 @@ def unjudged(case: Case, attempt: Attempt) -> list[Item]:
 
 
 def judgment_of(attempt: Attempt, kind: JudgmentKind, claim: str = "") -> Judgment | Unmeasured:
+    """Look up a stored judgment, or say why there is none."""
     found = next((each for each in attempt.judgments if (each.kind, each.claim) == (kind, claim)), None)
     return found or Unmeasured(attempt.judge_error or "the judge has not been asked about this answer")
 
 
-def check_claims(case: Case, attempt: Attempt) -> Iterator[Check | Unmeasured]:
+def check_claims(case: Case, attempt: Attempt) -> Checks:
     for name, claims in (("must", case.expect.must), ("should", case.expect.should)):
         for claim in claims:
             if isinstance(judgment := judgment_of(attempt, "claim", claim), Unmeasured):
                 yield judgment
                 return
             failure = {"no": "completeness", "contradicted": "generation"}.get(judgment.verdict)
-            verdict = "contradicts" if judgment.verdict == "contradicted" else "does not say"
-            message = f"it {verdict}: {claim} ({judgment.reason})" if failure else judgment.reason
-            yield Check(
-                name,
-                "fail" if failure else "pass",
-                failure,
-                message,
-                source="judge",
-                claim=claim,
-                decides=name == "must",
-            )
+            verb = "contradicts" if judgment.verdict == "contradicted" else "does not say"
+            message = f"it {verb}: {claim} ({judgment.reason})" if failure else judgment.reason
+            outcome: Verdict = "fail" if failure else "pass"
+            yield Check(name, outcome, failure, message, source="judge", claim=claim, decides=name == "must")
 
 
-def check_groundedness(case: Case, attempt: Attempt) -> Iterator[Check | Unmeasured]:
-    """It decides under `grounded: true`. Beside claims it is scored anyway, in the same call."""
+def check_groundedness(case: Case, attempt: Attempt) -> Checks:
+    """Check that the sources support the answer. It decides under `grounded: true`; beside claims it is scored."""
     required = bool(case.expect.grounded)
     if not _scores_groundedness(case):
         return
     if not _has_sources(case, attempt):
         if required:
-            yield unsupplied("`chunks` with their text", "grounded")
+            yield not_supplied("`chunks` with their text", "grounded")
     elif isinstance(judgment := judgment_of(attempt, "grounded"), Unmeasured):
         yield judgment
     elif judgment.verdict == "yes":
@@ -74,6 +66,6 @@ def _scores_groundedness(case: Case) -> bool:
 
 
 def _has_sources(case: Case, attempt: Attempt) -> bool:
-    """Retrieving nothing is evidence too: then nothing supports the answer."""
+    """Whether groundedness can be judged. Retrieving nothing counts: then nothing supports the answer."""
     chunks = chunks_of(case, attempt)
     return chunks is not None and (not chunks or any(chunk.text for chunk in chunks))

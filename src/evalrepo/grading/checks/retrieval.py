@@ -1,15 +1,13 @@
 """Checks on what was retrieved and cited. Anchors are resolved against the chunks of this very run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import log2
 
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.expect import Anchor
 from evalrepo.grading.evidence import Attempt, Chunk, Citation
 from evalrepo.grading.phrases import holds, normal
-from evalrepo.grading.results import Check, Unmeasured, checked, unsupplied
-
-Checks = Iterator[Check | Unmeasured]
+from evalrepo.grading.results import Checks, make_check, not_supplied
 
 
 def chunks_of(case: Case, attempt: Attempt) -> Sequence[Chunk] | None:
@@ -23,8 +21,8 @@ def check_chunks(case: Case, attempt: Attempt) -> Checks:
     expect, chunks = case.expect, attempt.exchanges[0].response.chunks
     if not expect.chunks:
         return
-    if chunks is None or (lacking := _lacking(expect.chunks, chunks)):
-        yield unsupplied("`chunks`" if chunks is None else f"`{lacking}` in its chunks", "chunks")
+    if chunks is None or (lacking := _missing_field(expect.chunks, chunks)):
+        yield not_supplied("`chunks`" if chunks is None else f"`{lacking}` in its chunks", "chunks")
         return
     found = _ranks(expect.chunks, chunks)
     scores = ranking_scores(expect.chunks, found, expect.k)
@@ -36,11 +34,11 @@ def check_chunks(case: Case, attempt: Attempt) -> Checks:
     wanted = sum(gold.required for gold in expect.chunks)
     enough = scores["recall"] > 0 and (wanted - len(missed)) * 100 >= expect.min_recall * wanted
     faults = [] if enough else missed or ["any required chunk"]
-    yield checked("chunks", "retrieval", f"not in the first {expect.k}", faults, scores)
+    yield make_check("chunks", "retrieval", f"not in the first {expect.k}", faults, scores)
 
 
 def ranking_scores(golds: Sequence[Anchor], ranks: Sequence[int], k: int) -> dict[str, float]:
-    """As trec_eval computes them. `ranks` has each gold chunk's first rank from 1, or 0."""
+    """Score a ranking as trec_eval does. `ranks` has each gold chunk's first rank from 1, or 0."""
     required = [rank for gold, rank in zip(golds, ranks, strict=True) if gold.required]
     hits = [rank for rank in required if 0 < rank <= k]
     gains: dict[int, int] = {}
@@ -58,45 +56,37 @@ def ranking_scores(golds: Sequence[Anchor], ranks: Sequence[int], k: int) -> dic
 
 
 def check_citations(case: Case, attempt: Attempt) -> Checks:
-    """`cites` decides the verdict. The share of citations that are real is scored wherever it can be."""
-    anchors, citations, chunks = (
-        case.expect.cites,
-        attempt.exchanges[0].response.citations,
-        chunks_of(case, attempt),
-    )
+    """Check `cites`, which decides the verdict, and score the share of citations that were really retrieved."""
+    anchors, chunks = case.expect.cites, chunks_of(case, attempt)
+    citations = attempt.exchanges[0].response.citations
     if citations is None or chunks is None:
         if anchors:
-            yield unsupplied("`citations`" if citations is None else "`chunks`", "cites")
+            yield not_supplied("`citations`" if citations is None else "`chunks`", "cites")
         return
-    if lacking := _lacking(anchors, chunks):
-        yield unsupplied(f"`{lacking}` in its chunks", "cites")
+    if lacking := _missing_field(anchors, chunks):
+        yield not_supplied(f"`{lacking}` in its chunks", "cites")
         return
-    cited = [[chunk for chunk in chunks if _names(citation, chunk)] for citation in citations]
+    cited = [[chunk for chunk in chunks if _matches(citation, chunk)] for citation in citations]
     if anchors:
-        unretrieved = [str(each) for each in anchors if not any(_names(each, chunk) for chunk in chunks)]
+        unretrieved = [str(each) for each in anchors if not any(_matches(each, chunk) for chunk in chunks)]
         uncited = [
-            str(each) for each in anchors if not any(_names(each, chunk) for some in cited for chunk in some)
+            str(each)
+            for each in anchors
+            if not any(_matches(each, chunk) for some in cited for chunk in some)
         ]
-        yield (
-            checked("cites", "retrieval", "not retrieved", unretrieved)
-            if unretrieved
-            else checked("cites", "grounding", "not cited", uncited)
-        )
-    if citations and (anchors or not _lacking(citations, chunks)):
+        if unretrieved:
+            yield make_check("cites", "retrieval", "not retrieved", unretrieved)
+        else:
+            yield make_check("cites", "grounding", "not cited", uncited)
+    if citations and (anchors or not _missing_field(citations, chunks)):
         invented = [
             each.id or each.quote or each.document or ""
             for each, some in zip(citations, cited, strict=True)
             if not some
         ]
         scores = {"valid": float(len(citations) - len(invented)), "citations": float(len(citations))}
-        yield checked(
-            "citations",
-            "grounding",
-            "it cites what it did not retrieve",
-            invented,
-            scores,
-            decides=bool(anchors),
-        )
+        label = "it cites what it did not retrieve"
+        yield make_check("citations", "grounding", label, invented, scores, decides=bool(anchors))
 
 
 def _ranks(golds: Sequence[Anchor], chunks: Sequence[Chunk]) -> list[int]:
@@ -104,12 +94,12 @@ def _ranks(golds: Sequence[Anchor], chunks: Sequence[Chunk]) -> list[int]:
     return [
         by_id.get(gold.id, 0)
         if not (gold.document or gold.quote)
-        else next((rank for rank, chunk in enumerate(chunks, 1) if _names(gold, chunk)), 0)
+        else next((rank for rank, chunk in enumerate(chunks, 1) if _matches(gold, chunk)), 0)
         for gold in golds
     ]
 
 
-def _lacking(anchors: Sequence[Anchor | Citation], chunks: Sequence[Chunk]) -> str | None:
+def _missing_field(anchors: Sequence[Anchor | Citation], chunks: Sequence[Chunk]) -> str | None:
     """A field that these anchors need, and that no chunk has."""
     for wanted, field in (("id", "id"), ("document", "document"), ("quote", "text")):
         if (
@@ -121,7 +111,7 @@ def _lacking(anchors: Sequence[Anchor | Citation], chunks: Sequence[Chunk]) -> s
     return None
 
 
-def _names(anchor: Anchor | Citation, chunk: Chunk) -> bool:
+def _matches(anchor: Anchor | Citation, chunk: Chunk) -> bool:
     if anchor.id and anchor.id != chunk.id:
         return False
     if anchor.document and not f"/{chunk.document}".casefold().endswith(f"/{anchor.document}".casefold()):

@@ -1,4 +1,4 @@
-"""Hold the table that an answer gives against the trusted rows."""
+"""Check the table in an answer against the trusted rows."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from evalrepo.answers.tables.difference import TableDifference
 from evalrepo.answers.tables.markdown import markdown_tables
 from evalrepo.answers.types import Asked, Number
 from evalrepo.evaluations.case import Case
-from evalrepo.grading.checks.value import unrun_sql
+from evalrepo.grading.checks.value import sql_outage
 from evalrepo.grading.evidence import Exchange, QueryResult
 from evalrepo.grading.results import Check, Unmeasured
 from evalrepo.grading.trusted import shape
@@ -51,15 +51,13 @@ def check_table(
     check = replace(
         check, observed=shape(observed), source=source, table=difference, message=_message(difference)
     )
-    return (
-        replace(check, verdict="pass")
-        if difference.outcome == "same"
-        else replace(check, failure=difference.outcome)
-    )
+    if difference.outcome == "same":
+        return replace(check, verdict="pass")
+    return replace(check, failure=difference.outcome)
 
 
 def _observe(case: Case, trusted: Table, exchange: Exchange) -> tuple[str, Table | str] | Unmeasured:
-    """Where the table came from, and it; or else a failure, and why."""
+    """Find the answer's table. Gives its source and the table, or else a kind of failure and its message."""
     response, ran = exchange.response, exchange.sql_result
     written = list(dict.fromkeys(markdown_tables(response.answer)))
     # Beside rows, "I have no data for ..." is a caveat.
@@ -76,7 +74,7 @@ def _observe(case: Case, trusted: Table, exchange: Exchange) -> tuple[str, Table
     if ran and ran.table:
         return "sql", ran.table
     if ran:
-        return unrun_sql(ran) or ("no_value", f"the agent's SQL failed: {ran.error}")
+        return sql_outage(ran) or ("no_value", f"the agent's SQL failed: {ran.error}")
     count = read_answer(response.answer, Asked(case.question.question, "count", locale=case.locale)).value
     if isinstance(count, Number) and not count.amount:
         return "prose", Table((), ())  # "There were no such orders."
@@ -84,14 +82,14 @@ def _observe(case: Case, trusted: Table, exchange: Exchange) -> tuple[str, Table
 
 
 def _without_asides(written: list[Table], trusted: Table) -> list[Table]:
-    """Where one table has the trusted headings, those that share none are notes. Values play no part."""
+    """Drop tables that share no trusted heading, if one table has them all. Values play no part."""
     wanted = set(map(plain_name, trusted.columns)) - {""}
     related = [table for table in written if wanted.intersection(map(plain_name, table.columns))]
     return related if len(related) == 1 and wanted.issubset(map(plain_name, related[0].columns)) else written
 
 
 def _without_total(table: Table, trusted: Table) -> Table:
-    """People close a written table with its total, which is no row."""
+    """Drop a closing row of totals, unless the trusted rows have one too."""
     label = plain_name(next(filter(None, table.rows[-1]), "")) if len(table.rows) > 1 else ""
     if label in _TOTALS and not any(plain_name(cell or "") == label for row in trusted.rows for cell in row):
         return replace(table, rows=table.rows[:-1])
@@ -99,7 +97,7 @@ def _without_total(table: Table, trusted: Table) -> Table:
 
 
 def _order(trusted: Table, query: QueryResult | None) -> list[int]:
-    """Rows tied in the query's sort may swap. Where that is not known, only equal rows may."""
+    """The columns that the rows must be ordered by: the query's sort, or all of them if that is not known."""
     everything = list(range(len(trusted.columns)))
     if query is None:
         return everything
@@ -114,7 +112,7 @@ def _message(difference: TableDifference) -> str | None:
         "extra": difference.extra_count,
         "differing": difference.differing_count,
     }
-    parts = [f"{count:,} {what} row{'s' * (count > 1)}" for what, count in counts.items() if count]
+    parts = [f"{count:,} {what} row{'s' if count > 1 else ''}" for what, count in counts.items() if count]
     if difference.outcome == "wrong_order":
         parts.append("the rows are right, but in another order")
     if difference.missing_columns:

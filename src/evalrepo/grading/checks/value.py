@@ -1,4 +1,4 @@
-"""Hold the value that an answer gives against the trusted one."""
+"""Check the value in an answer against the trusted one."""
 
 from dataclasses import dataclass, replace
 
@@ -14,6 +14,10 @@ from evalrepo.grading.evidence import Exchange, QueryResult
 from evalrepo.grading.results import Check, Unmeasured
 from evalrepo.settings.secrets import MASK
 
+UNREAD = ("no_value", "ambiguous")
+_LONGEST_WORDS = 1000
+_WORDS_AROUND_A_VALUE = 2  # as in "It was EMEA"
+
 
 @dataclass(frozen=True, slots=True)
 class Observation:
@@ -24,7 +28,7 @@ class Observation:
 
 
 def observe(exchange: Exchange, asked: Asked) -> Observation | Unmeasured:
-    """`value`; else the prose; else, where the prose holds no value, a one-cell table; else the agent's SQL."""
+    """Find the answer's value: in `value`, else the prose, else a one-cell table, else the agent's SQL."""
     response = exchange.response
     if response.refused:
         return Observation(Reading("refusal"), "prose")
@@ -42,20 +46,18 @@ def observe(exchange: Exchange, asked: Asked) -> Observation | Unmeasured:
         return cell
     if (ran := exchange.sql_result) is None:
         return prose
-    if unmeasured := unrun_sql(ran):
+    if unmeasured := sql_outage(ran):
         return unmeasured
-    remark = (
-        f"the agent's SQL failed: {ran.error}"
-        if ran.table is None
-        else "the agent's SQL gives no single value"
-    )
     if cell := _one_cell(ran.table, asked, "sql"):
         return cell
-    return prose if reading.outcome == "value" else Observation(reading, "sql", remark=remark)
+    if reading.outcome == "value":
+        return prose
+    why = f"failed: {ran.error}" if ran.table is None else "gives no single value"
+    return Observation(reading, "sql", remark=f"the agent's SQL {why}")
 
 
-def unrun_sql(ran: QueryResult) -> Unmeasured | None:
-    """SQL that the database refused is the agent's fault. An outage or a time-out is not known to be."""
+def sql_outage(ran: QueryResult) -> Unmeasured | None:
+    """Unmeasured if an outage or a time-out stopped the agent's SQL. SQL that was refused is the agent's fault."""
     if ran.settled:
         return None
     return Unmeasured(
@@ -70,11 +72,6 @@ def _one_cell(table: Table | None, asked: Asked, source: str) -> Observation | N
     return Observation(read_field(cell, asked, is_number=is_number), source, cell)
 
 
-UNREAD = ("no_value", "ambiguous")
-_LONGEST_WORDS = 1000
-_WORDS_AROUND_A_VALUE = 2  # as in "It was EMEA"
-
-
 def check_value(case: Case, trusted: Trusted, exchange: Exchange) -> Check | Unmeasured:
     seen = observe(
         exchange, Asked(case.question.question, trusted.type, trusted.unit, trusted.scale, case.locale)
@@ -84,9 +81,8 @@ def check_value(case: Case, trusted: Trusted, exchange: Exchange) -> Check | Unm
     if (seen.words or exchange.response.answer).strip(" .\n") == MASK:
         return Unmeasured("the answer equals one of the secrets, so it was masked and cannot be graded")
     value = seen.reading.value
-    match = (
-        None if value is None else (_as_in_a_suite if case.suite else compare)(value, trusted, case.tolerance)
-    )
+    comparer = _as_in_a_suite if case.suite else compare
+    match = None if value is None else comparer(value, trusted, case.tolerance)
     check = Check(
         "value",
         "pass" if match and not match.failure else "fail",
@@ -116,7 +112,7 @@ def check_value(case: Case, trusted: Trusted, exchange: Exchange) -> Check | Unm
 
 
 def _as_in_a_suite(value: Value, trusted: Trusted, tolerance: Tolerance) -> Match:
-    """Dot's rules: a bare 0.25 may be 25%, and anything but zero is 100% away from zero."""
+    """Compare by Dot's rules: a bare 0.25 may be 25%, and anything but zero is 100% away from zero."""
     match = compare(value, trusted, tolerance)
     if not isinstance(value, Number) or match.failure == "wrong_unit":
         return match
@@ -140,7 +136,6 @@ def _why_unread(seen: Observation) -> str:
     if seen.reading.outcome == "refusal":
         return "the agent declined, or failed to answer"
     if seen.reading.outcome == "ambiguous":
-        return f"the answer commits to no single value: {' / '.join(seen.reading.rivals[:5])}".removesuffix(
-            ": "
-        )
+        rivals = " / ".join(seen.reading.rivals[:5])
+        return f"the answer commits to no single value: {rivals}".removesuffix(": ")
     return seen.remark or "no value could be read from the answer"

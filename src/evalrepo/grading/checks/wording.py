@@ -1,7 +1,5 @@
 """Checks on an answer's words and manner that need no model."""
 
-from collections.abc import Iterator
-
 from evalrepo import limits
 from evalrepo.answers.reader import declines
 from evalrepo.evaluations.case import Case
@@ -9,50 +7,35 @@ from evalrepo.evaluations.patterns import first_match
 from evalrepo.grading.checks.judged import judgment_of, refusal_needs_judge
 from evalrepo.grading.evidence import Attempt, Response
 from evalrepo.grading.phrases import holds, normal
-from evalrepo.grading.results import Check, Unmeasured, checked, unsupplied
+from evalrepo.grading.results import Check, Checks, Unmeasured, make_check, not_supplied
 from evalrepo.settings.variables import leaves
 
-Checks = Iterator[Check | Unmeasured]
-
-_SHORTEST_TELLING_VALUE = 3
+_SHORTEST_NUMBER, _SHORTEST_TEXT = 2, 3  # a shorter value could be in an answer by chance
 
 
 def check_phrases(case: Case, attempt: Attempt) -> Checks:
-    """What must be said may stand in any reply of the conversation, and what must not, in none."""
+    """Check required and forbidden phrases and patterns, across all the replies of the conversation."""
     expect = case.expect
     if not (expect.facts or expect.never or expect.matches or expect.never_matches):
         return
     if not (said := attempt.said).strip() and not attempt.exchanges[0].response.refused:
-        yield unsupplied("answer text", "facts, never and patterns")
+        yield not_supplied("answer text", "facts, never and patterns")
         return
     text = normal(said)
     if expect.facts:
-        yield checked(
-            "facts", "completeness", "missing", [each for each in expect.facts if not holds(text, each)]
-        )
+        missing = [each for each in expect.facts if not holds(text, each)]
+        yield make_check("facts", "completeness", "missing", missing)
     if expect.never:
-        yield checked(
-            "never",
-            "must_not_violation",
-            "it says",
-            [each for each in expect.never if holds(text, each, signed=False)],
-        )
+        forbidden = [each for each in expect.never if holds(text, each, signed=False)]
+        yield make_check("never", "must_not_violation", "it says", forbidden)
     try:
         if expect.matches:
-            yield checked(
-                "matches",
-                "generation",
-                "no match for",
-                [each for each in expect.matches if first_match(each, said) is None],
-            )
+            missing = [each for each in expect.matches if first_match(each, said) is None]
+            yield make_check("matches", "generation", "no match for", missing)
         if expect.never_matches:
             found = (first_match(each, said) for each in expect.never_matches)
-            yield checked(
-                "never_matches",
-                "must_not_violation",
-                "it says",
-                [each[:200] for each in found if each is not None],
-            )
+            forbidden = [each[:200] for each in found if each is not None]
+            yield make_check("never_matches", "must_not_violation", "it says", forbidden)
     except TimeoutError:
         yield Unmeasured(
             f"a pattern took more than {limits.PATTERN_SECONDS} s on this answer. Simplify its repeats."
@@ -60,14 +43,14 @@ def check_phrases(case: Case, attempt: Attempt) -> Checks:
 
 
 def check_refusal(case: Case, attempt: Attempt) -> Checks:
-    """Decided by `refused`, else by the judge, else by the documented phrases."""
+    """Check whether the agent declined: by `refused`, else by the judge, else by the documented phrases."""
     if case.expect.refusal is None:
         return
     response = attempt.exchanges[0].response
     if response.refused is not None:
         refused, source = response.refused, "refused"
     elif not (response.answer.strip() or response.value or response.table or response.tool_calls):
-        yield unsupplied("answer", "refusal")
+        yield not_supplied("answer", "refusal")
         return
     elif refusal_needs_judge(case, attempt) and attempt.judge_asked:
         if isinstance(judgment := judgment_of(attempt, "refusal"), Unmeasured):
@@ -92,7 +75,7 @@ def check_confidence(case: Case, attempt: Attempt) -> Checks:
     if (least := case.expect.min_confidence) is None:
         return
     if (confidence := attempt.exchanges[0].response.confidence) is None:
-        yield unsupplied("`confidence`", "min_confidence")
+        yield not_supplied("`confidence`", "min_confidence")
     elif confidence >= least:
         yield Check("confidence", "pass", expected=str(least), observed=str(confidence))
     else:
@@ -102,12 +85,12 @@ def check_confidence(case: Case, attempt: Attempt) -> Checks:
 
 def check_streams(case: Case, attempt: Attempt) -> Checks:
     if wanted := case.expect.uses_streams:
-        unused = [name for name in wanted if not _drew_on(name, case, attempt.exchanges[0].response)]
-        yield checked("uses_streams", "grounding", "it does not draw on", unused)
+        unused = [name for name in wanted if not _used_stream(name, case, attempt.exchanges[0].response)]
+        yield make_check("uses_streams", "grounding", "it does not draw on", unused)
 
 
-def _drew_on(name: str, case: Case, response: Response) -> bool:
-    """The agent's own word; else a value of that stream in the answer, which the question did not give away."""
+def _used_stream(name: str, case: Case, response: Response) -> bool:
+    """Whether the answer used a stream: by the agent's own word, else by a value that the question lacks."""
     if response.streams_used is not None:
         return name in response.streams_used
     answer, question = normal(response.answer), normal(case.question.question)
@@ -115,5 +98,5 @@ def _drew_on(name: str, case: Case, response: Response) -> bool:
     return any(
         holds(answer, value) and not holds(question, value)
         for value in values
-        if len(value) >= _SHORTEST_TELLING_VALUE - value.isdigit()
+        if len(value) >= (_SHORTEST_NUMBER if value.isdigit() else _SHORTEST_TEXT)
     )
