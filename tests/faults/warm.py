@@ -3,9 +3,9 @@
 import gc
 from tempfile import TemporaryDirectory
 
-import evalrepo.app.versions
-import evalrepo.versions.merge
-import evalrepo.versions.sync  # noqa: F401
+import evalrepo.app.merge
+import evalrepo.app.sync
+import evalrepo.app.versions  # noqa: F401
 import tests.faults.forks
 import tests.faults.fuse  # noqa: F401
 from tests.loopback import serve

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from evalrepo.git.repository import Repository
+from evalrepo.app.project import Project
 from evalrepo.web.server import Server
 
 
@@ -12,7 +12,7 @@ class Served(httpx.Client):
     """A client that has the token, for a real server on a loopback port."""
 
     def __init__(self, project, **options):
-        self.server = Server(Repository.open(project.root), "127.0.0.1", 0, **options)
+        self.server = Server(Project(project.root), "127.0.0.1", 0, **options)
         self.url, self.token = f"http://127.0.0.1:{self.server.port}", self.server.access.token
         self._thread = threading.Thread(target=self.server.run, daemon=True)
         self._thread.start()

@@ -4,21 +4,21 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 from evalrepo.agents.kinds import open_agent
 from evalrepo.agents.protocol import AgentFailure
+from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.validation import validate
-from evalrepo.files import FolderFiles
+from evalrepo.files import find_root
 from evalrepo.git.commits import has_identity
 from evalrepo.git.merge_driver import what_is_missing
 from evalrepo.git.repository import Repository
 from evalrepo.reports.text import plural
 from evalrepo.runs.queries import open_queries, shorten, sources
-from evalrepo.runs.source import Setup, production_branch, source_for
+from evalrepo.runs.source import Setup, production_branch
 from evalrepo.settings.environment import PROVIDERS, ProviderName
 
 State = Literal["ok", "warning", "error"]
@@ -32,13 +32,16 @@ class Finding:
     message: str
 
 
-def examine(root: Path, env: str | None, target: str | None) -> Iterator[Finding]:
+def doctor(project: Project, env: str | None = None, target: str | None = None) -> list[Finding]:
+    """Check each part of the set-up. A part that fails is a finding, and the others are still checked."""
+    find_root(project.folder)  # raises outside an evaluation repository, where there is nothing to check
+
     def setup() -> Setup:
-        return Setup.of(source_for(Repository.open(root), env), target)
+        return Setup.of(project.source(env), target)
 
     parts: dict[str, Callable[[], Findings]] = {
-        "git": lambda: _git(Repository.open(root)),
-        "definitions": lambda: _definitions(root, env),
+        "git": lambda: _git(project.repository),
+        "definitions": lambda: _definitions(project.catalog(env)),
         "agent": lambda: _agent(setup()),
         "warehouse": lambda: _warehouse(setup()),
     }
@@ -46,11 +49,14 @@ def examine(root: Path, env: str | None, target: str | None) -> Iterator[Finding
         found = setup()
         wanted = {*found.settings.tree, *_sources(found)}
         parts |= {each: partial(_provider, found, each) for each in PROVIDERS if each in wanted}
+    findings = []
     for name, part in parts.items():
         try:
-            yield from (Finding(name, status, message) for status, message in part())
+            for status, message in part():
+                findings.append(Finding(name, status, message))
         except EvalrepoError as error:
-            yield Finding(name, "error", str(error))
+            findings.append(Finding(name, "error", str(error)))
+    return findings
 
 
 def _git(repository: Repository) -> Findings:
@@ -69,8 +75,8 @@ def _git(repository: Repository) -> Findings:
         yield "warning", f"{missing}, so git merges evaluations line by line. Run `evalrepo init`."
 
 
-def _definitions(root: Path, env: str | None) -> Findings:
-    found = validate(source_for(Repository.open(root), env).catalog if env else Catalog(FolderFiles(root)))
+def _definitions(catalog: Catalog) -> Findings:
+    found = validate(catalog)
     if found.problems:
         yield "warning" if found.valid else "error", "`evalrepo validate` lists problems"
     else:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from json import dumps
 from pathlib import Path
 
+from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.evaluations.catalog import Folder
 from evalrepo.files import FolderFiles
@@ -19,41 +20,56 @@ _GIT_LINES = {merge_driver.ATTRIBUTES: merge_driver.LINES, ".gitignore": [b"/rep
 
 
 @dataclass(frozen=True)
-class Started:
+class Initialised:
     root: str
     files: list[str]
     commit: str | None
 
 
-def init(folder: Path, *, demo: bool) -> Started:
+def init(folder: Path, *, demo: bool) -> Initialised:
+    """Write the starter files, or write and commit the demo. The folder need not exist."""
     root = folder.resolve()
-    files = _demo_files() if demo else _starter_files(root)
-    if demo and (tracks_files(root) or any((root / path).exists() for path in files)):
-        fix = "Give the demo a new folder: `evalrepo init --demo demo`."
-        raise EvalrepoError(f"{root} holds a project's files already", fix=fix)
+    if demo:
+        _refuse_if_used(root)
     try:
         for name in FOLDERS:
             (root / name).mkdir(parents=True, exist_ok=True)
         # A demo in a folder of its own gets a repository of its own, so that it commits to nobody's branch.
         create_repository(root, even_inside_another=demo)
-        repository = Repository.open(root)
-        merge_driver.configure(repository)
-        before = {name: (root / name).read_bytes() for name in _GIT_LINES if (root / name).exists()}
-        for name, lines in _GIT_LINES.items():
-            extended = _with_lines(before.get(name, b""), lines)
-            if extended != before.get(name) and not (root / name).is_symlink():  # git follows no link here
-                files[name] = extended
-        branch = default_branch(repository)
-        branch = branch if branch[0].isalnum() and branch != "null" else dumps(branch)
-        for path, data in files.items():
-            (root / path).parent.mkdir(parents=True, exist_ok=True)
-            named = data.replace(f"branch: {DEFAULT_BRANCH}".encode(), f"branch: {branch}".encode(), 1)
-            (root / path).write_bytes(named if path == _SETTINGS else data)
+        project = Project(root)
+        with project.lock():
+            if demo:
+                _refuse_if_used(root)  # another `init` may have come first
+            merge_driver.configure(repository := project.repository)
+            before = {name: (root / name).read_bytes() for name in _GIT_LINES if (root / name).exists()}
+            paths = _write(repository, _demo_files() if demo else _starter_files(root), before)
+            return Initialised(str(root), paths, _commit_demo(repository, paths, before) if demo else None)
     except OSError as error:
         raise EvalrepoError(
-            f"cannot be written: {error.strerror}", where=Location(str(error.filename))
+            f"cannot be written: {error.strerror}", where=Location(str(error.filename or root))
         ) from None
-    return Started(str(root), list(files), _commit_demo(repository, list(files), before) if demo else None)
+
+
+def _refuse_if_used(root: Path) -> None:
+    if tracks_files(root) or any((root / path).exists() for path in _demo_files()):
+        fix = "Give the demo a new folder: `evalrepo init --demo demo`."
+        raise EvalrepoError(f"{root} holds a project's files already", fix=fix)
+
+
+def _write(repository: Repository, files: dict[str, bytes], before: dict[str, bytes]) -> list[str]:
+    """Write the files, and add the missing lines to git's own, whose contents are `before`. Return the paths."""
+    root = repository.root
+    for name, lines in _GIT_LINES.items():
+        extended = _with_lines(before.get(name, b""), lines)
+        if extended != before.get(name) and not (root / name).is_symlink():  # git follows no link here
+            files[name] = extended
+    branch = default_branch(repository)
+    branch = branch if branch[0].isalnum() and branch != "null" else dumps(branch)
+    for path, data in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        named = data.replace(f"branch: {DEFAULT_BRANCH}".encode(), f"branch: {branch}".encode(), 1)
+        (root / path).write_bytes(named if path == _SETTINGS else data)
+    return list(files)
 
 
 def _commit_demo(repository: Repository, paths: list[str], before: dict[str, bytes]) -> str:
@@ -69,7 +85,7 @@ def _commit_demo(repository: Repository, paths: list[str], before: dict[str, byt
 
 
 def _with_lines(existing: bytes, lines: list[bytes]) -> bytes:
-    """The lines that are missing go first, so that a person's own rule for these files still wins."""
+    """Add the missing lines at the start, so that a person's own rule for these files still wins."""
     mark = BOM_UTF8 if existing.startswith(BOM_UTF8) else b""
     rest = existing.removeprefix(mark)
     present = {b" ".join(line.split()) for line in rest.splitlines()}
@@ -87,7 +103,7 @@ def _starter_files(root: Path) -> dict[str, bytes]:
 
 
 def _demo_files() -> dict[str, bytes]:
-    """A wheel carries a copy of the source repository's own demo."""
+    """The demo's files, from the wheel's copy or else from the source repository."""
     origin = _PACKAGE / "demo_repository"
     origin = origin if origin.is_dir() else _PACKAGE.parents[1]
     paths = sorted(

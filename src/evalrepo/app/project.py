@@ -68,6 +68,17 @@ class Project:
 
         return Catalog(FolderFiles(self.root))
 
+    def is_protected(self) -> bool:
+        """Whether production changes only through a pull or merge request."""
+        from evalrepo.versions.commit import is_protected
+
+        return is_protected(self.repository)
+
+    def environment_names(self) -> list[str]:
+        from evalrepo.runs.source import environment_names
+
+        return environment_names(self.repository)
+
     @contextmanager
     def lock(self) -> Iterator[None]:
         """Keep other writers out, in any process or thread, from reading what is there until it is replaced.

@@ -1,19 +1,17 @@
-"""`evalrepo ci`: generate pipelines."""
+"""`evalrepo ci`: generate pipelines, and run the steps that they call. No step decides the verdict."""
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from evalrepo import limits
-from evalrepo.cli.ci_steps import STEPS
 from evalrepo.cli.invocation import WORD, Invocation, json_option
 from evalrepo.errors import problem_data
 
 if TYPE_CHECKING:
-    from evalrepo.ci.generator import Pipeline
+    from evalrepo.app.pipelines import Generated
 
 _HELP = """Write {what}.
 
@@ -66,32 +64,27 @@ def _generator(host: str, what: str) -> click.Command:
     @json_option
     @click.pass_obj
     def generate(invocation: Invocation, /, check: bool, force: bool, **chosen: Any) -> None:
-        from evalrepo.ci.generator import GITLAB_FILE, include_of, lacks_include, plan, write
-        from evalrepo.ci.options import Options
+        from evalrepo.app.pipelines import PipelineRequest, generate_pipeline
         from evalrepo.reports.text import safe
 
-        repository = invocation.project.repository
-        chosen["evaluations"] = tuple(_from_root(invocation, word) for word in chosen["evaluations"])
         if chosen.pop("drift"):
             if chosen["job"]:
                 raise click.UsageError("--drift and --layer write different pipelines")
             chosen["job"] = "drift"
-        given = Options(**{name: value for name, value in chosen.items() if value not in (None, False, ())})
-        pipeline = plan(repository, host, given, checking=check)
-        written = [] if check else write(repository, pipeline, force=force)
-        include = include_of(pipeline) if lacks_include(repository, pipeline) else None
+        request = PipelineRequest(host, **chosen)
+        done = generate_pipeline(invocation.project, request, check=check, force=force)
+        pipeline, written, include = done.pipeline, done.written, done.include
 
         lines = [f"Wrote {path}" for path in written] or [f"{pipeline.path} {_STATES[pipeline.state]}."]
         if check and pipeline.state != "up_to_date":
             invocation.exit_code = 1
-            command = f"evalrepo ci {host}{' --force' * (pipeline.state == 'edited')}"
-            lines.append(
-                f"Write it with `{command}`{' and these same options' * bool(given.model_fields_set)}."
-            )
+            flag = " --force" if pipeline.state == "edited" else ""
+            options = "" if request == PipelineRequest(host) else " and these same options"
+            lines.append(f"Write it with `evalrepo ci {host}{flag}`{options}.")
         if written:
-            lines += _next_steps(repository.top, pipeline)
+            lines += _next_steps(done)
         if include:
-            lines += [f"Add this to your {GITLAB_FILE}:", *include.splitlines()]
+            lines += ["Add this to your .gitlab-ci.yml:", *include.splitlines()]
         invocation.warn(pipeline.needs.warnings)
         data = {
             "path": pipeline.path,
@@ -108,21 +101,11 @@ def _generator(host: str, what: str) -> click.Command:
     return generate
 
 
-def _from_root(invocation: Invocation, word: str) -> str:
-    """The pipeline works in the root, wherever it was generated."""
-    word = invocation.project.evaluation_id(word)
-    file = invocation.folder / word
-    return (
-        Path(os.path.relpath(file.resolve(), invocation.project.root)).as_posix() if file.is_file() else word
-    )
-
-
-def _next_steps(top: Path, pipeline: "Pipeline") -> Iterator[str]:
-    from evalrepo.ci.install_spec import absent_path
-
+def _next_steps(done: "Generated") -> Iterator[str]:
+    pipeline = done.pipeline
     yield f"It installs evalrepo from {pipeline.options.install}"
-    if missing := absent_path(top, pipeline.options.install):
-        yield f"Warning: {missing} holds no Python package, so the pipeline can install it only once it does."
+    if done.absent:
+        yield f"Warning: {done.absent} holds no Python package, so the pipeline can install it only once it does."
     if pipeline.dropped:
         flags = (
             "the ids" if each == "evaluations" else f"--{each.replace('_', '-')}" for each in pipeline.dropped
@@ -145,11 +128,67 @@ def _next_steps(top: Path, pipeline: "Pipeline") -> Iterator[str]:
         yield f"Add the schedule under Build > Pipeline schedules: {pipeline.options.schedule}"
 
 
-for command in (
-    _generator("github", "a GitHub Actions workflow"),
-    _generator("gitlab", "a GitLab pipeline"),
-    *STEPS,
-):
-    ci.add_command(command)
+@ci.command("fetch-baseline")
+@click.option("--branch", type=WORD, required=True, metavar="BRANCH", help="The branch to compare with.")
+@click.option(
+    "--name",
+    type=WORD,
+    required=True,
+    metavar="NAME",
+    help="On GitHub the artifact's name, or its start before a hyphen; on GitLab the job's name.",
+)
+@click.option("--output", type=WORD, required=True, metavar="FILE", help="Write the report to FILE.")
+@json_option
+@click.pass_obj
+def fetch_baseline(invocation: Invocation, branch: str, name: str, output: str) -> None:
+    """Download the report of a branch's latest complete run from the CI system.
+
+    Where there is none, or the host fails, it says which, removes FILE, and still exits 0.
+    """
+    from evalrepo.app import pipelines
+    from evalrepo.reports.text import one_line
+
+    search = pipelines.fetch_baseline(invocation.project, branch, name, output)
+    if search.run:
+        outcome = f"The baseline is run {search.run} of {branch}, from {search.origin}."
+    elif search.failure:
+        outcome = f"No baseline: the runs of {branch} could not be searched: {search.failure}"
+    else:
+        outcome = f"No baseline: no complete run of {branch} was found."
+    lines = [*(f"Skipped {each}" for each in search.skipped), outcome, search.caveat]
+    invocation.emit({"baseline": asdict(search)}, (one_line(line, 500) for line in lines if line))
+
+
+@ci.command()
+@click.argument("report", type=WORD)
+@click.option(
+    "--name",
+    type=WORD,
+    default="evalrepo",
+    show_default=True,
+    metavar="NAME",
+    help="Each name keeps a comment of its own.",
+)
+@json_option
+@click.pass_obj
+def publish(invocation: Invocation, report: str, name: str) -> None:
+    """Show a JSON report as annotations, a step summary and one pull- or merge-request comment.
+
+    It exits 0 whatever the report says, and also where the comment cannot be posted.
+    """
+    from evalrepo.app import pipelines
+
+    done, lines = pipelines.publish(invocation.project, report, name)
+    if done.left_out:
+        lines.append(f"Left out: {done.left_out:,} more, which the report holds.")
+    if done.summary:
+        lines.append("Wrote the step summary.")
+    if done.comment:
+        lines.append("The comment is up to date.")
+    invocation.emit({"published": asdict(done)}, lines)
+
+
+ci.add_command(_generator("github", "a GitHub Actions workflow"))
+ci.add_command(_generator("gitlab", "a GitLab pipeline"))
 
 COMMANDS = (ci,)

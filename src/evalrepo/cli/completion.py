@@ -15,12 +15,12 @@ _TAKE_AN_ENVIRONMENT = ("switch", "merge", "delete")  # beneath `env`
 
 def complete(cli: click.Command) -> None:
     """Answer the shell's request in `_EVALREPO_COMPLETE`, and exit."""
-    _teach(click.Context(cli))
+    _add_completers(click.Context(cli))
     cli(prog_name="evalrepo")
 
 
-def _teach(context: click.Context) -> None:
-    """What `--help` calls a value tells what it takes, so a new command needs nothing of its own."""
+def _add_completers(context: click.Context) -> None:
+    """Give each parameter a completer, chosen by its name in `--help`, so that a new command needs none."""
     command = context.command
     for parameter in command.params:
         if not isinstance(parameter.type, click.Choice):
@@ -31,14 +31,14 @@ def _teach(context: click.Context) -> None:
                 kinds = {"ENV"}
             elif kinds & {"OLD", "RUN"} and command.name in ("diff", "compare"):
                 kinds |= {"ENV", "ID"} if "OLD" in kinds else {"ENV"}
-            parameter.shell_complete = partial(_offer, kinds)  # type: ignore[method-assign]
+            parameter.shell_complete = partial(_completions, kinds)  # type: ignore[method-assign]
     if isinstance(command, click.Group):
         for name in command.list_commands(context):
             if child := command.get_command(context, name):
-                _teach(click.Context(child, parent=context))
+                _add_completers(click.Context(child, parent=context))
 
 
-def _offer(kinds: set[str], context: click.Context, typed: str) -> list[CompletionItem]:
+def _completions(kinds: set[str], context: click.Context, typed: str) -> list[CompletionItem]:
     if names := [CompletionItem(name) for name in _names(kinds, context) if name.startswith(typed)]:
         return names
     if kinds & {"FILE", "PATH", "REPORT"}:
@@ -54,7 +54,5 @@ def _names(kinds: set[str], context: click.Context) -> list[str]:
         if "ID" in kinds:
             names += invocation.project.catalog().evaluation_folder.paths
         if "ENV" in kinds:
-            from evalrepo.runs.source import environment_names
-
-            names += environment_names(invocation.project.repository)
+            names += invocation.project.environment_names()
     return names

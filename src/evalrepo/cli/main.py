@@ -18,9 +18,9 @@ _COULD_NOT_MEASURE = 2
 # By job, as `--help` lists them. Each command names the module that has it among its `COMMANDS`.
 _JOBS = {
     "Set up": {
-        "init": "upkeep",
-        "doctor": "upkeep",
-        "serve": "serve",
+        "init": "setup",
+        "doctor": "setup",
+        "serve": "setup",
         "ci": "ci",
     },
     "Write questions": {
@@ -61,9 +61,9 @@ _JOBS = {
         "unarchive": "versions",
     },
     "Work with a team": {
-        "env": "env",
-        "sync": "sync",
-        "merge-driver": "merge_driver",
+        "env": "team",
+        "sync": "team",
+        "merge-driver": "team",
     },
 }
 _MODULES = {name: module for commands in _JOBS.values() for name, module in commands.items()}

@@ -9,8 +9,7 @@ from evalrepo.reports.history import change_lines
 from evalrepo.reports.terminal import summary
 from evalrepo.reports.text import bold, coloured, columns, dim, plural, safe
 from evalrepo.runs.report import report_of, reported_outline
-from evalrepo.versions.environments import Standing
-from evalrepo.versions.merge import MergeResult
+from evalrepo.versions.environments import MergeResult, Standing
 
 
 def standing_data(standing: Standing) -> dict[str, Any]:

@@ -87,6 +87,7 @@ def _blob(repository: Repository, commit: str, place: Place) -> str | None:
 
 
 def place_before(repository: Repository, parent: str, commit: str, place: Place) -> Place | None:
+    """Where the file was in the parent commit, following a rename."""
     if held := find(repository, parent, [place]):
         return held
     old = renamed_evaluations(repository, parent, commit).get(place.full, "")
@@ -124,7 +125,7 @@ def steps(
 
 
 def _changes_the_file(repository: Repository, step: Step) -> bool:
-    """A change of its permissions alone does not."""
+    """Whether the commit changes the file's place or content. Its permissions do not count."""
     if step.after is None or step.before != step.after:
         return bool(step.places)
     return _blob(repository, step.commit.id, step.after) != _blob(
@@ -134,7 +135,7 @@ def _changes_the_file(repository: Repository, step: Step) -> bool:
 
 @dataclass(frozen=True)
 class OneEvaluation:
-    """A tree that offers one evaluation of `files`, under another name, with the environments of `settings`."""
+    """A view of `files` with one evaluation, under another name, and with the environments of `settings`."""
 
     files: Files
     path: str
@@ -194,7 +195,7 @@ class Entry:
     number: int | None
     path: str | None  # None for the version that deleted it
     changes: list[Change] | None  # None where the clone lacks what came before
-    saves: tuple["Entry", ...] = ()  # beneath a merge
+    saves: tuple["Entry", ...] = ()  # for a merge, the commits that it brought
 
 
 @dataclass(frozen=True)
@@ -205,6 +206,7 @@ class History:
 
 
 def list_versions(repository: Repository, evaluation_id: str, tip: str | None = None) -> History:
+    """List the versions up to `tip`, or to HEAD, each with its changes."""
     cut = shallow_commits(repository)
 
     def entry(step: Step) -> Entry:
@@ -214,7 +216,7 @@ def list_versions(repository: Repository, evaluation_id: str, tip: str | None = 
         saves = tuple(entry(step_of(repository, each, step.places)) for each in merged)
         return Entry(step.commit, None, step.after.path if step.after else None, changes, saves)
 
-    entries = [*map(entry, _line(repository, evaluation_id, tip or repository.head()))]
+    entries = [*map(entry, _steps_of(repository, evaluation_id, tip or repository.head()))]
     if not entries and evaluation_id not in Catalog(FolderFiles(repository.root)).evaluation_folder.paths:
         raise _unknown(repository, evaluation_id)
     if not cut:
@@ -225,9 +227,9 @@ def list_versions(repository: Repository, evaluation_id: str, tip: str | None = 
 def resolve_version(
     repository: Repository, evaluation_id: str, version: str, tip: str | None = None
 ) -> Version:
-    """`version` is `v3`, counted up to `tip`, or else whatever `revision_of` takes."""
+    """Find the version that a name means: a number such as `v3`, counted up to `tip`, or what `revision_of` takes."""
     tip = tip or repository.head()
-    line, shallow = list(_line(repository, evaluation_id, tip)), bool(shallow_commits(repository))
+    line, shallow = list(_steps_of(repository, evaluation_id, tip)), bool(shallow_commits(repository))
     if counted := _NUMBER.fullmatch(version):
         if shallow:
             fix = "Name the commit instead, or fetch the rest with `git fetch --unshallow`."
@@ -275,20 +277,19 @@ def revision_of(repository: Repository, name: str) -> str:
         commit = repository.commit_of(name) or repository.find_branch(name)
     if commit is None:
         fix = "Write a number such as v3, a commit id, a tag or an environment's name."
-        fix += " This clone is shallow: `git fetch --unshallow` gets older commits." * bool(
-            shallow_commits(repository)
-        )
+        if shallow_commits(repository):
+            fix += " This clone is shallow: `git fetch --unshallow` gets older commits."
         raise EvalrepoError(f"{name!r} names no version", fix=fix)
     return commit
 
 
-def _line(repository: Repository, evaluation_id: str, tip: str | None) -> Iterable[Step]:
+def _steps_of(repository: Repository, evaluation_id: str, tip: str | None) -> Iterable[Step]:
     check_id(evaluation_id, "an evaluation")
     return steps(repository, place_of(repository, evaluation_id, tip), tip) if tip else []
 
 
 def _place_at(repository: Repository, evaluation_id: str, commit: str, line: list[Step]) -> Place | None:
-    """For a commit that is no version. Before a rename, today's name may have been another evaluation's."""
+    """Find the file in a commit that did not change it. Before a rename, its name may have been another's."""
     places = [place_of(repository, evaluation_id, commit)]
     for step in line:
         if step.before and step.after and step.before != step.after:

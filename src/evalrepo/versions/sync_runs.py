@@ -1,4 +1,4 @@
-"""Exchange one root's refs under refs/evalrepo/. Their commits only add files, so two tips always join."""
+"""Exchange one root's refs under refs/evalrepo/. Their commits only add files, so they never conflict."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -37,46 +37,57 @@ class Exchanged:
     deleted: set[str] = field(default_factory=set)  # pruned runs, on the remote
     unreadable: set[str] = field(default_factory=set)  # runs that name no root, so they stay where they are
 
+    def run_ids(self) -> dict[str, list[str]]:
+        """The ids of the runs among the refs, by the name of the field."""
+        return {what: _run_ids(refs) for what, refs in vars(self).items()}
+
+    def count_baselines(self) -> tuple[int, int]:
+        """How many were fetched, and how many pushed."""
+        fetched, pushed = (
+            sum(name.startswith(BASELINES) for name in refs) for refs in (self.fetched, self.pushed)
+        )
+        return fetched, pushed
+
 
 def sync_runs(repository: Repository, remote: str, done: Exchanged, *, dry_run: bool) -> None:
-    """Fills in `done` as it goes, so that what moved before a fault is still reported."""
+    """Exchange runs and baselines. `done` is filled in on the way, so that it is right after a failure too."""
     store = open_store(repository)
     for _ in range(_TRIES):
         try:
             if _exchange(store, remote, done, dry_run):
                 return
         except RemoteMoved as error:
-            lost: EvalrepoError = error
+            failure: EvalrepoError = error
         else:
-            lost = EvalrepoError("the runs here kept changing during the sync", fix="Sync again.")
-    raise lost
+            failure = EvalrepoError("the runs here kept changing during the sync", fix="Sync again.")
+    raise failure
 
 
 def sync_ref(repository: Repository, remote: str, name: str, *, push: bool) -> None:
-    """Join one add-only ref with the remote's, and leave all the others, so no run, where they are."""
+    """Merge one add-only ref with the remote's copy. No other ref, and so no run, is fetched or pushed."""
     for _ in range(_TRIES):
         ours, theirs = repository.ref(name), list_refs(repository, remote, name).get(name)
         download(repository, remote, [theirs] if theirs and theirs != ours else [], whole=True)
-        joined = _join(repository, ours, theirs) if ours and theirs else ours or theirs
-        if joined == ours or repository.move_ref(name, joined, old=ours):
+        merged = _merge(repository, ours, theirs) if ours and theirs else ours or theirs
+        if merged == ours or repository.move_ref(name, merged, old=ours):
             with suppress(RemoteMoved):
-                push_refs(repository, remote, {name: joined} if push and joined and joined != theirs else {})
+                push_refs(repository, remote, {name: merged} if push and merged and merged != theirs else {})
                 return
     raise EvalrepoError(f"{name} kept changing on {remote}", fix="Repeat the command.")
 
 
-def run_ids(refs: Iterable[str]) -> list[str]:
+def _run_ids(refs: Iterable[str]) -> list[str]:
     return sorted(name.removeprefix(RUNS) for name in refs if name.startswith(RUNS))
 
 
 def _exchange(store: Store, remote: str, done: Exchanged, dry_run: bool) -> bool:
-    """False where a ref here moved meanwhile."""
+    """Make one attempt at the exchange. False where a local ref moved meanwhile."""
     repository = store.repository
-    ours = _in_reach(store, {SHARED + name: tip for name, tip in repository.refs(SHARED).items()})
-    theirs = _in_reach(store, list_refs(repository, remote, f"{SHARED}*"))
+    ours = _of_this_root(store, {SHARED + name: tip for name, tip in repository.refs(SHARED).items()})
+    theirs = _of_this_root(store, list_refs(repository, remote, f"{SHARED}*"))
     download(repository, remote, [tip for name, tip in theirs.items() if tip != ours.get(name)], whole=True)
 
-    joined: dict[str, str] = {}
+    merged: dict[str, str] = {}
     for name in sorted(ours.keys() | theirs.keys()):
         tips = [side[name] for side in (ours, theirs) if name in side]
         if name.startswith(RUNS) and ours.get(name) != theirs.get(name):
@@ -85,20 +96,20 @@ def _exchange(store: Store, remote: str, done: Exchanged, dry_run: bool) -> bool
                 done.unreadable.add(name)
             if roots != {store.root}:
                 continue
-        joined[name] = _join(repository, tips[0], tips[-1])
+        merged[name] = _merge(repository, tips[0], tips[-1])
 
     # A pruned run leaves the remote, but a clone that still has it keeps it: a sync deletes nothing here.
-    dropped = _dropped(store, joined)
+    pruned = _pruned(store, merged)
     fetched = {
         name: (ours.get(name), tip)
-        for name, tip in joined.items()
-        if tip != ours.get(name) and (name in ours or name not in dropped)
+        for name, tip in merged.items()
+        if tip != ours.get(name) and (name in ours or name not in pruned)
     }
-    pushed = {name: tip for name, tip in joined.items() if tip != theirs.get(name) and name not in dropped}
-    deleted = {name: theirs[name] for name in dropped & theirs.keys()}
+    pushed = {name: tip for name, tip in merged.items() if tip != theirs.get(name) and name not in pruned}
+    deleted = {name: theirs[name] for name in pruned & theirs.keys()}
 
     if not dry_run:
-        store.note_fetched(run_ids(fetched.keys() - ours.keys()))
+        store.note_fetched(_run_ids(fetched.keys() - ours.keys()))
         if not move_refs(repository, fetched):
             return False
     done.fetched.update(fetched)
@@ -111,8 +122,8 @@ def _exchange(store: Store, remote: str, done: Exchanged, dry_run: bool) -> bool
     return True
 
 
-def _in_reach(store: Store, tips: Tips) -> Tips:
-    """Leaves out the refs whose names show that they are another root's. A run's name does not tell."""
+def _of_this_root(store: Store, tips: Tips) -> Tips:
+    """Leave out the refs whose names show that they are another root's. A run's name does not show that."""
 
     def wanted(name: str) -> bool:
         if name.startswith(RUNS):
@@ -123,7 +134,7 @@ def _in_reach(store: Store, tips: Tips) -> Tips:
     return {name: tip for name, tip in tips.items() if wanted(name)}
 
 
-def _join(repository: Repository, ours: str, theirs: str) -> str:
+def _merge(repository: Repository, ours: str, theirs: str) -> str:
     if includes(repository, ours, theirs):
         return ours
     if includes(repository, theirs, ours):
@@ -131,15 +142,15 @@ def _join(repository: Repository, ours: str, theirs: str) -> str:
     return repository.write_commit({}, [ours, theirs], "Join two clones' additions")
 
 
-def _dropped(store: Store, joined: Tips) -> set[str]:
+def _pruned(store: Store, merged: Tips) -> set[str]:
     """The runs that some clone has pruned, and none has frozen or made a baseline."""
-    if not (listed := joined.get(pruned_ref(store))):
+    if not (listed := merged.get(pruned_ref(store))):
         return set()
-    pinned = {pin_at(store, tip).run for name, tip in joined.items() if name.startswith(BASELINES)}
+    pinned = {pin_at(store, tip).run for name, tip in merged.items() if name.startswith(BASELINES)}
     return {
         name
         for run_id in pruned_at(store, listed) - pinned
-        if (tip := joined.get(name := RUNS + run_id))
+        if (tip := merged.get(name := RUNS + run_id))
         and store.root_at(tip) == store.root
         and store.outline_at(run_id, tip).kind != "frozen"
     }

@@ -14,7 +14,7 @@ from evalrepo.web.templating import render
 
 
 def refusal(request: Request, status: int, message: str, fix: str | None = None) -> Response:
-    """For the guard, which lets no style sheet through either."""
+    """The guard's refusal. For a person it is plain text, since the style sheet would be refused too."""
     error = EvalrepoError(message, fix=fix)
     response = _as_json(error, status) if _wants_json(request) else PlainTextResponse(f"{error}\n", status)
     if status == 401:
@@ -24,11 +24,11 @@ def refusal(request: Request, status: int, message: str, fix: str | None = None)
 
 def handle_failures(app: FastAPI) -> None:
     for kind in (EvalrepoError, RequestValidationError, HTTPException, Exception):
-        app.add_exception_handler(kind, _answer)
+        app.add_exception_handler(kind, _error_response)
 
 
-def _answer(request: Request, raised: Exception) -> Response:
-    error, status = _understood(raised)
+def _error_response(request: Request, raised: Exception) -> Response:
+    error, status = _error_and_status(raised)
     if _wants_json(request):
         response = _as_json(error, status)
     else:
@@ -38,7 +38,7 @@ def _answer(request: Request, raised: Exception) -> Response:
     return response
 
 
-def _understood(raised: Exception) -> tuple[EvalrepoError, int]:
+def _error_and_status(raised: Exception) -> tuple[EvalrepoError, int]:
     match raised:
         case NotFound():
             return raised, 404
@@ -61,7 +61,7 @@ def _wants_json(request: Request) -> bool:
 
 
 class _AsciiJson(JSONResponse):
-    """A message may quote half a character, which UTF-8 cannot hold."""
+    """JSON in ASCII, since a message may quote a lone surrogate, which UTF-8 cannot hold."""
 
     def render(self, content: object) -> bytes:
         return json.dumps(content).encode()

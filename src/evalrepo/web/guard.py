@@ -1,4 +1,4 @@
-"""Who may talk to the server: the token, the Host and Origin checks, and the headers that confine a page."""
+"""Who may talk to the server: the token, the Host and Origin checks, and the pages' security headers."""
 
 import hashlib
 import re
@@ -40,7 +40,7 @@ class Access:
         if not re.fullmatch(r"[\w.~+/=-]{16,}", token, re.A):
             fix = "Use 16 or more letters, digits and ._~+/=-, or unset it to have one made."
             raise EvalrepoError("EVALREPO_TOKEN is too short, or has other characters", fix=fix)
-        names = [f"[{host}]" if ":" in host else host] * (host not in ("0.0.0.0", "::"))
+        names = [] if host in ("0.0.0.0", "::") else [f"[{host}]" if ":" in host else host]
         origins = [f"http://{name}:{port}" for name in (*names, *_LOOPBACK)]
         if public_url:
             if not re.fullmatch(r"https?://[^/?#@\s]+/?", public_url, re.I):
@@ -54,14 +54,14 @@ class Access:
 
     @property
     def cookie(self) -> str:
-        """Cookies ignore ports, so two servers on one machine need two names."""
+        """The cookie's name. It depends on the address, since servers on two ports share their cookies."""
         return f"evalrepo-{hashlib.sha256(self.origins[0].encode()).hexdigest()[:8]}"
 
     def admits(self, token: str | None) -> bool:
         return secrets.compare_digest((token or "").encode(errors="replace"), self.token.encode())
 
     def author(self, request: Request) -> tuple[str, str] | None:
-        """Who the proxy says is asking: an address, or `Name <address>`."""
+        """The user's name and address, from the proxy's header: an address, or `Name <address>`."""
         if not self.author_header:
             return None
         given = request.headers.get(self.author_header, "").encode("latin-1").decode(errors="replace")
@@ -78,13 +78,13 @@ class Guard:
         self._hosts = {urlsplit(origin).netloc for origin in access.origins}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def confined(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
         answer = self._check(Request(scope)) if scope["type"] == "http" else None
-        await (answer or self._app)(scope, receive, confined)
+        await (answer or self._app)(scope, receive, send_with_headers)
 
     def _check(self, request: Request) -> Response | None:
         access, headers, reads = self._access, request.headers, request.method in ("GET", "HEAD")
@@ -113,9 +113,10 @@ class Guard:
         return None
 
     def _first_visit(self, request: Request) -> Response:
-        """Trades the token in the address for a cookie, so that it stays out of the history and of shared links."""
+        """Swap the token in the address for a cookie, so that it stays out of the history and of shared links."""
         url = request.url.remove_query_params("token")
-        response = RedirectResponse("/" + url.path.lstrip("/\\") + f"?{url.query}" * bool(url.query), 303)
+        query = f"?{url.query}" if url.query else ""
+        response = RedirectResponse("/" + url.path.lstrip("/\\") + query, 303)
         secure = f"https://{request.headers['host'].lower()}" in self._access.origins
         response.set_cookie(self._access.cookie, self._access.token, httponly=True, secure=secure)
         return response

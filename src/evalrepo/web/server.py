@@ -1,23 +1,61 @@
-"""Listen on a port."""
+"""The server: the pages and the API, behind the guard, on a port."""
 
 import os
 import secrets
 import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
 
 import uvicorn
+from fastapi import FastAPI
+from fastapi.concurrency import run_in_threadpool
+from fastapi.staticfiles import StaticFiles
+from starlette.types import ASGIApp
 
+from evalrepo import limits
+from evalrepo.app.cache import Caches
+from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError
-from evalrepo.git.repository import Repository
-from evalrepo.web.app import create_app
-from evalrepo.web.guard import Access
+from evalrepo.web import api, pages
+from evalrepo.web.failures import handle_failures
+from evalrepo.web.guard import Access, Guard
+from evalrepo.web.jobs import Jobs
+
+
+def _create_app(project: Project, access: Access) -> ASGIApp:
+    jobs = Jobs()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        await run_in_threadpool(jobs.stop_all)
+
+    app = FastAPI(
+        title="evalrepo",
+        version=version("evalrepo"),
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # those pages load their script from the network
+        redoc_url=None,
+        redirect_slashes=False,
+        lifespan=lifespan,
+        max_body_size=limits.REQUEST_BYTES,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    app.state.caches, app.state.jobs, app.state.access = Caches(project.repository), jobs, access
+    handle_failures(app)
+    app.include_router(api.router, prefix="/api")
+    app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[("evalrepo.web", "static")]))
+    return Guard(app, access)
 
 
 class Server:
-    """The port is taken at once, so that the address can be told before the first request."""
+    """A server that takes its port when it is made, so that the address can be told before the first request."""
 
     def __init__(
         self,
-        repository: Repository,
+        project: Project,
         host: str,
         port: int,
         public_url: str | None = None,
@@ -37,7 +75,7 @@ class Server:
             given or secrets.token_urlsafe(24), host, self.port, public_url, author_header
         )
         config = uvicorn.Config(
-            create_app(repository, self.access),
+            _create_app(project, self.access),
             log_level="warning",  # an access log would hold the first visit's token
             ws="none",
             proxy_headers=False,

@@ -1,4 +1,4 @@
-"""Templates, which escape all that they are given."""
+"""Render the pages' templates, with every value escaped."""
 
 import json
 import re
@@ -18,7 +18,7 @@ from evalrepo.reports.text import clip, plural
 
 
 def _grouped(text: str | None, result: Result) -> str:
-    """With thousands separators, except in text and in what may be a year."""
+    """Add thousands separators, except in text and in what may be a year."""
     if text is None or any(check.type == "text" for check in result.grade.outcome.checks):
         return text or ""
     return re.sub(r"(?<![\d.])[1-9]\d{3}(?:\d{1,99}|(?=\.\d))", lambda whole: f"{int(whole[0]):,}", text)

@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import Field
 
+from evalrepo.app import environments
 from evalrepo.grading.gate import Gate
 from evalrepo.names import PRODUCTION
 from evalrepo.reports.environments import standing_data
 from evalrepo.runs.report import ReportedOutline
-from evalrepo.versions import environments
 from evalrepo.web.api.paging import Page, Paged
 from evalrepo.web.api.parameters import Asked, Name
 from evalrepo.web.api.replies import AtCommit, Shown
@@ -41,7 +41,7 @@ class EnvironmentList(Paged):
 
 @router.get("/environments", response_model=EnvironmentList)
 def list_environments(workspace: Here, page: Page) -> Any:
-    standings = environments.list_environments(workspace.repository)
+    standings = environments.list_environments(workspace)
     return {"environments": [*map(standing_data, page.of(standings))], **page.extent(standings)}
 
 
@@ -49,4 +49,6 @@ def list_environments(workspace: Here, page: Page) -> Any:
 def create_environment(workspace: Here, body: NewEnvironment) -> AtCommit:
     # Not from any commit: its settings could name a command or a URL that no environment uses.
     start = workspace.source(body.start).commit or ""
-    return AtCommit(environment=body.name, commit=environments.create(workspace.repository, body.name, start))
+    return AtCommit(
+        environment=body.name, commit=environments.create_environment(workspace, body.name, start)
+    )

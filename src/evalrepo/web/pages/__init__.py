@@ -8,14 +8,13 @@ from evalrepo.web.pages import (
     evaluations,
     fixes,
     generate,
-    history,
     launch,
-    merge,
     overview,
     progress,
     question,
     result,
     runs,
+    versions,
 )
 
 router = APIRouter()
@@ -24,14 +23,13 @@ for _module in (
     evaluations,
     generate,
     question,
-    history,
     launch,
     progress,
     runs,
     result,
     fixes,
     compare,
-    merge,
+    versions,
     ci,
 ):
     router.include_router(_module.router)

@@ -1,7 +1,6 @@
 """Run in CI: an evaluation as a suite, and the commands and the workflow to copy."""
 
 import shlex
-from contextlib import suppress
 from secrets import token_hex
 from typing import Literal
 from urllib.parse import quote
@@ -9,9 +8,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 
 from evalrepo.app.exporting import exported
-from evalrepo.ci import generator
-from evalrepo.ci.install_spec import default_spec
-from evalrepo.ci.options import Options
+from evalrepo.app.pipelines import PipelineRequest, default_install, preview_pipeline
 from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.formats.portable import Written
 from evalrepo.reports.definitions import export_lines, suite_commands
@@ -30,20 +27,12 @@ def ci(
     host: Literal["github", "gitlab"] = "github",
     install: str = "",
 ) -> Response:
-    repository = ctx.workspace.repository
     files = [file for file in ctx.workspace.evaluations(ctx.source)[0] if not file.evaluation.archived]
-    with suppress(EvalrepoError):
-        install = install.strip() or default_spec(repository.top)
-    install_spec = install or _PLACEHOLDER
-    # As in the command that the page shows: with no id, the options of the file that is there are kept.
-    options = (
-        Options(install=install_spec, evaluations=(evaluation,))
-        if evaluation
-        else Options(install=install_spec)
-    )
-    pipeline: generator.Pipeline | EvalrepoError
+    known = install.strip() or default_install(ctx.workspace)
+    install, ids = known or _PLACEHOLDER, (evaluation,) if evaluation else ()
+    pipeline: object
     try:
-        pipeline = generator.plan(repository, host, options, checking=False, catalog=ctx.source.catalog)
+        pipeline = preview_pipeline(ctx.workspace, PipelineRequest(host, ids, install), ctx.env)
     except EvalrepoError as error:
         pipeline = error
     valued = [file for file in files if any(case.expect.has_trusted_answer for case in file.cases)]
@@ -53,12 +42,12 @@ def ci(
         files=files,
         evaluation=evaluation,
         host=host,
-        install=options.install,
-        placeholder=not install,
+        install=install,
+        placeholder=not known,
         pipeline=pipeline,
         suite=suite,
-        generate=shlex.join(["evalrepo", "ci", host, *options.evaluations, "--install", options.install]),
-        run=shlex.join(["evalrepo", "run", *options.evaluations, "--junit", "junit.xml", "--yes"]),
+        generate=shlex.join(["evalrepo", "ci", host, *ids, "--install", install]),
+        run=shlex.join(["evalrepo", "run", *ids, "--junit", "junit.xml", "--yes"]),
         suite_commands=suite_commands(["evalrepo"], f"{suite}.suite.json", None),
     )
 

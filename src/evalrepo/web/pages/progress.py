@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Response
 
-from evalrepo.versions.merge import MergeResult
+from evalrepo.app.merge import MergeResult
 from evalrepo.web.jobs import Job
 from evalrepo.web.pages.context import RequestContext
 from evalrepo.web.streaming import event_stream

@@ -1,0 +1,113 @@
+"""Use cases on environments, which are branches: list, create, switch to and delete them."""
+
+from dataclasses import dataclass
+
+from evalrepo.app.project import Project
+from evalrepo.errors import EvalrepoError
+from evalrepo.git.branches import ahead_behind, is_ancestor, switch, worktree_of
+from evalrepo.git.checkout import current_branch
+from evalrepo.git.merging import merge_commits, tree_of
+from evalrepo.git.remotes import choose_remote, delete_remote_branch
+from evalrepo.git.repository import Repository
+from evalrepo.names import ENVIRONMENT_BRANCHES, PRODUCTION
+from evalrepo.runs.run import Outline
+from evalrepo.runs.source import branch_of, environment_names, of_environment, production_branch
+from evalrepo.runs.store.journal import open_store
+from evalrepo.runs.store.refs import scored_runs
+from evalrepo.versions.environments import Standing, create
+
+
+def list_environments(project: Project) -> list[Standing]:
+    """List the environments, production first, each with its last scored run."""
+    repository = project.repository
+    names, here = environment_names(repository), current_branch(repository)
+    production = repository.find_branch(production_branch(repository))
+    last: dict[str | None, Outline] = {}
+    for outline in scored_runs(open_store(repository)):
+        last.setdefault(outline.header.environment, outline)
+        if last.keys() >= set(names):
+            break
+    standings = []
+    for name in names:
+        branch = production_branch(repository) if name == PRODUCTION else ENVIRONMENT_BRANCHES + name
+        tip, local = repository.find_branch(branch), bool(repository.ref(f"refs/heads/{branch}"))
+        ahead, behind = ahead_behind(repository, tip, production) if tip and production else (None, None)
+        standings.append(Standing(name, branch, tip, branch == here, local, ahead, behind, last.get(name)))
+    return standings
+
+
+def create_environment(project: Project, name: str, start: str = PRODUCTION) -> str:
+    """Create an environment at `start`, which is an environment or any commit, and return that commit."""
+    with project.lock():
+        return create(project.repository, name, start)
+
+
+def switch_environment(project: Project, name: str) -> str:
+    """Check out an environment, and return its branch. Uncommitted edits come along, or it is refused."""
+    repository = project.repository
+    with project.lock():
+        source = of_environment(repository, name)
+        if not source.catalog.files.names(""):
+            raise EvalrepoError(
+                f"{source.branch} does not have the folder {repository.prefix}", fix="Switch with git."
+            )
+        switch(repository, branch := source.branch or "")
+    return branch
+
+
+@dataclass(frozen=True)
+class Deleted:
+    name: str
+    commit: str
+    remains_on: list[str]  # remotes that still have the branch
+
+
+def delete_environment(project: Project, name: str, *, force: bool = False, remote: bool = False) -> Deleted:
+    """Delete an environment's branch, with `remote` on the remote too. Unmerged work needs `force`."""
+    repository = project.repository
+    if branch_of(repository, name) == production_branch(repository):
+        raise EvalrepoError("production cannot be deleted")
+    branch = of_environment(repository, name).branch or ""
+    _refuse_if_checked_out(repository, name, branch)
+    local = repository.ref(f"refs/heads/{branch}")
+    copies = {
+        each: tip for each in repository.remotes() if (tip := repository.ref(f"refs/remotes/{each}/{branch}"))
+    }
+    chosen = choose_remote(repository) if remote else ""
+    tips = [tip for tip in (local, copies.get(chosen)) if tip]
+    if not tips:
+        raise EvalrepoError(f"{name} exists only on the remote", fix="Add --remote to delete it there.")
+    if not force and not all(_is_merged(repository, tip) for tip in tips):
+        raise EvalrepoError(
+            f"{name} has work that production lacks",
+            fix=f"Merge it with `evalrepo env merge {name}`, or drop it with --force.",
+        )
+    if chosen in copies:
+        delete_remote_branch(repository, chosen, branch, old=copies.pop(chosen))
+    if local:
+        with project.lock():
+            _refuse_if_checked_out(repository, name, branch)  # someone may have switched to it since
+            if not repository.move_ref(f"refs/heads/{branch}", None, old=local):
+                raise EvalrepoError(f"{name} gained other commits in the meantime, so it was kept")
+            repository.try_git("config", "--remove-section", f"branch.{branch}")
+    return Deleted(name, tips[0], list(copies))
+
+
+def _refuse_if_checked_out(repository: Repository, name: str, branch: str) -> None:
+    if worktree := worktree_of(repository, branch):
+        fix = "Leave it first, with `evalrepo env switch production` there."
+        raise EvalrepoError(f"{name} is checked out in {worktree.folder}", fix=fix)
+
+
+def _is_merged(repository: Repository, tip: str) -> bool:
+    """Whether merging the commit into production would change nothing. A squash merge leaves no ancestry."""
+    for production in repository.branch_tips(production_branch(repository)):
+        if is_ancestor(repository, tip, production):
+            return True
+        try:
+            merged = merge_commits(repository, production, tip, lambda _: False, lambda *_: None)
+        except EvalrepoError:
+            continue
+        if merged.tree == tree_of(repository, production):
+            return True
+    return False

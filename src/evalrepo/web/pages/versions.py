@@ -1,0 +1,97 @@
+"""The pages for versions: an evaluation's history, Restore, the environments, and merging one."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+
+from evalrepo.app.editing import Saved
+from evalrepo.app.environments import create_environment, delete_environment, list_environments
+from evalrepo.app.history import history
+from evalrepo.app.merge import MergeRequest, MergeResult, merge, preview_merge
+from evalrepo.app.versions import RestoreRequest, restore
+from evalrepo.errors import EvalrepoError
+from evalrepo.names import PRODUCTION
+from evalrepo.web.jobs import Job
+from evalrepo.web.pages.context import Paged, RequestContext, Saving
+
+router = APIRouter()
+
+
+@router.get("/evaluations/{evaluation}/history")
+def list_versions(ctx: RequestContext, evaluation: str, page: int = 1) -> Response:
+    workspace, tip = ctx.workspace, ctx.source.commit
+    found = workspace.cached(("history", tip, evaluation), lambda: history(workspace, evaluation, ctx.env))
+    return ctx.show("history.html", history=found, paged=Paged.of(found.entries, page, 15))
+
+
+@router.post("/evaluations/{evaluation}/restore")
+def restore_(ctx: RequestContext, saving: Saving, evaluation: str, what: Annotated[str, Form()]) -> Response:
+    """Restore `what`: a commit, and perhaps a question's id after a space."""
+    version, _, question = what.partition(" ")
+    done = restore(
+        ctx.workspace, RestoreRequest(evaluation, version, question or None, ctx.env, **vars(saving))
+    )
+    committed = Saved(saving.new_env or ctx.env, done.commit or "", bool(done.commit))
+    return ctx.go(ctx.saved(committed, "evaluations", evaluation, "history", notes=done.notes))
+
+
+@router.get("/environments")
+def list_(ctx: RequestContext) -> Response:
+    workspace, repository = ctx.workspace, ctx.workspace.repository
+    tips = (*repository.refs("refs/heads/").items(), *repository.refs("refs/remotes/").items())
+    standings = workspace.cached(
+        ("environments", tips, workspace.runs_state), lambda: list_environments(workspace)
+    )
+    return ctx.show("environments.html", standings=standings)
+
+
+@router.post("/environments")
+def create(
+    ctx: RequestContext, name: Annotated[str, Form()], start: Annotated[str, Form()] = PRODUCTION
+) -> Response:
+    create_environment(ctx.workspace, name.strip(), ctx.workspace.source(start).commit or "")
+    notice = ctx.notice([f"You are in {name}. What you save here reaches production only by a merge."])
+    return ctx.go(ctx.link(env=name.strip(), notice=notice))
+
+
+@router.post("/environments/delete")
+def delete(ctx: RequestContext, name: Annotated[str, Form()]) -> Response:
+    delete_environment(ctx.workspace, name)
+    return ctx.go(
+        ctx.link("environments", env=PRODUCTION, notice=ctx.notice([f"Deleted {name}. Its runs stay."]))
+    )
+
+
+@router.get("/merge")
+def review(ctx: RequestContext, page: int = 1) -> Response:
+    if ctx.env == PRODUCTION:
+        return ctx.go(ctx.link("environments"))
+    workspace, repository = ctx.workspace, ctx.workspace.repository
+
+    def compute() -> MergeResult:
+        found = preview_merge(workspace, ctx.env)
+        return replace(found, changes=tuple(sorted(found.changes, key=lambda change: not change.weakens)))
+
+    production = workspace.source(PRODUCTION).branch or ""
+    try:
+        found = workspace.cached(
+            ("merge", ctx.env, ctx.source.commit, *repository.branch_tips(production)), compute
+        )
+    except EvalrepoError as error:
+        return ctx.show("merge.html", result=None, error=error)
+    return ctx.show(
+        "merge.html", result=found, paged=Paged.of(found.changes, page), by_request=workspace.is_protected()
+    )
+
+
+@router.post("/merge")
+def start_merge(
+    ctx: RequestContext,
+    seen: Annotated[str, Form()],
+    accept: Annotated[str, Form()] = "",
+    dry_run: Annotated[bool, Form()] = False,
+) -> Response:
+    request = MergeRequest(ctx.env, accept.strip() or None, dry_run, seen)
+    job = Job(f"Running production's gate on {ctx.env}", ctx.env)
+    return ctx.start(job, lambda job: merge(ctx.workspace.fork(), request, job))
