@@ -13,7 +13,6 @@ from evalrepo.web.api import (
     gradings,
     questions,
     runs,
-    settings,
 )
 from evalrepo.web.api.replies import FAILURES, Failure
 
@@ -35,6 +34,5 @@ for _resource in (
     comparison,
     drift,
     environments,
-    settings,
 ):
     router.include_router(_resource.router)

@@ -1,10 +1,11 @@
-"""Environments: list and create."""
+"""Environments: list and create them, and read and change their settings."""
 
-from typing import Any
+from typing import Annotated, Any
 
+from fastapi import Body
 from pydantic import Field
 
-from evalrepo.app import environments
+from evalrepo.app import environments, settings
 from evalrepo.grading.gate import Gate
 from evalrepo.names import PRODUCTION
 from evalrepo.reports.environments import standing_data
@@ -13,6 +14,7 @@ from evalrepo.web.api.paging import Page, Paged
 from evalrepo.web.api.parameters import Asked, Name
 from evalrepo.web.api.replies import AtCommit, Shown
 from evalrepo.web.api.routing import resource
+from evalrepo.web.api.saving import Saved, Saving, saved_data
 from evalrepo.web.workspace import Here
 
 router = resource("environments")
@@ -52,3 +54,33 @@ def create_environment(workspace: Here, body: NewEnvironment) -> AtCommit:
     return AtCommit(
         environment=body.name, commit=environments.create_environment(workspace, body.name, start)
     )
+
+
+class EnvironmentSettings(AtCommit):
+    agent: dict[str, Any] | None = Field(description="Variables are unexpanded, and secrets masked.")
+    judge: dict[str, Any] | None
+
+
+class SavedSettings(Saved, EnvironmentSettings):
+    pass
+
+
+_READ_ONLY = SavedSettings.model_fields.keys() - settings.BLOCKS
+
+
+@router.get("/environments/{env}/settings", response_model=EnvironmentSettings)
+def read_settings(workspace: Here, env: str) -> Any:
+    source = workspace.source(env)
+    return {"environment": env, "commit": source.commit, **settings.shown_settings(source.catalog, env)}
+
+
+@router.patch("/environments/{env}/settings", response_model=SavedSettings)
+def change_settings(
+    saving: Saving,
+    env: str,
+    patch: Annotated[dict[str, Any], Body(examples=[{"agent": {"timeout": 60}}])],
+) -> Any:
+    """A JSON merge patch of `agent` and `judge`. Keys that name a command, a path or a URL are refused."""
+    patch = {key: value for key, value in patch.items() if key not in _READ_ONLY}
+    done = settings.change_settings(saving.workspace, saving.to(env), patch)
+    return saved_data(done) | settings.shown_settings(done.after, done.environment)

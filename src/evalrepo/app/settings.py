@@ -1,28 +1,20 @@
-"""An environment's agent and judge settings, of which only the harmless ones can be changed."""
+"""Read an environment's agent and judge settings, and change those that are safe to change over HTTP."""
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Body
-from pydantic import Field
-
-from evalrepo.app.editing import Contents
-from evalrepo.app.merge_patch import news, without
+from evalrepo.app.editing import Applied, Contents, Destination, apply_change
+from evalrepo.app.merge_patch import news
+from evalrepo.app.project import Project
 from evalrepo.changes.change import content, mapping
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.editor import Edit, Remove, Set, edit
 from evalrepo.names import PRODUCTION
-from evalrepo.web.api.replies import AtCommit
-from evalrepo.web.api.routing import resource
-from evalrepo.web.api.saving import Saved, Saving, saved_data
-from evalrepo.web.workspace import Here
 from evalrepo.yamlfile.model import typed_tree
 
-router = resource("environments")
-
-_BLOCKS = ("agent", "judge")
+BLOCKS = ("agent", "judge")
 # None of these decides what is run or read, where a call goes, which secret goes with it,
 # or whether its cost must be confirmed.
 CHANGEABLE = (
@@ -31,39 +23,24 @@ CHANGEABLE = (
 )
 
 
-class EnvironmentSettings(AtCommit):
-    agent: dict[str, Any] | None = Field(description="Variables are unexpanded, and secrets masked.")
-    judge: dict[str, Any] | None
+def shown_settings(catalog: Catalog, env: str) -> dict[str, Any]:
+    """An environment's `agent` and `judge`, with variables unexpanded and secrets masked."""
+    settings = catalog.settings(env)
+    blocks = typed_tree({block: settings.tree.get(block) for block in BLOCKS})
+    secrets = settings.secrets
+    return {block: secrets.scrub(tree) for block, tree in secrets.for_storing(blocks).items()}
 
 
-class SavedSettings(Saved, EnvironmentSettings):
-    pass
-
-
-_DERIVED = SavedSettings.model_fields.keys() - _BLOCKS
-
-
-@router.get("/environments/{env}/settings", response_model=EnvironmentSettings)
-def read_settings(workspace: Here, env: str) -> Any:
-    source = workspace.source(env)
-    return {"environment": env, "commit": source.commit, **_shown(source.catalog, env)}
-
-
-@router.patch("/environments/{env}/settings", response_model=SavedSettings)
-def change_settings(
-    saving: Saving,
-    env: str,
-    patch: Annotated[dict[str, Any], Body(examples=[{"agent": {"timeout": 60}}])],
-) -> Any:
-    """A JSON merge patch of `agent` and `judge`. Keys that name a command, a path or a URL are refused."""
-    destination = saving.new_env or env
+def change_settings(project: Project, destination: Destination, patch: Mapping[str, Any]) -> Applied:
+    """Apply a JSON merge patch of `agent` and `judge`. A key outside `CHANGEABLE` is refused."""
+    env = destination.new_env or destination.env or PRODUCTION
 
     def change(catalog: Catalog) -> Contents:
-        shown = _shown(catalog, destination)
+        shown = shown_settings(catalog, env)
         edits: dict[str, list[Edit]] = defaultdict(list)
-        for block, keys in news(without(patch, _DERIVED), shown).items():
+        for block, keys in news(patch, shown).items():
             _check(block, keys, shown)
-            path, written = _file_with(catalog, destination, block)
+            path, written = _file_with(catalog, env, block)
             # A key that the file lacks comes from production's, and only a null in this one takes it away.
             edits[path] += [
                 Remove((block, key)) if value is None and key in written else Set((block, key), value)
@@ -71,15 +48,7 @@ def change_settings(
             ]
         return {path: edit(catalog.files.read(path) or b"", path, some) for path, some in edits.items()}
 
-    done = saving.commit(env, change)
-    return saved_data(done) | _shown(saving.workspace.catalog_at(done.commit), destination)
-
-
-def _shown(catalog: Catalog, env: str) -> dict[str, Any]:
-    settings = catalog.settings(env)
-    blocks = typed_tree({block: settings.tree.get(block) for block in _BLOCKS})
-    secrets = settings.secrets
-    return {block: secrets.scrub(tree) for block, tree in secrets.for_storing(blocks).items()}
+    return apply_change(project, destination, change)
 
 
 def _check(block: str, keys: Any, shown: Mapping[str, Any]) -> None:
@@ -106,7 +75,7 @@ def _refused(name: str) -> EvalrepoError:
 
 
 def _file_with(catalog: Catalog, env: str, block: str) -> tuple[str, dict[str, Any]]:
-    """Its path, and its block. The environment's own file comes first, since it would hide a change to production's."""
+    """The path of the file that sets this block, and the block. An environment's own file overrides production's."""
     paths = catalog.environment_folder.paths
     trees = (
         (paths[name], mapping(content(catalog.files, paths[name]))[0] or {})
