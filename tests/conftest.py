@@ -108,3 +108,17 @@ def http_agent(project):
             return server
 
         yield start
+
+
+@pytest.fixture
+def serve():
+    """Call it with a project, and perhaps the options of `serve`."""
+    from tests.served import Served
+
+    with ExitStack() as stack:
+
+        def start(project, **options):
+            stack.callback((served := Served(project, **options)).stop)
+            return served
+
+        yield start

@@ -155,3 +155,46 @@ def test_ctrl_c_stores_the_run_and_reaches_the_caller(shop, http_agent, no_certi
     finally:
         released.set()
     assert shop.ok("runs", "show", "latest", "--json").run["status"] == "interrupted"
+
+
+def test_a_time_limit_gives_a_report_and_no_interrupt(project, http_agent):
+    project.questions(q=5)
+    answer = threading.Event()
+    http_agent(lambda _: str(answer.wait(60)))
+    report = evalrepo.run(root=project.root, timeout=0.2)
+    answer.set()
+    assert (report.exit_code, "time limit" in report.reasons[0]) == (2, True)
+
+
+def test_runs_are_listed_read_regraded_and_compared(shop):
+    first = evalrepo.run(root=shop.root)
+    shop.answers(orders=413, refunds=7, returns=4)
+    second = evalrepo.run(root=shop.root)
+
+    listed = evalrepo.list_runs(root=shop.root)
+    assert [(each.run_id, each.passes, each.failures) for each in listed] == [
+        (second.run_id, 1, 1),
+        (first.run_id, 2, 0),
+    ]
+    assert evalrepo.list_runs(root=shop.root, limit=1) == listed[:1]
+    comparison = evalrepo.compare(first.run_id, "latest", root=shop.root)
+    assert (bool(comparison), comparison.regressions) == (False, ("sales/orders",))
+
+    shop.replace("evaluations/sales.yaml", "412", "413")
+    assert evalrepo.regrade(root=shop.root)
+    assert evalrepo.read_run(root=shop.root).results[0].answer == "413"
+    assert evalrepo.read_run(root=shop.root, grading=1).results == second.results
+
+
+def test_a_version_is_found_and_restored(shop):
+    shop.replace("evaluations/sales.yaml", "412", "nine: [")
+    assert not (found := evalrepo.validate(root=shop.root))
+    assert found.errors[0].startswith("evaluations/sales.yaml:")
+    shop.replace("evaluations/sales.yaml", "nine: [", "413")
+    commit = shop.commit("Count again")
+
+    newest, first = evalrepo.history("sales", root=shop.root)
+    assert (newest.number, newest.commit, newest.message.strip()) == (2, commit, "Count again")
+    assert evalrepo.restore("sales", first.number, root=shop.root) == shop.git("rev-parse", "HEAD")
+    assert "412" in shop.read("evaluations/sales.yaml")
+    assert evalrepo.restore("sales", "v1", root=shop.root) is None

@@ -5,11 +5,42 @@ The names in `__all__` are the public Python API. Every module beneath this one 
 
 from typing import TYPE_CHECKING
 
-__all__ = ["EvalrepoError", "Report", "Result", "run"]
+__all__ = [
+    "Comparison",
+    "EvalrepoError",
+    "Report",
+    "Result",
+    "RunSummary",
+    "Validation",
+    "Version",
+    "compare",
+    "history",
+    "list_runs",
+    "read_run",
+    "regrade",
+    "restore",
+    "run",
+    "validate",
+]
 
 if TYPE_CHECKING:
     from evalrepo.errors import EvalrepoError
-    from evalrepo.public import Report, Result, run
+    from evalrepo.public import (
+        Comparison,
+        Report,
+        Result,
+        RunSummary,
+        Validation,
+        Version,
+        compare,
+        history,
+        list_runs,
+        read_run,
+        regrade,
+        restore,
+        run,
+        validate,
+    )
 else:
     # Every command imports this package, and most need none of what a run needs.
     def __getattr__(name: str) -> object:

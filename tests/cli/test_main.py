@@ -1,8 +1,16 @@
+import importlib
 import os
+import pkgutil
 import pty
+import re
 import subprocess
 import sys
 from contextlib import suppress
+
+import pytest
+
+from evalrepo import cli
+from tests.loopback import serve
 
 
 def test_a_closed_pipe_does_not_change_the_exit_code(project):
@@ -53,3 +61,25 @@ def test_outside_an_evaluation_repository(project):
     (project.root / "environments/production.yaml").unlink()
     done = project("run")
     assert (done.code, "evalrepo init" in done.err) == (2, True)
+
+
+def test_help_lists_every_command_under_a_job(project):
+    for module in pkgutil.iter_modules(cli.__path__):
+        for command in getattr(importlib.import_module(f"evalrepo.cli.{module.name}"), "COMMANDS", ()):
+            assert project.ok(command.name, "--help").out.startswith(f"Usage: evalrepo {command.name}")
+    assert re.search(r"^Keep versions:\n  save .*^  restore ", project.ok("--help").out, re.M | re.S)
+
+
+@pytest.mark.parametrize("words", [("--verbose", "run"), ("run", "-v"), ("-v", "run", "--verbose")])
+def test_verbose_logs_requests_queries_and_git_calls_without_secrets(words, project, monkeypatch):
+    monkeypatch.setenv("SHOP_KEY", "open-sesame")
+    project.questions(q="{sql: \"select length('open-sesame')\"}")
+    with serve(lambda _: "11") as agent:
+        project.settings(
+            f"agent: {{url: '{agent.url}/${{SHOP_KEY}}/ask'}}\nwarehouse: {{url: 'duckdb:///:memory:'}}\n"
+        )
+        log = project.ok(*words).err
+        assert project.ok("run").err == ""
+    assert (log.count(" POST "), "open-sesame" in log) == (1, False)
+    assert "select length('[secret]')" in log
+    assert " git status" in log

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -69,6 +70,23 @@ _JOBS = {
 _MODULES = {name: module for commands in _JOBS.values() for name, module in commands.items()}
 
 
+def _start_logging(context: click.Context, _: click.Parameter, verbose: bool) -> None:
+    if verbose and "log" not in context.meta:
+        from evalrepo.app.logs import logging_to
+
+        context.meta["log"] = context.find_root().with_resource(logging_to(sys.stderr))
+
+
+_VERBOSE: dict[str, Any] = {"is_flag": True, "expose_value": False, "callback": _start_logging}
+
+
+def _accept_verbose(command: click.Command) -> None:
+    """Let `--verbose` stand after a command's name too, where people tend to type it."""
+    command.params.append(click.Option(["-v", "--verbose"], hidden=True, **_VERBOSE))
+    for child in command.commands.values() if isinstance(command, click.Group) else ():
+        _accept_verbose(child)
+
+
 class _Commands(click.Group):
     """Loads only the module of the command that is called, and lists the commands by job."""
 
@@ -79,7 +97,9 @@ class _Commands(click.Group):
         # A mistyped name loads them all, so that click can suggest one.
         for module in [_MODULES[cmd_name]] if cmd_name in _MODULES else set(_MODULES.values()):
             for command in import_module(f"evalrepo.cli.{module}").COMMANDS:
-                self.add_command(command)
+                if command.name not in self.commands:
+                    _accept_verbose(command)
+                    self.add_command(command)
         return super().get_command(ctx, cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -100,18 +120,14 @@ class _Commands(click.Group):
     cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
 )
 @click.option("-C", "folders", multiple=True, metavar="DIR", help="Work as if started in DIR.")
-@click.option("-v", "--verbose", is_flag=True, help="Log requests, queries and git calls to stderr.")
+@click.option("-v", "--verbose", help="Log requests, queries and git calls to stderr.", **_VERBOSE)
 @click.version_option(package_name="evalrepo")
 @click.pass_obj
-def cli(invocation: Invocation, folders: tuple[str, ...], verbose: bool) -> None:
+def cli(invocation: Invocation, folders: tuple[str, ...]) -> None:
     """Check an AI agent's answers against trusted numbers, and keep the checks in git.
 
     Exit codes: 0, done and the gate passed; 1, measured and the gate failed; 2, could not measure.
     """
-    if verbose:
-        from evalrepo.app.logs import logging_to
-
-        click.get_current_context().with_resource(logging_to(sys.stderr))
     for folder in folders:
         invocation.enter(folder)
 

@@ -192,16 +192,9 @@ min_pass_rate_option = click.option(
 
 
 def pass_rate(written: str | None) -> "Decimal | None":
-    from pydantic_core import PydanticCustomError
+    from evalrepo.settings.rates import pass_rate_option
 
-    from evalrepo.settings.rates import parse_pass_rate
-
-    try:
-        return None if written is None else parse_pass_rate(written)
-    except PydanticCustomError as error:
-        raise EvalrepoError(
-            f"--min-pass-rate: {error.message()}", fix=(error.context or {}).get("fix")
-        ) from None
+    return pass_rate_option("--min-pass-rate", written)
 
 
 baseline_option = click.option(

@@ -1,5 +1,6 @@
 """Run trusted queries and the agent's own, and keep secrets out of what comes back."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from evalrepo.warehouses.provider import Provider
     from evalrepo.warehouses.warehouse import Warehouse
 
+_log = logging.getLogger(__name__)
 _AT_ONCE = 4  # kind to a shared warehouse, whatever the agent's concurrency
 _LONGEST_ERROR = 2000
 
@@ -102,6 +104,8 @@ class Queries:
         return work_through(list(cases), read, _AT_ONCE, stop, deadline)
 
     def _clean(self, result: QueryResult, dialect: str) -> QueryResult:
+        outcome = f"{len(result.table.rows):,} rows" if result.table else result.status
+        _log.debug("query (%s): %s", outcome, result.sql)
         result = replace(self.secrets.scrub(result), dialect=dialect or None)
         return replace(result, error=shorten(result.error)) if result.error else result
 

@@ -5,9 +5,11 @@ from decimal import Decimal
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic_core import PydanticCustomError
 
 from evalrepo.answers.exact import brief
 from evalrepo.answers.tolerance import Tolerance
+from evalrepo.errors import EvalrepoError
 from evalrepo.names import did_you_mean
 from evalrepo.yamlfile.model import invalid, unknown_key
 
@@ -76,6 +78,14 @@ def parse_pass_rate(value: Any) -> Decimal:
     if not percent and 0 < amount <= 1:
         raise invalid(f"a pass rate of {value} is ambiguous", f"Write {brief(amount * 100)}% or {value}%.")
     return amount
+
+
+def pass_rate_option(name: str, value: object) -> Decimal | None:
+    """Read a pass rate that was given to a command or a function, whose option `name` the error names."""
+    try:
+        return None if value is None else parse_pass_rate(value)
+    except PydanticCustomError as error:
+        raise EvalrepoError(f"{name}: {error.message()}", fix=(error.context or {}).get("fix")) from None
 
 
 def parse_percent(value: Any) -> Decimal:

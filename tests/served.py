@@ -1,8 +1,8 @@
+"""The web app on a loopback port."""
+
 import threading
-from contextlib import ExitStack
 
 import httpx
-import pytest
 
 from evalrepo.app.project import Project
 from evalrepo.web.server import Server
@@ -23,15 +23,3 @@ class Served(httpx.Client):
         self.close()
         self.server.stop()
         self._thread.join(60)
-
-
-@pytest.fixture
-def serve():
-    """Call it with a project, and perhaps the options of `serve`."""
-    with ExitStack() as stack:
-
-        def start(project, **options):
-            stack.callback((served := Served(project, **options)).stop)
-            return served
-
-        yield start
