@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis.internal.conjecture import providers
 
-from tests.loopback import serve
+from tests import loopback
 from tests.project import Project
 
 _INHERITED = ("GIT_", "GITHUB_", "GITLAB_", "CI_", "AGENT_", "WAREHOUSE_")
@@ -103,7 +103,7 @@ def http_agent(project):
     with ExitStack() as stack:
 
         def start(handler, settings=""):
-            server = stack.enter_context(serve(handler))
+            server = stack.enter_context(loopback.serve(handler))
             project.settings(f"agent: {{url: '{server.url}', {settings}}}\n")
             return server
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.loopback import Reply, serve
 from tests.runs.test_judging import asked, completion
-from tests.web.conftest import Served
+from tests.served import Served
 from tests.web.test_pages import crawl
 
 # None has a name that marks it as a secret: only its place in the settings does.

@@ -158,6 +158,9 @@ def execute(plan: Plan, watch: Watcher | None = None, stop: threading.Event | No
             started = time.monotonic()
             try:
                 finished = _collect(plan, clients, journal, watch, stop)
+                if not finished and plan.timeout and time.monotonic() - started >= plan.timeout:
+                    reason = f"the time limit of {plan.timeout:g} s was reached"
+                    state.occasion = replace(state.occasion, stopped=reason)
             except KeyboardInterrupt:
                 finished = False
             finally:
