@@ -10,7 +10,7 @@ from evalrepo.errors import Conflict, EvalrepoError, Location
 from evalrepo.names import digest
 from evalrepo.runs.plan import Options, Plan, plan_resume
 from evalrepo.runs.run import Run
-from evalrepo.runs.state import RunState
+from evalrepo.runs.score import RunState
 from evalrepo.runs.store.codec import from_json, to_line
 from evalrepo.runs.store.journal import open_store
 

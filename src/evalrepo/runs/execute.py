@@ -1,10 +1,13 @@
-"""Carry out a plan: the only part of a run that talks to the outside."""
+"""Execute a plan: read the trusted values, ask the agent and the judge, read the values again, and store the run."""
 
+import glob
+import hashlib
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from evalrepo.agents.kinds import open_agent
 from evalrepo.agents.protocol import Agent, AgentFailure, Message, Request
@@ -13,120 +16,23 @@ from evalrepo.errors import EvalrepoError, located
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.checks.judged import unjudged
 from evalrepo.grading.checks.value import UNREAD
-from evalrepo.grading.evidence import Attempt, Exchange, Reference
+from evalrepo.grading.evidence import Attempt, Exchange, QueryResult, Reference
 from evalrepo.grading.grade import grade_attempt
 from evalrepo.grading.results import AttemptGrade
-from evalrepo.grading.stability import Fingerprint
+from evalrepo.grading.stability import Fingerprint, same_rows
+from evalrepo.names import digest
 from evalrepo.runs.cost import Budget, priced
 from evalrepo.runs.judging import Judging
 from evalrepo.runs.plan import Plan, unanswered, unread
 from evalrepo.runs.queries import Queries, shorten
 from evalrepo.runs.run import Run
-from evalrepo.runs.stability import read_again, read_fingerprint
 from evalrepo.runs.store.journal import Journal
 from evalrepo.runs.store.refs import Store
 from evalrepo.runs.workers import work_through
 from evalrepo.settings.agents import FOLLOW_UP, TABLE_FOLLOW_UP
+from evalrepo.settings.environment import FingerprintSettings
 
-
-@dataclass
-class Interviewer:
-    plan: Plan
-    agents: Mapping[str, Agent]  # by layer
-    judging: Judging | None
-    budget: Budget
-    queries: Queries
-    keep: Callable[[Attempt, AttemptGrade | None], None]
-    stop: threading.Event
-
-    def __post_init__(self) -> None:
-        self._outages = {layer: Outages("the agent", self.plan.concurrency) for layer in self.agents}
-        judge = self.plan.judge
-        self._unpriced = not (judge and judge.prices) and not any(
-            each.prices for each in self.plan.agents.values()
-        )
-
-    def interview(self, case: Case, number: int) -> None:
-        """Goes on from what the run already holds, so that no answer is asked for twice."""
-        state = self.plan.state
-        reference = state.reference(case)
-        earlier = state.attempt(case, number)
-        attempt = replace(earlier, status="ok", error=None) if earlier else Attempt(*case.key, number)
-        attempt = self._run_sql(
-            case, attempt if attempt.exchanges else self._ask(case, attempt, case.question.question)
-        )
-        graded = grade_attempt(case, reference, attempt)
-
-        words = self.plan.agents[case.layer].follow_up_words
-        words = TABLE_FOLLOW_UP if words == FOLLOW_UP and case.expect.type == "table" else words
-        if words and len(attempt.exchanges) == 1 and any(check.failure in UNREAD for check in graded.checks):
-            self.keep(replace(attempt, status="error", error="the run stopped before the follow-up"), None)
-            attempt = self._run_sql(case, self._ask(case, attempt, words))
-            graded = grade_attempt(case, reference, attempt)
-        if self.judging and attempt.status == "ok" and unjudged(case, attempt):
-            self.keep(
-                replace(attempt, judge_asked=True, judge_error="the run stopped before the judge answered"),
-                None,
-            )
-            attempt = self.judging.judged(case, attempt)
-            graded = grade_attempt(case, reference, attempt)
-        # A failure that stopping the run caused says nothing about the agent.
-        if attempt.complete or not self.stop.is_set():
-            self.keep(attempt, graded)
-
-    def _ask(self, case: Case, attempt: Attempt, prompt: str) -> Attempt:
-        settings, outages = self.plan.agents[case.layer], self._outages[case.layer]
-        if cause := outages.giving_up():
-            return replace(attempt, status="error", error=cause)
-        request = self._request(case, attempt, prompt)
-        outcome, tries, seconds = ask_with_retries(
-            self.agents[case.layer], request, settings.retries, self.stop
-        )
-        secrets = self.plan.setup.settings.secrets
-        if isinstance(outcome, AgentFailure):
-            cause = shorten(secrets.scrub(str(outcome))) + (f" (after {tries} tries)" if tries > 1 else "")
-            outages.note(outcome, cause)
-            cause = f"the follow-up failed: {cause}" if attempt.exchanges else cause
-            return replace(attempt, status="timeout" if outcome.timeout else "error", error=cause)
-        outages.note(None)
-        if settings.prices:
-            outcome = replace(outcome, usage=priced(outcome.usage, settings.prices))
-        self.budget.charge(outcome.usage, must_cost=bool(settings.prices) or self._unpriced)
-        exchange = Exchange(prompt, secrets.scrub(outcome), round(seconds, 4), tries)
-        return replace(attempt, exchanges=(*attempt.exchanges, exchange))
-
-    def _request(self, case: Case, attempt: Attempt, prompt: str) -> Request:
-        header, (_, streams, context) = self.plan.state.header, case.sent
-        said = [
-            message
-            for exchange in attempt.exchanges
-            for message in (Message("user", exchange.prompt), Message("assistant", exchange.response.answer))
-        ]
-        return Request(
-            case.evaluation,
-            case.question.id,
-            question=case.question.question,
-            messages=(*said, Message("user", prompt)),
-            conversation_id=attempt.exchanges[-1].response.conversation_id if attempt.exchanges else None,
-            environment=header.target or header.environment,
-            layer=case.layer,
-            context=context,
-            streams=streams,
-            condition=case.context,
-        )
-
-    def _run_sql(self, case: Case, attempt: Attempt) -> Attempt:
-        if not (self.plan.agents[case.layer].run_sql and attempt.status == "ok"):
-            return attempt
-        *before, last = attempt.exchanges
-        if not last.response.sql or (last.sql_result and last.sql_result.settled):
-            return attempt
-        self.keep(replace(attempt, status="error", error="the run stopped before the agent's SQL ran"), None)
-        return replace(
-            attempt, exchanges=(*before, replace(last, sql_result=self.queries.run(last.response.sql)))
-        )
-
-
+_SECONDS = 60
 Watcher = Callable[[Case, int], None]
 
 
@@ -244,3 +150,175 @@ def _collect(
 
     finished = work_through(pending, ask, plan.concurrency, stop, deadline) and not state.occasion.stopped
     return finished and read_again(plan, [case for case, _ in pending], queries, keep, stop, deadline)
+
+
+@dataclass
+class Interviewer:
+    plan: Plan
+    agents: Mapping[str, Agent]  # by layer
+    judging: Judging | None
+    budget: Budget
+    queries: Queries
+    keep: Callable[[Attempt, AttemptGrade | None], None]
+    stop: threading.Event
+
+    def __post_init__(self) -> None:
+        self._outages = {layer: Outages("the agent", self.plan.concurrency) for layer in self.agents}
+        judge = self.plan.judge
+        self._unpriced = not (judge and judge.prices) and not any(
+            each.prices for each in self.plan.agents.values()
+        )
+
+    def interview(self, case: Case, number: int) -> None:
+        """Goes on from what the run already holds, so that no answer is asked for twice."""
+        state = self.plan.state
+        reference = state.reference(case)
+        earlier = state.attempt(case, number)
+        attempt = replace(earlier, status="ok", error=None) if earlier else Attempt(*case.key, number)
+        attempt = self._run_sql(
+            case, attempt if attempt.exchanges else self._ask(case, attempt, case.question.question)
+        )
+        graded = grade_attempt(case, reference, attempt)
+
+        words = self.plan.agents[case.layer].follow_up_words
+        words = TABLE_FOLLOW_UP if words == FOLLOW_UP and case.expect.type == "table" else words
+        if words and len(attempt.exchanges) == 1 and any(check.failure in UNREAD for check in graded.checks):
+            self.keep(replace(attempt, status="error", error="the run stopped before the follow-up"), None)
+            attempt = self._run_sql(case, self._ask(case, attempt, words))
+            graded = grade_attempt(case, reference, attempt)
+        if self.judging and attempt.status == "ok" and unjudged(case, attempt):
+            self.keep(
+                replace(attempt, judge_asked=True, judge_error="the run stopped before the judge answered"),
+                None,
+            )
+            attempt = self.judging.judged(case, attempt)
+            graded = grade_attempt(case, reference, attempt)
+        # A failure that stopping the run caused says nothing about the agent.
+        if attempt.complete or not self.stop.is_set():
+            self.keep(attempt, graded)
+
+    def _ask(self, case: Case, attempt: Attempt, prompt: str) -> Attempt:
+        settings, outages = self.plan.agents[case.layer], self._outages[case.layer]
+        if cause := outages.giving_up():
+            return replace(attempt, status="error", error=cause)
+        request = self._request(case, attempt, prompt)
+        outcome, tries, seconds = ask_with_retries(
+            self.agents[case.layer], request, settings.retries, self.stop
+        )
+        secrets = self.plan.setup.settings.secrets
+        if isinstance(outcome, AgentFailure):
+            cause = shorten(secrets.scrub(str(outcome))) + (f" (after {tries} tries)" if tries > 1 else "")
+            outages.note(outcome, cause)
+            cause = f"the follow-up failed: {cause}" if attempt.exchanges else cause
+            return replace(attempt, status="timeout" if outcome.timeout else "error", error=cause)
+        outages.note(None)
+        if settings.prices:
+            outcome = replace(outcome, usage=priced(outcome.usage, settings.prices))
+        self.budget.charge(outcome.usage, must_cost=bool(settings.prices) or self._unpriced)
+        exchange = Exchange(prompt, secrets.scrub(outcome), round(seconds, 4), tries)
+        return replace(attempt, exchanges=(*attempt.exchanges, exchange))
+
+    def _request(self, case: Case, attempt: Attempt, prompt: str) -> Request:
+        header, (_, streams, context) = self.plan.state.header, case.sent
+        said = [
+            message
+            for exchange in attempt.exchanges
+            for message in (Message("user", exchange.prompt), Message("assistant", exchange.response.answer))
+        ]
+        return Request(
+            case.evaluation,
+            case.question.id,
+            question=case.question.question,
+            messages=(*said, Message("user", prompt)),
+            conversation_id=attempt.exchanges[-1].response.conversation_id if attempt.exchanges else None,
+            environment=header.target or header.environment,
+            layer=case.layer,
+            context=context,
+            streams=streams,
+            condition=case.context,
+        )
+
+    def _run_sql(self, case: Case, attempt: Attempt) -> Attempt:
+        if not (self.plan.agents[case.layer].run_sql and attempt.status == "ok"):
+            return attempt
+        *before, last = attempt.exchanges
+        if not last.response.sql or (last.sql_result and last.sql_result.settled):
+            return attempt
+        self.keep(replace(attempt, status="error", error="the run stopped before the agent's SQL ran"), None)
+        return replace(
+            attempt, exchanges=(*before, replace(last, sql_result=self.queries.run(last.response.sql)))
+        )
+
+
+def read_again(
+    plan: Plan,
+    asked: Sequence[Case],
+    queries: Queries,
+    keep: Callable[[Reference], None],
+    stop: threading.Event,
+    deadline: float | None,
+) -> bool:
+    state = plan.state
+    queries.close()
+    if plan.fingerprint and (earlier := state.occasion.fingerprint) and not earlier.moved:
+        with suppress(EvalrepoError):  # the answers still count; the run says that this could not be read
+            after = read_fingerprint(plan.fingerprint, queries)
+            state.occasion = replace(state.occasion, fingerprint=replace(earlier, after=after))
+
+    def note(key: str, result: QueryResult) -> None:
+        first = state.references[key]
+        held = first.result.table and result.table and same_rows(first.result.table, result.table)
+        if not held or first.moved_to:
+            keep(replace(first, moved_to=None if held else result))
+
+    cases = {
+        first.key: case
+        for case in (asked if plan.read_twice else ())
+        if (first := state.reference(case))
+        and first.result.table
+        and not (first.moved_to and first.moved_to.table)
+    }
+    try:
+        queries.prepare(cases.values())
+    except EvalrepoError as error:
+        for key in cases:
+            note(key, QueryResult("", status="error", error=queries.secrets.scrub(str(error))))
+        return True
+    return queries.read_all(
+        cases, lambda read: note(read.key, read.result), late=lambda _: True, stop=stop, deadline=deadline
+    )
+
+
+def read_fingerprint(settings: FingerprintSettings, queries: Queries) -> str:
+    if settings.sql:
+        result = queries.run(settings.sql)
+        if result.table is None:
+            raise EvalrepoError(f"the fingerprint's query failed: {result.error}")
+        return digest(sorted(map(digest, result.table.rows)))
+    if settings.url:
+        from evalrepo.agents.client import Service
+
+        try:
+            with (
+                closing(Service(settings.url, settings.headers, _SECONDS)) as service,
+                service.call("GET") as reply,
+            ):
+                reply.check()
+                return digest(reply.text())
+        except AgentFailure as failure:
+            raise EvalrepoError(
+                f"the fingerprint cannot be read: {shorten(queries.secrets.scrub(str(failure)))}"
+            ) from None
+    return digest(digests) if (digests := file_digests(settings.files, queries.root)) else ""
+
+
+def file_digests(patterns: tuple[str, ...], root: Path) -> dict[str, str]:
+    names = {name for pattern in patterns for name in glob.glob(pattern, root_dir=root, recursive=True)}
+    digests = {}
+    try:
+        for name in (name for name in names if (root / name).is_file()):
+            with (root / name).open("rb") as file:
+                digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise EvalrepoError(f"a file cannot be read: {error}") from None
+    return digests

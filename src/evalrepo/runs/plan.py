@@ -14,11 +14,10 @@ from evalrepo.runs.cost import Estimate, estimate
 from evalrepo.runs.gate_rules import find_base, rules_against, rules_for, with_rate
 from evalrepo.runs.judging import identity_of, judge_for
 from evalrepo.runs.run import GradingInfo, Header, Run, RunKind, Scope, new_id, now
-from evalrepo.runs.score import check_comparable, check_same_judge, mismatch
+from evalrepo.runs.score import RunState, check_comparable, check_same_judge, mismatch
 from evalrepo.runs.selection import agents_for, layered, select_cases, select_files
 from evalrepo.runs.shards import split
 from evalrepo.runs.source import Setup, Source, at_commit, working_tree
-from evalrepo.runs.state import RunState
 from evalrepo.runs.store.journal import Journal, open_store
 from evalrepo.runs.store.refs import Store
 from evalrepo.settings.agents import AgentSettings, RecordedAgent
@@ -159,19 +158,6 @@ def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
     return replace(plan, finished=run) if nothing_new else plan
 
 
-def _source_to_resume(repository: Repository, header: Header) -> Source:
-    """The working tree while it is on the run's branch, so that a corrected setting takes effect."""
-    here = working_tree(repository)
-    if header.working_tree and here.branch == header.branch:
-        return here
-    if header.commit and repository.commit_of(header.commit) and not header.dirty:
-        return at_commit(repository, header.commit, header.branch, header.environment)
-    raise EvalrepoError(
-        f"run {header.id} used files that are not here",
-        fix=f"Check out {header.branch or header.commit}, or start a new run.",
-    )
-
-
 def complete(state: RunState, setup: Setup, options: Options, warnings: tuple[Problem, ...] = ()) -> Plan:
     settings = setup.settings
     agents, judge = agents_for(state.cases, settings), judge_for(settings, state.cases)
@@ -214,22 +200,6 @@ def estimate_of(plan: Plan) -> Estimate | None:
     )
 
 
-def _version(agents: dict[str, AgentSettings]) -> str | None:
-    return next(filter(None, (agent.version for agent in reversed(agents.values()))), None)
-
-
-def _check_expected_commit(state: RunState, version: str | None) -> tuple[Problem, ...]:
-    """Where no version is set, the responses may yet give one, so another commit is only a warning."""
-    commit = state.header.target_commit or state.header.commit
-    if not (fault := mismatch(state.occasion.expect_commit, [version] if version else [], commit)):
-        return ()
-    if version:
-        raise EvalrepoError(fault, fix="Nothing was asked. Check `agent.version` and --expect-commit.")
-    return (
-        Problem(fault, fix="The run can pass only if the agent reports that version.", severity="warning"),
-    )
-
-
 def unread(state: RunState) -> dict[str, Case]:
     """One question for each query that has no rows yet."""
     keyed = {key: case for case in state.running if (key := case.query_key)}
@@ -254,3 +224,32 @@ def unanswered(state: RunState) -> list[tuple[Case, int]]:
         or not attempt.complete
         or case.query_key in queries
     ]
+
+
+def _source_to_resume(repository: Repository, header: Header) -> Source:
+    """The working tree while it is on the run's branch, so that a corrected setting takes effect."""
+    here = working_tree(repository)
+    if header.working_tree and here.branch == header.branch:
+        return here
+    if header.commit and repository.commit_of(header.commit) and not header.dirty:
+        return at_commit(repository, header.commit, header.branch, header.environment)
+    raise EvalrepoError(
+        f"run {header.id} used files that are not here",
+        fix=f"Check out {header.branch or header.commit}, or start a new run.",
+    )
+
+
+def _version(agents: dict[str, AgentSettings]) -> str | None:
+    return next(filter(None, (agent.version for agent in reversed(agents.values()))), None)
+
+
+def _check_expected_commit(state: RunState, version: str | None) -> tuple[Problem, ...]:
+    """Where no version is set, the responses may yet give one, so another commit is only a warning."""
+    commit = state.header.target_commit or state.header.commit
+    if not (fault := mismatch(state.occasion.expect_commit, [version] if version else [], commit)):
+        return ()
+    if version:
+        raise EvalrepoError(fault, fix="Nothing was asked. Check `agent.version` and --expect-commit.")
+    return (
+        Problem(fault, fix="The run can pass only if the agent reports that version.", severity="warning"),
+    )

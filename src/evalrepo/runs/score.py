@@ -1,24 +1,165 @@
-"""From results to a graded run: explanations, scores, criteria, the comparison and the gate."""
+"""From a run's evidence to a graded run: verdicts, explanations, scores, criteria, the comparison and the gate."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from statistics import median
 
 from evalrepo.errors import EvalrepoError
-from evalrepo.evaluations.case import ALL, Case
+from evalrepo.evaluations.case import ALL, Case, Key
 from evalrepo.evaluations.criteria import Criterion
+from evalrepo.evaluations.evaluation import RUNNABLE
 from evalrepo.grading.baseline import Baseline, Side, definition_digests
 from evalrepo.grading.comparison import Comparison, compare
-from evalrepo.grading.evidence import JudgeIdentity
+from evalrepo.grading.evidence import Attempt, JudgeIdentity, Reference
 from evalrepo.grading.explanations import attributed, explained
 from evalrepo.grading.gate import UNMEASURED, CriterionOutcome, Gate, RunStatus, decide, listed, run_status
+from evalrepo.grading.grade import grade
 from evalrepo.grading.metrics import Spending
+from evalrepo.grading.overrides import with_overrides
 from evalrepo.grading.records import FAILED_MEASURES, record_of
-from evalrepo.grading.results import Result, Summary
+from evalrepo.grading.results import AttemptGrade, Override, Result, Summary
 from evalrepo.grading.stability import with_fingerprint
 from evalrepo.runs.run import Grading, GradingInfo, Header, Run
+
+_COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
+
+
+@dataclass
+class RunState:
+    """Threads add to it at once; each addition is one assignment to a dict."""
+
+    header: Header
+    occasion: GradingInfo
+    cases: list[Case]
+    baseline: Baseline | None = None
+    references: dict[str, Reference] = field(default_factory=dict)
+    # With its grade where collecting has worked that out already, so that no answer is read twice.
+    attempts: dict[tuple[Key, int], tuple[Attempt, AttemptGrade | None]] = field(default_factory=dict)
+    marks: dict[Key, tuple[str, ...]] = field(default_factory=dict)  # left by a regrade
+    overrides: list[Override] = field(default_factory=list)
+
+    def add(self, item: Attempt | Reference, graded: AttemptGrade | None = None) -> None:
+        if isinstance(item, Reference):
+            self.references[item.key] = item
+        else:
+            self.attempts[(item.evaluation, item.id), item.number] = item, graded
+
+    def evidence(self) -> Iterable[Attempt | Reference]:
+        return [*self.references.values(), *(attempt for attempt, _ in self.attempts.values())]
+
+    def attempt(self, case: Case, number: int) -> Attempt | None:
+        return self.attempts.get((case.key, number), (None,))[0]
+
+    def reference(self, case: Case) -> Reference | None:
+        return self.references.get(case.query_key or "")
+
+    @property
+    def numbers(self) -> range:
+        return range(1, self.header.repeat + 1)
+
+    @property
+    def complete(self) -> bool:
+        return all((case.key, number) in self.attempts for case in self.running for number in self.numbers)
+
+    @property
+    def running(self) -> list[Case]:
+        """A regrade may have found some questions rejected."""
+        return [case for case in self.cases if case.question.status in RUNNABLE]
+
+    def result(self, case: Case) -> Result:
+        held = [pair for number in self.numbers if (pair := self.attempts.get((case.key, number)))]
+        known = [graded for _, graded in held if graded]
+        result = grade(
+            case, self.reference(case), [attempt for attempt, _ in held], self.header.repeat, known
+        )
+        result = with_overrides(result, self.overrides) if self.overrides else result
+        if marks := self.marks.get(case.key):
+            return replace(result, grade=replace(result.grade, marks=(*result.grade.marks, *marks)))
+        return result
+
+
+def conclude(
+    header: Header,
+    occasion: GradingInfo,
+    results: Sequence[Result],
+    baseline: Baseline | None,
+    *,
+    interrupted: bool,
+    seconds: float | None,
+    number: int = 1,
+    criteria: tuple[CriterionOutcome, ...] | None = None,
+) -> Run:
+    """The one way from results to scores, a comparison and a gate."""
+    results = explained(with_fingerprint(results, occasion.fingerprint))
+    results = attributed(results) if header.scope.layer == ALL else results
+    if criteria is None:
+        criteria = () if header.shard else assess(results, baseline)
+    summary = Summary.of(results)
+    status = run_status(summary, interrupted=interrupted)
+    if status != "interrupted" and _unexpected(header, occasion, results):
+        status = "failed"  # it measured something else, so it is no baseline either
+    version = ", ".join(sorted(_versions(results))[:5]) or header.agent_version
+    side = Side(header.id, number, header.commit, version, status, occasion.knowledge, occasion.judge)
+    comparison = compare(baseline, side, results, filtered=header.is_partial) if baseline else None
+    gate = gate_of(header, occasion, results, summary, status, comparison, criteria)
+    times = [
+        attempt.exchanges[0].seconds for each in results for attempt in each.attempts if attempt.exchanges
+    ]
+    grading = Grading(
+        occasion,
+        status,
+        summary,
+        gate,
+        version,
+        seconds,
+        any(each.unstable for each in results),
+        criteria,
+        Spending.of(attempt for each in results for attempt in each.attempts),
+        round(median(times), 4) if times else None,
+    )
+    return Run(header, header.kind, grading, number, number, tuple(results), baseline, comparison)
+
+
+def regraded(run: Run, occasion: GradingInfo, results: Sequence[Result]) -> Run:
+    """Another grading of the same answers."""
+    if run.comparison and not run.baseline:
+        raise EvalrepoError(
+            f"run {run.header.id} was imported without its baseline, so its regressions could not be found again",
+            fix="Import its report again, with --baseline.",
+        )
+    if run.baseline:
+        check_same_judge(run.baseline.side.judge, occasion.judge)
+    grading = run.grading
+    interrupted = grading.status == "interrupted"
+    after = conclude(
+        run.header,
+        occasion,
+        results,
+        run.baseline,
+        interrupted=interrupted,
+        seconds=grading.seconds,
+        number=run.gradings + 1,
+    )
+    return replace(after, kind=run.kind)
+
+
+def gate_of(
+    header: Header,
+    occasion: GradingInfo,
+    results: Sequence[Result],
+    summary: Summary,
+    status: RunStatus,
+    comparison: Comparison | None,
+    criteria: Sequence[CriterionOutcome],
+) -> Gate:
+    if reason := _unexpected(header, occasion, results):
+        return Gate(False, (reason,), UNMEASURED)
+    gate = decide(
+        results, summary, status, occasion.rules, comparison, criteria, shard=header.shard is not None
+    )
+    return replace(gate, reasons=(occasion.stopped, *gate.reasons)) if occasion.stopped else gate
 
 
 def assess(results: Sequence[Result], baseline: Baseline | None) -> tuple[CriterionOutcome, ...]:
@@ -75,110 +216,6 @@ def _outcome(criterion: Criterion, results: Sequence[Result], baseline: Baseline
     )
 
 
-_COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
-
-
-def matches(expected: str, actual: str) -> bool:
-    """Either may be a commit's short form. Any other version must be equal."""
-    if not (_COMMIT.fullmatch(expected) and _COMMIT.fullmatch(actual)):
-        return expected == actual
-    short, long = sorted((expected.lower(), actual.lower()), key=len)
-    return long.startswith(short)
-
-
-def mismatch(expected: str | None, versions: Collection[str], commit: str | None) -> str | None:
-    """The agent's versions decide where it has any, else the commit under test."""
-    if expected is None:
-        return None
-    if others := sorted(each for each in versions if not matches(expected, each)):
-        return f"the agent's version is {listed(others)}, and {expected} was expected"
-    if versions or (commit and matches(expected, commit)):
-        return None
-    return f"the commit under test is {commit or 'not made yet'}, and {expected} was expected"
-
-
-def conclude(
-    header: Header,
-    occasion: GradingInfo,
-    results: Sequence[Result],
-    baseline: Baseline | None,
-    *,
-    interrupted: bool,
-    seconds: float | None,
-    number: int = 1,
-    criteria: tuple[CriterionOutcome, ...] | None = None,
-) -> Run:
-    """The one way from results to scores, a comparison and a gate."""
-    results = explained(with_fingerprint(results, occasion.fingerprint))
-    results = attributed(results) if header.scope.layer == ALL else results
-    if criteria is None:
-        criteria = () if header.shard else assess(results, baseline)
-    summary = Summary.of(results)
-    status = run_status(summary, interrupted=interrupted)
-    if status != "interrupted" and _unexpected(header, occasion, results):
-        status = "failed"  # it measured something else, so it is no baseline either
-    version = ", ".join(sorted(_versions(results))[:5]) or header.agent_version
-    side = Side(header.id, number, header.commit, version, status, occasion.knowledge, occasion.judge)
-    comparison = compare(baseline, side, results, filtered=header.is_partial) if baseline else None
-    gate = gate_of(header, occasion, results, summary, status, comparison, criteria)
-    times = [
-        attempt.exchanges[0].seconds for each in results for attempt in each.attempts if attempt.exchanges
-    ]
-    grading = Grading(
-        occasion,
-        status,
-        summary,
-        gate,
-        version,
-        seconds,
-        any(each.unstable for each in results),
-        criteria,
-        Spending.of(attempt for each in results for attempt in each.attempts),
-        round(median(times), 4) if times else None,
-    )
-    return Run(header, header.kind, grading, number, number, tuple(results), baseline, comparison)
-
-
-def gate_of(
-    header: Header,
-    occasion: GradingInfo,
-    results: Sequence[Result],
-    summary: Summary,
-    status: RunStatus,
-    comparison: Comparison | None,
-    criteria: Sequence[CriterionOutcome],
-) -> Gate:
-    if reason := _unexpected(header, occasion, results):
-        return Gate(False, (reason,), UNMEASURED)
-    gate = decide(
-        results, summary, status, occasion.rules, comparison, criteria, shard=header.shard is not None
-    )
-    return replace(gate, reasons=(occasion.stopped, *gate.reasons)) if occasion.stopped else gate
-
-
-def regraded(run: Run, occasion: GradingInfo, results: Sequence[Result]) -> Run:
-    """Another grading of the same answers."""
-    if run.comparison and not run.baseline:
-        raise EvalrepoError(
-            f"run {run.header.id} was imported without its baseline, so its regressions could not be found again",
-            fix="Import its report again, with --baseline.",
-        )
-    if run.baseline:
-        check_same_judge(run.baseline.side.judge, occasion.judge)
-    grading = run.grading
-    interrupted = grading.status == "interrupted"
-    after = conclude(
-        run.header,
-        occasion,
-        results,
-        run.baseline,
-        interrupted=interrupted,
-        seconds=grading.seconds,
-        number=run.gradings + 1,
-    )
-    return replace(after, kind=run.kind)
-
-
 def check_comparable(baseline: Baseline, header: Header, cases: Sequence[Case]) -> None:
     """Raise if a suite's questions differ from its baseline's. The repository's own questions may change."""
     if header.kind != "submitted":
@@ -197,6 +234,25 @@ def check_same_judge(one: JudgeIdentity | None, other: JudgeIdentity | None) -> 
     if one and other and one != other:
         fix = "A change of judge moves verdicts by itself. Use one judge, or make a new baseline."
         raise EvalrepoError(f"these were judged by different judges: {one} and {other}", fix=fix)
+
+
+def mismatch(expected: str | None, versions: Collection[str], commit: str | None) -> str | None:
+    """The agent's versions decide where it has any, else the commit under test."""
+    if expected is None:
+        return None
+    if others := sorted(each for each in versions if not matches(expected, each)):
+        return f"the agent's version is {listed(others)}, and {expected} was expected"
+    if versions or (commit and matches(expected, commit)):
+        return None
+    return f"the commit under test is {commit or 'not made yet'}, and {expected} was expected"
+
+
+def matches(expected: str, actual: str) -> bool:
+    """Either may be a commit's short form. Any other version must be equal."""
+    if not (_COMMIT.fullmatch(expected) and _COMMIT.fullmatch(actual)):
+        return expected == actual
+    short, long = sorted((expected.lower(), actual.lower()), key=len)
+    return long.startswith(short)
 
 
 def _versions(results: Sequence[Result]) -> set[str]:

@@ -1,12 +1,19 @@
-"""Work that outlasts its request, such as a run. It goes on in a thread, whoever is or is not watching."""
+"""Work that outlasts its request, such as a run, and its events. It goes on in a thread, whoever is watching."""
 
+import asyncio
+import json
 import logging
+import re
 import threading
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from secrets import token_hex
 from typing import Any
+
+from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
 
 from evalrepo.app.caller import Caller, execute_plan
 from evalrepo.errors import EvalrepoError, NotFound, error_data
@@ -17,10 +24,42 @@ from evalrepo.runs.cost import Estimate
 from evalrepo.runs.execute import Watcher
 from evalrepo.runs.plan import Plan, unanswered
 from evalrepo.runs.run import Run, new_id
-from evalrepo.web.streaming import Event
 
 _KEPT = 100  # finished jobs; the runs that they made are in git
 _CONFIRM_SECONDS = 3600
+_POLL_SECONDS = 0.05
+_KEEP_ALIVE_SECONDS = 15
+_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str  # started, progress, verdict, confirm or done
+    data: dict[str, Any]
+
+
+def event_stream(events: Sequence[Event], series: str, last_event_id: str) -> EventSourceResponse:
+    """Up to `done`; `events` may grow until then. Ids begin with `series`, and another series' id skips nothing.
+
+    A route that yields would be shorter, but FastAPI then logs a traceback when a client hangs up.
+    """
+    seen = re.fullmatch(re.escape(series) + "-([0-9]{1,9})", last_event_id)
+    chunks = _chunks(events, series, int(seen[1]) if seen else 0)
+    return EventSourceResponse(chunks, headers={"X-Accel-Buffering": "no"})
+
+
+async def _chunks(events: Sequence[Event], series: str, sent: int) -> AsyncIterator[bytes]:
+    last_sent = time.monotonic()
+    while not (events and events[-1].name == "done" and sent >= len(events)):
+        fresh = events[sent : sent + _AT_ONCE]
+        if fresh or time.monotonic() - last_sent > _KEEP_ALIVE_SECONDS:
+            chunk = b"".join(
+                format_sse_event(data_str=json.dumps(each.data), event=each.name, id=f"{series}-{number}")
+                for number, each in enumerate(fresh, sent + 1)
+            )
+            yield chunk or KEEPALIVE_COMMENT
+            sent, last_sent = sent + len(fresh), time.monotonic()
+        await asyncio.sleep(0 if fresh else _POLL_SECONDS)
 
 
 def verdict_event(result: Result) -> Event:

@@ -15,8 +15,7 @@ from evalrepo.git.repository import Repository
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.runs.run import GradingInfo, Header, Run
-from evalrepo.runs.score import conclude
-from evalrepo.runs.state import RunState
+from evalrepo.runs.score import RunState, conclude
 from evalrepo.runs.store.codec import FORMAT, adapter, from_json, to_line
 from evalrepo.runs.store.refs import Store
 

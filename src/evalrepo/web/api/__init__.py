@@ -4,14 +4,12 @@ from fastapi import APIRouter, Security
 from fastapi.security import HTTPBearer
 
 from evalrepo.web.api import (
-    comparison,
     drafts,
     drift,
     environments,
     evaluations,
-    events,
-    gradings,
     questions,
+    results,
     runs,
 )
 from evalrepo.web.api.replies import FAILURES, Failure
@@ -29,9 +27,7 @@ for _resource in (
     questions,
     drafts,
     runs,
-    events,
-    gradings,
-    comparison,
+    results,
     drift,
     environments,
 ):

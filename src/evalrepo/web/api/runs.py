@@ -1,25 +1,66 @@
-"""Runs: start, list, read and stop."""
+"""Runs: start, list, read, stop and follow."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Header, Query, Response
 from pydantic import BaseModel, Field
 
+from evalrepo import limits
+from evalrepo.app import run as app
 from evalrepo.app.run import plan_run
 from evalrepo.errors import Conflict, problem_data
+from evalrepo.evaluations.evaluation import QuestionStatus
+from evalrepo.formats.suite import Suite
 from evalrepo.names import PRODUCTION
 from evalrepo.runs.report import ReportedOutline, reported_outline
+from evalrepo.settings.rates import PassRate
 from evalrepo.web.api.launching import launch_plan
 from evalrepo.web.api.paging import Page, Paged
-from evalrepo.web.api.parameters import Env, Name
+from evalrepo.web.api.parameters import Asked, Env, Name, described_by
+from evalrepo.web.api.paying import Yes
 from evalrepo.web.api.replies import Reply, ShownProblem, as_response
 from evalrepo.web.api.routing import resource
-from evalrepo.web.api.run_request import RunRequest
 from evalrepo.web.api.stored import PagedReport, reported, running_job, stored_run
-from evalrepo.web.jobs import Job
+from evalrepo.web.jobs import Event, Job, event_stream, verdict_event
 from evalrepo.web.workspace import Here, Workspace
 
 router = resource("runs")
+_WEEK = 7 * 24 * 3600
+_EVENT = {"type": "object", "properties": {field: {"type": "string"} for field in ("event", "id", "data")}}
+
+
+class RunScope(Asked):
+    """All empty means every question that runs."""
+
+    evaluations: tuple[Name, ...] = ()
+    tags: tuple[Name, ...] = ()
+    statuses: tuple[QuestionStatus, ...] = ()
+    questions: tuple[Name, ...] = ()
+    archived: bool = False
+    layer: Literal["e2e", "retrieval", "generation", "action", "all"] = "e2e"
+
+
+class RunRequest(Asked):
+    """The options of `evalrepo run`."""
+
+    scope: RunScope = RunScope()
+    suite: Annotated[dict[str, Any], described_by(Suite)] | None = Field(
+        None, description="Ask these questions, as a `submitted` run."
+    )
+    target: Name | None = None
+    repeat: int | None = Field(None, ge=1, le=limits.REPEATS)
+    concurrency: int | None = Field(None, ge=1, le=limits.CONCURRENCY)
+    min_pass_rate: PassRate | None = None
+    baseline: Name | None = Field(None, description="A stored run, or an environment for its baseline.")
+    expect_commit: Name | None = None
+    frozen: bool = False
+    timeout: float | None = Field(None, gt=0, le=_WEEK, description="Seconds for the whole run.")
+    budget: float | None = Field(None, gt=0, allow_inf_nan=False)
+    yes: Yes = False
+
+    def for_app(self, env: str) -> app.RunRequest:
+        chosen = {name: value for name, value in self if name not in ("scope", "yes")}
+        return app.RunRequest(env=env, **dict(self.scope), **chosen)
 
 
 class Progress(BaseModel):
@@ -116,3 +157,25 @@ def accepted(workspace: Workspace, response: Response, run_id: str) -> dict[str,
 def _state(job: Job) -> RunState:
     progress = Progress(done=job.done, total=job.total)
     return RunState(id=job.run_id or job.id, status="running", environment=job.env, progress=progress)
+
+
+@router.get(
+    "/runs/{run}/events",
+    response_class=Response,
+    responses={200: {"content": {"text/event-stream": {"itemSchema": _EVENT}}}},
+)
+def follow_run(workspace: Here, run: str, last_event_id: Annotated[str, Header()] = "") -> Response:
+    """`started`, `progress` and `verdict` events, up to `done`. A stored run gives its verdicts and `done`."""
+    if (job := workspace.jobs.of_run(run)) and not _is_outdated(workspace, job, run):
+        return event_stream(job.events, job.series, last_event_id)
+    stored = stored_run(workspace, run)
+    events = [*map(verdict_event, stored.results), Event("done", {"run": stored.header.id, "error": None})]
+    return event_stream(events, stored.grading.occasion.id, last_event_id)
+
+
+def _is_outdated(workspace: Workspace, job: Job, run_id: str) -> bool:
+    """Whether the run was overridden, regraded, resumed or pruned since the job gave its verdicts."""
+    if not job.finished.is_set() or (job.error and not job.done):
+        return False
+    store = workspace.store
+    return store.outline(run_id).grading.occasion.id != job.grading_id if store.has(run_id) else not job.error

@@ -1,19 +1,42 @@
-"""Find the run that a request names, and report it."""
+"""Find the stored run that a request names, and report it one page at a time."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 from fastapi import Response
 from pydantic import Field
 
 from evalrepo.errors import Conflict
+from evalrepo.evaluations.case import Key
 from evalrepo.grading.comparison import Comparison
 from evalrepo.grading.gate import Gate
 from evalrepo.grading.results import Result
 from evalrepo.runs.report import ReportedRun, report_of
 from evalrepo.runs.run import Run
-from evalrepo.web.api.comparison_pages import ComparisonPage, Totals
 from evalrepo.web.api.paging import Paged, Window
 from evalrepo.web.api.replies import as_response
 from evalrepo.web.jobs import Job
 from evalrepo.web.workspace import Workspace
+
+_LISTS = ("regressions", "recoveries", "flips", "added", "removed", "redefined", "unmeasured")
+Totals = Annotated[dict[str, int], Field(description="The length of each paged list in `comparison`.")]
+
+
+@dataclass(frozen=True)
+class ComparisonPage:
+    comparison: Comparison
+    totals: dict[str, int]
+    longest: list[Any]
+
+    @classmethod
+    def of(cls, whole: Comparison, page: Window, only: Key | None = None) -> "ComparisonPage":
+        lists = {
+            name: [each for each in getattr(whole, name) if only in (None, (each.evaluation, each.id))]
+            for name in _LISTS
+        }
+        cut: dict[str, Any] = {name: tuple(page.of(items)) for name, items in lists.items()}
+        totals = {name: len(items) for name, items in lists.items()}
+        return cls(replace(whole, **cut), totals, max(lists.values(), key=len))
 
 
 class PagedReport(Paged):

@@ -5,9 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header, Response
 
 from evalrepo.app.merge import MergeResult
-from evalrepo.web.jobs import Job
+from evalrepo.web.jobs import Job, event_stream
 from evalrepo.web.pages.context import RequestContext
-from evalrepo.web.streaming import event_stream
 from evalrepo.web.workspace import Here
 
 router = APIRouter(prefix="/jobs/{job_id}")

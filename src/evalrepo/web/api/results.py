@@ -1,4 +1,4 @@
-"""More gradings of a stored run: regrades and overrides."""
+"""What is done with stored runs: regrade, override and compare."""
 
 from typing import Annotated, Any
 
@@ -6,15 +6,17 @@ from fastapi import Query, Response
 from pydantic import Field
 
 from evalrepo.app import regrade as app
+from evalrepo.app import results
 from evalrepo.app.results import OverrideRequest, override
 from evalrepo.errors import EvalrepoError
+from evalrepo.grading.comparison import Comparison
 from evalrepo.grading.results import Override, Verdict
 from evalrepo.settings.rates import PassRate
 from evalrepo.web.api.paging import Page, Paged
 from evalrepo.web.api.parameters import Asked, Name, Words
 from evalrepo.web.api.paying import ApiCaller, Yes
 from evalrepo.web.api.routing import resource
-from evalrepo.web.api.stored import PagedReport, reported, stored_run
+from evalrepo.web.api.stored import ComparisonPage, PagedReport, Totals, reported, stored_run
 from evalrepo.web.workspace import Here
 
 router = resource("runs")
@@ -71,3 +73,26 @@ def add_override(workspace: Here, run: str, body: NewOverride, page: Page) -> Re
     """Set a verdict by hand, as a new grading."""
     after = override(workspace, OverrideRequest(run=stored_run(workspace, run).header.id, **dict(body)))
     return reported(after, page, status=201)
+
+
+Side = Annotated[Name, Query(description="A stored run, or an environment for its baseline.")]
+
+
+class Compared(Paged):
+    """`total` is the length of the longest list."""
+
+    comparison: Comparison
+    comparison_totals: Totals
+    exit_code: int = Field(description="That of `compare`: 1 on a regression, 2 if something is unmeasured.")
+
+
+@router.get("/comparison")
+def compare(workspace: Here, before: Side, after: Side, page: Page) -> Compared:
+    comparison, exit_code = results.compare(workspace, before, after)
+    part = ComparisonPage.of(comparison, page)
+    return Compared(
+        comparison=part.comparison,
+        comparison_totals=part.totals,
+        exit_code=exit_code,
+        **page.extent(part.longest),
+    )
