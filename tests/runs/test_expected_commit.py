@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from evalrepo.runs.score import matches
+from evalrepo.runs.score import same_version
 
 
 @pytest.mark.parametrize(
@@ -16,7 +16,7 @@ from evalrepo.runs.score import matches
     ],
 )
 def test_matches(expected, actual, same):
-    assert matches(expected, actual) is same
+    assert same_version(expected, actual) is same
 
 
 def test_the_setting_is_checked_before_asking(project, http_agent):

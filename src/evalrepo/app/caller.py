@@ -53,8 +53,8 @@ def approve_cost(caller: Caller, estimate: "Estimate | None") -> None:
 def execute_plan(caller: Caller, plan: "Plan") -> "Run":
     """Have the cost approved, then ask, grade and store."""
     from evalrepo.runs.execute import execute
-    from evalrepo.runs.plan import estimate_of, unanswered
+    from evalrepo.runs.plan import estimate_of
 
     approve_cost(caller, estimate_of(plan))
-    with caller.progress(plan, len(unanswered(plan.state))) as watch:
+    with caller.progress(plan, len(plan.attempts_left)) as watch:
         return execute(plan, watch, caller.stop)

@@ -27,7 +27,6 @@ from evalrepo.runs.plan import (
     plan_cases,
     plan_resume,
     plan_source,
-    unanswered,
     unread,
 )
 from evalrepo.runs.run import Header, Run, Scope
@@ -107,7 +106,7 @@ def dry_run(project: Project, request: RunRequest, caller: Caller) -> Preview:
 
 
 def preview(plan: Plan) -> Preview:
-    attempts = unanswered(plan.state)
+    attempts = plan.attempts_left
     questions = list({case.key: case for case, _ in attempts}.values())
     return Preview(plan.state.header, questions, len(attempts), len(unread(plan.state)), estimate_of(plan))
 

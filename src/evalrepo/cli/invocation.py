@@ -24,7 +24,7 @@ def _set_json(context: click.Context, _: click.Parameter, value: bool) -> None:
 
 
 class _Word(click.types.StringParamType):
-    """An unset variable in a script gives an empty value, which must not pass for a missing option."""
+    """Text that is not empty. An unset variable in a script must not pass for a missing option."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         return value if value.strip() else self.fail("it is empty", param, ctx)
@@ -81,7 +81,7 @@ class Invocation:
         return TerminalCaller(allow_cost=yes)
 
     def emit(self, data: dict[str, Any], lines: Iterable[str]) -> None:
-        """One result, as JSON or as text."""
+        """Print one result, as JSON or as text."""
         if self.as_json:
             self.write(json_bytes(data))
         else:

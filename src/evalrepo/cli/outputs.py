@@ -23,13 +23,15 @@ _A_REPORT = re.compile(rb'\s*(\{\s*"schema_version"|<\?xml|<testsuite|\xef\xbb\x
 
 
 class Outputs:
+    """The report files that a command was asked to write."""
+
     def __init__(self, invocation: Invocation) -> None:
         self._invocation = invocation
         self._paths: dict[str, Path] = {}
         invocation.on_failure = self._report_failure
 
     def ask_for(self, option: str, name: str) -> None:
-        """Refuse now what would fail after the agent has been paid, or destroy another file."""
+        """Note a report's path. Refuse now one that cannot be written, or that would destroy another file."""
         path = self._invocation.folder / name
         nearest = next(each for each in (path, *path.absolute().parents) if os.path.exists(each))
         if option == "report-dir":
@@ -95,7 +97,7 @@ class Outputs:
             _write(path, json_bytes(data))
 
     def _report_failure(self, error: EvalrepoError, document: bytes) -> None:
-        """An earlier run's green report must not stay behind as this one's."""
+        """Write the error to the report files, so that an earlier run's green report does not pass for this one's."""
         from evalrepo.reports.csv_report import csv_without_run
         from evalrepo.reports.junit import junit_without_run
 
@@ -113,7 +115,7 @@ class Outputs:
 
 
 def append_step_summary(invocation: Invocation, run: "Run") -> None:
-    """A summary that cannot be written does not change the verdict."""
+    """Add the run to GitHub's step summary. A failure to write it does not change the verdict."""
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         from evalrepo.reports.markdown import run_markdown
 
@@ -153,7 +155,7 @@ def _outputs(context: click.Context) -> Outputs:
 def _file_option(
     name: str, help_text: str, metavar: str = "FILE"
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Eager, so that a fault in another option is reported in these files too."""
+    """An option for a report file. It is eager, so that a fault in another option is written there too."""
 
     def note(context: click.Context, _: click.Parameter, value: str | None) -> None:
         if value is not None and context.obj:

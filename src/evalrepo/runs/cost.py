@@ -29,18 +29,18 @@ Confirm = Callable[[Estimate | None], None]  # raises unless the cost is agreed 
 
 
 def priced(usage: Usage | None, prices: Prices | None) -> Usage | None:
-    """A cost that the service told is kept. Tokens that it did not tell are not taken for free."""
-    usage_or_none, usage = usage, usage or Usage()
-    untold = usage.input_tokens is None and usage.output_tokens is None
-    if prices is None or usage.cost is not None or (untold and (prices.input or prices.output)):
-        return usage_or_none
-    return replace(usage, cost=round(prices.of(usage.input_tokens or 0, usage.output_tokens or 0), 8))
+    """Add a cost to the usage, unless it has one. If the tokens are unknown, so is the cost: it is not zero."""
+    known = usage or Usage()
+    no_tokens = known.input_tokens is None and known.output_tokens is None
+    if prices is None or known.cost is not None or (no_tokens and (prices.input or prices.output)):
+        return usage
+    return replace(known, cost=round(prices.of(known.input_tokens or 0, known.output_tokens or 0), 8))
 
 
 def estimate(
     store: Store, agent_calls: Sequence[Prices | None], judge_calls: Sequence[Prices | None]
 ) -> Estimate | None:
-    """One price list for each call to be made. None where nothing is paid."""
+    """Estimate the cost of calls, given each one's prices. None where nothing is paid."""
     paid = {"agent": [each for each in agent_calls if each], "judge": [each for each in judge_calls if each]}
     if not any(paid.values()):
         return None
@@ -61,12 +61,12 @@ def estimate(
 
 
 class Budget:
-    """Lets a question start only while what is spent, and what those in flight are likely to cost, is below it."""
+    """A spending limit. A question starts only while the amount spent, with that likely in flight, is below it."""
 
     def __init__(self, limit: float | None) -> None:
         self.reason: str | None = None  # why it stopped the run
         self._limit = limit
-        self._spent, self._done, self._flying = 0.0, 0, 0
+        self._spent, self._done, self._in_flight = 0.0, 0, 0
         self._changed = threading.Condition()
 
     @contextmanager
@@ -79,16 +79,16 @@ class Budget:
             if self._spent >= self._limit and not self.reason:
                 self.reason = f"the budget of {self._limit:g} is spent"
             allowed = not self.reason
-            self._flying += 1
+            self._in_flight += 1
         try:
             yield allowed
         finally:
             with self._changed:
-                self._flying, self._done = self._flying - 1, self._done + 1
+                self._in_flight, self._done = self._in_flight - 1, self._done + 1
                 self._changed.notify_all()
 
     def charge(self, usage: Usage | None, *, must_cost: bool) -> None:
-        """`must_cost`: the budget depends on this call's cost being known."""
+        """Count a call's cost. With `must_cost`, an unknown cost stops the run."""
         if self._limit is None:
             return
         with self._changed:
@@ -100,6 +100,6 @@ class Budget:
                 )
 
     def _can_decide(self) -> bool:
-        if self.reason or not self._flying:
+        if self.reason or not self._in_flight:
             return True
-        return bool(self._done) and self._spent * (1 + self._flying / self._done) < (self._limit or 0)
+        return bool(self._done) and self._spent * (1 + self._in_flight / self._done) < (self._limit or 0)

@@ -32,7 +32,7 @@ from evalrepo.runs.workers import work_through
 from evalrepo.settings.agents import FOLLOW_UP, TABLE_FOLLOW_UP
 from evalrepo.settings.environment import FingerprintSettings
 
-_SECONDS = 60
+_FINGERPRINT_SECONDS = 60
 Watcher = Callable[[Case, int], None]
 
 
@@ -55,8 +55,8 @@ def execute(plan: Plan, watch: Watcher | None = None, stop: threading.Event | No
         return plan.finished
     repository, state = plan.setup.source.repository, plan.state
     journal, stop = Journal(repository, state.header.id), stop or threading.Event()
-    with plan.setup.settings.secrets.guarding(), ExitStack() as outside:
-        clients = outside.enter_context(connected(plan, stop))
+    with plan.setup.settings.secrets.guarding(), ExitStack() as connections:
+        clients = connections.enter_context(connected(plan, stop))
         with journal.held():
             journal.start(state)
             if state.occasion.reason == "run":
@@ -71,13 +71,13 @@ def execute(plan: Plan, watch: Watcher | None = None, stop: threading.Event | No
                 finished = False
             finally:
                 stop.set()
-                outside.close()
+                connections.close()
             seconds = round(time.monotonic() - started, 3)
             return journal.store(Store(repository), state, interrupted=not finished, seconds=seconds)
 
 
 def collect_unstored(plan: Plan) -> None:
-    """Fill the plan's state, and leave no journal and no run."""
+    """Gather evidence into the plan's state, and leave no journal and no run."""
     stop = threading.Event()
     with connected(plan, stop) as clients:
         try:
@@ -88,7 +88,7 @@ def collect_unstored(plan: Plan) -> None:
 
 @contextmanager
 def connected(plan: Plan, stop: threading.Event) -> Iterator[Clients]:
-    """Bad settings show here, before anything is asked or written."""
+    """Open the agents, the judge and the warehouse. Bad settings raise here, before anything is asked."""
     settings = plan.setup.settings
     with settings.secrets.guarding(), plan.setup.source.folder(settings) as root, ExitStack() as stack:
         agents: dict[str, Agent] = {}
@@ -119,6 +119,7 @@ def _collect(
     watch: Watcher | None,
     stop: threading.Event,
 ) -> bool:
+    """Gather the run's evidence. Returns False if it was stopped before the end."""
     state, queries, budget = plan.state, clients.queries, clients.budget
     deadline = time.monotonic() + plan.timeout if plan.timeout else None
 
@@ -137,14 +138,14 @@ def _collect(
 
     if not any(each.run_sql for each in plan.agents.values()):
         queries.close()  # an open DuckDB file would lock the agent out
-    interviewer = Interviewer(plan, clients.agents, clients.judging, budget, queries, keep, stop)
+    asker = _Asker(plan, clients.agents, clients.judging, budget, queries, keep, stop)
 
     def ask(item: tuple[Case, int]) -> None:
         with budget.turn() as allowed:
             if not allowed:
                 state.occasion = replace(state.occasion, stopped=budget.reason)
                 return
-            interviewer.interview(*item)
+            asker.make_attempt(*item)
         if watch and not stop.is_set():
             watch(*item)
 
@@ -153,7 +154,9 @@ def _collect(
 
 
 @dataclass
-class Interviewer:
+class _Asker:
+    """Makes attempts: the question, a follow-up if the answer is unreadable, the agent's SQL and the judge."""
+
     plan: Plan
     agents: Mapping[str, Agent]  # by layer
     judging: Judging | None
@@ -169,8 +172,8 @@ class Interviewer:
             each.prices for each in self.plan.agents.values()
         )
 
-    def interview(self, case: Case, number: int) -> None:
-        """Goes on from what the run already holds, so that no answer is asked for twice."""
+    def make_attempt(self, case: Case, number: int) -> None:
+        """Make or finish one attempt. It starts from what the run holds, so that no answer is asked for twice."""
         state = self.plan.state
         reference = state.reference(case)
         earlier = state.attempt(case, number)
@@ -258,6 +261,7 @@ def read_again(
     stop: threading.Event,
     deadline: float | None,
 ) -> bool:
+    """Read the fingerprint and the trusted values a second time, to see whether the data changed meanwhile."""
     state = plan.state
     queries.close()
     if plan.fingerprint and (earlier := state.occasion.fingerprint) and not earlier.moved:
@@ -290,6 +294,7 @@ def read_again(
 
 
 def read_fingerprint(settings: FingerprintSettings, queries: Queries) -> str:
+    """A digest of what the agent knows: of a query's rows, a URL's text, or some files."""
     if settings.sql:
         result = queries.run(settings.sql)
         if result.table is None:
@@ -300,7 +305,7 @@ def read_fingerprint(settings: FingerprintSettings, queries: Queries) -> str:
 
         try:
             with (
-                closing(Service(settings.url, settings.headers, _SECONDS)) as service,
+                closing(Service(settings.url, settings.headers, _FINGERPRINT_SECONDS)) as service,
                 service.call("GET") as reply,
             ):
                 reply.check()

@@ -30,7 +30,7 @@ def rules_for(settings: Settings, min_pass_rate: Decimal | None) -> Rules:
 
 
 def with_rate(rules: Rules, min_pass_rate: Decimal | None) -> Rules:
-    """A flag may raise a base's gate, and never lower it."""
+    """Apply `--min-pass-rate`. It may raise a base's gate, and never lower it."""
     if min_pass_rate is None or (rules.review and min_pass_rate < rules.min_pass_rate):
         return rules
     return replace(rules, min_pass_rate=min_pass_rate, from_flag=True)
@@ -40,7 +40,7 @@ TRAILER = "Accept-Changes"
 
 
 def find_base(repository: Repository, revision: str) -> Source:
-    """A branch, here or on the remote, an environment, or any commit."""
+    """Find the base that a branch, an environment or a commit names."""
     branch = revision.removeprefix("refs/heads/").removeprefix("refs/remotes/")
     for remote in repository.remotes():
         branch = branch.removeprefix(f"{remote}/")
@@ -54,7 +54,7 @@ def find_base(repository: Repository, revision: str) -> Source:
 
 
 def rules_against(base: Source, source: Source, suites: Sequence[Sequence[Case]] = ()) -> Rules:
-    """For files that branched from the base. What the base has gained since is no change of theirs."""
+    """The base's rules, with the expectations that `source` has weakened since it branched from the base."""
     repository = source.repository
     try:
         fork = merge_base(repository, base.commit or "", source.commit or "")
@@ -68,7 +68,7 @@ def rules_against(base: Source, source: Source, suites: Sequence[Sequence[Case]]
 
 
 def _weakened_in_suite(before: Catalog, cases: Sequence[Case]) -> Iterator[Weakening]:
-    """A suite has no finer diff: any change to a question that it had counts."""
+    """Each question of a suite that was changed or removed. A suite has no finer diff."""
     from evalrepo.formats.suite import check_suite
 
     path = cases[0].path or ""
@@ -87,7 +87,7 @@ def rules_from_base(
     accept: str | None = None,
     also: Sequence[Weakening] = (),
 ) -> Rules:
-    """`changes` lead from the base to what is run, and the commits from the base to `tip` may accept them."""
+    """The base's rules, with the weakening `changes`, and the commits up to `tip` that accept them."""
     start = base.commit or ""
     weakened = tuple(
         Weakening(each.path, each.evaluation, each.question, each.words, each.weakens)

@@ -18,7 +18,7 @@ from evalrepo.settings.loading import Settings
 
 
 def judge_for(settings: Settings, cases: Iterable[Case]) -> JudgeSettings | None:
-    """Claims need a judge. A refusal uses one where it is set, and otherwise does without."""
+    """The judge for these questions, if any. Claims need one; a refusal uses one only where it is set."""
     concerned = [case for case in cases if case.expect.may_use_judge]
     judge = settings.read("judge").judge if concerned else None
     if judge is None and (needy := next((case for case in concerned if case.expect.needs_judge), None)):
@@ -50,6 +50,7 @@ class Judging:
         self._chat.close()
 
     def judged(self, case: Case, attempt: Attempt) -> Attempt:
+        """The attempt with the judgments that it lacked, or with the judge's error."""
         from evalrepo.agents.llm.judge import judgments_in, prompt_for
 
         if attempt.status != "ok" or not (items := unjudged(case, attempt)):

@@ -48,6 +48,8 @@ class Options:
 
 @dataclass(frozen=True)
 class Plan:
+    """A run that is ready to start: its questions, and whom to ask with which limits."""
+
     state: RunState
     setup: Setup
     agents: dict[str, AgentSettings]  # by layer
@@ -60,8 +62,13 @@ class Plan:
     warnings: tuple[Problem, ...] = ()
     finished: Run | None = None  # a resumed run that has nothing left to ask
 
+    @property
+    def attempts_left(self) -> list[tuple[Case, int]]:
+        return unanswered(self.state)
+
 
 def plan_source(source: Source, options: Options) -> Plan:
+    """Plan a run of the evaluations that `options.scope` selects."""
     files = select_files(source.catalog, options.scope)
     warnings = tuple(warning for file in files for warning in file.warnings)
     kind: RunKind = "frozen" if options.frozen else "saved"
@@ -71,6 +78,7 @@ def plan_source(source: Source, options: Options) -> Plan:
 def plan_cases(
     source: Source, cases: list[Case], options: Options, kind: RunKind, warnings: tuple[Problem, ...] = ()
 ) -> Plan:
+    """Plan a new run of these questions."""
     repository, setup = source.repository, Setup.of(source, options.target)
     settings = setup.settings
     cases, left_out = layered(cases, options.scope.layer, settings)
@@ -92,7 +100,7 @@ def plan_cases(
         target_commit=setup.source.commit if options.target else None,
         working_tree=source.working_tree,
         repeat=options.repeat or settings.read("repeat").repeat,
-        agent_version=settings.secrets.scrub(_version(agents_for(cases, settings))),
+        agent_version=settings.secrets.scrub(_agent_version(agents_for(cases, settings))),
         settings=settings.secrets.for_storing(settings.tree),
         shard=shard,
         scheduled=options.scheduled
@@ -159,6 +167,7 @@ def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
 
 
 def complete(state: RunState, setup: Setup, options: Options, warnings: tuple[Problem, ...] = ()) -> Plan:
+    """Make a plan from a new or resumed run's state, by adding its agents, judge and limits."""
     settings = setup.settings
     agents, judge = agents_for(state.cases, settings), judge_for(settings, state.cases)
     if judge:
@@ -174,7 +183,7 @@ def complete(state: RunState, setup: Setup, options: Options, warnings: tuple[Pr
     read_twice = warehouse.read_twice if warehouse else queried
     concurrency = options.concurrency or settings.read("concurrency").concurrency
     timeout = options.timeout or (_SUITE_SECONDS if state.header.kind == "submitted" else None)
-    warnings += _check_expected_commit(state, settings.secrets.scrub(_version(agents)))
+    warnings += _check_expected_commit(state, settings.secrets.scrub(_agent_version(agents)))
     return Plan(
         state,
         setup,
@@ -190,7 +199,7 @@ def complete(state: RunState, setup: Setup, options: Options, warnings: tuple[Pr
 
 
 def estimate_of(plan: Plan) -> Estimate | None:
-    """None where nothing is paid."""
+    """What the plan is likely to cost, or None where nothing is paid."""
     if plan.finished or not any(each and each.prices for each in (plan.judge, *plan.agents.values())):
         return None
     asked = [case for case, _ in unanswered(plan.state)]
@@ -201,7 +210,7 @@ def estimate_of(plan: Plan) -> Estimate | None:
 
 
 def unread(state: RunState) -> dict[str, Case]:
-    """One question for each query that has no rows yet."""
+    """The queries that have no rows yet, each by its key, with one question that needs it."""
     keyed = {key: case for case in state.running if (key := case.query_key)}
     return {
         key: case
@@ -211,9 +220,9 @@ def unread(state: RunState) -> dict[str, Case]:
 
 
 def unanswered(state: RunState) -> list[tuple[Case, int]]:
-    """Each question's first attempt comes before any second one.
+    """The attempts still to make. Each question's first attempt comes before any second one.
 
-    An answer whose query has no rows yet counts too: only they can tell whether it needs the follow-up.
+    An answer whose query has no rows yet counts too: only the rows can tell whether it needs the follow-up.
     """
     queries, cases = unread(state), state.running
     return [
@@ -227,7 +236,7 @@ def unanswered(state: RunState) -> list[tuple[Case, int]]:
 
 
 def _source_to_resume(repository: Repository, header: Header) -> Source:
-    """The working tree while it is on the run's branch, so that a corrected setting takes effect."""
+    """The files to resume with: the working tree if it is on the run's branch, so that a fixed setting counts."""
     here = working_tree(repository)
     if header.working_tree and here.branch == header.branch:
         return here
@@ -239,12 +248,12 @@ def _source_to_resume(repository: Repository, header: Header) -> Source:
     )
 
 
-def _version(agents: dict[str, AgentSettings]) -> str | None:
+def _agent_version(agents: dict[str, AgentSettings]) -> str | None:
     return next(filter(None, (agent.version for agent in reversed(agents.values()))), None)
 
 
 def _check_expected_commit(state: RunState, version: str | None) -> tuple[Problem, ...]:
-    """Where no version is set, the responses may yet give one, so another commit is only a warning."""
+    """Raise if the agent's version is not the expected one. With none set, only warn: a response may give it."""
     commit = state.header.target_commit or state.header.commit
     if not (fault := mismatch(state.occasion.expect_commit, [version] if version else [], commit)):
         return ()

@@ -27,7 +27,7 @@ _LONGEST_ERROR = 2000
 
 
 class Queries:
-    """A warehouse or provider opens when first needed, and again after `close`, for a fresh second reading."""
+    """Runs queries. A warehouse or provider opens when first needed, and again after `close`."""
 
     def __init__(self, settings: Settings, root: Path) -> None:
         self.root = root
@@ -116,7 +116,7 @@ def sources(cases: Iterable[Case]) -> list[ProviderName | None]:
 
 
 def shorten(message: str) -> str:
-    """For scrubbed text only. Both ends are kept: a traceback says the most at its end."""
+    """Cut the middle out of a long message. Scrub it first, or a cut secret would go unnoticed."""
     message = message.encode(errors="replace").decode()
     half = _LONGEST_ERROR // 2
     return message if len(message) <= _LONGEST_ERROR else f"{message[:half]} […] {message[-half:]}"
@@ -124,7 +124,7 @@ def shorten(message: str) -> str:
 
 @contextmanager
 def open_queries(source: Source, settings: Settings, *, with_files: bool = False) -> Iterator[Queries]:
-    """Secrets are scrubbed from what is raised inside. `with_files` puts the source's files at its `root`."""
+    """Open `Queries`, and scrub secrets from errors. `with_files` puts the source's files at its `root`."""
     with (
         settings.secrets.guarding(),
         source.folder(settings, always=with_files) as root,

@@ -206,7 +206,7 @@ def read_report(path: Path, shown: str | None = None) -> Run:
 
 
 def parse_report(data: bytes, shown: str) -> Run:
-    """The scores and the gate are worked out again from the results, and must be what the report says."""
+    """Read a report back as a run. Its scores and gate are computed again, and must be what it says."""
     text = decode(data, shown)
     try:
         report = from_json(Report, text)
@@ -236,46 +236,52 @@ def _cause(text: str, error: ValueError) -> str:
 
 
 def _run(report: Report) -> Run:
-    told = report.run
-    if not all(re.fullmatch(ID_PATTERN, each) for each in (told.id, told.graded.id)):
+    reported = report.run
+    if not all(re.fullmatch(ID_PATTERN, each) for each in (reported.id, reported.graded.id)):
         raise ValueError("its id is not a run's")
-    header = Header(**{field.name: getattr(told, field.name) for field in fields(Header)})
-    results = [_result(each) for each in told.results]
+    header = Header(**{field.name: getattr(reported, field.name) for field in fields(Header)})
+    results = [_result(each) for each in reported.results]
     if len({each.case.key for each in results}) != len(results):
         raise ValueError("it holds a question twice")
     run = conclude(
         header,
-        told.graded,
+        reported.graded,
         results,
         None,
-        interrupted=told.status == "interrupted",
-        seconds=told.seconds,
-        criteria=told.criteria,
+        interrupted=reported.status == "interrupted",
+        seconds=reported.seconds,
+        criteria=reported.criteria,
     )
     grading = run.grading
     gate = gate_of(
-        header, told.graded, results, grading.summary, grading.status, report.comparison, told.criteria
+        header,
+        reported.graded,
+        results,
+        grading.summary,
+        grading.status,
+        report.comparison,
+        reported.criteria,
     )
     if (grading.summary, grading.status, gate.exit_code) != (
-        told.summary,
-        told.status,
+        reported.summary,
+        reported.status,
         report.gate.exit_code,
     ):
         raise ValueError("its summary or its gate does not follow from its results")
     return replace(
         run,
         grading=replace(grading, gate=gate),
-        number=told.grading,
-        gradings=told.gradings,
+        number=reported.grading,
+        gradings=reported.gradings,
         comparison=report.comparison,
     )
 
 
-def _result(told: ReportedResult) -> Result:
-    case = Case.model_validate(told.definition)
+def _result(reported: ReportedResult) -> Result:
+    case = Case.model_validate(reported.definition)
     grades = tuple(
         AttemptGrade(each.number, each.status, each.verdict, each.failure, each.error, each.checks)
-        for each in told.attempts
+        for each in reported.attempts
     )
     if [each.number for each in grades] != list(range(1, max(len(grades), 1) + 1)):
         raise ValueError(f"the attempts of {case.name} are not numbered from 1")
@@ -291,15 +297,20 @@ def _result(told: ReportedResult) -> Result:
             each.judge_error,
             each.judge_usage,
         )
-        for each in told.attempts
+        for each in reported.attempts
         if each.agent_status
     )
     result = Result(
-        case, told.reference, attempts, Grade(*case.key, grades, deciding(grades), told.expected, told.marks)
+        case,
+        reported.reference,
+        attempts,
+        Grade(*case.key, grades, deciding(grades), reported.expected, reported.marks),
     )
-    result = with_overrides(result, told.overrides)
-    if (case.evaluation, case.question.id, result.verdict) != (told.evaluation, told.id, told.verdict) or any(
-        each.status == "ok" and not each.exchanges for each in attempts
-    ):
+    result = with_overrides(result, reported.overrides)
+    if (case.evaluation, case.question.id, result.verdict) != (
+        reported.evaluation,
+        reported.id,
+        reported.verdict,
+    ) or any(each.status == "ok" and not each.exchanges for each in attempts):
         raise ValueError(f"the result of {case.name} does not follow from its attempts")
     return result

@@ -154,7 +154,7 @@ class Run(Outline):
         return Baseline(self.side, tuple(map(Standing.of, scored)))
 
     def result(self, name: str) -> Result:
-        """By `evaluation/question`, or by the question's id where that is enough."""
+        """Find a result by `evaluation/question`, or by the question's id where that is enough."""
         found = [each for each in self.results if name in (each.case.name, each.case.key[1])]
         found = found or [
             each for each in self.results if name in (each.case.question.id, each.case.name.partition("@")[0])
@@ -173,7 +173,7 @@ def now() -> str:
 
 
 def new_id(after: str | None = None) -> str:
-    """Unique without asking anyone, and sorted by time: later than `after` even where clocks disagree."""
+    """Make a unique id that sorts by time, and later than `after` even where clocks disagree."""
     moment = datetime.now(UTC).replace(tzinfo=None)
     if after:
         moment = max(moment, datetime.strptime(after[:19], _STAMP) + timedelta(milliseconds=1))

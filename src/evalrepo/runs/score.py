@@ -28,7 +28,7 @@ _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
 
 @dataclass
 class RunState:
-    """Threads add to it at once; each addition is one assignment to a dict."""
+    """The evidence of a run in progress. Threads add to it at once: each addition is one assignment to a dict."""
 
     header: Header
     occasion: GradingInfo
@@ -65,10 +65,11 @@ class RunState:
 
     @property
     def running(self) -> list[Case]:
-        """A regrade may have found some questions rejected."""
+        """The questions that are asked. A regrade may have found some of the others rejected."""
         return [case for case in self.cases if case.question.status in RUNNABLE]
 
     def result(self, case: Case) -> Result:
+        """Grade one question from the evidence so far."""
         held = [pair for number in self.numbers if (pair := self.attempts.get((case.key, number)))]
         known = [graded for _, graded in held if graded]
         result = grade(
@@ -91,14 +92,14 @@ def conclude(
     number: int = 1,
     criteria: tuple[CriterionOutcome, ...] | None = None,
 ) -> Run:
-    """The one way from results to scores, a comparison and a gate."""
+    """Score the results, compare them with the baseline, and decide the gate. Every grading is made here."""
     results = explained(with_fingerprint(results, occasion.fingerprint))
     results = attributed(results) if header.scope.layer == ALL else results
     if criteria is None:
-        criteria = () if header.shard else assess(results, baseline)
+        criteria = () if header.shard else _check_criteria(results, baseline)
     summary = Summary.of(results)
     status = run_status(summary, interrupted=interrupted)
-    if status != "interrupted" and _unexpected(header, occasion, results):
+    if status != "interrupted" and _version_fault(header, occasion, results):
         status = "failed"  # it measured something else, so it is no baseline either
     version = ", ".join(sorted(_versions(results))[:5]) or header.agent_version
     side = Side(header.id, number, header.commit, version, status, occasion.knowledge, occasion.judge)
@@ -123,7 +124,7 @@ def conclude(
 
 
 def regraded(run: Run, occasion: GradingInfo, results: Sequence[Result]) -> Run:
-    """Another grading of the same answers."""
+    """Make another grading of the same answers."""
     if run.comparison and not run.baseline:
         raise EvalrepoError(
             f"run {run.header.id} was imported without its baseline, so its regressions could not be found again",
@@ -154,7 +155,7 @@ def gate_of(
     comparison: Comparison | None,
     criteria: Sequence[CriterionOutcome],
 ) -> Gate:
-    if reason := _unexpected(header, occasion, results):
+    if reason := _version_fault(header, occasion, results):
         return Gate(False, (reason,), UNMEASURED)
     gate = decide(
         results, summary, status, occasion.rules, comparison, criteria, shard=header.shard is not None
@@ -162,20 +163,23 @@ def gate_of(
     return replace(gate, reasons=(occasion.stopped, *gate.reasons)) if occasion.stopped else gate
 
 
-def assess(results: Sequence[Result], baseline: Baseline | None) -> tuple[CriterionOutcome, ...]:
+def _check_criteria(results: Sequence[Result], baseline: Baseline | None) -> tuple[CriterionOutcome, ...]:
+    """Check each evaluation's criteria against its official results."""
     by_evaluation: dict[str, list[Result]] = {}
     for result in results:
         if result.case.criteria and result.case.official and result.case.layer == "e2e":
             by_evaluation.setdefault(result.case.evaluation, []).append(result)
     return tuple(
-        _outcome(criterion, some, baseline)
+        _check_criterion(criterion, some, baseline)
         for some in by_evaluation.values()
         # A question that a regrade left as it was still carries the criteria of its day.
         for criterion in min(some, key=lambda each: each.kept).case.criteria
     )
 
 
-def _outcome(criterion: Criterion, results: Sequence[Result], baseline: Baseline | None) -> CriterionOutcome:
+def _check_criterion(
+    criterion: Criterion, results: Sequence[Result], baseline: Baseline | None
+) -> CriterionOutcome:
     from evalrepo.evaluations.criteria_sql import BadCriterion, read
 
     case = min(results, key=lambda each: each.kept).case
@@ -237,18 +241,18 @@ def check_same_judge(one: JudgeIdentity | None, other: JudgeIdentity | None) -> 
 
 
 def mismatch(expected: str | None, versions: Collection[str], commit: str | None) -> str | None:
-    """The agent's versions decide where it has any, else the commit under test."""
+    """Say why the tested version is not the expected one, or None. An agent's version outranks the commit."""
     if expected is None:
         return None
-    if others := sorted(each for each in versions if not matches(expected, each)):
+    if others := sorted(each for each in versions if not same_version(expected, each)):
         return f"the agent's version is {listed(others)}, and {expected} was expected"
-    if versions or (commit and matches(expected, commit)):
+    if versions or (commit and same_version(expected, commit)):
         return None
     return f"the commit under test is {commit or 'not made yet'}, and {expected} was expected"
 
 
-def matches(expected: str, actual: str) -> bool:
-    """Either may be a commit's short form. Any other version must be equal."""
+def same_version(expected: str, actual: str) -> bool:
+    """Whether two versions are the same. Either may be a commit's short form."""
     if not (_COMMIT.fullmatch(expected) and _COMMIT.fullmatch(actual)):
         return expected == actual
     short, long = sorted((expected.lower(), actual.lower()), key=len)
@@ -265,8 +269,8 @@ def _versions(results: Sequence[Result]) -> set[str]:
     }
 
 
-def _unexpected(header: Header, occasion: GradingInfo, results: Sequence[Result]) -> str | None:
-    """With no answer at all, nobody can tell whether the agent has a version."""
+def _version_fault(header: Header, occasion: GradingInfo, results: Sequence[Result]) -> str | None:
+    """Say why the run tested an unexpected version, or None. With no answer at all, nobody can tell."""
     if not (occasion.expect_commit and any(each.exchanges for result in results for each in result.attempts)):
         return None
     versions = _versions(results) or {*filter(None, [header.agent_version])}

@@ -14,12 +14,13 @@ from evalrepo.settings.loading import Settings
 
 
 def select_files(catalog: Catalog, scope: Scope) -> list[EvaluationFile]:
-    """An archived evaluation runs only when it is named or asked for."""
+    """The evaluations in scope. An archived one runs only when it is named or asked for."""
     files = catalog.evaluations(dict.fromkeys(scope.evaluations) or None)
     return [file for file in files if scope.evaluations or scope.archived or not file.evaluation.archived]
 
 
 def select_cases(files: Sequence[EvaluationFile], scope: Scope) -> list[Case]:
+    """The questions in scope. Raises, with the reason, if there are none."""
     everything = [case for file in files for case in file.cases]
     if not everything:
         raise _nothing(
@@ -48,6 +49,7 @@ def _having(
     cases: list[Case],
     everything: list[Case],
 ) -> list[Case]:
+    """Keep the questions that have one of the wanted labels, and raise on an unknown label."""
     if not wanted:
         return cases
     known = {label for case in everything for label in labels(case)}
@@ -76,6 +78,7 @@ _FIX = "Set `layers.action` to an endpoint that only plans, or use a model with 
 
 
 def layered(cases: list[Case], layer: str, settings: Settings) -> tuple[list[Case], tuple[Problem, ...]]:
+    """The questions as the chosen layers ask them, and a warning if the action layer is left out."""
     if layer == "e2e":
         return cases, ()
     chosen = list(in_layers(cases, LAYERS if layer == ALL else [layer]))
@@ -90,6 +93,7 @@ def layered(cases: list[Case], layer: str, settings: Settings) -> tuple[list[Cas
 
 
 def agents_for(cases: Iterable[Case], settings: Settings) -> dict[str, AgentSettings]:
+    """The agent's settings for each layer that these questions test."""
     layers = dict.fromkeys(case.layer for case in cases)
     if "action" in layers and not _only_plans(settings):
         raise EvalrepoError(_UNSAFE, where=settings.place_of("layers"), fix=_FIX)
@@ -97,6 +101,7 @@ def agents_for(cases: Iterable[Case], settings: Settings) -> dict[str, AgentSett
 
 
 def _only_plans(settings: Settings) -> bool:
+    """Whether the action layer's agent plans tool calls without executing them."""
     own = settings.for_layer("action")
     agent = own.agent()
     # A block that changes only a time limit or a mapping still reaches the ordinary endpoint.

@@ -14,7 +14,7 @@ from evalrepo.runs.score import check_same_judge, conclude
 
 
 def split(cases: Sequence[Case], index: int, count: int) -> tuple[list[Case], Shard]:
-    """Dealt out in the order of their names' digests: even, the same everywhere, and blind to the files' order."""
+    """Take one shard's questions. Their names' digests set the order, so that every machine splits alike."""
     dealt = sorted(cases, key=lambda case: digest(case.name))
     ours = {case.key for case in dealt[index - 1 :: count]}
     whole = digest([case.model_dump(mode="json", exclude_defaults=True) for case in dealt])
@@ -22,6 +22,7 @@ def split(cases: Sequence[Case], index: int, count: int) -> tuple[list[Case], Sh
 
 
 def join(shards: Sequence[Run], baseline: Baseline | None) -> Run:
+    """Join the reports of all of a run's shards into one run."""
     first = shards[0]
     parts = [shard.header.shard for shard in shards if shard.header.shard]
     if len(parts) != len(shards):
@@ -80,7 +81,7 @@ def join(shards: Sequence[Run], baseline: Baseline | None) -> Run:
 
 
 def _fingerprint(shards: Sequence[Run]) -> Fingerprint | None:
-    """It moved if any two readings differ, on one machine or between them."""
+    """The shards' joint fingerprint. It has moved if any two readings differ, on one machine or between them."""
     read = [each for shard in shards if (each := shard.grading.occasion.fingerprint)]
     if not read:
         return None

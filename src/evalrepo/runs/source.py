@@ -19,6 +19,8 @@ from evalrepo.settings.loading import Settings
 
 @dataclass(frozen=True)
 class Source:
+    """Definitions, with the commit, branch and environment that they come from."""
+
     repository: Repository
     catalog: Catalog
     commit: str | None
@@ -85,7 +87,7 @@ def own_source(repository: Repository, header: Header) -> Source:
 
 
 def of_target(source: Source, name: str) -> Source:
-    """Where a target's agent, judge and warehouse are: in this tree if it has the file, else on their branch."""
+    """The source of a target's settings: this tree if it has the file, or else the target's branch."""
     check_id(name, "an environment")
     if name not in source.catalog.environment_folder.paths or (
         name != source.environment and source.repository.find_branch(branch_of(source.repository, name))
@@ -95,7 +97,10 @@ def of_target(source: Source, name: str) -> Source:
 
 
 def production_branch(repository: Repository) -> str:
-    """The branch that production.yaml names, as long as that branch agrees: an edit here cannot redirect a merge."""
+    """The name of production's branch.
+
+    A name in production.yaml counts only if that branch agrees, so that an edit here cannot redirect a merge.
+    """
 
     def named_at(commit: str | None) -> str | None:
         return Catalog(repository.files(commit)).production_branch() if commit else None
@@ -133,11 +138,12 @@ def environment_names(repository: Repository) -> list[str]:
 
 
 def _leaves_root(settings: Settings) -> bool:
+    """Whether a path in the settings may lead out of the repository's root."""
     return any(".." in text for _, text in variables.strings(settings.tree))
 
 
 def _names_files(settings: Settings) -> bool:
-    """False only where it is plain that all is reached over the network."""
+    """Whether the settings may need files. False only where all is plainly reached over the network."""
     agent, warehouse = settings.tree.get("agent") or {}, settings.tree.get("warehouse") or {}
     url = variables.expand(warehouse.get("url", ""))
     embedded = "files" in warehouse or "connect_args" in warehouse or url.startswith(("duckdb", "sqlite"))
@@ -151,6 +157,8 @@ def _names_files(settings: Settings) -> bool:
 
 @dataclass(frozen=True)
 class Setup:
+    """The settings that a run uses, with its target's applied."""
+
     source: Source  # of the files that the settings name
     settings: Settings
 

@@ -17,7 +17,7 @@ def work_through(
     stop: threading.Event,
     deadline: float | None = None,
 ) -> bool:
-    """Do the work in order, `width` at a time. False where `stop` or the deadline came first."""
+    """Do the work in order, `width` items at a time. Returns False if `stop` or the deadline came first."""
     pending = iter(items)
     crashes: list[BaseException] = []
 

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from secrets import token_hex
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
 
@@ -20,10 +20,12 @@ from evalrepo.errors import EvalrepoError, NotFound, error_data
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.grading.results import Result
 from evalrepo.reports.findings import word_for
-from evalrepo.runs.cost import Estimate
-from evalrepo.runs.execute import Watcher
-from evalrepo.runs.plan import Plan, unanswered
 from evalrepo.runs.run import Run, new_id
+
+if TYPE_CHECKING:
+    from evalrepo.runs.cost import Estimate
+    from evalrepo.runs.execute import Watcher
+    from evalrepo.runs.plan import Plan
 
 _KEPT = 100  # finished jobs; the runs that they made are in git
 _CONFIRM_SECONDS = 3600
@@ -39,7 +41,7 @@ class Event:
 
 
 def event_stream(events: Sequence[Event], series: str, last_event_id: str) -> EventSourceResponse:
-    """Up to `done`; `events` may grow until then. Ids begin with `series`, and another series' id skips nothing.
+    """Stream events up to `done`, from after `last_event_id` if that is of this `series`. The list may grow.
 
     A route that yields would be shorter, but FastAPI then logs a traceback when a client hangs up.
     """
@@ -70,7 +72,7 @@ def verdict_event(result: Result) -> Event:
 
 
 class Job(Caller):
-    """`allowance` is the estimated cost that was agreed to. A dearer step waits for `approve`."""
+    """Work in a thread, and its caller. A step that costs more than `allowance` waits for `approve`."""
 
     def __init__(self, title: str, env: str | None, job_id: str | None = None, allowance: float = 0) -> None:
         super().__init__()
@@ -98,12 +100,13 @@ class Job(Caller):
     def approve(self) -> None:
         self._answered.set()
 
-    def confirm(self, estimate: Estimate | None) -> None:
+    def confirm(self, estimate: "Estimate | None") -> None:
         if estimate and estimate.cost > self._allowance:
             self._answered.clear()
             self.awaiting = estimate
             self.events.append(Event("confirm", {"cost": estimate.cost, "words": str(estimate)}))
-            self._stopped = self._stopped or not self._answered.wait(_CONFIRM_SECONDS) or self._stopped
+            if not (self._stopped or self._answered.wait(_CONFIRM_SECONDS)):
+                self._stopped = True
             self.awaiting = None
         self.raise_if_cancelled()
 
@@ -111,14 +114,14 @@ class Job(Caller):
         if self._stopped:
             raise EvalrepoError("it was stopped, and nothing more was asked")
 
-    def execute(self, plan: Plan) -> Run:
+    def execute(self, plan: "Plan") -> Run:
         return execute_plan(self, plan)
 
     @contextmanager
-    def progress(self, plan: Plan, attempts: int) -> Iterator[Watcher]:
+    def progress(self, plan: "Plan", attempts: int) -> Iterator["Watcher"]:
         self.stop = threading.Event()  # a run sets it when it ends, and a job may make several runs
         self.raise_if_cancelled()
-        left = Counter[Key](case.key for case, _ in unanswered(plan.state))
+        left = Counter[Key](case.key for case, _ in plan.attempts_left)
         self.run_id, self.done, self.total = plan.state.header.id, 0, left.total()
         self.events.append(Event("started", {"run": self.run_id, "done": 0, "total": self.total}))
 
@@ -153,7 +156,7 @@ class Jobs:
         self._lock = threading.Lock()
 
     def start(self, job: Job, work: Callable[[Job], Any]) -> Job:
-        """Gives the job with that id instead, if one is still going on."""
+        """Start a job and return it. If one with its id is still going on, return that instead."""
         with self._lock:
             if (going_on := self._jobs.get(job.id)) and not going_on.finished.is_set():
                 return going_on
@@ -165,13 +168,13 @@ class Jobs:
         return job
 
     def find(self, job_id: str) -> Job | None:
-        """By its own id, or by that of the run that it is making."""
+        """Find a job by its own id, or by that of the run that it is making."""
         return self._jobs.get(job_id) or next(
             (each for each in self.going_on() if each.run_id == job_id), None
         )
 
     def of_run(self, run_id: str) -> Job | None:
-        """The one that is making this run, or else the last that did, if it is still remembered."""
+        """The job that is making this run, or else the last that did, if it is still remembered."""
         with self._lock:
             found = [job for job in reversed(self._jobs.values()) if job.run_id == run_id]
         return min(found, key=lambda job: job.finished.is_set(), default=None)
@@ -188,7 +191,7 @@ class Jobs:
             return [job for job in self._jobs.values() if not job.finished.is_set()]
 
     def stop_all(self) -> None:
-        """Each run is stored as interrupted, so that it can be resumed."""
+        """Cancel every job, and wait until each run is stored as interrupted, so that it can be resumed."""
         for job in (jobs := self.going_on()):
             job.cancel()
         for job in jobs:

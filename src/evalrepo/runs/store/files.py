@@ -56,7 +56,7 @@ def grading_files(run: Run) -> dict[str, bytes]:
 
 
 def ordered_gradings(files: TreeFiles) -> list[str]:
-    """Oldest first, but a regrade stays with the answers that it graded.
+    """The ids of a run's gradings, oldest first, but with each regrade next to the answers that it graded.
 
     Otherwise one clone's regrade would hide the answers of another's earlier resume.
     """
@@ -81,7 +81,7 @@ def is_frozen(files: Files) -> bool:
 
 
 def read_record(kind: type[T], files: Files, path: str, what: str) -> T:
-    """A stored JSON file. A format number that it holds is checked first."""
+    """Read a stored JSON file, after checking its format number if it has one."""
     with reading(what):
         data = required(files, path)
         if (written := dict(json.loads(data)).get("format", FORMAT)) > FORMAT:
@@ -97,6 +97,7 @@ def required(files: Files, path: str) -> bytes:
 
 @contextmanager
 def reading(what: str) -> Iterator[None]:
+    """Turn a failure to parse stored data into an error that names `what`."""
     try:
         yield
     except (ValueError, KeyError, TypeError) as error:

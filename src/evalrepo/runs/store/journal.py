@@ -21,7 +21,7 @@ from evalrepo.runs.store.refs import Store
 
 
 @dataclass(frozen=True, slots=True)
-class _Opening:
+class _FirstLine:
     format: int
     header: Header
     occasion: GradingInfo
@@ -29,13 +29,13 @@ class _Opening:
 
 
 # A line is a letter for its kind, then JSON.
-_LETTERS: dict[type, bytes] = {_Opening: b"O", Case: b"Q", Reference: b"R", Attempt: b"A"}
+_LETTERS: dict[type, bytes] = {_FirstLine: b"O", Case: b"Q", Reference: b"R", Attempt: b"A"}
 
 
 class _Appender:
-    """Threads add lines without a lock, which would make each wait for the others' turns at the interpreter.
+    """Appends lines from any thread, without a lock, which would slow a run down.
 
-    The file closes when the last of them lets go of this, so no line can land in another file.
+    The file closes when the last thread lets go of this, so no line can land in another file.
     """
 
     def __init__(self, path: Path) -> None:
@@ -55,10 +55,10 @@ class Journal:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """The system drops the lock when its process dies, which is how a killed run is told from a live one."""
+        """Lock the journal. The system drops a dead process's lock, which tells a killed run from a live one."""
         from filelock import FileLock, Timeout
 
-        with self._disk():
+        with self._explain_disk_errors():
             self._path.parent.mkdir(parents=True, exist_ok=True)
             lock = FileLock(self._path.with_suffix(".lock"))
             try:
@@ -77,13 +77,13 @@ class Journal:
             lock.release()
 
     def start(self, state: RunState) -> None:
-        """The questions appear whole or not at all."""
+        """Write the questions and the evidence so far. The file appears whole or not at all."""
         adapter(Attempt)  # built now, or each of the first answers' threads would build its own
         draft = self._path.with_suffix(".draft")
-        with self._disk():
+        with self._explain_disk_errors():
             with draft.open("wb") as file:
                 for item in (
-                    _Opening(FORMAT, state.header, state.occasion, state.baseline),
+                    _FirstLine(FORMAT, state.header, state.occasion, state.baseline),
                     *state.cases,
                     *state.evidence(),
                 ):
@@ -93,13 +93,14 @@ class Journal:
 
     def write(self, item: Attempt | Reference) -> None:
         if file := self._file:
-            with self._disk("Answers so far are kept for `run --resume latest`."):
+            with self._explain_disk_errors("Answers so far are kept for `run --resume latest`."):
                 file.add(_LETTERS[type(item)] + to_line(item))
 
     def close(self) -> None:
         self._file = None
 
     def store(self, store: Store, state: RunState, *, interrupted: bool, seconds: float | None) -> Run:
+        """Grade the run, store it in git and delete the journal."""
         self.close()
         if store.has(self._run_id):  # a resumed run keeps its overrides, also those made while it was asking
             state.overrides = store.overrides(self._run_id)
@@ -119,7 +120,7 @@ class Journal:
         self._path.unlink()
         return run
 
-    def salvage(self, store: Store) -> None:
+    def recover(self, store: Store) -> None:
         """Store what a killed run had collected. The caller holds the journal."""
         if not self._path.exists() or not (state := self._read()):
             return
@@ -131,12 +132,12 @@ class Journal:
     def _read(self) -> RunState | None:
         with self._path.open("rb") as file:
             try:
-                opening = from_json(_Opening, file.readline()[1:])
+                first = from_json(_FirstLine, file.readline()[1:])
             except ValueError:
                 return None
-            if opening.format > FORMAT:
+            if first.format > FORMAT:
                 return None
-            state = RunState(opening.header, opening.occasion, [], opening.baseline)
+            state = RunState(first.header, first.occasion, [], first.baseline)
             for line in file:
                 if line.startswith(_LETTERS[Case]):
                     state.cases.append(from_json(Case, line[1:]))
@@ -149,7 +150,7 @@ class Journal:
         return state
 
     @contextmanager
-    def _disk(self, then: str = "Nothing was asked, so repeat the command.") -> Iterator[None]:
+    def _explain_disk_errors(self, then: str = "Nothing was asked, so repeat the command.") -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -160,13 +161,13 @@ class Journal:
 
 
 def open_store(repository: Repository, branch: str | None = None) -> Store:
-    """The store, with the runs that were killed since it was last opened."""
+    """Open the store, after storing the journals of any runs that were killed."""
     store = Store(repository, branch)
     for path in sorted(_folder(repository).glob("*.journal")):
         journal = Journal(repository, path.stem)
         try:
             with journal.held():
-                journal.salvage(store)
+                journal.recover(store)
         except Locked:
             raise  # or the run would stay out of sight, with no word of why
         except EvalrepoError:

@@ -82,7 +82,7 @@ class Store:
                 return
 
     def note_made(self, run_id: str) -> None:
-        """For `latest`, which passes over runs that were only fetched."""
+        """Record that this clone made the run. `latest` skips runs that were only fetched."""
         _note(self._made, [run_id])
 
     def note_fetched(self, run_ids: Sequence[str]) -> None:
@@ -114,13 +114,13 @@ class Store:
         return self.repository.ref(RUNS + run_id) is not None
 
     def ids(self) -> list[str]:
-        """Of every root, newest first."""
+        """The ids of all runs, of every root, newest first."""
         return sorted(
             (each for each in self.repository.refs(RUNS) if re.fullmatch(ID_PATTERN, each)), reverse=True
         )
 
     def outlines(self, before: str | None = None) -> Iterator[Outline]:
-        """Newest first. A run that cannot be read must not hide the others; `runs show` says what ails it."""
+        """This root's runs, newest first. One that cannot be read is skipped; `runs show` says what is wrong."""
         for run_id in (each for each in self.ids() if before is None or each < before):
             with suppress(EvalrepoError):
                 if (outline := self.outline(run_id)).header.root == self.root:
@@ -130,7 +130,7 @@ class Store:
         return ordered_gradings(self.files_of(run_id)) if self.has(run_id) else []
 
     def root_at(self, commit: str) -> str | None:
-        """Whose run a commit holds, even in a newer format. None where it does not say."""
+        """The root of the run in a commit, even in a newer format. None if it names none."""
         with suppress(ValueError, KeyError, TypeError):
             return str(
                 json.loads(required(self.repository.stored_files(commit), "run.json"))["header"]["root"]
@@ -191,7 +191,7 @@ class Store:
         return self._lines(Case, outline, "questions.jsonl")
 
     def questions_id(self, outline: Outline) -> str | None:
-        """Equal for gradings of the very same questions."""
+        """An id that is equal for gradings of the very same questions."""
         return self.files_of(outline.header.id).blob_id(_path(outline, "questions.jsonl"))
 
     def grades(self, outline: Outline) -> list[Grade]:
@@ -207,7 +207,7 @@ class Store:
             return from_lines(kind, required(self.files_of(outline.header.id), _path(outline, name)))
 
     def references(self, run_id: str) -> dict[str, Reference]:
-        """For each query that any grading has read, the newest rows."""
+        """The newest rows of each query that any grading has read."""
         files = self.files_of(run_id)
         with reading(f"run {run_id}"):
             stored = (
@@ -218,7 +218,7 @@ class Store:
             }
 
     def overrides(self, run_id: str) -> list[Override]:
-        """Those of every grading, so also another clone's, oldest first."""
+        """The overrides of all the run's gradings, another clone's too, oldest first."""
         files = self.files_of(run_id)
         with reading(f"run {run_id}"):
             stored = (
@@ -272,7 +272,7 @@ class Store:
 
 
 def ref_word(text: str) -> str:
-    """Any text as one part of a ref's name, also where the file system ignores case."""
+    """Turn any text into one part of a ref's name, which is safe where the file system ignores case."""
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:16]
 
 
@@ -292,8 +292,9 @@ def _noted(path: Path) -> list[str]:
 
 
 def scored_runs(store: Store) -> Iterator[Outline]:
-    """Newest first, each with its newest grading on its own environment's committed files.
+    """The runs that count as an environment's score, newest first.
 
+    Each comes with its newest grading on its own environment's committed files.
     Dirty, filtered, interrupted, `--target` and suite runs never count.
     """
     for outline in store.outlines():

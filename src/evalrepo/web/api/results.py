@@ -7,7 +7,6 @@ from pydantic import Field
 
 from evalrepo.app import regrade as app
 from evalrepo.app import results
-from evalrepo.app.results import OverrideRequest, override
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.comparison import Comparison
 from evalrepo.grading.results import Override, Verdict
@@ -71,7 +70,9 @@ def list_overrides(workspace: Here, run: str, page: Page) -> Any:
 @router.post("/runs/{run}/overrides", response_model=PagedReport, status_code=201)
 def add_override(workspace: Here, run: str, body: NewOverride, page: Page) -> Response:
     """Set a verdict by hand, as a new grading."""
-    after = override(workspace, OverrideRequest(run=stored_run(workspace, run).header.id, **dict(body)))
+    after = results.override(
+        workspace, results.OverrideRequest(run=stored_run(workspace, run).header.id, **dict(body))
+    )
     return reported(after, page, status=201)
 
 

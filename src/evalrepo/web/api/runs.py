@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field
 
 from evalrepo import limits
 from evalrepo.app import run as app
-from evalrepo.app.run import plan_run
 from evalrepo.errors import Conflict, problem_data
 from evalrepo.evaluations.evaluation import QuestionStatus
 from evalrepo.formats.suite import Suite
@@ -99,7 +98,7 @@ def start_run(
     idempotency_key: Annotated[Name | None, Header(description="A repeat gives the same run.")] = None,
 ) -> Any:
     body = body or RunRequest()
-    plan = plan_run(workspace.fork(), body.for_app(env))
+    plan = app.plan_run(workspace.fork(), body.for_app(env))
     run_id = launch_plan(workspace, plan, env, idempotency_key, yes=body.yes)
     return accepted(workspace, response, run_id) | {"warnings": [*map(problem_data, plan.warnings)]}
 

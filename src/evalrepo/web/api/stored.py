@@ -24,6 +24,8 @@ Totals = Annotated[dict[str, int], Field(description="The length of each paged l
 
 @dataclass(frozen=True)
 class ComparisonPage:
+    """One page of a comparison: each of its lists of questions is cut by the same window."""
+
     comparison: Comparison
     totals: dict[str, int]
     longest: list[Any]
@@ -55,7 +57,7 @@ def running_job(workspace: Workspace, run_id: str) -> Job | None:
 
 
 def stored_run(workspace: Workspace, name: str, grading: int | None = None) -> Run:
-    """For a run that could not start, it raises the reason."""
+    """Load the run that a request names. For a run that could not start, raise the reason."""
     if running_job(workspace, name):
         raise Conflict(f"run {name} is still going on", fix="Wait for it, or stop it.")
     if (job := workspace.jobs.of_run(name)) and job.error and not workspace.store.has(name):
