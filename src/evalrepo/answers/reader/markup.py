@@ -2,8 +2,12 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from heapq import merge
+from typing import NamedTuple
 
+from evalrepo.answers import markdown
 from evalrepo.answers.exact import shift
 from evalrepo.answers.reader.mention import Mention, any_of
 from evalrepo.answers.reader.question import Question
@@ -21,56 +25,28 @@ UNIT = re.compile(
 )
 _LABEL = re.compile(rf"{UNIT.pattern} ?:\s*")
 _REACH = 120
-
-
-def with_heading(mention: Mention, text: str, question: Question) -> Mention:
-    """The mention in the unit that its label declares, unless it has one of its own."""
-    number = mention.value
-    if not isinstance(number, Number) or number.scaled or number.percent:
-        return mention
-    if ":" not in text[max(0, mention.start - 4) : mention.start]:
-        return mention
-    labels = _LABEL.finditer(text, max(0, mention.start - _REACH), mention.start)
-    label = next((each for each in labels if each.end() == mention.start), None)
-    if label is None:
-        return mention
-    if label["percent"]:
-        return mention if number.currency else replace(mention, value=replace(number, percent=True))
-    money = label["money"] or label["money_after"]
-    if question.kind in ("percent", "year") or question.asked.type == "ratio":
-        return mention
-    if money and question.kind == "count":
-        return mention
-    amount = shift(number.amount, _PLACES[label["scale"].lower()])
-    return replace(mention, value=Number(amount, False, number.currency or SIGNS.get(money, money), True))
-
-
 _HEADING_LENGTH = 80
 
-# Every repeat is bounded or cannot fail, so that unclosed markup costs no more than closed.
-_BLOCK = re.compile(
-    r"""^[ ]{0,8}(?P<fence>```|~~~)(?P<language>[\w+-]*+)[ ]*+\n(?P<code>(?s:.*?))(?:(?P=fence)|\Z)
-    | ^<think(?:ing)?>(?s:.*?)(?:</think(?:ing)?>|\Z)
-    | ^(?P<header>[^\n|]*+\|.*+)\n[ |:]*+-[- :]*+\|[-| :]*+$(?P<rows>(?:\n[^\n|]*+\|.*+)*+)""",
-    re.MULTILINE | re.VERBOSE,
-)
+_THINKING = re.compile(r"^<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.MULTILINE | re.DOTALL)
 _OUTPUT_LANGUAGES = {"", "text", "txt", "plaintext", "json", "math", "latex", "output", "markdown"}
 _QUERY = re.compile(r"\s*+(?:select|with)\s", re.IGNORECASE)
-_INLINE = re.compile(
-    r"""(?=[-*_`~\[\]<>\\{}$:&#+•hwS【\n\d⁰¹²³⁴-⁹])(?:
-      (?P<marker>^(?:[-*+•>]|\#{1,6}|\d{1,2}[.)](?![ ]\w+\.?[ ]\d{4}\b))[ ]++(?=\S))
+_EXPRESSION = re.compile(r"[^\n]{0,20}[A-Za-z_]{2}[^\n]{0,80}[ =(<>][^\n]{0,80}\d")
+# What Markdown leaves: HTML, LaTeX, citations, addresses and marks with no partner.
+# Every repeat is bounded or cannot fail, so that unclosed markup costs no more than closed.
+_OTHER_MARKUP = re.compile(
+    r"""(?=[*_`\[<>\\{}$&hwS【\n⁰¹²³⁴-⁹])(?:
+      ^>[ ]++(?=\S)
     | (?P<join>\n\s{0,20}(?=[=≈])|(?<=:)\s{0,4}\n\s{0,20}(?=[*\\\[$€£ ]{0,6}-?\d(?!\d?[.)][ ])))
-    | (?P<line>\n[ \t]{1,20}(?:[-*+•]|\d{1,2}[.)])[ ]|<br[ ]?/?>|</(?:p|li|tr|div|h\d)>)
-    | (?P<stress>\*\*|__|</?(?:b|strong)>)
+    | (?P<line><br[ ]?/?>|</(?:p|li|tr|div|h\d)>)
+    | (?P<stress></?(?:b|strong)>)
     | (?P<boxed>\\boxed)
-    | (?P<space>(?:https?://|www\.)[^\s)>|]++ | \]\([^\s()]{1,2000}\) | </t[dh]> | &nbsp;
+    | (?P<space>(?:https?://|www\.)[^\s)>|]++ | </t[dh]> | &nbsp;
         | \[\^?\d{1,2}(?:[-,][ ]?\d{1,2}){0,9}\](?<=[\s\S]{5}) | 【[^【】]{0,80}】
-        | <sup>[^<]{0,20}</sup> | [⁰¹²³⁴-⁹]++ | ~~[^~\n]{1,80}~~
-        | `(?=[^`\n]{0,20}[A-Za-z_]{2}[^`\n]{0,80}[ =(<>][^`\n]{0,80}\d)(?<!\S`)[^`\n]{1,500}`
+        | <sup>[^<]{0,20}</sup> | [⁰¹²³⁴-⁹]++
         | ^SELECT\s.*+ )
     | \\(?P<command>[A-Za-z]++|[^A-Za-z\d])
     | (?P<fraction>\}\{)
-    | </?[a-z][a-z\d]{0,10}(?:[ ][^<>\n]{0,200})?> | [`{}] | \$\$
+    | </?[a-z][a-z\d]{0,10}(?:[ ][^<>\n]{0,200})?> | [`{}] | \$\$ | \*\* | __
     | (?<![\w)])[*_](?=[^\s*]) | (?<=[^\s*])[*_](?![\w($])
     )""",
     re.MULTILINE | re.VERBOSE,
@@ -80,9 +56,18 @@ _COMMANDS = {
     "div": "÷", "pm": "±", "euro": "€", "pounds": "£", "-": "-", ".": ".",
 }  # fmt: skip
 _REPLACEMENTS = {"join": " ", "line": "\n", "space": " ", "fraction": " / ", "boxed": " answer: "}
-_CELL = re.compile(r"[^|]+")
 _HAS_OWN_UNIT = re.compile(r"%|\b(?:per|eps|price|margin|rate|ratio|year|count)\b", re.IGNORECASE)
 _NAMES_A_ROW = re.compile(r"[^\W\d]{2}|[QH]\d|^\W*(?:19|20)\d\d\b")
+
+
+class _Edit(NamedTuple):
+    """A stretch of the source, and what stands for it in the prose."""
+
+    start: int
+    end: int
+    text: str = ""
+    origin: int = -1
+    toggles_stress: bool = False
 
 
 @dataclass(slots=True)
@@ -120,23 +105,55 @@ class Prose:
             self._origins.append(origin)
             self._starts.append(self._starts[-1] + len(piece))
 
-    def _add_inline(self, start: int, end: int) -> None:
-        for found in _INLINE.finditer(self.source, start, end):
-            self._add(self.source[start : found.start()], start)
-            start = found.end()
-            if found.lastgroup == "stress":
+    def _add_blocks(self, start: int, end: int, *, in_code: bool = False) -> None:
+        """Add a stretch of Markdown. Code is left out, unless it shows a result."""
+        offset, edits = start, list[_Edit]()
+        for block in markdown.parse(self.source[start:end]):
+            if not isinstance(block, markdown.TableBlock | markdown.Code):
+                if not isinstance(block, markdown.Paragraph):
+                    edits.append(_Edit(offset + block.start, offset + block.text.start))
+                edits += self._mark_edits(block.text, offset)
+                continue
+            self._add_inline(start, offset + block.start, edits)
+            start, edits = offset + block.end, []
+            if isinstance(block, markdown.TableBlock):
+                self._add_table(block, offset)
+            elif block.language in _OUTPUT_LANGUAGES and not _QUERY.match(block.text.plain):
+                # One level of fences within fences is enough, and keeps the time linear.
+                if in_code:
+                    self._add_inline(offset + block.text.start, offset + block.text.end, [])
+                else:
+                    self._add_blocks(offset + block.text.start, offset + block.text.end, in_code=True)
+        self._add_inline(start, end, edits)
+
+    def _mark_edits(self, text: markdown.Text, offset: int) -> Iterator[_Edit]:
+        for mark in text.marks:
+            start, inner_start, inner_end, end = (offset + place for place in mark[1:])
+            is_expression = mark.kind == "code" and _EXPRESSION.match(self.source, inner_start, inner_end)
+            if mark.kind == "struck" or is_expression:
+                yield _Edit(start, end, " ", start)
+            elif mark.kind != "escape":  # a backslash is read as LaTeX
+                bold = mark.kind == "bold"
+                yield _Edit(start, inner_start, toggles_stress=bold)
+                yield _Edit(inner_end, end, " " if mark.kind == "link" else "", inner_end, bold)
+
+    def _add_inline(self, start: int, end: int, edits: Iterable[_Edit]) -> None:
+        for edit in merge(sorted(edits), map(_other_edit, _OTHER_MARKUP.finditer(self.source, start, end))):
+            if edit.start >= start:
+                self._add(self.source[start : edit.start], start)
+                self._add(edit.text, edit.origin)
+            elif edit.end > start and edit.text == " ":
+                self._add(" ", start)
+            if edit.toggles_stress:
                 self._stress_marks.append(self._starts[-1])
-            elif found.lastgroup == "command":
-                self._add(_COMMANDS.get(found["command"], ""), start - 1)
-            else:
-                self._add(_REPLACEMENTS.get(found.lastgroup or "", ""), found.start())
+            start = max(start, edit.end)
         self._add(self.source[start:end], start)
 
-    def _add_table(self, table: re.Match[str]) -> None:
+    def _add_table(self, table: markdown.TableBlock, offset: int) -> None:
         """Each cell becomes a line of its own: `row column (unit): cell`."""
-        headers = table["header"].strip().strip("|").split("|")
-        columns = [(_heading(cell), _unit(cell)) for cell in headers]
-        above = self.source[max(0, table.start() - 2 * _HEADING_LENGTH) : table.start()]
+        columns = [(_heading(cell.plain), _unit(cell.plain)) for cell in table.header]
+        start = offset + table.start
+        above = self.source[max(0, start - 2 * _HEADING_LENGTH) : start]
         title = above.rstrip().rpartition("\n")[2][-_HEADING_LENGTH:]
         caption, titled = _unit(title), _heading(title).strip()
         if any(column.strip() == titled for column, _ in columns if titled):
@@ -145,38 +162,55 @@ class Prose:
                 (column, unit or (caption if column.strip() == titled else "")) for column, unit in columns
             ]
             caption = ""
-        position = table.start("rows")
-        for row in table["rows"].split("\n"):
-            indent = len(row) - len(row.lstrip())
-            cells = _CELL.finditer(self.source, position + indent, position + len(row))
+        for row in table.rows:
             name = row_unit = ""
-            for (column, unit), cell in zip(columns, cells, strict=False):
+            for (column, unit), cell in zip(columns, row, strict=False):
                 # The unit in the corner or the caption is the whole table's.
                 shared = (columns[0][1] if name else "") or caption
                 if shared and _HAS_OWN_UNIT.search(f"{name} {column}"):
                     shared = ""
                 self._add(f"\n{name} {column} {unit or row_unit or shared}: ")
-                self._add_inline(*cell.span())
-                if len(name) < _HEADING_LENGTH and _NAMES_A_ROW.search(cell[0]):
-                    name += " " + _heading(cell[0])
-                    row_unit = row_unit or _unit(cell[0])
-            position += len(row) + 1
+                self._add_inline(offset + cell.start, offset + cell.end, self._mark_edits(cell, offset))
+                if len(name) < _HEADING_LENGTH and _NAMES_A_ROW.search(cell.plain):
+                    name += " " + _heading(cell.plain)
+                    row_unit = row_unit or _unit(cell.plain)
 
 
 def to_prose(given: str) -> Prose:
-    source = given.replace("\r\n", "\n")
+    source = _THINKING.sub(lambda thinking: " " * len(thinking[0]), given.replace("\r\n", "\n"))
     prose = Prose(given, source)
-    position = 0
-    for block in _BLOCK.finditer(source):
-        prose._add_inline(position, block.start())
-        position = block.end()
-        if block["header"]:
-            prose._add_table(block)
-        elif block["fence"] and block["language"] in _OUTPUT_LANGUAGES and not _QUERY.match(block["code"]):
-            prose._add_inline(*block.span("code"))
-    prose._add_inline(position, len(source))
+    prose._add_blocks(0, len(source))
     prose.text = "".join(prose._pieces)
     return prose
+
+
+def with_heading(mention: Mention, text: str, question: Question) -> Mention:
+    """The mention in the unit that its label declares, unless it has one of its own."""
+    number = mention.value
+    if not isinstance(number, Number) or number.scaled or number.percent:
+        return mention
+    if ":" not in text[max(0, mention.start - 4) : mention.start]:
+        return mention
+    labels = _LABEL.finditer(text, max(0, mention.start - _REACH), mention.start)
+    label = next((each for each in labels if each.end() == mention.start), None)
+    if label is None:
+        return mention
+    if label["percent"]:
+        return mention if number.currency else replace(mention, value=replace(number, percent=True))
+    money = label["money"] or label["money_after"]
+    if question.kind in ("percent", "year") or question.asked.type == "ratio":
+        return mention
+    if money and question.kind == "count":
+        return mention
+    amount = shift(number.amount, _PLACES[label["scale"].lower()])
+    return replace(mention, value=Number(amount, False, number.currency or SIGNS.get(money, money), True))
+
+
+def _other_edit(found: re.Match[str]) -> _Edit:
+    start, end = found.span()
+    if found.lastgroup == "command":
+        return _Edit(start, end, _COMMANDS.get(found["command"], ""), end - 1)
+    return _Edit(start, end, _REPLACEMENTS.get(found.lastgroup or "", ""), start, found.lastgroup == "stress")
 
 
 def _heading(cell: str) -> str:

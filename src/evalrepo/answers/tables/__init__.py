@@ -1,6 +1,5 @@
 """Hold an agent's rows against the trusted ones.
 
-markdown   the tables in an answer's text
 cells      each trusted column says how cells are read for it
 amounts    a column's numbers, in the trusted column's units
 columns    which of the agent's columns is which

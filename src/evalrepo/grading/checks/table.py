@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from evalrepo.answers import markdown
 from evalrepo.answers.reader import declines, read_answer
 from evalrepo.answers.table import Table
 from evalrepo.answers.tables.cells import TableRules, plain_name
 from evalrepo.answers.tables.compare import compare_tables
 from evalrepo.answers.tables.difference import TableDifference
-from evalrepo.answers.tables.markdown import markdown_tables
 from evalrepo.answers.types import Asked, Number
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.checks.value import sql_outage
@@ -59,7 +59,7 @@ def check_table(
 def _observe(case: Case, trusted: Table, exchange: Exchange) -> tuple[str, Table | str] | Unmeasured:
     """Find the answer's table. Gives its source and the table, or else a kind of failure and its message."""
     response, ran = exchange.response, exchange.sql_result
-    written = list(dict.fromkeys(markdown_tables(response.answer)))
+    written = list(dict.fromkeys(markdown.tables(response.answer)))
     # Beside rows, "I have no data for ..." is a caveat.
     gives_rows = any(table and table.rows for table in (response.table, *written))
     if response.refused or (not gives_rows and declines(response.answer)):
