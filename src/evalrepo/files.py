@@ -106,14 +106,19 @@ def check_size(size: int, shown: str, limit: int = limits.FILE_BYTES) -> None:
         )
 
 
-def decode(data: bytes, shown: str) -> str:
-    """YAML and JSON name their encoding in the same way, by the first bytes."""
+def decode(
+    data: bytes, shown: str, encoding: str | None = None, fix: str = "Save it with the encoding UTF-8."
+) -> str:
+    """A file's text. Unless an encoding is named, the first bytes tell UTF-8 from UTF-16 and UTF-32."""
     try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        return data.decode(encoding or json.detect_encoding(data))
+    except UnicodeError as error:
+        # The codec counts from after a byte order mark.
+        read, start = getattr(error, "object", data), getattr(error, "start", 0)
         raise EvalrepoError(
-            "the file is not UTF-8 text", where=Location(shown, line), fix="Save it with the encoding UTF-8."
+            f"the file is not {encoding or 'UTF-8'} text",
+            where=Location(shown, read.count(b"\n", 0, start) + 1),
+            fix=fix,
         ) from None
 
 

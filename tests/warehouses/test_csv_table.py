@@ -59,6 +59,25 @@ def test_a_column_has_the_type_of_all_its_cells(load, cells, kind, expected):
     assert (table.kinds, [cell for (cell,) in table.rows]) == ((kind,), expected)
 
 
+@pytest.mark.parametrize(
+    "cells", [["a|b"], ["a|b", "c|d"], ["a", "b|c|d", "e"], ["a", "b; c", "d, e", "f"], ["1|2", "3|4"]]
+)
+def test_a_file_of_one_column_has_no_delimiter(load, cells):
+    table = load("\n".join(["tags", *cells])).query("from t").table
+    assert (table.columns, [cell for (cell,) in table.rows]) == (("tags",), cells)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_a_title_is_not_the_name_of_a_single_column(load, delimiter):
+    with pytest.raises(EvalrepoError, match="the header has 1 cells and this row has 2"):
+        load("Sales\nk,n\na,1\nb,2\n".replace(",", delimiter))
+
+
+def test_excels_unicode_text_opens(connect, tmp_path):
+    (tmp_path / "t.csv").write_bytes("k\tn\r\nZürich\t1\r\n".encode("utf-16"))
+    assert connect(tmp_path, files="t.csv").query("from t").table.rows == (("Zürich", "1"),)
+
+
 def test_a_late_fraction_is_not_rounded(load):
     warehouse = load("v\n" + "1\n" * 50_000 + "0.4\n")
     assert warehouse.query("select sum(v) from t").table.rows == (("50000.4",),)
@@ -89,11 +108,11 @@ def test_an_ambiguous_column_stops_only_the_queries_that_use_it(load, cell):
         "Shell,1/BP,2/Total,3/Eni,4",
         "Invoice total,100/Payment,100",
         "Shell,25/BP,0/Eni,0/,25",
-        "Shell,10/BP,10/Total,20/Eni,30/Total,90",
         "Shell,1/Total,1/BP,4",
         "Shell,1/BP,1/Total,2/Eni,3/Total,9",
         "Shell,0.01/BP,0.01/Total,0.01",
-        "Goods,10/Services,20/Total revenue,30",
+        "Goods,10/Services,20/Total assets,400",
+        "Aldi,10/Lidl,20/Allianz,30",
         "EMEA,10/APAC,20/,5",
         "Shell,1001/Total,1002/BP,1003",
         "Shell,1.79/Total,1.79/BP,1.82",
@@ -116,7 +135,14 @@ def test_every_row_that_is_no_total_counts(load, rows):
         ("EMEA,10/APAC,20/Total (2 regions),30", 3),
         ("EMEA,10/APAC,20/,30", 3),
         ("a,1/b,2/Total,3", 3),
+        ("a,120/b,230/Overall,350", 3),
+        ("a,120/b,230/All regions,350", 3),
+        ("a,120/b,230/Total revenue,350", 3),
+        ("a,120/b,230/Total for Sales,350", 3),
+        ("Goods,10/Services,20/Total revenue,30/Rent,5/Total assets,400", 3),
         ("a,5/Total,5", 2),
+        ("Aldi,10/Total Wine,20/Total,30", 3),
+        ("Shell,10/BP,10/Total,20/Eni,30/Total,90", 3),
         ("a,33/b,33/c,33/\u00a0Gesamtergebnis,100", 4),
         ("a,10/b,20/,30/Exported on Monday,", 3),
         ("a,10/b,20/Total EMEA,30/c,5/d,6/Total APAC,11/Total,41", 7),
@@ -141,6 +167,9 @@ def test_totals_among_the_rows_are_refused(load, rows, total):
     [
         ("k,n,share/EMEA,100,33%/APAC,200,67%/,300,100%", 3),
         ("year,n/2023,100/2024,200/2025,300/,600", 4),
+        ("k,segment,n/a,All,120/b,All,230/Total,All,350", 3),
+        ("k,item,n/a,tea,10/a,jam,25/b,tea,20/b,jam,45/All,tea,30/All,jam,70", 5),
+        ("k,orders,revenue/Shell,10,10.5/BP,10,20/Total,20,77/Eni,7,3", 3),
         ("order,n/1001,100.50/1007,200.25/,300.75", 3),
         ("k,n,year/a,42,2025/b,46,2025/,88,2025", 3),
         ("k,currency,n/EMEA,USD,100/APAC,USD,200/,USD,300", 3),
@@ -174,11 +203,6 @@ def test_other_columns_hide_no_total(load, lines, total):
 def test_one_column_that_adds_up_by_chance_makes_no_total(load, lines):
     counted = load(lines.replace("/", "\n")).query("select count(*) from t")
     assert counted.table.rows == ((str(lines.count("/")),),)
-
-
-def test_one_column_that_adds_up_by_chance_makes_no_subtotal(load):
-    warehouse = load("k,orders,revenue\nShell,10,10.5\nBP,10,20\nTotal,20,77\nEni,7,3\n")
-    assert warehouse.query("select sum(orders) from t").table.rows == (("47",),)
 
 
 def test_text_that_looks_the_same_is_the_same(load):

@@ -25,7 +25,7 @@ def test_each_file_is_a_table_wherever_it_really_lies(connect, tmp_path):
         ({"a.csv": b"n\n1\n", "A.parquet": b""}, "A.parquet and a.csv would both be the table"),
         ({"a.parquet": b"not parquet at all"}, "a.parquet: cannot read"),
         ({"a.csv": b"\n"}, "a.csv: this file is empty"),
-        ({"a.csv": b"n\nZ\xfcrich\n"}, "a.csv: this file is not UTF-8"),
+        ({"a.csv": b"n\nZ\xfcrich\n"}, "a.csv:2: the file is not UTF-8"),
         ({"a.csv": b"n,m\n1,2\n3,4,5\n"}, "a.csv:3: the header has 2 cells and this row has 3"),
         ({"a.csv": b"n,m\n1,2\n3\n"}, "a.csv:3: the header has 2 cells and this row has 1"),
         ({"a.csv": b'n,m\n1,"open\n3,4\n'}, "a quote is misplaced or never closed"),

@@ -1,6 +1,6 @@
 """A run's results for a spreadsheet: one row for each question."""
 
-from evalrepo.formats.spreadsheets.delimited import write_delimited
+from evalrepo.formats.delimited import write_delimited
 from evalrepo.grading.results import Result
 from evalrepo.reports.findings import headline, word_for
 from evalrepo.runs.run import Run

@@ -34,23 +34,25 @@ _MONTH_FIRST = [f"%m{mark}%d{mark}{year}" for year in ("%y", "%Y") for mark in "
 _MONTH_NAMED = ["%d-%b-%y", "%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]
 
 
-class Reading(NamedTuple):
+class ColumnType(NamedTuple):
+    """How a column's text is converted."""
+
     sql: str
-    stray: str | None = None  # the cell that keeps a column of numbers or dates as text
-    doubt: str | None = None  # why the cells can be read in two ways
-    meant: str | None = None  # the type that they have either way
+    odd_cell: str | None = None  # the cell that keeps a column of numbers or dates as text
+    ambiguity: str | None = None  # why the cells can be read in two ways
+    sql_type: str | None = None  # the type that they have either way
     holds_numbers: bool = False
 
 
-def read_columns(
-    connection: duckdb.DuckDBPyConnection, table: str, names: Sequence[str], delimiter: str
-) -> dict[str, Reading]:
+def column_types(
+    connection: duckdb.DuckDBPyConnection, table: str, names: Sequence[str], delimiter: str | None
+) -> dict[str, ColumnType]:
     columns = [_Column(connection, table, name) for name in names]
     # 1,234 alone could be either. A column that can be only one speaks for the file.
     marks = {column.marks[0] for column in columns if len(column.marks) == 1}
     if not marks and delimiter == ",":
         marks = {"."}
-    return {column.name: column.reading(marks) for column in columns}
+    return {column.name: column.column_type(marks) for column in columns}
 
 
 class _Column:
@@ -70,22 +72,24 @@ class _Column:
         self._sample = self._first("true")
         self.marks = [mark for mark, pattern in _NUMBERS.items() if self._all_match(self._signed, pattern)]
 
-    def reading(self, file_marks: set[str]) -> Reading:
+    def column_type(self, file_marks: set[str]) -> ColumnType:
         if self._sample is None:
-            return Reading(self.name)
+            return ColumnType(self.name)
         if number := self._number(file_marks):
             return number._replace(holds_numbers=True)
         return self._plain() or self._local_date() or self._as_text()
 
-    def _number(self, file_marks: set[str]) -> Reading | None:
+    def _number(self, file_marks: set[str]) -> ColumnType | None:
         symbol = f"nullif(regexp_extract({self.name}, '[{_SYMBOLS}]'), '')"
         if not self.marks or self._select(f"count(DISTINCT {symbol})")[0] > 1:
             return None
         mark = self.marks[0]
         if len(self.marks) > 1 and (unclear := self._first(f"regexp_matches({self.name}, '[.,]')")):
             if len(file_marks) != 1:
-                doubt = f"{unclear!r} may hold a decimal mark or a thousands mark: save it with two decimals"
-                return Reading(self.name, doubt=doubt, meant="DOUBLE")
+                ambiguity = (
+                    f"{unclear!r} may hold a decimal mark or a thousands mark: save it with two decimals"
+                )
+                return ColumnType(self.name, ambiguity=ambiguity, sql_type="DOUBLE")
             (mark,) = file_marks
         digits = f"replace(regexp_replace({self._signed}, '[^-+0-9eE{mark}]', '', 'g'), ',', '.')"
         whole, places, exponent = self._select(
@@ -93,21 +97,23 @@ class _Column:
             f"bool_or({self._text} ILIKE '%e%')"
         )
         if exponent or places > _DECIMAL_PLACES:
-            return Reading(f"CAST({digits} AS DOUBLE)")
+            return ColumnType(f"CAST({digits} AS DOUBLE)")
         if whole + places > 38:
             return None
         if places and whole + places <= 18:  # far quicker than text straight to 38 digits
             digits = f"CAST({digits} AS DECIMAL(18, {places}))"
-        return Reading(f"CAST({digits} AS {f'DECIMAL(38, {places})' if places or whole > 18 else 'BIGINT'})")
+        return ColumnType(
+            f"CAST({digits} AS {f'DECIMAL(38, {places})' if places or whole > 18 else 'BIGINT'})"
+        )
 
-    def _plain(self) -> Reading | None:
+    def _plain(self) -> ColumnType | None:
         for kind, pattern in _PLAIN_TYPES:
             cast = f"TRY_CAST({self._text} AS {kind})"
             if self._all_match(self._text, pattern) and self._all(f"{cast} NOTNULL"):
-                return Reading(cast)
+                return ColumnType(cast)
         return None
 
-    def _local_date(self) -> Reading | None:
+    def _local_date(self) -> ColumnType | None:
         if not self._all_match(self._text, r"\w+[-/. ]\w+(,? |[-/.])\d{2,4}( .+)?"):
             return None
         timed = self._first(f"contains({self.name}, ':')")
@@ -118,17 +124,17 @@ class _Column:
         ]
         fitting = [sql for sql in parsed if self._all(f"{sql} NOTNULL")]
         if len(fitting) > 1 and (unclear := self._first(f"{fitting[0]} <> {fitting[1]}")):
-            doubt = f"{unclear!r} may have the day or the month first: save dates as 2026-01-31"
-            return Reading(self.name, doubt=doubt, meant=kind)
-        return Reading(f"CAST({fitting[0]} AS {kind})") if fitting else None
+            ambiguity = f"{unclear!r} may have the day or the month first: save dates as 2026-01-31"
+            return ColumnType(self.name, ambiguity=ambiguity, sql_type=kind)
+        return ColumnType(f"CAST({fitting[0]} AS {kind})") if fitting else None
 
-    def _as_text(self) -> Reading:
+    def _as_text(self) -> ColumnType:
         typed = literal("|".join([*_NUMBERS.values(), _PLAIN_TYPES[-1][1]]))
         fits = f"regexp_full_match({self._signed}, {typed})"
         starts_typed = self._first(f"rowid < 100 AND {fits}")
         # Neither padding nor a decomposed accent shows in a spreadsheet, and either would hide a row from a filter.
         text = f"nfc_normalize(nullif(trim({self.name}, '{_SPACES}'), ''))"
-        return Reading(text, stray=self._first(f"NOT {fits}") if starts_typed else None)
+        return ColumnType(text, odd_cell=self._first(f"NOT {fits}") if starts_typed else None)
 
     def _all_match(self, text: str, pattern: str) -> bool:
         return self._all(f"regexp_full_match({text}, {literal(pattern)})")

@@ -7,99 +7,46 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, TextIO
 
 import duckdb
 
 from evalrepo import limits
 from evalrepo.errors import EvalrepoError, Location
-from evalrepo.warehouses.csv_columns import read_columns
+from evalrepo.files import decode
+from evalrepo.formats.delimited import DELIMITERS, Row, Rows, find_delimiter, read_rows
+from evalrepo.warehouses.csv_columns import column_types
 from evalrepo.warehouses.csv_totals import first_total
 from evalrepo.warehouses.duckdb_text import file_literal, literal, quoted
 
-HEADER_FIX = "The first line must name every column once: remove any title above it."
-_DELIMITERS = "\t;,|"
-
-
-class Layout(NamedTuple):
-    delimiter: str
-    lines_above: int  # before the header
-
-
-def find_layout(file: TextIO, shown: str) -> Layout:
-    csv.field_size_limit(limits.FILE_BYTES)  # the default refuses a cell of 128 kB
-    delimiters = _DELIMITERS
-    for above, line in enumerate(file):
-        if declared := re.fullmatch(r"sep=(.)\s*", line):
-            delimiters = declared[1]
-        elif line.strip(f'{_DELIMITERS}" \r\n'):
-            lines = [line, *islice(file, 20)]
-            return Layout(max(delimiters, key=lambda each: _fit(lines, each)), above)
-    raise EvalrepoError("this file is empty", where=Location(shown), fix="Give it a line of column names.")
-
-
-def read_rows(file: TextIO, layout: Layout, shown: str) -> Iterator[list[str]]:
-    """The header, then each row that is not blank."""
-    file.seek(0)
-    lines = islice(file, layout.lines_above, None)
-    reader = csv.reader(lines, delimiter=layout.delimiter, skipinitialspace=True, strict=True)
-    try:
-        header = next(reader)
-        for row in chain([header], reader):
-            if not "".join(row).strip():
-                continue
-            if len(row) != len(header):
-                raise EvalrepoError(
-                    f"the header has {len(header)} cells and this row has {len(row)}",
-                    where=Location(shown, layout.lines_above + reader.line_num),
-                    fix=f"Quote any cell that holds {layout.delimiter!r}. {HEADER_FIX}",
-                )
-            yield row
-    except csv.Error as error:
-        raise EvalrepoError(
-            f"a quote is misplaced or never closed: {error}",
-            where=Location(shown, layout.lines_above + reader.line_num),
-            fix="Put the whole cell in quotes, and double each quote inside it.",
-        ) from None
-
-
-def _fit(lines: list[str], delimiter: str) -> tuple[bool, bool, bool]:
-    """Best is a delimiter that splits the header and the first rows alike.
-
-    One that splits only the rows still counts, so that a title is not taken for a lone column's name.
-    """
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    header, *rows = (len(row) for row in islice(filter(None, reader), 6))
-    return header > 1, header > 1 and set(rows) <= {header}, max(rows, default=1) > 1
+_HEADER_FIX = "The first line must name every column once: remove any title above it."
+_NUMBER = re.compile(r"\W*+\d[\d\W]*+")
 
 
 def load_csv(connection: duckdb.DuckDBPyConnection, path: Path, shown: str, scratch: Path) -> dict[str, str]:
-    """Returns why some columns were left as text, each with the column's name in lower case."""
-    tidy = scratch / "rows.csv"
-    try:
-        with (
-            path.open(encoding="utf-8-sig", newline="") as file,
-            tidy.open("w", encoding="utf-8", newline="") as copy,
-        ):
-            layout = find_layout(file, shown)
-            rows = read_rows(file, layout, shown)
-            header = {f"c{index}": name.strip() for index, name in enumerate(next(rows))}
-            csv.writer(copy).writerows(rows)
-    except UnicodeDecodeError:
+    """Create the file's table. Returns why some columns stay text, each with the column's name in lower case."""
+    text = decode(path.read_bytes(), shown, fix="Save it as CSV UTF-8.")
+    delimiter = find_delimiter(text, _header_row)
+    rows = read_rows(text, delimiter, shown)
+    top = next((row for row in rows if "".join(row.cells).strip(f"{DELIMITERS} ")), None)
+    if top is None:
         raise EvalrepoError(
-            "this file is not UTF-8 text", where=Location(shown), fix="Save it as CSV UTF-8."
-        ) from None
+            "this file is empty", where=Location(shown), fix="Give it a line of column names."
+        )
+    header = {f"c{index}": name.strip() for index, name in enumerate(top.cells)}
+    tidy = scratch / "rows.csv"
+    with tidy.open("w", encoding="utf-8", newline="") as copy:
+        csv.writer(copy).writerows(_checked_cells(rows, len(header), delimiter, shown))
+    del text  # a large file's text need not stay in memory beside its table
     connection.execute(
         f"""CREATE OR REPLACE TEMP TABLE "/cells" AS
         FROM read_csv({file_literal(tidy)}, auto_detect = false, hive_partitioning = false, header = false,
             delim = ',', quote = '"', escape = '"', new_line = '\\r\\n', max_line_size = {limits.FILE_BYTES},
             buffer_size = {2 * limits.FILE_BYTES}, columns = {dict.fromkeys(header, "VARCHAR")})"""
     )
-    names = _column_names(connection, header, Location(shown, layout.lines_above + 1))
-    readings = read_columns(connection, '"/cells"', list(names), layout.delimiter)
-    if total := first_total(connection, '"/cells"', readings):
+    names = _column_names(connection, header, Location(shown, top.line))
+    types = column_types(connection, '"/cells"', list(names), delimiter)
+    if total := first_total(connection, '"/cells"', types):
         raise EvalrepoError(
             f"data row {total:,} is a total, which every sum would count twice",
             where=Location(shown),
@@ -108,20 +55,20 @@ def load_csv(connection: duckdb.DuckDBPyConnection, path: Path, shown: str, scra
 
     stored, visible, hints = [], [], {}
     for cell, name in names.items():
-        reading = readings[cell]
-        stored.append(f"{reading.sql} AS {quoted(name)}")
+        column = types[cell]
+        stored.append(f"{column.sql} AS {quoted(name)}")
         visible.append(quoted(name))
-        if reading.stray is not None:
-            hints[f"{shown}: the column {name} is text because it holds {reading.stray!r}"] = name.lower()
-        if reading.doubt:
+        if column.odd_cell is not None:
+            hints[f"{shown}: the column {name} is text because it holds {column.odd_cell!r}"] = name.lower()
+        if column.ambiguity:
             # Only the queries that use this column are stopped.
-            why = literal(f"{shown}: in the column {name}, {reading.doubt}, or convert {name}_text in SQL")
+            why = literal(f"{shown}: in the column {name}, {column.ambiguity}, or convert {name}_text in SQL")
             visible[-1] = (
-                f"CAST(CASE WHEN {quoted(name)} NOTNULL THEN error({why}) END AS {reading.meant}) "
+                f"CAST(CASE WHEN {quoted(name)} NOTNULL THEN error({why}) END AS {column.sql_type}) "
                 f"AS {quoted(name)}, {quoted(name)} AS {quoted(name + '_text')}"
             )
     table = quoted(path.stem)
-    if any(reading.doubt for reading in readings.values()):
+    if any(column.ambiguity for column in types.values()):
         connection.execute(
             f"""CREATE SCHEMA IF NOT EXISTS as_written;
             CREATE TABLE as_written.{table} AS SELECT {", ".join(stored)} FROM "/cells";
@@ -130,6 +77,35 @@ def load_csv(connection: duckdb.DuckDBPyConnection, path: Path, shown: str, scra
     else:
         connection.execute(f'CREATE TABLE {table} AS SELECT {", ".join(stored)} FROM "/cells"')
     return hints
+
+
+def _header_row(rows: Rows, delimiter: str) -> int | None:
+    """The first row, if the delimiter splits it, or else the header of a table under a title.
+
+    The title is then refused, rather than read as the name of a single column.
+    """
+    split = {number: cells for number, cells in rows.items() if len(cells) > 1}
+    if not split:
+        return None
+    (first, names), *below = split.items()
+    if first == min(rows):
+        return first
+    if not below or _NUMBER.fullmatch(names[0]) or 2 * len(split) <= sum(number >= first for number in rows):
+        return None
+    # Bars also separate the items of a list in one cell, so only numbers show them to be columns.
+    has_numbers = any(_NUMBER.fullmatch(cell) for _, cells in below for cell in cells)
+    return first if delimiter != "|" or has_numbers else None
+
+
+def _checked_cells(rows: Iterator[Row], width: int, delimiter: str | None, shown: str) -> Iterator[list[str]]:
+    for row in rows:
+        if len(row.cells) != width:
+            raise EvalrepoError(
+                f"the header has {width} cells and this row has {len(row.cells)}",
+                where=Location(shown, row.line),
+                fix=f"Quote any cell that holds {delimiter!r}. {_HEADER_FIX}",
+            )
+        yield row.cells
 
 
 def _column_names(
@@ -141,9 +117,9 @@ def _column_names(
             names[cell] = name
         elif connection.execute(f"""FROM "/cells" WHERE trim({cell}) <> '' LIMIT 1""").fetchall():
             if number > 1:
-                raise EvalrepoError(f"column {number} has values and no name", where=where, fix=HEADER_FIX)
+                raise EvalrepoError(f"column {number} has values and no name", where=where, fix=_HEADER_FIX)
             names[cell] = "column1"  # the index that pandas and R write
     name, count = Counter(name.lower() for name in names.values()).most_common(1)[0]
     if count > 1:
-        raise EvalrepoError(f"{count} columns are named {name}", where=where, fix=HEADER_FIX)
+        raise EvalrepoError(f"{count} columns are named {name}", where=where, fix=_HEADER_FIX)
     return names

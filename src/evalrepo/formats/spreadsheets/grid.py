@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-Rows = dict[int, list[str]]  # those that hold something, by the number that a spreadsheet shows
+from evalrepo.formats.delimited import ROWS_SEARCHED, Rows
 
 
 class Typed(str):
@@ -63,7 +63,6 @@ def _folded(name: str) -> str:
 
 _KEYS = {_folded(name): key for key, names in _NAMES.items() for name in (key, *names.split(","))}
 _WITH_UNIT = re.compile(r"([^(\[]+)[(\[]([^()\[\]]+)[)\]]")
-ROWS_SEARCHED = 50
 SCALE_HINT = re.compile(
     r"(?i:\b(?:thousands?|tausend|tsd|milliers|(?:[mb]|tr)illion(?:s|en)?|milliard(?:s|en)|mio|mrd|mds?|mln|mn|bn"
     r"|lakhs?|crores?)\b)|(?<![\d,.])000s?\b|[$€£] ?(?:[kKmMB]|MM)\b|\b[kKMT](?:[$€£]|(?:EUR|USD|CHF|GBP)\b)"

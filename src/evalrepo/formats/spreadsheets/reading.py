@@ -15,9 +15,10 @@ from evalrepo.answers.types import CODES, SCALE_PLACES, SCALE_WORDS, SIGNS
 from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
 from evalrepo.evaluations.evaluation import Question
 from evalrepo.evaluations.expect import Expect
+from evalrepo.files import decode
+from evalrepo.formats.delimited import Rows, find_delimiter, read_rows, unescape_formula
 from evalrepo.formats.portable import filled
-from evalrepo.formats.spreadsheets.delimited import read_delimited
-from evalrepo.formats.spreadsheets.grid import SCALE_HINT, Broken, Options, Rows, header_row, key_of, unit_in
+from evalrepo.formats.spreadsheets.grid import SCALE_HINT, Broken, Options, header_row, key_of, unit_in
 from evalrepo.formats.spreadsheets.spelling import Spelling
 from evalrepo.formats.spreadsheets.updating import merged, replaces_reference
 from evalrepo.formats.suite import id_from_text
@@ -80,7 +81,7 @@ def _rows(data: bytes, shown: str, options: Options) -> tuple[Rows, list[Problem
     if not shown.lower().endswith(".xlsx"):
         if options.sheet is not None:
             raise EvalrepoError("--sheet is for xlsx files", where=Location(shown))
-        return read_delimited(data, shown, options.encoding), []
+        return _text_rows(data, shown, options.encoding), []
     from evalrepo.formats.spreadsheets.workbook import read_workbook
 
     sheets = read_workbook(data, shown, options.sheet)
@@ -92,6 +93,19 @@ def _rows(data: bytes, shown: str, options: Options) -> tuple[Rows, list[Problem
         return {}, []
     note = Problem(f"only the sheet {names[0]!r} was read", Location(shown), severity="warning")
     return sheets[names[0]], [note] * (len(sheets) > 1)
+
+
+def _text_rows(data: bytes, shown: str, encoding: str | None) -> Rows:
+    fix = "Save it as CSV UTF-8, or name its encoding, as in --encoding cp1252."
+    try:
+        text = re.sub(r"\r\n?", "\n", decode(data, shown, encoding, fix).removeprefix("\ufeff"))
+    except LookupError:
+        raise EvalrepoError(
+            f"--encoding: {encoding!r} is not known", fix="Name one such as cp1252."
+        ) from None
+    delimiter = find_delimiter(text, lambda rows, _: header_row(rows))
+    rows = read_rows(text, delimiter, shown) if delimiter else ()
+    return {row.number: [unescape_formula(cell).strip() for cell in row.cells] for row in rows}
 
 
 def _header_problems(header: list[str], body: Rows, where: Location) -> Iterator[Problem]:

@@ -17,7 +17,8 @@ from evalrepo import limits
 from evalrepo.answers.exact import brief, shift
 from evalrepo.answers.types import CODES, SCALE_WORDS, SIGNS
 from evalrepo.errors import EvalrepoError, Location
-from evalrepo.formats.spreadsheets.grid import SCALE_HINT, Broken, Rows, Typed, UnclearScale
+from evalrepo.formats.delimited import Rows
+from evalrepo.formats.spreadsheets.grid import SCALE_HINT, Broken, Typed, UnclearScale
 from evalrepo.names import did_you_mean
 
 _MEASURES = ("m", "mm", "t", "b", "B")  # metres, tonnes or bytes as readily as scales

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from evalrepo.answers.exact import bounded
+from evalrepo.formats.delimited import write_delimited
 from evalrepo.formats.portable import LeftOut, Portable, Written, filled
-from evalrepo.formats.spreadsheets.delimited import write_delimited
 from evalrepo.formats.spreadsheets.grid import Typed
 
 _ALWAYS = ("ID", "Question", "Expected answer", "Type")
