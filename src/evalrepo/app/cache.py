@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -10,11 +10,15 @@ from typing import Any, TypeVar
 
 from cachetools import LRUCache, cached
 
+from evalrepo.app.forms import written_questions
+from evalrepo.app.listing import Listing, ListRequest, list_questions
 from evalrepo.app.project import Project
-from evalrepo.authoring.tracks import Filter, Track, chosen, track_records
+from evalrepo.authoring.drafting import Draft
+from evalrepo.authoring.tracks import Track, track_records
 from evalrepo.errors import Problem, in_order
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.evaluations.catalog import Catalog, EvaluationFile
+from evalrepo.git.checkout import edited_in
 from evalrepo.git.repository import Repository
 from evalrepo.grading.results import Result
 from evalrepo.names import PRODUCTION
@@ -102,7 +106,7 @@ class CachedProject(Project):
         return self._caches.catalogs(commit, lambda: Catalog(files))
 
     def evaluations(self, source: Source) -> tuple[list[EvaluationFile], list[Problem]]:
-        """The sound ones, and the errors in the others: one broken file must not hide the rest."""
+        """The valid evaluations, and the errors in the others: one broken file must not hide the rest."""
 
         def compute() -> tuple[list[EvaluationFile], list[Problem]]:
             folder = source.catalog.evaluation_folder
@@ -115,10 +119,11 @@ class CachedProject(Project):
         return self.cached(("evaluations", source.commit), compute)
 
     def state_of(self, source: Source) -> Hashable:
-        """All that a question's track record depends on. The hour, since a trial goes stale with time."""
+        """A cache key for all that a track depends on. It has the hour, since a trial goes stale with time."""
         return source.branch, source.commit, self.runs_state, f"{datetime.now(UTC):%F %H}"
 
-    def tracks(self, source: Source) -> dict[Key, Track]:
+    def tracks(self, source: Source, cases: Sequence[Case] = ()) -> dict[Key, Track]:
+        """The tracks of all the source's questions, which are computed once."""
         return self.cached(
             ("tracks", self.state_of(source)),
             lambda: track_records(
@@ -126,11 +131,18 @@ class CachedProject(Project):
             ),
         )
 
-    def questions(self, source: Source, evaluation_id: str, wanted: Filter, sort: str | None) -> list[Case]:
-        return self.cached(
-            ("questions", self.state_of(source), evaluation_id, repr(wanted), sort),
-            lambda: chosen(source.catalog.evaluation(evaluation_id).cases, self.tracks(source), wanted, sort),
-        )
+    def questions(self, source: Source, request: ListRequest) -> Listing:
+        key = "questions", self.state_of(source), repr(request)
+        return self.cached(key, lambda: list_questions(self, request))
+
+    def written_questions(self, source: Source, evaluation: str) -> list[Draft]:
+        key = "written", source.commit, evaluation
+        return self.cached(key, lambda: written_questions(source.catalog, evaluation))
+
+    def has_unsaved_edits(self, source: Source, path: str) -> bool:
+        """Whether the source's branch is checked out here, with uncommitted edits to this file."""
+        here = self.repository.checked_out_branch() == source.branch
+        return here and bool(edited_in(self.repository.root, [path]))
 
     @cached_property
     def store(self) -> Store:

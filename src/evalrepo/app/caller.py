@@ -33,6 +33,9 @@ class Caller:
         if not self.allow_cost:
             raise CostNotApproved(estimate, self.how_to_approve)
 
+    def raise_if_cancelled(self) -> None:
+        """Raise if whoever started the work has called it off."""
+
     def warn(self, problem: Problem) -> None:
         """Show a warning that should be seen before the work goes on."""
 

@@ -1,23 +1,33 @@
-"""`capture`: freeze what retrieval gives today as the realistic contexts, and make the new scores a baseline."""
+"""Commit what retrieval gives today as the realistic contexts, and make the new scores a baseline."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from evalrepo.app.caller import Caller, approve_cost, execute_plan
+from evalrepo.app.editing import Contents, Destination, apply_change
+from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.case import Key
+from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.editor import Set, edit
 from evalrepo.evaluations.expect import Expect
-from evalrepo.git.repository import Repository
-from evalrepo.runs.cost import Confirm
 from evalrepo.runs.execute import collect_unstored
-from evalrepo.runs.plan import Options, Plan, estimate_of, plan_cases, plan_source
+from evalrepo.runs.plan import Options, estimate_of, plan_cases, plan_source
 from evalrepo.runs.run import Run, Scope
 from evalrepo.runs.selection import select_cases, select_files
 from evalrepo.runs.source import at_commit
 from evalrepo.runs.store.baselines import pin
-from evalrepo.runs.store.refs import Store
 from evalrepo.versions.commit import BranchEdit, with_trailers
+
+
+@dataclass(frozen=True)
+class CaptureRequest:
+    evaluations: Sequence[str] = ()
+    top: int = 5  # chunks to keep
+    env: str | None = None
+    accept: str | None = None
 
 
 @dataclass(frozen=True)
@@ -29,16 +39,11 @@ class Captured:
     baseline: str | None  # the name under which `after` is pinned; None where it has errors
 
 
-def capture(
-    repository: Repository,
-    scope: Scope,
-    top: int,
-    env: str | None,
-    accept: str | None,
-    execute: Callable[[Plan], Run],
-    confirm: Confirm,
-) -> Captured:
-    branch = BranchEdit.open(repository, env)
+def capture_contexts(project: Project, request: CaptureRequest, caller: Caller) -> Captured:
+    scope, top = Scope(tuple(map(project.evaluation_id, request.evaluations))), request.top
+    branch = BranchEdit.open(
+        project.repository, request.env
+    )  # refuses a protected one before anything is asked
     source = branch.source
     files = select_files(source.catalog, scope)
     cases = [case for case in select_cases(files, scope) if _answers_from_documents(case.expect)]
@@ -50,10 +55,9 @@ def capture(
         Options(scope, repeat=1),
         "saved",
     )
-    confirm(estimate_of(plan))
+    approve_cost(caller, estimate_of(plan))
     collect_unstored(plan)
-    places = {case.key: place for file in files for place, case in enumerate(file.cases)}
-    edits = defaultdict(list)
+    contexts = {}
     for case, asked in zip(cases, plan.state.cases, strict=True):
         attempt = plan.state.attempt(asked, 1)
         chunks = attempt.exchanges[0].response.chunks if attempt and attempt.exchanges else None
@@ -66,26 +70,36 @@ def capture(
         ]
         held = case.question.contexts.realistic if case.question.contexts else None
         if held is None or [each.model_dump(exclude_none=True) for each in held] != passages:
-            edits[case.path or ""].append(
-                Set(("questions", places[case.key], "contexts", "realistic"), passages)
-            )
+            contexts[case.key] = passages
 
     generation = Options(replace(scope, layer="generation"))
     had_contexts = any(case.question.contexts for case in cases)
-    before = execute(plan_source(source, generation)) if had_contexts and edits else None
-    changed = {path: edit(source.catalog.files.read(path) or b"", path, some) for path, some in edits.items()}
-    made = (
-        branch.commit(changed, with_trailers("Capture the realistic contexts", accept)) if changed else None
+    before = execute_plan(caller, plan_source(source, generation)) if had_contexts and contexts else None
+    saved = apply_change(
+        project,
+        Destination(request.env, base=branch.tip, commit=True),
+        lambda catalog: _with_contexts(catalog, contexts),
+        with_trailers("Capture the realistic contexts", request.accept),
     )
-    source = at_commit(repository, made or branch.tip, branch.branch, source.environment)
+    source = at_commit(project.repository, saved.commit, branch.branch, source.environment)
     comparable = before.as_baseline() if before and before.grading.status == "succeeded" else None
-    after = execute(plan_source(source, replace(generation, baseline=comparable)))
+    after = execute_plan(caller, plan_source(source, replace(generation, baseline=comparable)))
     name = (
         f"{source.environment or source.branch}.generation" if after.grading.status == "succeeded" else None
     )
     if name:
-        pin(Store(repository), name, after.header.id, after.grading.occasion.id)
-    return Captured(sum(map(len, edits.values())), made, before, after, name)
+        pin(project.store, name, after.header.id, after.grading.occasion.id)
+    return Captured(len(contexts), saved.commit if saved.changed else None, before, after, name)
+
+
+def _with_contexts(catalog: Catalog, contexts: Mapping[Key, list[Any]]) -> Contents:
+    edits = defaultdict(list)
+    for (evaluation, question), passages in contexts.items():
+        file = catalog.evaluation(evaluation)
+        edits[file.path].append(
+            Set(("questions", file.place_of(question), "contexts", "realistic"), passages)
+        )
+    return {path: edit(catalog.files.read(path) or b"", path, some) for path, some in edits.items()}
 
 
 def _answers_from_documents(expect: Expect) -> bool:

@@ -24,6 +24,10 @@ Changer = Callable[[Catalog], Contents]
 _TRIES = 5
 
 
+class InvalidChange(EvalrepoError):
+    """The changed files would not be valid."""
+
+
 @dataclass(frozen=True)
 class Destination:
     """Where a change goes: a commit on the environment `env` or, with none, the working tree."""
@@ -33,6 +37,7 @@ class Destination:
     message: str | None = None
     new_env: str | None = None  # make this environment from `env`, and commit there
     may_exist: bool = False  # use `new_env` as it is, if it exists
+    commit: bool = False  # with no `env`: commit on the branch that is checked out
     dry_run: bool = False  # check the change, and write nothing
 
 
@@ -67,14 +72,20 @@ def apply_change(
     if destination.dry_run:
         source = project.source(destination.env) if destination.env else None
         before = source.catalog if source else project.catalog()
+        if destination.base and (seen := project.repository.commit_of(destination.base)):
+            before = Catalog(project.repository.files(seen))
         after, warnings = check_change(before, change(before))
         return Applied(
             destination.env or "", (source and source.commit) or "", False, before, after, warnings
         )
+    message = (destination.message or "").strip() or subject
     if not destination.env:
         with project.lock():
+            if destination.commit:
+                return _commit(
+                    BranchEdit.open(project.repository, None), "", change, destination.base, message
+                )
             return _write(project, change)
-    message = (destination.message or "").strip() or subject
     with locked_environment(project, destination) as env:
         for _ in range(_TRIES):
             with suppress(BranchMoved):  # plain git takes no lock
@@ -91,10 +102,12 @@ def check_change(before: Catalog, files: Contents) -> tuple[Catalog, list[Proble
     for path, data in files.items():
         check_size(len(data or b""), path)
     after = Catalog(ChangedFiles(before.files, files))
-    # A stray file in the folder is no fault of this change.
-    strays = {each.message for each in before.evaluation_folder.problems}
-    problems = [each for each in validate(after, list(files)).problems if each.message not in strays]
-    raise_errors(problems)
+    problems = validate(after, list(files)).problems
+    try:
+        raise_errors(problems)
+    except EvalrepoError as error:
+        message, where, fix, _ = error.problem
+        raise InvalidChange(message, where=where, fix=fix, problems=error.problems) from None
     return after, problems
 
 

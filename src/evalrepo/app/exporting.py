@@ -1,4 +1,4 @@
-"""`export`: an evaluation's questions, with today's trusted values in place of their queries."""
+"""Export an evaluation's questions, with today's trusted values in place of their queries."""
 
 import os
 from collections.abc import Iterator
@@ -9,10 +9,12 @@ from typing import Any
 
 from evalrepo.answers.table import Table
 from evalrepo.answers.types import Trusted
+from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.evaluation import RUNNABLE
 from evalrepo.files import write_new
+from evalrepo.formats.portable import SHEET_SUFFIXES as SHEET_SUFFIXES
 from evalrepo.formats.portable import Portable, Written, filled, format_of
 from evalrepo.formats.suite import currency_code, written_value
 from evalrepo.grading.results import Unmeasured
@@ -22,22 +24,25 @@ from evalrepo.runs.queries import read_references
 from evalrepo.runs.source import Source
 from evalrepo.settings.rates import write_tolerance
 
-# What grading forgives a value that came as a float. Written down, the value no longer says that it did.
 _OF_THE_VALUE = {"value", "sql", "metric", "type", "unit", "scale", "tolerance"}
+# What grading forgives a value that came as a float. Written down, the value no longer says that it did.
 _FLOAT_NOISE = Decimal("1e-12")
 
 
-def export_file(source: Source, evaluation_id: str, path: Path, shown: str) -> tuple[int, Written]:
-    _check_place(source.repository.root, path, shown)
-    count, written = exported(source, evaluation_id, shown)
-    write_new(path, shown, written.data)
+def export_to_file(project: Project, env: str | None, evaluation: str, name: str) -> tuple[int, Written]:
+    """As `export_evaluation`, and write a new file of that name."""
+    path = project.folder / name
+    _check_place(project.root, path, name)
+    count, written = export_evaluation(project, env, evaluation, name)
+    write_new(path, name, written.data)
     return count, written
 
 
-def exported(source: Source, evaluation_id: str, shown: str) -> tuple[int, Written]:
-    """In the format that the name `shown` tells, with the number of questions that it holds."""
+def export_evaluation(project: Project, env: str | None, evaluation: str, shown: str) -> tuple[int, Written]:
+    """The number of questions exported, and the bytes in the format that the file name `shown` tells."""
+    source, evaluation_id = project.source(env), project.evaluation_id(evaluation)
     chosen = format_of(shown)
-    portable = resolve(source, evaluation_id)
+    portable = _portable(source, evaluation_id)
     written = chosen.write(portable, shown)
     if not (count := len(portable.questions) - len(written.left_out)):
         raise EvalrepoError(
@@ -49,7 +54,7 @@ def exported(source: Source, evaluation_id: str, shown: str) -> tuple[int, Writt
 
 
 def _dropped(source: Source, evaluation_id: str, written: Written) -> Iterator[str]:
-    """No format holds these, so the exported question asks or checks less."""
+    """Notes on what no format can hold, so that an exported question asks or checks less."""
     file, left_out = source.catalog.evaluation(evaluation_id), {each.id for each in written.left_out}
     if file.evaluation.criteria:
         yield "the file cannot hold the evaluation's criteria"
@@ -62,8 +67,8 @@ def _dropped(source: Source, evaluation_id: str, written: Written) -> Iterator[s
             yield f"{case.question.id} is written without its {', '.join(lost)}"
 
 
-def resolve(source: Source, evaluation_id: str) -> Portable:
-    """An official question whose query fails stops the export: an outage must not make a smaller suite."""
+def _portable(source: Source, evaluation_id: str) -> Portable:
+    """Run the queries. Raises if an official question's fails, since an outage must not make a smaller suite."""
     file = source.catalog.evaluation(evaluation_id)
     references = read_references(source, None, [c for c in file.cases if c.question.status in RUNNABLE], {})
     questions, problems = [], []

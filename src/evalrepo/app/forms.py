@@ -1,50 +1,52 @@
-"""A question as the fields of a form, and back. Only the fields that were changed reach the file."""
+"""From what a person types, in flags or in a form's fields, to a definition's keys, and back."""
 
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Form
-
-from evalrepo.authoring.drafting import expectation, tidy, tolerance_words
-from evalrepo.authoring.proposal import Draft
+from evalrepo.authoring.drafting import Draft, without_empty
 from evalrepo.errors import EvalrepoError, raise_errors
+from evalrepo.evaluations.catalog import Catalog, EvaluationFile
 from evalrepo.formats.portable import as_typed, as_yaml
 from evalrepo.reports.text import visible
+from evalrepo.settings.rates import write_tolerance
 from evalrepo.yamlfile.document import Document
 from evalrepo.yamlfile.tree import SHORT_FOR
 
-Field = Annotated[str, Form()]
-
+_TOLERANCE = re.compile(r"((?P<relative>\S+) or )?(±|\+/?-) ?(?P<absolute>.+)")
 _ABOUT = ("id", "question", "status", "category", "difficulty")
 _LINES = ("question", "sql", "where", "checks", "sent")  # the fields of several lines
 
 
 @dataclass
 class QuestionForm:
-    id: Field = ""
-    question: Field = ""
-    status: Field = ""
-    tags: Field = ""
-    category: Field = ""
-    difficulty: Field = ""
-    document: Field = ""
-    page: Field = ""
-    kind: Field = "value"  # value, sql, metric or none
-    value: Field = ""
-    sql: Field = ""
-    metric: Field = ""
-    start: Field = ""
-    end: Field = ""
-    where: Field = ""
-    type: Field = ""
-    unit: Field = ""
-    tolerance: Field = ""
-    checks: Field = ""  # YAML for whatever else is under `expect`
-    sent: Field = ""  # YAML for `streams` and `contexts`
+    """A question as fields of text."""
+
+    id: str = ""
+    question: str = ""
+    status: str = ""
+    tags: str = ""
+    category: str = ""
+    difficulty: str = ""
+    document: str = ""
+    page: str = ""
+    kind: str = "value"  # value, sql, metric or none
+    value: str = ""
+    sql: str = ""
+    metric: str = ""
+    start: str = ""
+    end: str = ""
+    where: str = ""
+    type: str = ""
+    unit: str = ""
+    tolerance: str = ""
+    checks: str = ""  # YAML for whatever else is under `expect`
+    sent: str = ""  # YAML for `streams` and `contexts`
 
     @classmethod
     def of(cls, written: Draft) -> "QuestionForm":
-        """From a question as its file has it."""
+        """The form for a question as its file has it."""
         rest = {key: value for key, value in written.items() if value is not None}
         expect, source = (_in_full(key, rest.pop(key, {})) for key in ("expect", "source"))
         fields = {key: str(rest.pop(key, "")) for key in _ABOUT} | {
@@ -62,29 +64,118 @@ class QuestionForm:
             del expect["metric"]
         fields["kind"] = next((key for key in ("value", "sql", "metric") if key in fields), "none")
         fields["status"] = fields["status"] or "approved"
-        return cls(**fields, checks=_yaml(expect), sent=_yaml(rest))
+        return cls(**fields, checks=to_yaml(expect), sent=to_yaml(rest))
 
     @property
     def draft(self) -> Draft:
-        typed = {name: as_shown(text, one_line=name not in _LINES) for name, text in vars(self).items()}
+        typed = {name: _as_sent(text, one_line=name not in _LINES) for name, text in vars(self).items()}
+        if not typed["question"]:
+            raise EvalrepoError("the question is empty", fix="Write what someone would ask the agent.")
         parts: dict[str, Any] = {name: typed[name] or None for name in ("type", "unit", "tolerance")}
         if self.kind == "metric":
             parts |= {name: typed[name] or None for name in ("metric", "start", "end")}
             parts["where"] = [line for line in typed["where"].split("\n") if line.strip()]
         elif self.kind in ("value", "sql"):
-            parts[self.kind] = typed[self.kind] + "\n" * ("\n" in typed[self.kind])
+            text = typed[self.kind]
+            parts[self.kind] = f"{text}\n" if "\n" in text else text
         about: dict[str, Any] = {key: typed[key] for key in _ABOUT}
         about["status"] = None if about["status"] == "approved" else about["status"]
         about["tags"] = [tag.strip() for tag in typed["tags"].split(",") if tag.strip()]
         origin = {"document": typed["document"], "page": as_typed(typed["page"])}
         about["source"] = origin if typed["page"] else typed["document"]
-        expect = _with_yaml(expectation(**parts), typed["checks"], "Other checks")
-        return _with_yaml(tidy(about), typed["sent"], "Streams and contexts") | (
+        expect = with_yaml(expectation(**parts), typed["checks"], "Other checks")
+        return with_yaml(without_empty(about), typed["sent"], "Streams and contexts") | (
             {"expect": expect} if expect else {}
         )
 
 
-def as_shown(text: str, *, one_line: bool = False) -> str:
+@dataclass
+class EvaluationForm:
+    """An evaluation's own keys as fields of text."""
+
+    name: str = ""
+    description: str = ""
+    tolerance: str = ""
+    locale: str = ""
+
+    @classmethod
+    def of(cls, file: EvaluationFile) -> "EvaluationForm":
+        held = file.evaluation
+        tolerance = tolerance_words(write_tolerance(held.tolerance)) if held.tolerance else ""
+        return cls(held.name or "", held.description or "", tolerance, held.locale)
+
+    @property
+    def tree(self) -> dict[str, Any]:
+        typed = {name: _as_sent(text) for name, text in vars(self).items()}
+        return without_empty(typed | {"tolerance": tolerance_of(typed["tolerance"])})
+
+
+def written_questions(catalog: Catalog, evaluation: str) -> list[Draft]:
+    """An evaluation's questions as its file spells them."""
+    path = catalog.path_of(evaluation)
+    return list(Document.of(catalog.files.read(path) or b"", path).root.data["questions"])
+
+
+def typed_question(
+    question: str,
+    *,
+    id: str | None = None,
+    status: str | None = None,
+    tags: Sequence[str] = (),
+    **expect: Any,
+) -> Draft:
+    """A question from flags or prompts. `expect` are the arguments of `expectation`."""
+    about = {"id": id, "question": question, "status": status, "tags": tags}
+    return without_empty(about | {"expect": expectation(**expect)})
+
+
+def expectation(
+    *,
+    value: str | None = None,
+    sql: str | None = None,
+    metric: str | None = None,
+    start: str | None = None,
+    end: str | None = None,
+    where: Iterable[str] = (),
+    type: str | None = None,
+    unit: str | None = None,
+    tolerance: str | None = None,
+    facts: Sequence[str] = (),
+) -> Draft:
+    """An `expect` block from what a person typed. Each of `where` is `column=value`."""
+    filters: dict[str, list[Any]] = {}
+    for each in where:
+        column, equals, wanted = each.partition("=")
+        if not (equals and column.strip()):
+            raise EvalrepoError(f"{each!r} is not a filter", fix="Write it as region=EMEA.")
+        filters.setdefault(column.strip(), []).append(as_typed(wanted.strip()))
+    if not metric and (start or end or filters):
+        raise EvalrepoError("a period and filters belong to a metric", fix="Name the metric too.")
+    query = {"name": metric, "start": as_typed(start), "end": as_typed(end)}
+    query["where"] = {column: some[0] if len(some) == 1 else some for column, some in filters.items()}
+    trusted = {"value": as_typed(value, type), "sql": sql, "metric": query}
+    return without_empty(
+        trusted | {"type": type, "unit": unit, "tolerance": tolerance_of(tolerance), "facts": tuple(facts)}
+    )
+
+
+def tolerance_of(typed: str | None) -> Any:
+    """A tolerance as a file has it, from `0`, `0.5%`, `±0.01` (or `+-0.01`), or `0.5% or ±0.01`."""
+    if not (match := _TOLERANCE.fullmatch(typed or "")):
+        return as_typed(typed)
+    return without_empty({"relative": as_typed(match["relative"]), "absolute": as_typed(match["absolute"])})
+
+
+def tolerance_words(written: str | Mapping[str, Any]) -> str:
+    """A tolerance as a person types it. The inverse of `tolerance_of`."""
+    if isinstance(written, str):
+        return written
+    return " or ".join(
+        f"{sign}{written[key]}" for key, sign in (("relative", ""), ("absolute", "±")) if key in written
+    )
+
+
+def _as_sent(text: str, *, one_line: bool = False) -> str:
     """What a browser sends back for a field that was given this text and left alone."""
     return (visible(text).replace("\n", "") if one_line else visible(text)).strip()
 
@@ -95,7 +186,7 @@ def _in_full(key: str, value: Any) -> dict[str, Any]:
 
 
 def _metric_fields(metric: Any) -> dict[str, str] | None:
-    """None for a metric that the fields cannot hold, which is then edited as YAML."""
+    """A metric as form fields. None where they cannot hold it, and it is edited as YAML."""
     if not (isinstance(metric, dict) and metric.keys() <= {"name", "start", "end", "where"}):
         return None
     filters = [
@@ -110,11 +201,12 @@ def _metric_fields(metric: Any) -> dict[str, str] | None:
     return {"metric": metric["name"], "where": "\n".join(lines), **days}
 
 
-def _yaml(tree: dict[str, Any]) -> str:
+def to_yaml(tree: dict[str, Any]) -> str:
     return as_yaml(tree).decode() if tree else ""
 
 
-def _with_yaml(tree: Draft, text: str, label: str) -> Draft:
+def with_yaml(tree: Draft, text: str, label: str) -> Draft:
+    """The tree with the keys of some YAML text added. `label` names the text in an error."""
     document = Document(f"{text}\n", label)
     raise_errors(document.problems)
     more = document.root.data or {}

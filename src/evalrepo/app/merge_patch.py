@@ -1,12 +1,24 @@
-"""From what a client sends, which may be what it read, to what a person would have typed."""
+"""From the JSON that a client sends, which may be what it read, to what a person would have written."""
 
 import json
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import fields
 from typing import Any
 
+from pydantic_core import PydanticCustomError
+
+from evalrepo.authoring.drafting import Draft, without_empty
+from evalrepo.authoring.tracks import Track
+from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.case import Case
+from evalrepo.evaluations.catalog import EvaluationFile
 from evalrepo.evaluations.editor import Whole
+from evalrepo.evaluations.evaluation import Evaluation
 from evalrepo.formats.portable import as_typed
+from evalrepo.reports.definitions import evaluation_data, question_data
+from evalrepo.settings.rates import parse_tolerance
 from evalrepo.yamlfile.model import Plain
 from evalrepo.yamlfile.tree import same
 
@@ -18,15 +30,68 @@ _AMOUNTS = {
     ("expect", "value"),
     *((*at, "tolerance", *key) for at in ((), ("expect",)) for key in ((), ("relative",), ("absolute",))),
 }
+_QUESTION_READ_ONLY = ("evaluation", "line", *(each.name for each in fields(Track)))
+_EVALUATION_READ_ONLY = ("path", "total", "counts")
 
 
-def spelled(tree: Mapping[str, Any], here: tuple[str, ...] = ()) -> dict[str, Any]:
+def evaluation_json(file: EvaluationFile) -> dict[str, Any]:
+    """An evaluation as a client reads it."""
+    own = file.evaluation.model_dump(mode="json", include={"tolerance", "measures", "criteria"})
+    return evaluation_data(file) | own
+
+
+def evaluation_from_json(given: Mapping[str, Any]) -> dict[str, Any]:
+    questions = given.get("questions") or []
+    if not (isinstance(questions, list) and all(isinstance(each, dict) for each in questions)):
+        raise EvalrepoError("`questions` must be a list of objects")
+    defaults = Evaluation(questions=()).model_dump(mode="json")
+    own = news(without(given, ("id", "questions", *_EVALUATION_READ_ONLY)), defaults)
+    return _unquoted(own) | {"questions": [*map(question_from_json, questions)]}
+
+
+def evaluation_patch(file: EvaluationFile, given: Mapping[str, Any]) -> dict[str, Any]:
+    patch = news(without(given, _EVALUATION_READ_ONLY), evaluation_json(file))
+    if patch.get("archived") is False:
+        patch["archived"] = None  # as `unarchive` leaves it
+    return _unquoted(patch)
+
+
+def question_from_json(given: Mapping[str, Any]) -> Draft:
+    """A draft, without the keys that a read fills in. `tolerance` stays, for `check_tolerance`."""
+    draft = {
+        key: value
+        for key, value in without(given, _QUESTION_READ_ONLY).items()
+        if value not in (None, [], {})
+    }
+    if isinstance(source := draft.get("source"), dict):
+        draft["source"] = without_empty(source)
+    return _unquoted(draft)
+
+
+def question_patch(case: Case, given: Mapping[str, Any]) -> dict[str, Any]:
+    return _unquoted(news(without(given, ("tolerance", *_QUESTION_READ_ONLY)), question_data(case)))
+
+
+def check_tolerance(given: Mapping[str, Any], *cases: Case) -> None:
+    """Raise unless a question's `tolerance` is the one in force. Another was meant as a change, and would be lost."""
+    with suppress(PydanticCustomError):
+        if "tolerance" not in given or parse_tolerance(given["tolerance"]) in [
+            each.tolerance for each in cases
+        ]:
+            return
+    raise EvalrepoError(
+        "a question's `tolerance` only shows the one in force",
+        fix="Set `expect.tolerance`, and leave it out.",
+    )
+
+
+def _unquoted(tree: Mapping[str, Any], here: tuple[str, ...] = ()) -> dict[str, Any]:
     """A question's or an evaluation's keys, with no quotes around dates and amounts."""
     typed: dict[str, Any] = Whole() if isinstance(tree, Whole) else {}
     for key, value in tree.items():
         path = (*here, key)
         if isinstance(value, dict):
-            value = spelled(value, path)
+            value = _unquoted(value, path)
         elif type(value) is str and (
             _DAY.fullmatch(value) or (path in _AMOUNTS and _DECIMAL.fullmatch(value))
         ):

@@ -1,7 +1,7 @@
 """The evaluation repository that a use case works on. It imports lazily, since every command makes one."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 from evalrepo.errors import Conflict, EvalrepoError
 
 if TYPE_CHECKING:
+    from evalrepo.authoring.tracks import Track
+    from evalrepo.evaluations.case import Case, Key
     from evalrepo.evaluations.catalog import Catalog
     from evalrepo.git.repository import Repository
     from evalrepo.runs.source import Source
@@ -78,6 +80,12 @@ class Project:
         from evalrepo.runs.source import environment_names
 
         return environment_names(self.repository)
+
+    def tracks(self, source: "Source", cases: "Sequence[Case]") -> "Mapping[Key, Track]":
+        """What the stored runs say of these questions, and perhaps of others too."""
+        from evalrepo.authoring.tracks import track_records
+
+        return track_records(source, cases)
 
     @contextmanager
     def lock(self) -> Iterator[None]:

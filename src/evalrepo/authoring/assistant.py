@@ -55,7 +55,7 @@ class Assistant:
 
 @contextmanager
 def configured_assistant(settings: Settings) -> Iterator[Assistant | None]:
-    """The caller confirms `model_estimate` before it asks anything."""
+    """The model of the settings, or None. Have `model_estimate` approved before asking it."""
     if (model := _model_of(settings)) is None:
         yield None
         return
@@ -64,7 +64,7 @@ def configured_assistant(settings: Settings) -> Iterator[Assistant | None]:
 
 
 def model_estimate(source: Source, calls: int, besides: Estimate | None = None) -> Estimate | None:
-    """For that many calls, on top of `besides`. None where nothing is paid."""
+    """The cost of that many calls to the model, on top of `besides`. None where nothing is paid."""
     model = _model_of(source.settings())
     own = estimate(Store(source.repository), [], [model.prices] * calls if model else [])
     if not (own and besides):

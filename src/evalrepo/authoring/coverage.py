@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from evalrepo.authoring.documents import find_documents
-from evalrepo.authoring.tracks import Track, named, track_records
+from evalrepo.authoring.tracks import Track
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.runs.source import Source
 
@@ -15,7 +15,7 @@ NONE = "(none)"
 
 @dataclass(frozen=True)
 class Cell:
-    """By each question's last result."""
+    """The questions of one business unit and topic, counted by their last results."""
 
     bu: str
     topic: str
@@ -44,9 +44,7 @@ class Coverage:
         return next((each for each in self.cells if (each.bu, each.topic) == (bu, topic)), None)
 
 
-def coverage(source: Source, tracks: Mapping[Key, Track] | None = None) -> Coverage:
-    cases = [case for case in named(source.catalog, ()) if case.official]
-    tracks = track_records(source, cases) if tracks is None else tracks
+def coverage(source: Source, cases: Sequence[Case], tracks: Mapping[Key, Track]) -> Coverage:
     results = defaultdict(list)
     for case in cases:
         for place in product(_tagged(case, "bu:"), _tagged(case, "topic:")):

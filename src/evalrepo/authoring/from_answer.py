@@ -6,14 +6,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from evalrepo.authoring.assistant import configured_assistant, model_estimate
-from evalrepo.authoring.drafting import Known, tidy
-from evalrepo.authoring.proposal import Draft
+from evalrepo.authoring.drafting import Draft, without_empty
 from evalrepo.errors import EvalrepoError
 from evalrepo.formats.portable import as_typed
 from evalrepo.grading.checks.retrieval import chunks_of
 from evalrepo.grading.evidence import Attempt
 from evalrepo.grading.results import Result
-from evalrepo.names import check_id
 from evalrepo.runs.cost import Confirm
 from evalrepo.runs.source import Source
 
@@ -28,18 +26,17 @@ class Claims(BaseModel):
     claims: list[str]
 
 
-def from_answer(source: Source, run_id: str, result: Result, evaluation_id: str, confirm: Confirm) -> Draft:
+def from_answer(source: Source, run_id: str, result: Result, confirm: Confirm) -> Draft:
     attempt, question = result.deciding_attempt, result.case.question
     if not (attempt and attempt.exchanges):
         raise EvalrepoError(f"{result.case.name} has no answer in run {run_id}")
     if result.verdict == "fail":
         fix = "If the answer is right, correct the expectation and regrade, or override the verdict."
         raise EvalrepoError(f"{result.case.name} failed in run {run_id}, so it is no good answer", fix=fix)
-    name = Known.of(source.catalog, check_id(evaluation_id, "an evaluation")).claim(question.question)
     expect = _value(result) or _claims(source, result, attempt, confirm)
     about = {"status": "pending", "tags": question.tags, "source": f"The answer in run {run_id}"}
-    return tidy(
-        {"id": name, "question": question.question, **about, "expect": expect, "streams": question.streams}
+    return without_empty(
+        {"question": question.question, **about, "expect": expect, "streams": question.streams}
     )
 
 
@@ -64,7 +61,7 @@ def _value(result: Result) -> dict[str, Any] | None:
 
 
 def _claims(source: Source, result: Result, attempt: Attempt, confirm: Confirm) -> dict[str, Any]:
-    """Without a model, each sentence stands as a claim, for the person to trim."""
+    """The answer's claims and citations. Without a model, each sentence is a claim, for a person to trim."""
     response = attempt.exchanges[0].response
     confirm(model_estimate(source, 1))
     with configured_assistant(source.settings()) as assistant:
@@ -80,7 +77,7 @@ def _claims(source: Source, result: Result, attempt: Attempt, confirm: Confirm) 
         chunk = by_id.get(citation.id)  # an id may not survive re-ingestion, and its words will
         opening = " ".join((chunk.text or "").split()[:_QUOTE_WORDS]) if chunk else None
         anchors.append(
-            tidy(
+            without_empty(
                 {
                     "document": citation.document or (chunk and chunk.document),
                     "quote": citation.quote or opening,

@@ -1,4 +1,4 @@
-"""Questions from documents, drafted by the model and held against their source."""
+"""Questions from documents, drafted by the model and checked against their source."""
 
 from collections.abc import Sequence
 from math import ceil
@@ -9,8 +9,7 @@ from pydantic import BaseModel
 
 from evalrepo.authoring.assistant import Assistant, configured_assistant, model_estimate
 from evalrepo.authoring.documents import Excerpt, excerpts, find_documents
-from evalrepo.authoring.drafting import Known, in_turn, tidy
-from evalrepo.authoring.proposal import Draft
+from evalrepo.authoring.drafting import Draft, Known, interleave, without_empty
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.git.checkout import changed_since
 from evalrepo.grading.phrases import holds, normal
@@ -18,7 +17,6 @@ from evalrepo.runs.cost import Confirm
 from evalrepo.runs.source import Source
 
 CATEGORIES = ("spec", "procedure", "safety", "troubleshooting", "parts")
-FOR_A_CHANGE = range(5, 11)
 
 _AT_ONCE = 10
 _SPARE_CALLS = 2  # in place of drafts that were dropped
@@ -51,7 +49,6 @@ class Candidates(BaseModel):
 
 def from_documents(
     source: Source,
-    evaluation_id: str,
     count: int,
     confirm: Confirm,
     *,
@@ -59,8 +56,8 @@ def from_documents(
     categories: Sequence[str] = (),
     since: str | None = None,
 ) -> tuple[list[Draft], list[str]]:
-    """`count` in all; or, with `since`, for each document that is new or changed since that commit."""
-    settings, known = source.settings(), Known.of(source.catalog, evaluation_id)
+    """Drafts and notes. `count` is the total or, with `since`, the number for each new or changed document."""
+    settings, known = source.settings(), Known.of(source.catalog)
     patterns = only or settings.read("documents").documents
     with source.folder(settings, always=True) as root, configured_assistant(settings) as assistant:
         if unread := next((each for each in only if not find_documents(root, [each])), None):
@@ -77,7 +74,11 @@ def from_documents(
                 fix="Add a `model:` block.",
             )
         # All are read before any is paid for.
-        groups = [_spread(root, [each]) for each in documents] if since else [_spread(root, documents)]
+        groups = (
+            [_mixed_excerpts(root, [each]) for each in documents]
+            if since
+            else [_mixed_excerpts(root, documents)]
+        )
         confirm(model_estimate(source, sum(_most_calls(group, count) for group in groups)))
         notes: list[str] = []
         drafts = [
@@ -90,17 +91,17 @@ def from_documents(
     return drafts, notes
 
 
-def _spread(root: Path, documents: Sequence[str]) -> list[Excerpt]:
-    return list(in_turn(excerpts(root, each) for each in documents))
+def _mixed_excerpts(root: Path, documents: Sequence[str]) -> list[Excerpt]:
+    return list(interleave(excerpts(root, each) for each in documents))
 
 
-def _share(pieces: Sequence[Excerpt], count: int) -> int:
+def _per_call(pieces: Sequence[Excerpt], count: int) -> int:
     """How many questions one call asks for."""
     return min(_AT_ONCE, ceil(count / len(pieces)))
 
 
 def _most_calls(pieces: Sequence[Excerpt], count: int) -> int:
-    return ceil(count / _share(pieces, count)) + _SPARE_CALLS
+    return ceil(count / _per_call(pieces, count)) + _SPARE_CALLS
 
 
 def _drafts(
@@ -116,7 +117,7 @@ def _drafts(
     )
     drafts: list[Draft] = []
     for call in range(_most_calls(pieces, count)):
-        piece, wanted = pieces[call % len(pieces)], min(_share(pieces, count), count - len(drafts))
+        piece, wanted = pieces[call % len(pieces)], min(_per_call(pieces, count), count - len(drafts))
         data = {
             "excerpt": piece.text,
             "count": wanted,
@@ -125,10 +126,11 @@ def _drafts(
         }
         text, taken = normal(piece.text), 0
         for candidate in assistant.ask(_TASK, data, Candidates).questions:
-            if fault := _fault(candidate, text, categories, known):
-                notes.append(f"Dropped “{candidate.question[:100]}”: {fault}.")
+            if reason := _reason_to_drop(candidate, text, categories, known):
+                notes.append(f"Dropped “{candidate.question[:100]}”: {reason}.")
             elif (taken := taken + 1) <= wanted:
-                drafts.append(_draft(candidate, piece, text, known))
+                known.add(candidate.question)
+                drafts.append(_draft(candidate, piece, text))
         if len(drafts) == count:
             break
     if len(drafts) < count:
@@ -136,7 +138,7 @@ def _drafts(
     return drafts
 
 
-def _fault(candidate: Candidate, text: str, categories: Sequence[str], known: Known) -> str | None:
+def _reason_to_drop(candidate: Candidate, text: str, categories: Sequence[str], known: Known) -> str | None:
     if not candidate.question.strip() or not candidate.facts:
         return "it checks nothing"
     if missing := [
@@ -148,12 +150,11 @@ def _fault(candidate: Candidate, text: str, categories: Sequence[str], known: Kn
     return "it is asked already" if known.asks(candidate.question) else None
 
 
-def _draft(candidate: Candidate, piece: Excerpt, text: str, known: Known) -> Draft:
+def _draft(candidate: Candidate, piece: Excerpt, text: str) -> Draft:
     # A phrase that the source itself holds would fail an answer that quotes it.
     never = [each for each in candidate.never if each.strip() and not holds(text, each)]
-    return tidy(
+    return without_empty(
         {
-            "id": known.claim(candidate.question),
             "question": candidate.question.strip(),
             "status": "pending",
             "category": candidate.category,

@@ -6,10 +6,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
-from evalrepo.authoring.drafting import Known, tidy
-from evalrepo.authoring.proposal import Draft
+from evalrepo.authoring.drafting import Draft, Known, without_empty
 from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
-from evalrepo.evaluations.catalog import Catalog
 from evalrepo.files import decode, read_file
 
 _FORM = 'Write one object on each line, such as {"question": "...", "rating": "negative"}.'
@@ -62,7 +60,8 @@ def read_feedback(path: Path, shown: str) -> list[Feedback]:
         raise EvalrepoError("this is a JSON list, not JSON Lines", where=Location(shown), fix=_FORM)
     for number, line in enumerate(StringIO(text, newline=None), 1):
         try:
-            items += [Feedback.model_validate_json(line)] if line.strip() else []
+            if line.strip():
+                items.append(Feedback.model_validate_json(line))
         except ValidationError as error:
             fault = error.errors()[0]
             cause = (*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, "))
@@ -71,19 +70,18 @@ def read_feedback(path: Path, shown: str) -> list[Feedback]:
     return items
 
 
-def from_feedback(
-    catalog: Catalog, evaluation_id: str, items: Sequence[Feedback]
-) -> tuple[list[Draft], list[str]]:
-    known, drafts, notes = Known.of(catalog, evaluation_id), [], []
+def from_feedback(items: Sequence[Feedback], known: Known) -> tuple[list[Draft], list[str]]:
+    drafts, notes = [], []
     if unrated := sum("rating" not in each.model_fields_set for each in items):
         notes.append(f"Feedback with no `rating` was taken as negative: {unrated:,} of {len(items):,}.")
     for item in (each for each in items if _is_negative(each.rating)):
         if known.asks(item.question):
             notes.append(f"“{item.question[:100]}” is asked already.")
             continue
-        source = " ".join(
-            filter(None, ("Negative feedback" + ":" * bool(item.comment), item.comment, item.url))
-        )
+        known.add(item.question)
+        source = f"Negative feedback: {item.comment}" if item.comment else "Negative feedback"
+        if item.url:
+            source += f" {item.url}"
         about = {"status": "pending", "category": "troubleshooting", "source": source}
-        drafts.append(tidy({"id": known.claim(item.question), "question": item.question.strip(), **about}))
+        drafts.append(without_empty({"question": item.question.strip(), **about}))
     return drafts, notes

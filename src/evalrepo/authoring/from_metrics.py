@@ -9,8 +9,7 @@ from itertools import islice
 
 from evalrepo.answers.table import Table
 from evalrepo.answers.types import Trusted
-from evalrepo.authoring.drafting import Known, in_turn, tidy
-from evalrepo.authoring.proposal import Draft
+from evalrepo.authoring.drafting import Draft, Known, interleave, without_empty
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.evaluation import DEFAULT_TOLERANCE, Question
@@ -29,10 +28,10 @@ _MONTHS = 24
 _TRIES_FOR_EACH = 5
 
 
-def from_metrics(source: Source, evaluation_id: str, count: int) -> tuple[list[Draft], list[str]]:
+def from_metrics(source: Source, count: int) -> tuple[list[Draft], list[str]]:
     """The drafts, and notes on the metrics that gave none."""
     catalog, settings = source.catalog, source.settings()
-    known, notes, metrics = Known.of(catalog, evaluation_id), [], {}
+    known, notes, metrics = Known.of(catalog), [], {}
     for name in catalog.metric_folder.paths:
         metric, problems = catalog.check_metric(name)
         if metric and not metric.provider:
@@ -54,7 +53,7 @@ def from_metrics(source: Source, evaluation_id: str, count: int) -> tuple[list[D
         offers = [_queries_of(name, metric, queries, notes) for name, metric in metrics.items()]
         fresh = (
             case
-            for query in in_turn(offers)
+            for query in interleave(offers)
             if (case := _case(query, metrics[query.name], precedents.get(query.name))).query_key
             not in known.queries
             and not known.asks(case.question.question)
@@ -62,7 +61,8 @@ def from_metrics(source: Source, evaluation_id: str, count: int) -> tuple[list[D
         for case in islice(fresh, count * _TRIES_FOR_EACH):
             trusted = trusted_answer(case, Reference("", queries.read(case), ""))
             if isinstance(trusted, Trusted) and trusted.value != 0:  # a slice with no data tests nothing
-                drafts.append(_draft(case, known.claim(case.question.question)))
+                known.add(case.question.question)
+                drafts.append(_draft(case))
             if len(drafts) == count:
                 break
     if not drafts and len(notes) == len(catalog.metric_folder.paths):
@@ -71,7 +71,7 @@ def from_metrics(source: Source, evaluation_id: str, count: int) -> tuple[list[D
 
 
 def _queries_of(name: str, metric: Metric, queries: Queries, notes: list[str]) -> Iterator[MetricQuery]:
-    """A month's total, then one slice of it, and so on; the remaining slices come last."""
+    """The queries to offer: a month's total, then one slice of it, and so on; the remaining slices come last."""
 
     def read(measure: str, by: tuple[str, ...] = ()) -> Table:
         result = queries.read(
@@ -104,7 +104,7 @@ def _queries_of(name: str, metric: Metric, queries: Queries, notes: list[str]) -
                 by_column.append(
                     [{column: row[0]} for row in values.rows if row[0] and values.kinds[0] == "text"]
                 )
-    slices = list(in_turn(by_column))
+    slices = list(interleave(by_column))
     for turn in range(max(len(slices), 1)):
         for place, period in enumerate(periods):
             if turn == 0:
@@ -116,7 +116,7 @@ def _queries_of(name: str, metric: Metric, queries: Queries, notes: list[str]) -
 
 
 def _months(first: str | None, last: str | None) -> list[dict[str, date]]:
-    """Newest first."""
+    """The months between two days, newest first."""
     try:
         low, high = (
             day.year * 12 + day.month - 1
@@ -129,13 +129,13 @@ def _months(first: str | None, last: str | None) -> list[dict[str, date]]:
 
 
 def _case(query: MetricQuery, metric: Metric, precedent: Case | None) -> Case:
-    """A question that people wrote on the same metric lends its type, unit, tolerance and tags."""
+    """A question for the query. `precedent`, one on the same metric, gives its type, unit, tolerance and tags."""
     text = f"What was {_subject(query.name, metric, precedent)}"
     text += f" in {query.start:%B %Y}" if query.start else ""
     text += "".join(f" for {column.replace('_', ' ')} {value}" for column, value in query.where.items())
-    lent = precedent.expect.model_dump(include={"type", "unit", "scale"}) if precedent else {}
+    inherited = precedent.expect.model_dump(include={"type", "unit", "scale"}) if precedent else {}
     expect = Expect.model_construct(
-        metric=query, tolerance=precedent.tolerance if precedent else None, **lent
+        metric=query, tolerance=precedent.tolerance if precedent else None, **inherited
     )
     question = Question.model_construct(
         id="draft", question=f"{text}?", expect=expect, tags=precedent.question.tags if precedent else ()
@@ -144,7 +144,7 @@ def _case(query: MetricQuery, metric: Metric, precedent: Case | None) -> Case:
 
 
 def _subject(name: str, metric: Metric, precedent: Case | None) -> str:
-    """“The number of completed orders”, but “order count” and “net revenue” as they are."""
+    """The metric in words: “the number of completed orders”, but “order count” and “net revenue”."""
     words = re.sub(r"[_.-]+", " ", name)
     counts = _is_count(metric) or (precedent and precedent.expect.type == "count")
     said = re.search(r"\b(count|num|number|rate|ratio|share|per|average|avg)\b", words, re.I)
@@ -152,20 +152,19 @@ def _subject(name: str, metric: Metric, precedent: Case | None) -> str:
 
 
 def _is_count(metric: Metric) -> bool:
-    """A ratio of counts is none."""
+    """Whether the measure is one count, and not a ratio of counts."""
     return bool(re.fullmatch(r"\s*count(_?if)?\s*\([^/]*\)\s*", metric.measure, re.I))
 
 
-def _draft(case: Case, name: str) -> Draft:
+def _draft(case: Case) -> Draft:
     assert case.expect.metric and case.metric
     expect = {"metric": case.expect.metric.model_dump(exclude_defaults=True)}
     expect |= as_typed(case.expect.model_dump(mode="json", include={"type", "unit", "scale", "tolerance"}))
     if expect["tolerance"] is None:
         expect["tolerance"] = as_typed("0" if _is_count(case.metric) else "0.5%")
     source = f"metrics/{case.expect.metric.name}"
-    return tidy(
+    return without_empty(
         {
-            "id": name,
             "question": case.question.question,
             "status": "pending",
             "tags": case.question.tags,

@@ -1,27 +1,45 @@
-"""Commands that add questions: add, generate, promote."""
+"""Commands that add questions: new, add, generate, promote, capture."""
 
 import sys
-from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from evalrepo.cli.cost import confirm_cost, yes_option
+from evalrepo.cli import prompts
 from evalrepo.cli.definitions import STATUS
-from evalrepo.cli.invocation import WORD, Invocation, json_option
+from evalrepo.cli.invocation import WORD, Invocation, accept_option, env_option, json_option, yes_option
 from evalrepo.errors import EvalrepoError
 
 if TYPE_CHECKING:
-    from evalrepo.authoring.proposal import Draft
+    from evalrepo.app.questions import Edited
 
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Show the result, and write nothing.")
 
 
 @click.command()
 @click.argument("evaluation", metavar="ID")
+@click.pass_obj
+def new(invocation: Invocation, evaluation: str) -> None:
+    """Make an evaluation by answering a few questions. `add` does the same from flags."""
+    from evalrepo.app.editing import Destination
+    from evalrepo.app.questions import add_questions, check_new_evaluation
+
+    check_new_evaluation(invocation.project.catalog(), evaluation)
+    if not sys.stdin.isatty():
+        raise EvalrepoError(
+            "`new` is a conversation, and there is no terminal", fix=f"Use `evalrepo add {evaluation}`."
+        )
+    if drafts := prompts.ask_for_questions(invocation.project, evaluation):
+        add_questions(invocation.project, Destination(), evaluation, drafts)
+        click.echo(f"Wrote {evaluation}. Next: `evalrepo run {evaluation}`, then `evalrepo save`.")
+    else:
+        click.echo("Nothing was written.")
+
+
+@click.command()
+@click.argument("evaluation", metavar="ID")
 @click.option("--question", type=WORD, required=True, metavar="TEXT", help="What the agent is asked.")
-@click.option("--id", "name", type=WORD, metavar="NAME", help="The question's id. Default: from its words.")
+@click.option("--id", type=WORD, metavar="NAME", help="The question's id. Default: from its words.")
 @click.option("--value", type=WORD, help="The trusted answer itself.")
 @click.option("--sql", type=WORD, help="A query that gives it.")
 @click.option("--metric", type=WORD, metavar="NAME", help="A metric that gives it.")
@@ -42,28 +60,22 @@ def add(
     invocation: Invocation, /, evaluation: str, question: str, no_preview: bool, dry_run: bool, **parts: Any
 ) -> None:
     """Add one question, after running its query. It makes the evaluation if there is none."""
-    from evalrepo.authoring.drafting import Known, expectation, notes_on, preview, tidy
-    from evalrepo.authoring.proposal import adding
+    from evalrepo.app.editing import Destination
+    from evalrepo.app.forms import typed_question
+    from evalrepo.app.questions import add_question
     from evalrepo.reports.text import safe
 
-    source, evaluation = invocation.project.source(), invocation.project.evaluation_id(evaluation)
-    name = parts.pop("name") or Known.of(source.catalog, evaluation).claim(question)
-    about = {"id": name, "question": question, "status": parts.pop("status"), "tags": parts.pop("tags")}
-    proposal = adding(source.catalog, evaluation, [tidy(about | {"expect": expectation(**parts)})])
-    file = proposal.after.evaluation(evaluation)
-    case = file.cases[-1]
-    trusted = None if no_preview else preview(source, case)
-    notes = notes_on(file, case)
-    if not dry_run:
-        proposal.write(source.repository.root)
-    lines = [f"The trusted answer is {trusted}."] * bool(trusted) + [f"Note: {each}" for each in notes]
+    project, draft = invocation.project, typed_question(question, **parts)
+    evaluation = project.evaluation_id(evaluation)
+    done = add_question(project, Destination(dry_run=dry_run), evaluation, draft, preview=not no_preview)
+    [case] = done.cases
+    lines = [f"The trusted answer is {done.trusted}."] if done.trusted else []
+    lines += [f"Note: {each}" for each in done.notes]
     lines.append(
         "Nothing was written." if dry_run else f"Added {case.name}. `evalrepo save {evaluation}` commits it."
     )
-    invocation.emit(
-        {"evaluation": evaluation, "id": name, "expected": trusted, "notes": notes, "written": not dry_run},
-        map(safe, lines),
-    )
+    data = {"evaluation": evaluation, "id": case.question.id, "expected": done.trusted, "notes": done.notes}
+    invocation.emit(data | {"written": not dry_run}, map(safe, lines))
 
 
 @click.command()
@@ -78,7 +90,7 @@ def add(
     "--count", type=click.IntRange(1, 50), metavar="N", help="Default: 10; with --since, 5 for each document."
 )
 @click.option(
-    "--document", "only", multiple=True, metavar="PATH", help="This document, not all of `documents`."
+    "--document", "documents", multiple=True, metavar="PATH", help="This document, not all of `documents`."
 )
 @click.option("--category", "categories", multiple=True, metavar="NAME", help="Your own categories.")
 @click.option(
@@ -91,47 +103,14 @@ def add(
 @yes_option
 @json_option
 @click.pass_obj
-def generate(
-    invocation: Invocation,
-    evaluation: str,
-    origin: str | None,
-    count: int | None,
-    only: tuple[str, ...],
-    categories: tuple[str, ...],
-    since: str | None,
-    feedback: str | None,
-    dry_run: bool,
-    yes: bool,
-) -> None:
+def generate(invocation: Invocation, /, dry_run: bool, yes: bool, **options: Any) -> None:
     """Propose new questions, as pending, in the evaluation ID (default: generated)."""
-    from evalrepo.authoring.from_documents import FOR_A_CHANGE, from_documents
-    from evalrepo.authoring.from_feedback import from_feedback, read_feedback
-    from evalrepo.authoring.from_metrics import from_metrics
-    from evalrepo.names import check_id
+    from evalrepo.app.editing import Destination
+    from evalrepo.app.generate import GenerateRequest, generate_questions
 
-    source, evaluation = (
-        invocation.project.source(),
-        check_id(invocation.project.evaluation_id(evaluation), "an evaluation"),
-    )
-    documents = origin == "documents" or bool(only or categories or since)
-    if documents + bool(feedback) + (origin == "metrics") > 1:
-        raise EvalrepoError("questions come from one of metrics, documents and feedback at a time")
-    if since and (count := count or FOR_A_CHANGE[0]) not in FOR_A_CHANGE:
-        raise EvalrepoError("--since makes 5 to 10 questions for each document")
-    if feedback:
-        drafts, notes = from_feedback(
-            source.catalog, evaluation, read_feedback(invocation.folder / feedback, feedback)
-        )
-        drafts = drafts[:count]
-    elif documents:
-        paths = [invocation.project.within_root(each) or each for each in only]
-        confirm = partial(confirm_cost, yes=yes)
-        drafts, notes = from_documents(
-            source, evaluation, count or 10, confirm, only=paths, categories=categories, since=since
-        )
-    else:
-        drafts, notes = from_metrics(source, evaluation, count or 10)
-    _add_drafts(invocation, evaluation, drafts, notes, write=not dry_run)
+    project, request = invocation.project, GenerateRequest(**options)
+    done = generate_questions(project, Destination(dry_run=dry_run), request, invocation.caller(yes))
+    _show_added(invocation, project.evaluation_id(request.evaluation), done)
 
 
 @click.command()
@@ -154,52 +133,80 @@ def promote(invocation: Invocation, name: str, question: str, evaluation: str, s
 
     On a terminal you edit and approve it. Elsewhere it is only shown, unless --save is given.
     """
-    from evalrepo.authoring.from_answer import from_answer
-    from evalrepo.runs.store.journal import open_store
+    from evalrepo.app.editing import Destination
+    from evalrepo.app.generate import PromoteRequest, draft_from_answer, promote_answer
+    from evalrepo.app.questions import add_questions
 
-    source = invocation.project.source()
-    store = open_store(source.repository)
-    run = store.load(store.resolve(name))
-    confirm = partial(confirm_cost, yes=yes)
-    draft: Draft | None = from_answer(source, run.header.id, run.result(question), evaluation, confirm)
-    asking = sys.stdin.isatty() and not (save or invocation.as_json)
-    if asking and draft:
-        from evalrepo.cli.conversation import approved
+    project, request, caller = (
+        invocation.project,
+        PromoteRequest(name, question, evaluation),
+        invocation.caller(yes),
+    )
+    if sys.stdin.isatty() and not (save or invocation.as_json):
+        draft = prompts.approve_draft(project, evaluation, draft_from_answer(project, None, request, caller))
+        done = add_questions(project, Destination(), evaluation, [draft] if draft else [])
+    else:
+        done = promote_answer(project, Destination(dry_run=not save), request, caller)
+    _show_added(invocation, evaluation, done)
 
-        draft = approved(source.catalog, evaluation, draft)
-    _add_drafts(invocation, evaluation, [draft] if draft else [], [], write=save or asking)
 
-
-def _add_drafts(
-    invocation: Invocation, evaluation: str, drafts: "Sequence[Draft]", notes: list[str], *, write: bool
-) -> None:
-    from evalrepo.authoring.proposal import adding
+def _show_added(invocation: Invocation, evaluation: str, done: "Edited") -> None:
     from evalrepo.reports.definitions import evaluation_lines, question_data
     from evalrepo.reports.text import plural, safe
 
-    proposal = adding(invocation.project.catalog(), evaluation, drafts)
-    file = proposal.after.evaluation(evaluation) if drafts else None
-    cases = file.cases[-len(drafts) :] if file else ()
-    if write:
-        proposal.write(invocation.project.root)
-    closing = (
-        f"Added {plural(len(cases), 'question')}. `evalrepo review {evaluation}` walks through pending ones."
-    )
-    lines = [
-        *(evaluation_lines(file, cases) if file else ()),
-        "",
-        *map(safe, notes),
-        closing if write and cases else "Nothing was written.",
-    ]
+    lines = [*(evaluation_lines(done.file, done.cases) if done.file else ()), "", *map(safe, done.notes)]
+    if written := done.applied.changed:
+        count = plural(len(done.cases), "question")
+        lines.append(f"Added {count}. `evalrepo review {evaluation}` walks through pending ones.")
+    else:
+        lines.append("Nothing was written.")
+    questions = [*map(question_data, done.cases)]
     invocation.emit(
-        {
-            "evaluation": evaluation,
-            "questions": [*map(question_data, cases)],
-            "notes": notes,
-            "written": write and bool(cases),
-        },
-        lines,
+        {"evaluation": evaluation, "questions": questions, "notes": done.notes, "written": written}, lines
     )
 
 
-COMMANDS = (add, generate, promote)
+@click.command()
+@click.argument("evaluations", nargs=-1, metavar="[ID]...")
+@click.option(
+    "--top", type=click.IntRange(1, 100), default=5, show_default=True, metavar="N", help="Chunks to keep."
+)
+@accept_option
+@env_option
+@yes_option
+@json_option
+@click.pass_obj
+def capture(
+    invocation: Invocation,
+    evaluations: tuple[str, ...],
+    top: int,
+    accept: str | None,
+    env: str | None,
+    yes: bool,
+) -> None:
+    """Commit what retrieval gives today as the questions' realistic contexts.
+
+    It runs the generation layer before and after, and makes the second run a baseline.
+    """
+    from evalrepo.app.capture import CaptureRequest, capture_contexts
+    from evalrepo.reports.terminal import totals
+    from evalrepo.runs.report import reported_outline
+
+    request = CaptureRequest(evaluations, top, env, accept)
+    done = capture_contexts(invocation.project, request, invocation.caller(yes))
+    lines = [
+        f"Captured {done.questions} contexts as {done.commit[:8]}."
+        if done.commit
+        else "The contexts are up to date."
+    ]
+    if done.before:
+        lines += ["Before:", *totals(done.before)]
+    lines += ["After:", *totals(done.after)]
+    if done.baseline:
+        lines.append(f"Compare with it by `evalrepo run --layer generation --baseline {done.baseline}`.")
+    runs = {"before": done.before and reported_outline(done.before), "after": reported_outline(done.after)}
+    invocation.emit(vars(done) | runs, lines)
+    invocation.exit_code = 0 if done.baseline else 2
+
+
+COMMANDS = (new, add, generate, promote, capture)

@@ -1,11 +1,9 @@
-"""`evalrepo diagnose` and `evalrepo fixes`."""
-
-from functools import partial
+"""Commands that find causes: diagnose, fixes, bisect, drift."""
 
 import click
 
-from evalrepo.cli.cost import confirm_cost, yes_option
-from evalrepo.cli.invocation import WORD, Invocation, json_option
+from evalrepo import limits
+from evalrepo.cli.invocation import WORD, Invocation, env_option, json_option, yes_option
 
 
 @click.command()
@@ -17,18 +15,12 @@ from evalrepo.cli.invocation import WORD, Invocation, json_option
 @click.pass_obj
 def diagnose(invocation: Invocation, name: str, questions: tuple[str, ...], no_ask: bool, yes: bool) -> None:
     """Group a run's failures by cause, and queue a fix for each. No file is changed."""
-    from evalrepo.diagnosis import diagnose as diagnosis
+    from evalrepo.app.diagnose import DiagnoseRequest, diagnose_run
     from evalrepo.reports.diagnosis import diagnosis_blocks
     from evalrepo.reports.terminal import block_lines
-    from evalrepo.runs.store.journal import open_store
 
-    store = open_store(invocation.project.repository)
-    found = diagnosis.diagnose(
-        store,
-        store.load(store.resolve(name)),
-        questions,
-        ask=not no_ask,
-        confirm=partial(confirm_cost, yes=yes),
+    found = diagnose_run(
+        invocation.project, DiagnoseRequest(name, questions, not no_ask), invocation.caller(yes)
     )
     invocation.emit(vars(found), block_lines(diagnosis_blocks(found)))
 
@@ -44,16 +36,11 @@ def fixes() -> None:
 @click.pass_obj
 def list_(invocation: Invocation, everything: bool) -> None:
     """List the queued fixes of recent runs."""
-    from evalrepo.diagnosis.fixes import all_fixes
+    from evalrepo.app.diagnose import list_fixes
     from evalrepo.reports.diagnosis import fix_card
     from evalrepo.reports.terminal import block_lines
-    from evalrepo.runs.store.journal import open_store
 
-    found = [
-        fix
-        for fix in all_fixes(open_store(invocation.project.repository))
-        if everything or fix.status == "queued"
-    ]
+    found = [fix for fix in list_fixes(invocation.project) if everything or fix.status == "queued"]
     invocation.emit({"fixes": found}, block_lines(map(fix_card, found)) if found else ["No fix is queued."])
 
 
@@ -67,16 +54,11 @@ def list_(invocation: Invocation, everything: bool) -> None:
 @click.pass_obj
 def approve(invocation: Invocation, fix_id: str, env: str | None, yes: bool) -> None:
     """Commit a fix to an environment and run again. It exits 0 if it helped all its questions and broke none."""
-    from evalrepo.cli.run import execute_with_progress
-    from evalrepo.diagnosis import fixes as queue
+    from evalrepo.app.diagnose import ApproveRequest, approve_fix
     from evalrepo.reports.diagnosis import fix_card
     from evalrepo.reports.terminal import card_lines, totals
-    from evalrepo.runs.store.journal import open_store
 
-    store = open_store(invocation.project.repository)
-    fix, run = queue.approve(
-        store, queue.find_fix(store, fix_id), env, partial(execute_with_progress, yes=yes)
-    )
+    fix, run = approve_fix(invocation.project, ApproveRequest(fix_id, env=env), invocation.caller(yes))
     assert fix.trial
     invocation.exit_code = int(bool(fix.trial.unhelped or fix.trial.broke))
     invocation.emit(
@@ -96,11 +78,82 @@ def approve(invocation: Invocation, fix_id: str, env: str | None, yes: bool) -> 
 @click.pass_obj
 def reject(invocation: Invocation, fix_id: str) -> None:
     """Take a fix off the queue."""
-    from evalrepo.diagnosis import fixes as queue
-    from evalrepo.runs.store.journal import open_store
+    from evalrepo.app.diagnose import reject_fix
 
-    store = open_store(invocation.project.repository)
-    invocation.emit({"fix": queue.reject(store, queue.find_fix(store, fix_id))}, [f"Rejected {fix_id}."])
+    invocation.emit({"fix": reject_fix(invocation.project, fix_id)}, [f"Rejected {fix_id}."])
 
 
-COMMANDS = (diagnose, fixes)
+@click.command()
+@click.argument("name", metavar="ID/QUESTION")
+@click.option(
+    "--good", type=WORD, required=True, metavar="REV", help="A commit at which the question passes."
+)
+@click.option(
+    "--bad", type=WORD, default="HEAD", show_default=True, metavar="REV", help="One at which it fails."
+)
+@click.option(
+    "--repeat",
+    type=click.IntRange(1, limits.REPEATS),
+    metavar="N",
+    help="Ask this often at each commit; a pass needs a majority.",
+)
+@yes_option
+@json_option
+@click.pass_obj
+def bisect(invocation: Invocation, name: str, good: str, bad: str, repeat: int | None, yes: bool) -> None:
+    """Find the commit at which a question began to fail, without touching the checkout."""
+    from evalrepo.app.bisect import BisectRequest, bisect_question
+    from evalrepo.reports.diagnosis import bisection_data, bisection_lines
+
+    found = bisect_question(
+        invocation.project, BisectRequest(name, good, bad, repeat), invocation.caller(yes)
+    )
+    invocation.emit(bisection_data(found), bisection_lines(found))
+    invocation.exit_code = 0 if len(found.suspects) == 1 else 2
+
+
+@click.command()
+@env_option
+@click.option(
+    "--remote",
+    type=WORD,
+    metavar="NAME",
+    help="Fetch drift's state from this remote first, and push it after.",
+)
+@click.option("--status", "look", is_flag=True, help="Show the last check, and make none.")
+@yes_option
+@json_option
+@click.pass_obj
+def drift(invocation: Invocation, env: str | None, remote: str | None, look: bool, yes: bool) -> None:
+    """Check pass rates and corpus measures against the thresholds under `drift`.
+
+    It exits 1 on an alert, which takes several breaches in a row, and otherwise 2 if something was not measured.
+    """
+    from evalrepo.app.drift import check_drift, drift_status
+    from evalrepo.reports.diagnosis import drift_blocks
+    from evalrepo.reports.terminal import block_lines, totals
+
+    if look:
+        last = drift_status(invocation.project, env, remote)
+        invocation.emit(
+            {"environment": last.environment, "signals": last.signals},
+            block_lines(drift_blocks(last.signals)),
+        )
+        return
+    found = check_drift(invocation.project, env, invocation.caller(yes), remote)
+    data = {
+        "environment": found.environment,
+        "run": found.run.header.id,
+        "alert": bool(found.alerts),
+        "signals": found.signals,
+        "notes": found.notes,
+    }
+    invocation.exit_code = found.exit_code
+    invocation.emit(data, [*totals(found.run), *block_lines(drift_blocks(found.signals, found.notes))])
+    if found.push_error:
+        if not found.alerts:
+            raise found.push_error
+        invocation.warn([found.push_error.problem])  # the alert's exit code must not be taken for an outage's
+
+
+COMMANDS = (diagnose, fixes, bisect, drift)

@@ -25,14 +25,14 @@ _JOBS = {
         "ci": "ci",
     },
     "Write questions": {
-        "new": "conversation",
+        "new": "authoring",
         "add": "authoring",
         "import": "suites",
         "export": "suites",
         "generate": "authoring",
         "promote": "authoring",
         "review": "review",
-        "capture": "capture",
+        "capture": "authoring",
         "validate": "definitions",
         "list": "review",
         "show": "definitions",
@@ -49,8 +49,8 @@ _JOBS = {
     "Find causes": {
         "diagnose": "diagnose",
         "fixes": "diagnose",
-        "bisect": "bisect",
-        "drift": "drift",
+        "bisect": "diagnose",
+        "drift": "diagnose",
     },
     "Keep versions": {
         "save": "versions",

@@ -1,4 +1,4 @@
-"""`evalrepo export` and `evalrepo import`, and what other commands need for suites."""
+"""`evalrepo export` and `evalrepo import`."""
 
 import shlex
 from pathlib import Path
@@ -22,14 +22,11 @@ def export(invocation: Invocation, evaluation: str, output: str, env: str | None
 
     It names each question that the format cannot hold, and never overwrites a file.
     """
-    from evalrepo.app.exporting import export_file
-    from evalrepo.formats.portable import SHEET_SUFFIXES
+    from evalrepo.app.exporting import SHEET_SUFFIXES, export_to_file
     from evalrepo.reports.definitions import export_lines, suite_commands
     from evalrepo.reports.text import safe
-    from evalrepo.runs.source import source_for
 
-    source, path = source_for(invocation.project.repository, env), invocation.folder / output
-    count, written = export_file(source, invocation.project.evaluation_id(evaluation), path, output)
+    count, written = export_to_file(invocation.project, env, evaluation, output)
     start = ["evalrepo", *(["-C", str(invocation.folder)] if invocation.folder != Path() else [])]
     name = f"./{output}" if output.startswith("-") else output
     commands = suite_commands(start, name, env)
@@ -76,16 +73,15 @@ def import_(invocation: Invocation, /, file: str, evaluation: str, **options: An
     """
     from dataclasses import asdict
 
-    from evalrepo.formats.importing import import_file
-    from evalrepo.formats.spreadsheets.grid import Options
+    from evalrepo.app.editing import Destination
+    from evalrepo.app.questions import ImportRequest, import_questions
     from evalrepo.reports.text import plural, safe
 
-    done = import_file(
-        invocation.project.root, invocation.folder / file, file, evaluation, Options(**options)
-    )
-    made, changes = done.file, done.changes or ()
+    request = ImportRequest(evaluation, file, invocation.folder / file, **options)
+    done = import_questions(invocation.project, Destination(), request)
+    made, changes = done.file, [] if done.created else done.applied.changes
     invocation.warn(done.warnings)
-    if done.changes is None:
+    if done.created:
         lines = [f"Wrote {plural(len(made.cases), 'question')} to {made.path}."]
     else:
         lines = [f"Made {plural(len(changes), 'change')} to {made.path}."]
@@ -96,9 +92,7 @@ def import_(invocation: Invocation, /, file: str, evaluation: str, **options: An
         f"Try it with `evalrepo run {made.id}`, and keep it with `evalrepo save {made.id} -m MESSAGE`."
     )
     data = {"evaluation": made.id, "file": made.path, "questions": len(made.cases)}
-    invocation.emit(
-        data | {"created": done.changes is None, "changes": [*map(asdict, changes)]}, map(safe, lines)
-    )
+    invocation.emit(data | {"created": done.created, "changes": [*map(asdict, changes)]}, map(safe, lines))
 
 
 COMMANDS = (export, import_)

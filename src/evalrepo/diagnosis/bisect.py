@@ -1,4 +1,4 @@
-"""Find the commit at which a question began to fail."""
+"""Ask a question at earlier commits, and search for the one at which it began to fail."""
 
 import threading
 from collections.abc import Callable
@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from evalrepo.errors import EvalrepoError
-from evalrepo.git.bisection import Commit, describe, fork_point, line_between, parents
-from evalrepo.git.branches import is_ancestor
+from evalrepo.git.bisection import Commit, fork_point, line_between, parents
 from evalrepo.git.repository import Repository
 from evalrepo.grading.results import Result, Verdict
-from evalrepo.runs.cost import Confirm, Estimate
+from evalrepo.runs.cost import Estimate
 from evalrepo.runs.execute import collect_unstored
 from evalrepo.runs.plan import Options, complete, estimate_of, plan_source, unread
 from evalrepo.runs.queries import Queries
@@ -53,7 +52,7 @@ class Prober:
         return Setup.of(at_commit(today.repository, commit, today.branch, today.environment), None)
 
     def read_trusted_answer(self) -> None:
-        """Once, from today's warehouse, so that only the agent's side moves."""
+        """Read the trusted answer once, from today's warehouse, so that only the agent differs between commits."""
         state, settings = self._plan.state, self._plan.setup.settings
         if not (queries := unread(state)):
             return
@@ -82,11 +81,8 @@ class Prober:
         return Probe(commit, result, result.grade.outcome.error)
 
 
-_LOCAL_KINDS = ("command", "python", "recorded")
-
-
 @dataclass(frozen=True)
-class _Span:
+class Span:
     passing: str
     failing: str
     suspects: tuple[str, ...]  # oldest first
@@ -104,81 +100,8 @@ class Bisection:
     notes: list[str]
 
 
-def bisect(
-    repository: Repository,
-    name: str,
-    good: str,
-    bad: str,
-    repeat: int | None,
-    watch: Callable[[Probe], None],
-    confirm: Confirm,
-) -> Bisection:
-    older, newer = _commit(repository, "--good", good), _commit(repository, "--bad", bad)
-    if older == newer or not is_ancestor(repository, older, newer):
-        fix = "Name an earlier commit of the same history; a shallow clone needs `git fetch --unshallow`."
-        raise EvalrepoError(f"the good commit {older[:8]} is not before the bad one, {newer[:8]}", fix=fix)
-    prober = Prober(repository, name, repeat, watch)
-    notes = _remote_agent_notes(prober, older, newer)
-    line = line_between(repository, older, newer)
-    confirm(prober.estimate(2 + (len(line) - 2).bit_length()))
-    prober.read_trusted_answer()
-    _check_ends(prober.probe(older), prober.probe(newer), name)
-
-    span = _search(repository, prober, line)
-    probes = list(prober.probes.values())
-    if any(each.result and each.result.grade.flaky for each in probes):
-        notes.append("The agent both passed and failed at one commit, so chance may have led here.")
-    suspects, merges = ([describe(repository, each) for each in ids] for ids in (span.suspects, span.merges))
-    return Bisection(
-        name, suspects, merges, prober.probe(span.passing), prober.probe(span.failing), probes, notes
-    )
-
-
-def _commit(repository: Repository, flag: str, revision: str) -> str:
-    if commit := repository.commit_of(revision) or repository.find_branch(revision):
-        return commit
-    fix = "Name a commit, branch or tag; a shallow clone needs `git fetch --unshallow`."
-    raise EvalrepoError(f"{flag} names {revision!r}, which is no commit here", fix=fix)
-
-
-def _remote_agent_notes(prober: Prober, older: str, newer: str) -> list[str]:
-    try:
-        before, after = (prober.setup_at(commit).settings.agent() for commit in (older, newer))
-    except EvalrepoError:
-        return []  # checking the ends says which one cannot be measured
-    if any(dict(agent)["kind"] in _LOCAL_KINDS for agent in (before, after)):
-        return []
-    if before == after and not after.run_sql:
-        raise EvalrepoError(
-            "the agent is remote and its settings are the same at both commits, "
-            "so nothing in the repository can have changed its answer",
-            fix="Look at the agent's own releases, or at the question's changes with `evalrepo history ID`.",
-        )
-    return ["The agent is remote: only its settings went back in time, not its code."]
-
-
-def _check_ends(good: Probe, bad: Probe, name: str) -> None:
-    for end, probe in (("good", good), ("bad", bad)):
-        if probe.verdict is None:
-            raise EvalrepoError(
-                f"{name} cannot be measured at the {end} commit {probe.commit[:8]}: {probe.error}",
-                fix=f"Name a commit at which the agent works with --{end}.",
-            )
-    if good.result and good.verdict == "fail":
-        raise EvalrepoError(
-            f"{name} fails at the good commit {good.commit[:8]} too: expected {good.result.grade.expected}, "
-            f"observed {good.result.observed or 'no value'}",
-            fix="Name an earlier one. Today's trusted answer is used; `evalrepo history ID` shows its changes.",
-        )
-    if bad.verdict == "pass":
-        raise EvalrepoError(
-            f"{name} passes at the bad commit {bad.commit[:8]}",
-            fix="Uncommitted edits to the agent are not tried. If it fails only now and then, add --repeat.",
-        )
-
-
-def _search(repository: Repository, prober: Prober, line: list[str]) -> _Span:
-    """The line starts at a commit that does not fail, and ends at one that does."""
+def search(repository: Repository, prober: Prober, line: list[str]) -> Span:
+    """Narrow down a line of commits whose first does not fail, and whose last does."""
     low, high, skipped = 0, len(line) - 1, set[int]()
     while True:
         # The middle of the longest untried stretch, since a commit's neighbours tend to be broken like it.
@@ -194,14 +117,14 @@ def _search(repository: Repository, prober: Prober, line: list[str]) -> _Span:
             high = middle
         else:
             skipped.add(middle)
-    span = _Span(line[low], line[high], tuple(line[low + 1 : high + 1]))
+    span = Span(line[low], line[high], tuple(line[low + 1 : high + 1]))
     if len(span.suspects) == 1 and prober.probe(span.passing).verdict:
-        return _beneath_merge(repository, prober, span)
+        return _search_merged_branch(repository, prober, span)
     return span
 
 
-def _beneath_merge(repository: Repository, prober: Prober, span: _Span) -> _Span:
-    """The merge itself is to blame where each side passes alone, or where its branch never passed."""
+def _search_merged_branch(repository: Repository, prober: Prober, span: Span) -> Span:
+    """Search the branch that a merge brought in. The merge stays the suspect if no side began to fail alone."""
     merge = span.failing
     for side in parents(repository, merge):
         fork = fork_point(repository, span.passing, side)
@@ -210,7 +133,7 @@ def _beneath_merge(repository: Repository, prober: Prober, span: _Span) -> _Span
         if fork is None or prober.probe(fork).verdict == "fail":
             continue
         line = line_between(repository, fork, side)
-        found = _search(repository, prober, line if prober.probe(side).verdict else [*line, merge])
+        found = search(repository, prober, line if prober.probe(side).verdict else [*line, merge])
         if prober.probe(found.passing).verdict is None:  # the branch was never seen to pass
             found = replace(
                 found, passing=span.passing, suspects=tuple(dict.fromkeys((*found.suspects, merge)))

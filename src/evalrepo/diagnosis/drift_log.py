@@ -1,4 +1,4 @@
-"""Drift's memory: `refs/evalrepo/drift/<root>/<environment>`, with one more file for each check."""
+"""The record of drift checks: `refs/evalrepo/drift/<root>/<environment>`, with one more file for each check."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ _LOOK_BACK = 500
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """`breached` is None where it could not be measured."""
+    """One measure in one check. `breached` is None where it could not be measured."""
 
     name: str
     breached: bool | None
@@ -47,7 +47,7 @@ def drift_ref(store: Store, environment: str) -> str:
 
 
 def observations(store: Store, environment: str) -> Iterator[Observation]:
-    """Newest first."""
+    """The recorded checks, newest first."""
     if tip := store.repository.ref(drift_ref(store, environment)):
         files = store.repository.stored_files(tip)
         for name in islice(reversed(files.names("checks")), _LOOK_BACK):
@@ -61,7 +61,7 @@ def record(store: Store, environment: str, observation: Observation) -> None:
 
 
 def signals(store: Store, environment: str) -> list[Signal]:
-    """As of the last check. An outage is not a breach, and does not end a row of them either."""
+    """Each measure's state at the last check. An outage is not a breach, and does not end a row of them either."""
     found = []
     for last in islice(observations(store, environment), 1):
         for reading in last.readings:

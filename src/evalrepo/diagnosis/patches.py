@@ -22,7 +22,7 @@ from evalrepo.settings.variables import expand, strings
 
 @dataclass(frozen=True, slots=True)
 class Patch:
-    """`old` occurs once in the file."""
+    """Replaces the text `old`, which occurs once in the file."""
 
     path: str
     old: str
@@ -53,7 +53,7 @@ class Patch:
 
 
 def is_allowed(path: str, settings: Settings) -> bool:
-    """Never a definition or the trusted data, whatever the patterns: that could weaken a test unlabelled."""
+    """Whether a fix may patch this file. Never a definition or the trusted data, which could weaken a test."""
     parts = path.split("/")
     if (
         path != normpath(path)
@@ -73,7 +73,7 @@ def _matches(path: str, patterns: Iterable[str]) -> bool:
 
 
 def _fits(parts: list[str], pattern: list[str]) -> bool:
-    """As in a glob, only `**` crosses folders."""
+    """Match a path against a glob, in which only `**` crosses folders."""
     if pattern[:1] == ["**"]:
         return any(_fits(parts[start:], pattern[1:]) for start in range(len(parts) + 1))
     if not (parts and pattern):
@@ -91,7 +91,7 @@ def patch_at(path: str, text: str, start: int, end: int, new: str) -> Patch:
 
 
 def patch_for(results: Sequence[Result], files: Mapping[str, str]) -> tuple[Patch, re.Pattern[str]] | None:
-    """With a pattern for the wrong SQL.
+    """A patch that corrects the agent's SQL in its own files, and a pattern that finds the wrong SQL.
 
     Where the agent's words stand in several places, the one under a heading like the questions' wins.
     """

@@ -1,50 +1,28 @@
-"""`import`: a file's questions as a new evaluation, or a spreadsheet's as changes to one."""
+"""Turn a suite or a spreadsheet into a new evaluation's file, or a spreadsheet into changes to one."""
 
-import unicodedata
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
-from evalrepo.changes.diff import Change, diff_catalogs
 from evalrepo.errors import EvalrepoError, Location, Problem
-from evalrepo.evaluations.catalog import Catalog, EvaluationFile
+from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.editor import Append, Edit, Remove, edit
 from evalrepo.evaluations.evaluation import DEFAULT_TOLERANCE, Evaluation
-from evalrepo.files import ChangedFiles, FolderFiles, read_file, write_all
 from evalrepo.formats import suite_format
 from evalrepo.formats.portable import SHEET_SUFFIXES, Portable, as_typed, as_yaml, filled, format_of
 from evalrepo.formats.spreadsheets.grid import Options
 from evalrepo.formats.spreadsheets.reading import read_questions
 from evalrepo.formats.spreadsheets.updating import question_edits
-from evalrepo.names import EVALUATIONS, check_id
+from evalrepo.names import EVALUATIONS
 from evalrepo.settings.rates import write_tolerance
 
 
-@dataclass(frozen=True)
-class Imported:
-    file: EvaluationFile
-    warnings: Sequence[Problem]
-    changes: Sequence[Change] | None  # None for a new evaluation
-    before: bytes | None
-    data: bytes
-
-
-def import_file(root: Path, file: Path, shown: str, evaluation_id: str, options: Options) -> Imported:
-    _is_sheet(shown, options)  # a file of an unknown kind is not read
-    done = imported(Catalog(FolderFiles(root)), read_file(file, shown), shown, evaluation_id, options)
-    if done.data != done.before:
-        write_all(root, {done.file.path: (done.before, done.data)})
-    return done
-
-
-def imported(catalog: Catalog, given: bytes, shown: str, evaluation_id: str, options: Options) -> Imported:
-    """What the evaluation's file would become. Nothing is written."""
-    evaluation_id = check_id(unicodedata.normalize("NFC", evaluation_id), "an evaluation")
-    files, is_sheet = catalog.files, _is_sheet(shown, options)
+def imported_file(
+    catalog: Catalog, given: bytes, shown: str, evaluation_id: str, options: Options
+) -> tuple[str, bytes, list[Problem]]:
+    """The path of the evaluation's file, its new bytes, and warnings. The result is not validated here."""
+    is_sheet = is_spreadsheet(shown, options)
     path, old = f"{EVALUATIONS}/{evaluation_id}.yaml", None
     for taken, other in catalog.evaluation_folder.paths.items():
         if taken == evaluation_id and is_sheet:
@@ -52,7 +30,7 @@ def imported(catalog: Catalog, given: bytes, shown: str, evaluation_id: str, opt
         elif taken.casefold() == evaluation_id.casefold():
             fix = f"Choose another --id, or update it from a spreadsheet with --id {taken}."
             raise EvalrepoError(f"there is already an evaluation {taken!r}", where=Location(other), fix=fix)
-    before, warnings = files.read(path), list[Problem]()
+    before, warnings = catalog.files.read(path), list[Problem]()
     if is_sheet:
         rows, warnings = read_questions(given, shown, options, old.questions if old else ())
         portable = Portable(evaluation_id, rows)
@@ -66,19 +44,11 @@ def imported(catalog: Catalog, given: bytes, shown: str, evaluation_id: str, opt
             warnings.append(Problem(message, Location(path), "--prune removes them.", "warning"))
     else:
         data = as_yaml(_tidy(portable))
-    after = Catalog(ChangedFiles(files, {path: data}))
-    made, problems = after.check_evaluation(evaluation_id)
-    if made is None:
-        raise EvalrepoError(
-            "it would not make a valid evaluation, so nothing was written",
-            where=Location(shown),
-            problems=problems,
-        )
-    changes = diff_catalogs(catalog, after, [evaluation_id]) if old else None
-    return Imported(made, [*warnings, *problems], changes, before, data)
+    return path, data, warnings
 
 
-def _is_sheet(shown: str, options: Options) -> bool:
+def is_spreadsheet(shown: str, options: Options) -> bool:
+    """Tell a spreadsheet from a suite by its name. Raises for any other file, and for a suite with options."""
     if shown.lower().endswith((*SHEET_SUFFIXES, ".txt")):  # Excel's "Unicode text"
         return True
     format_of(shown)  # refuses any other name
@@ -107,7 +77,7 @@ def _edits(old: Evaluation, rows: list[dict[str, Any]], prune: bool) -> list[Edi
 
 
 def _tidy(portable: Portable) -> dict[str, Any]:
-    """The commonest tolerance becomes the file's, and what can be inferred is left unsaid."""
+    """The file's keys. The commonest tolerance becomes the default, and what can be inferred is left out."""
     tolerances = [each.get("expect", {}).get("tolerance") for each in portable.questions]
     counted = Counter(each for each in tolerances if isinstance(each, str))
     usual = counted.most_common(1)[0][0] if counted and None not in tolerances else None

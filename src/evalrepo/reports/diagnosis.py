@@ -5,9 +5,8 @@ from typing import Any
 
 from evalrepo.authoring.coverage import Coverage
 from evalrepo.diagnosis.bisect import Bisection, Probe
-from evalrepo.diagnosis.diagnose import Diagnosis
 from evalrepo.diagnosis.drift_log import Signal
-from evalrepo.diagnosis.fixes import Fix
+from evalrepo.diagnosis.fixes import Diagnosis, Fix
 from evalrepo.git.bisection import Commit
 from evalrepo.grading.gate import listed
 from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note

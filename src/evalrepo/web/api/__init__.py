@@ -4,7 +4,6 @@ from fastapi import APIRouter, Security
 from fastapi.security import HTTPBearer
 
 from evalrepo.web.api import (
-    drafts,
     drift,
     environments,
     evaluations,
@@ -25,7 +24,6 @@ router = APIRouter(
 for _resource in (
     evaluations,
     questions,
-    drafts,
     runs,
     results,
     drift,

@@ -5,9 +5,7 @@ from typing import Any
 
 from fastapi import Response
 
-from evalrepo.app.caller import Caller, execute_plan
-from evalrepo.app.drift import check_drift, watched_name
-from evalrepo.diagnosis.drift_log import Signal, observations, signals
+from evalrepo.app.drift import Signal, check_drift, drift_status
 from evalrepo.names import PRODUCTION
 from evalrepo.web.api.launching import launch
 from evalrepo.web.api.parameters import Asked, Env
@@ -33,14 +31,8 @@ class LastCheck(Reply):
 
 @router.get("/drift")
 def read_drift(workspace: Here, env: Env = PRODUCTION) -> LastCheck:
-    name = watched_name(workspace.source(env))
-    check, last = next(observations(workspace.store, name), None), signals(workspace.store, name)
-    return LastCheck(
-        environment=name,
-        run=check.run if check else None,
-        alert=any(each.alert for each in last),
-        signals=last,
-    )
+    last = drift_status(workspace, env)
+    return LastCheck(**vars(last), alert=any(each.alert for each in last.signals))
 
 
 @router.post("/drift", response_model=Running, status_code=202)
@@ -48,11 +40,7 @@ def start_drift_check(
     workspace: Here, response: Response, body: DriftRequest | None = None, env: Env = PRODUCTION
 ) -> Any:
     """Its run counts as running until the signals are recorded."""
-    source = workspace.fork().source(env)
-
-    def work(caller: Caller) -> object:
-        return check_drift(source, partial(execute_plan, caller))
-
+    work = partial(check_drift, workspace.fork(), env)
     return accepted(
         workspace, response, launch(workspace, "Drift check", env, None, work, bool(body and body.yes))
     )

@@ -5,26 +5,20 @@ from typing import Annotated, Any
 from fastapi import Body
 from pydantic import Field
 
-from evalrepo.app.editing import Applied, Contents
-from evalrepo.app.merge_patch import news, spelled, without
-from evalrepo.authoring.proposal import creating, patching
+from evalrepo.app import questions
+from evalrepo.app.editing import Applied
+from evalrepo.app.merge_patch import evaluation_json
 from evalrepo.errors import EvalrepoError, problem_data
-from evalrepo.evaluations.catalog import Catalog, EvaluationFile
 from evalrepo.evaluations.evaluation import Evaluation
 from evalrepo.names import PRODUCTION
-from evalrepo.reports.definitions import evaluation_data
 from evalrepo.web.api.paging import Page, Paged
 from evalrepo.web.api.parameters import Env, described_by
-from evalrepo.web.api.questions import check_tolerances, new_question
 from evalrepo.web.api.replies import AtCommit, Shown, ShownProblem
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.saving import Saved, Saving, saved_data
-from evalrepo.web.workspace import Here, Workspace
+from evalrepo.web.workspace import Here
 
 router = resource("evaluations")
-
-_DERIVED = ("path", "total", "counts")
-_OWN_KEYS = {"tolerance", "measures", "criteria"}
 
 
 class NewEvaluation(Evaluation):
@@ -68,7 +62,7 @@ def list_evaluations(workspace: Here, page: Page, env: Env = PRODUCTION, archive
     return {
         "environment": env,
         "commit": source.commit,
-        "evaluations": [*map(_shown, page.of(files))],
+        "evaluations": [*map(evaluation_json, page.of(files))],
         "problems": [*map(problem_data, problems)],
         **page.extent(files),
     }
@@ -82,26 +76,14 @@ def create_evaluation(
 ) -> Any:
     if not isinstance(name := body.get("id"), str):
         raise EvalrepoError("`id` is missing", fix="Give the evaluation's id, as text.")
-    given = body.get("questions") or []
-    if not (isinstance(given, list) and all(isinstance(each, dict) for each in given)):
-        raise EvalrepoError("`questions` must be a list of objects")
-    defaults = Evaluation(questions=()).model_dump(mode="json")
-    tree = spelled(news(without(body, ("id", "questions", *_DERIVED)), defaults))
-
-    def change(catalog: Catalog) -> Contents:
-        proposal = creating(catalog, name, tree | {"questions": [*map(new_question, given)]})
-        for question, case in zip(given, proposal.after.evaluation(name).cases, strict=True):
-            check_tolerances(question, case)
-        return proposal.files
-
-    return _saved(saving.workspace, saving.commit(env, change), name)
+    return _saved(questions.create_evaluation(saving.workspace, saving.to(env), name, body), name)
 
 
 @router.get("/evaluations/{evaluation}", response_model=OneEvaluation)
 def read_evaluation(workspace: Here, evaluation: str, env: Env = PRODUCTION) -> Any:
     source = workspace.source(env)
     file = source.catalog.evaluation(evaluation)
-    return {"environment": env, "commit": source.commit, "evaluation": _shown(file)}
+    return {"environment": env, "commit": source.commit, "evaluation": evaluation_json(file)}
 
 
 @router.patch("/evaluations/{evaluation}", response_model=SavedEvaluation)
@@ -112,29 +94,16 @@ def change_evaluation(
     env: Env = PRODUCTION,
 ) -> Any:
     """A JSON merge patch of the file's own keys."""
-    if "questions" in patch:
-        raise EvalrepoError(
-            "a patch of `questions` would replace them all", fix="Change each through its own route."
-        )
-
-    def change(catalog: Catalog) -> Contents:
-        wanted = news(without(patch, _DERIVED), _shown(catalog.evaluation(evaluation)))
-        if wanted.get("archived") is False:
-            wanted["archived"] = None  # as `unarchive` leaves it
-        return patching(catalog, evaluation, None, spelled(wanted)).files
-
-    return _saved(saving.workspace, saving.commit(env, change), evaluation)
+    return _saved(
+        questions.change_evaluation(saving.workspace, saving.to(env), evaluation, patch), evaluation
+    )
 
 
 @router.delete("/evaluations/{evaluation}", response_model=Saved)
 def delete_evaluation(saving: Saving, evaluation: str, env: Env = PRODUCTION) -> Any:
     """Its history and its runs stay."""
-    return saved_data(saving.commit(env, lambda catalog: {catalog.path_of(evaluation): None}))
+    return saved_data(questions.delete_evaluation(saving.workspace, saving.to(env), evaluation))
 
 
-def _shown(file: EvaluationFile) -> dict[str, Any]:
-    return evaluation_data(file) | file.evaluation.model_dump(mode="json", include=_OWN_KEYS)
-
-
-def _saved(workspace: Workspace, done: Applied, evaluation: str) -> dict[str, Any]:
-    return saved_data(done) | {"evaluation": _shown(workspace.catalog_at(done.commit).evaluation(evaluation))}
+def _saved(done: Applied, evaluation: str) -> dict[str, Any]:
+    return saved_data(done) | {"evaluation": evaluation_json(done.after.evaluation(evaluation))}

@@ -1,41 +1,31 @@
-"""An evaluation's questions."""
+"""Questions: read, add, change and delete them, and propose them from an answer or from feedback."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from fastapi import Body, Depends, Query
 from pydantic import Field
-from pydantic_core import PydanticCustomError
 
-from evalrepo.app.editing import Applied, Contents
-from evalrepo.app.merge_patch import news, spelled, without
-from evalrepo.authoring.drafting import tidy
-from evalrepo.authoring.proposal import Draft, adding, patching, removing
-from evalrepo.authoring.tracks import Filter, Track, chosen
+from evalrepo.app import generate, questions
+from evalrepo.app.listing import Filter, ListRequest
+from evalrepo.app.merge_patch import question_from_json
 from evalrepo.errors import EvalrepoError
-from evalrepo.evaluations.case import Case
-from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.evaluation import Question, QuestionStatus
-from evalrepo.names import PRODUCTION
+from evalrepo.names import PRODUCTION, check_id
 from evalrepo.reports.definitions import question_data
-from evalrepo.runs.source import Source
-from evalrepo.settings.rates import parse_tolerance
 from evalrepo.web.api.paging import Page, Paged, Window
-from evalrepo.web.api.parameters import Env, described_by
+from evalrepo.web.api.parameters import Asked, Env, Name, described_by
+from evalrepo.web.api.paying import ApiCaller, Yes
 from evalrepo.web.api.replies import AtCommit, Shown
 from evalrepo.web.api.routing import resource
 from evalrepo.web.api.saving import Saved, Saving, saved_data
-from evalrepo.web.question_ids import refuse_taken_id
+from evalrepo.web.api.stored import stored_run
 from evalrepo.web.workspace import Here, Workspace
-from evalrepo.yamlfile.tree import as_read
 
 router = resource("questions")
 
 _ALL = "/evaluations/{evaluation}/questions"
 _ONE = _ALL + "/{question}"
-_DERIVED = ("evaluation", "line", "tolerance", *(each.name for each in fields(Track)))
 
 Sort = Literal["id", "status", "tag", "category", "difficulty", "source", "result"]
 
@@ -108,22 +98,14 @@ def search_questions(
     workspace: Here, choice: Choice, page: Page, env: Env = PRODUCTION, archived: bool = False
 ) -> Any:
     """The questions of every evaluation."""
-    source = workspace.source(env)
-    files = [file for file in source.catalog.evaluations() if archived or not file.evaluation.archived]
-    cases = chosen(
-        (case for file in files for case in file.cases), workspace.tracks(source), choice.filter, choice.sort
-    )
-    return _listed(workspace, source, cases, page)
+    return _listed(workspace, ListRequest(env, None, archived, choice.filter, choice.sort), page)
 
 
 @router.get(_ALL, response_model=QuestionList)
 def list_questions(
     workspace: Here, evaluation: str, choice: Choice, page: Page, env: Env = PRODUCTION
 ) -> Any:
-    source = workspace.source(env)
-    return _listed(
-        workspace, source, workspace.questions(source, evaluation, choice.filter, choice.sort), page
-    )
+    return _listed(workspace, ListRequest(env, evaluation, False, choice.filter, choice.sort), page)
 
 
 @router.post(_ALL, response_model=SavedQuestion, status_code=201)
@@ -133,21 +115,16 @@ def create_question(
     body: Annotated[dict[str, Any], described_by(Question), Body()],
     env: Env = PRODUCTION,
 ) -> Any:
-    def change(catalog: Catalog) -> Contents:
-        catalog.path_of(evaluation)  # `adding` would make it
-        refuse_taken_id(catalog, evaluation, body.get("id"))
-        proposal = adding(catalog, evaluation, [new_question(body)])
-        check_tolerances(body, proposal.after.evaluation(evaluation).cases[-1])
-        return proposal.files
-
-    return _saved(saving.workspace, saving.commit(env, change), evaluation, body["id"])
+    if "id" not in (draft := question_from_json(body)):
+        raise EvalrepoError("`id` is missing", fix="Give the question's id, as text.")
+    return _saved(questions.add_question(saving.workspace, saving.to(env), evaluation, draft, create=False))
 
 
 @router.get(_ONE, response_model=OneQuestion)
 def read_question(workspace: Here, evaluation: str, question: str, env: Env = PRODUCTION) -> Any:
     source = workspace.source(env)
     case = source.catalog.evaluation(evaluation).case(question)
-    shown = question_data(case, workspace.tracks(source).get(case.key, Track()))
+    shown = question_data(case, workspace.tracks(source)[case.key])
     return {"environment": env, "commit": source.commit, "question": shown}
 
 
@@ -160,59 +137,64 @@ def change_question(
     env: Env = PRODUCTION,
 ) -> Any:
     """A JSON merge patch: an object changes the keys that it names, and null removes one."""
-    if patch.get("evaluation", evaluation) != evaluation:
-        raise EvalrepoError(
-            "a question cannot be moved by changing its `evaluation`",
-            fix="Add it to the other evaluation, and delete it here.",
-        )
-
-    def change(catalog: Catalog) -> Contents:
-        file = catalog.evaluation(evaluation)
-        before = file.case(question)
-        wanted = spelled(news(without(patch, _DERIVED), question_data(before)))
-        refuse_taken_id(catalog, evaluation, wanted.get("id"), question)
-        proposal = patching(catalog, evaluation, question, wanted)
-        check_tolerances(patch, before, proposal.after.evaluation(evaluation).cases[file.place_of(question)])
-        return proposal.files
-
-    return _saved(saving.workspace, saving.commit(env, change), evaluation, patch.get("id", question))
+    return _saved(questions.change_question(saving.workspace, saving.to(env), evaluation, question, patch))
 
 
 @router.delete(_ONE, response_model=Saved)
 def delete_question(saving: Saving, evaluation: str, question: str, env: Env = PRODUCTION) -> Any:
-    return saved_data(saving.commit(env, lambda catalog: removing(catalog, evaluation, question).files))
+    return saved_data(questions.remove_question(saving.workspace, saving.to(env), evaluation, question))
 
 
-def new_question(given: Mapping[str, Any]) -> Draft:
-    """Without the empty keys that a read fills in."""
-    draft = {key: value for key, value in without(given, _DERIVED).items() if value not in (None, [], {})}
-    if isinstance(source := draft.get("source"), dict):
-        draft["source"] = tidy(source)
-    return spelled(draft)
+class Promotion(Asked):
+    question: Name = Field(description="`EVALUATION/QUESTION` in the run.")
+    to: Name = Field("promoted", description="The evaluation to add it to, which need not exist.")
+    save: bool = False
+    yes: Yes = False
 
 
-def check_tolerances(given: Mapping[str, Any], *cases: Case) -> None:
-    """A read's `tolerance` may be sent back. Any other was meant as a change, which must not be dropped."""
-    in_force = [case.tolerance for case in cases]
-    with suppress(PydanticCustomError):
-        if "tolerance" not in given or parse_tolerance(given["tolerance"]) in in_force:
-            return
-    raise EvalrepoError(
-        "a question's `tolerance` only shows the one in force",
-        fix="Set `expect.tolerance`, and leave it out.",
-    )
+class FeedbackBatch(Asked):
+    feedback: list[generate.Feedback] = Field(max_length=1000)
+    to: Name = Field("generated", description="The evaluation to add them to, which need not exist.")
+    dry_run: bool = False
 
 
-def _listed(workspace: Workspace, source: Source, cases: Sequence[Case], page: Window) -> dict[str, Any]:
-    tracks = workspace.tracks(source)
+class Drafted(Saved):
+    evaluation: str
+    questions: list[ShownQuestion]
+    notes: list[str]
+    written: bool
+
+
+@router.post("/runs/{run}/promote", response_model=Drafted)
+def promote_answer(saving: Saving, run: str, body: Promotion, env: Env = PRODUCTION) -> Any:
+    """Propose a question from a good answer. It is committed only with `save`."""
+    request = generate.PromoteRequest(stored_run(saving.workspace, run).header.id, body.question, body.to)
+    destination, caller = saving.to(env, dry_run=not body.save), ApiCaller(allow_cost=body.yes)
+    return _drafted(generate.promote_answer(saving.workspace, destination, request, caller), body.to)
+
+
+@router.post("/feedback", response_model=Drafted)
+def add_feedback(saving: Saving, body: FeedbackBatch, env: Env = PRODUCTION) -> Any:
+    """Each negative one becomes a pending question, unless it is asked already."""
+    request = generate.GenerateRequest(check_id(body.to, "an evaluation"), feedback=body.feedback)
+    destination = saving.to(env, dry_run=body.dry_run)
+    return _drafted(generate.generate_questions(saving.workspace, destination, request, ApiCaller()), body.to)
+
+
+def _listed(workspace: Workspace, request: ListRequest, page: Window) -> dict[str, Any]:
+    found = workspace.questions(workspace.source(request.env), request)
     return {
-        "environment": source.environment,
-        "commit": source.commit,
-        "questions": [question_data(case, tracks.get(case.key, Track())) for case in page.of(cases)],
-        **page.extent(cases),
+        "environment": request.env,
+        "commit": found.commit,
+        "questions": [question_data(case, found.tracks[case.key]) for case in page.of(found.cases)],
+        **page.extent(found.cases),
     }
 
 
-def _saved(workspace: Workspace, done: Applied, evaluation: str, question: object) -> dict[str, Any]:
-    case = workspace.catalog_at(done.commit).evaluation(evaluation).case(as_read(question))
-    return saved_data(done) | {"question": question_data(case)}
+def _saved(done: questions.Edited) -> dict[str, Any]:
+    return saved_data(done.applied) | {"question": question_data(done.cases[0])}
+
+
+def _drafted(done: questions.Edited, evaluation: str) -> dict[str, Any]:
+    drafted = {"evaluation": evaluation, "questions": [*map(question_data, done.cases)], "notes": done.notes}
+    return saved_data(done.applied) | drafted | {"written": done.applied.changed}

@@ -9,7 +9,6 @@ from evalrepo.web.pages import (
     fixes,
     generate,
     launch,
-    overview,
     progress,
     question,
     result,
@@ -19,7 +18,6 @@ from evalrepo.web.pages import (
 
 router = APIRouter()
 for _module in (
-    overview,
     evaluations,
     generate,
     question,

@@ -1,24 +1,25 @@
 """What every page shares: the chosen environment, links that keep it, notices, and the way a form saves."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from math import ceil
 from secrets import token_hex
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import quote, urlencode
 
 from fastapi import Depends, Form, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
-from evalrepo.app.editing import Applied, Changer, Destination, Saved, apply_change
+from evalrepo.app.editing import Destination, Saved
 from evalrepo.names import PRODUCTION
 from evalrepo.runs.run import Outline
-from evalrepo.runs.source import Source, environment_names
-from evalrepo.versions.commit import is_protected
 from evalrepo.web.jobs import Job
 from evalrepo.web.templating import render
 from evalrepo.web.workspace import Here
+
+if TYPE_CHECKING:
+    from evalrepo.runs.source import Source
 
 _PAGE_ROWS = 50
 _QUICK_SECONDS = 1.5  # a job that ends sooner needs no page of its own
@@ -34,6 +35,16 @@ class _Saving:
 
 
 Saving = Annotated[_Saving, Depends()]
+
+
+def form_of(kind: type[Any]) -> Any:
+    """A dependency that fills a dataclass of text fields from the posted form."""
+
+    async def read(request: Request) -> Any:
+        posted, names = await request.form(), [each.name for each in fields(kind)]
+        return kind(**{name: text for name in names if isinstance(text := posted.get(name), str) and text})
+
+    return Depends(read)
 
 
 @dataclass(frozen=True)
@@ -56,19 +67,19 @@ class _RequestContext:
         self.workspace = workspace.fork(self.env)
 
     @cached_property
-    def source(self) -> Source:
+    def source(self) -> "Source":
         return self.workspace.source(self.env)
 
     @cached_property
     def environments(self) -> list[str]:
-        return environment_names(self.workspace.repository)
+        return self.workspace.environment_names()
 
     @cached_property
     def protected(self) -> bool:
-        return self.env == PRODUCTION and is_protected(self.workspace.repository)
+        return self.env == PRODUCTION and self.workspace.is_protected()
 
     def other_grading(self, run: Outline) -> int | None:
-        """Its number, unless it is the grading that this environment sees."""
+        """The number of the run's grading, unless it is the grading that this environment sees."""
         return None if run.number == self.workspace.store.outline(run.header.id).number else run.number
 
     def link(self, *parts: str, **query: Any) -> str:
@@ -78,7 +89,8 @@ class _RequestContext:
         pairs = urlencode(
             {name: value for name, value in query.items() if value}, doseq=True, errors="replace"
         )
-        return "/" + "/".join(quote(part, safe="") for part in parts) + f"?{pairs}" * bool(pairs)
+        path = "/" + "/".join(quote(part, safe="") for part in parts)
+        return f"{path}?{pairs}" if pairs else path
 
     def relink(self, **changes: Any) -> str:
         """This page from its first row, with other parameters."""
@@ -99,16 +111,14 @@ class _RequestContext:
         return key
 
     def go(self, address: str) -> Response:
-        """The script sends forms itself, so that a refusal leaves what was typed in place."""
+        """Redirect after a form. The script gets JSON: it sends forms itself, so a refusal keeps what was typed."""
         if self.request.headers.get("accept") == "application/json":
             return JSONResponse({"location": address})
         return RedirectResponse(address, 303)
 
-    def destination(self, saving: _Saving) -> Destination:
-        return Destination(self.env, saving.base, saving.message, saving.new_env, may_exist=True)
-
-    def save(self, saving: _Saving, change: Changer, subject: str | None = None) -> Applied:
-        return apply_change(self.workspace.fork(), self.destination(saving), change, subject)
+    def destination(self, saving: _Saving, subject: str | None = None) -> Destination:
+        """Where a form saves to. `subject` is the commit's message where the form gives none."""
+        return Destination(self.env, saving.base, saving.message or subject, saving.new_env, may_exist=True)
 
     def saved(self, done: Saved, *parts: str, notes: Iterable[object] = (), **query: Any) -> str:
         """The address of a page that tells of the save."""
@@ -118,9 +128,10 @@ class _RequestContext:
         return self.link(*parts, env=done.environment, notice=self.notice([words, *notes]), **query)
 
     def start(self, job: Job, work: Callable[[Job], Any], *, quick: bool = False) -> Response:
-        """Work that returns text has that address as its end."""
+        """Start a job and go to its page. If the work returns an address, the page goes on to it."""
         job = self.workspace.jobs.start(job, work)
-        job.finished.wait(_QUICK_SECONDS * quick)
+        if quick:
+            job.finished.wait(_QUICK_SECONDS)
         return self.go(self.link("jobs", job.id, env=job.env or self.env))
 
 

@@ -1,28 +1,26 @@
-"""The evaluations, one evaluation's questions, and the changes that are made from those lists."""
+"""The overview, the evaluations, one evaluation's questions, and the changes that are made from those lists."""
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, Query, Response
 
-from evalrepo.app.editing import Contents
-from evalrepo.app.forms import as_shown
-from evalrepo.authoring.drafting import tidy, tolerance_of, tolerance_words
-from evalrepo.authoring.proposal import creating, patching
-from evalrepo.authoring.tracks import SORTS, Filter, moving
+from evalrepo.app.drift import drift_status
+from evalrepo.app.forms import EvaluationForm
+from evalrepo.app.listing import SORTS, Filter, Listing, ListRequest
+from evalrepo.app.overview import overview
+from evalrepo.app.questions import ReviewRequest, change_evaluation, create_evaluation, review_questions
 from evalrepo.errors import EvalrepoError
-from evalrepo.evaluations.case import Case
-from evalrepo.evaluations.catalog import Catalog, EvaluationFile
-from evalrepo.evaluations.editor import patch_between
 from evalrepo.evaluations.evaluation import QuestionStatus
-from evalrepo.git.checkout import edited_in
 from evalrepo.reports.definitions import evaluation_data
 from evalrepo.reports.text import plural
-from evalrepo.settings.rates import write_tolerance
-from evalrepo.web.pages.context import Paged, RequestContext, Saving
+from evalrepo.web.pages.context import Paged, RequestContext, Saving, form_of
 
-router = APIRouter(prefix="/evaluations")
+if TYPE_CHECKING:
+    from evalrepo.evaluations.catalog import EvaluationFile
+
+router = APIRouter()
 
 _CHOICES = 200  # in one filter's menu
 Words = Annotated[list[str] | None, Query()]
@@ -50,32 +48,15 @@ class _Choice:
         )
         return Filter(statuses, tags, categories, difficulties, sources, results, flags, self.search.strip())
 
-    def cases(self, ctx: RequestContext, evaluation: str) -> list[Case]:
-        return ctx.workspace.questions(
-            ctx.source, evaluation, self.wanted, self.sort if self.sort in SORTS else None
-        )
+    def listing(self, ctx: RequestContext, evaluation: str) -> Listing:
+        request = ListRequest(ctx.env, evaluation, wanted=self.wanted, sort=self.sort)
+        return ctx.workspace.questions(ctx.source, request)
 
 
-@dataclass
-class _Details:
-    name: Annotated[str, Form()] = ""
-    description: Annotated[str, Form()] = ""
-    tolerance: Annotated[str, Form()] = ""
-    locale: Annotated[str, Form()] = ""
-
-    @classmethod
-    def of(cls, file: EvaluationFile) -> "_Details":
-        held = file.evaluation
-        tolerance = tolerance_words(write_tolerance(held.tolerance)) if held.tolerance else ""
-        return cls(held.name or "", held.description or "", tolerance, held.locale)
-
-    @property
-    def tree(self) -> dict[str, Any]:
-        typed = {name: as_shown(text) for name, text in vars(self).items()}
-        return tidy(typed | {"tolerance": tolerance_of(typed["tolerance"])})
+Details = Annotated[EvaluationForm, form_of(EvaluationForm)]
 
 
-def summary(ctx: RequestContext, file: EvaluationFile) -> dict[str, Any]:
+def summary(ctx: RequestContext, file: "EvaluationFile") -> dict[str, Any]:
     """`evaluation_data`, with the last results and what the filters can offer."""
 
     def compute() -> dict[str, Any]:
@@ -94,7 +75,14 @@ def summary(ctx: RequestContext, file: EvaluationFile) -> dict[str, Any]:
     return ctx.workspace.cached(("summary", ctx.workspace.state_of(ctx.source), file.id), compute)
 
 
-@router.get("")
+@router.get("/")
+def home(ctx: RequestContext) -> Response:
+    files, problems = ctx.workspace.evaluations(ctx.source)
+    found, drift = overview(ctx.workspace, ctx.source), drift_status(ctx.workspace, ctx.env).signals
+    return ctx.show("overview.html", **vars(found), files=files, problems=problems, drift=drift)
+
+
+@router.get("/evaluations")
 def evaluations(ctx: RequestContext, page: int = 1) -> Response:
     files, problems = ctx.workspace.evaluations(ctx.source)
     paged = Paged.of(sorted(files, key=lambda file: file.evaluation.archived), page)
@@ -102,46 +90,40 @@ def evaluations(ctx: RequestContext, page: int = 1) -> Response:
     return ctx.show("evaluations.html", paged=paged, rows=rows, problems=problems)
 
 
-@router.post("")
-def create(
-    ctx: RequestContext, saving: Saving, id: Annotated[str, Form()], details: Annotated[_Details, Depends()]
-) -> Response:
+@router.post("/evaluations")
+def create(ctx: RequestContext, saving: Saving, id: Annotated[str, Form()], details: Details) -> Response:
     name = id.strip()
-    tree: dict[str, Any] = details.tree | {"questions": []}
-    done = ctx.save(saving, lambda catalog: creating(catalog, name, tree).files, f"Create {name}")
+    done = create_evaluation(ctx.workspace, ctx.destination(saving, f"Create {name}"), name, details)
     return ctx.go(ctx.saved(done, "evaluations", name))
 
 
-@router.get("/{evaluation}")
+@router.get("/evaluations/{evaluation}")
 def questions(
     ctx: RequestContext, evaluation: str, choice: Annotated[_Choice, Depends()], page: int = 1
 ) -> Response:
-    (file, problems), repository = (
-        ctx.source.catalog.check_evaluation(evaluation),
-        ctx.workspace.repository,
-    )
+    file, problems = ctx.source.catalog.check_evaluation(evaluation)
     if file is None:
         return ctx.show("broken.html", evaluation=evaluation, problems=problems)
+    listing = choice.listing(ctx, evaluation)
     return ctx.show(
         "evaluation.html",
         file=file,
         summary=summary(ctx, file),
-        paged=Paged.of(choice.cases(ctx, evaluation), page),
-        tracks=ctx.workspace.tracks(ctx.source),
+        paged=Paged.of(listing.cases, page),
+        tracks=listing.tracks,
         choice=choice,
         sorts=SORTS,
-        details=_Details.of(file),
-        edited=repository.checked_out_branch() == ctx.source.branch
-        and edited_in(repository.root, [file.path]),
+        details=EvaluationForm.of(file),
+        edited=ctx.workspace.has_unsaved_edits(ctx.source, file.path),
     )
 
 
-@router.get("/{evaluation}/ids")
+@router.get("/evaluations/{evaluation}/ids")
 def matching_ids(ctx: RequestContext, evaluation: str, choice: Annotated[_Choice, Depends()]) -> list[str]:
-    return [case.question.id for case in choice.cases(ctx, evaluation)]
+    return [case.question.id for case in choice.listing(ctx, evaluation).cases]
 
 
-@router.post("/{evaluation}/status")
+@router.post("/evaluations/{evaluation}/status")
 def move(
     ctx: RequestContext,
     saving: Saving,
@@ -149,35 +131,25 @@ def move(
     status: Annotated[QuestionStatus, Form()],
     selected: Annotated[str, Form()] = "",
 ) -> Response:
-    if not (ids := selected.split()):
+    if not (names := [f"{evaluation}/{each}" for each in selected.split()]):
         raise EvalrepoError("no question is selected", fix="Tick some first.")
-
-    def change(catalog: Catalog) -> Contents:
-        file = catalog.evaluation(evaluation)
-        return moving(catalog, {file.case(each).key: status for each in ids}).files
-
-    done = ctx.save(saving, change, f"Move {plural(len(ids), 'question')} of {evaluation} to {status}")
+    destination = ctx.destination(
+        saving, f"Move {plural(len(names), 'question')} of {evaluation} to {status}"
+    )
+    done, _ = review_questions(ctx.workspace, destination, ReviewRequest(names, status=status))
     return ctx.go(ctx.saved(done, "evaluations", evaluation))
 
 
-@router.post("/{evaluation}/details")
-def describe(
-    ctx: RequestContext, saving: Saving, evaluation: str, details: Annotated[_Details, Depends()]
-) -> Response:
-    def change(catalog: Catalog) -> Contents:
-        before = _Details.of(catalog.evaluation(evaluation))
-        return patching(catalog, evaluation, None, patch_between(before.tree, details.tree)).files
-
-    return ctx.go(ctx.saved(ctx.save(saving, change), "evaluations", evaluation))
+@router.post("/evaluations/{evaluation}/details")
+def describe(ctx: RequestContext, saving: Saving, evaluation: str, details: Details) -> Response:
+    done = change_evaluation(ctx.workspace, ctx.destination(saving), evaluation, details)
+    return ctx.go(ctx.saved(done, "evaluations", evaluation))
 
 
-@router.post("/{evaluation}/archive")
+@router.post("/evaluations/{evaluation}/archive")
 def archive(
     ctx: RequestContext, saving: Saving, evaluation: str, archived: Annotated[bool, Form()]
 ) -> Response:
-    done = ctx.save(
-        saving,
-        lambda catalog: patching(catalog, evaluation, None, {"archived": archived or None}).files,
-        f"{'Archive' if archived else 'Unarchive'} {evaluation}",
-    )
+    destination = ctx.destination(saving, f"{'Archive' if archived else 'Unarchive'} {evaluation}")
+    done = change_evaluation(ctx.workspace, destination, evaluation, {"archived": archived})
     return ctx.go(ctx.saved(done, "evaluations", evaluation))

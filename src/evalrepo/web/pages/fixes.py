@@ -4,8 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from evalrepo.diagnosis import fixes
-from evalrepo.diagnosis.diagnose import diagnose
+from evalrepo.app.diagnose import ApproveRequest, DiagnoseRequest, approve_fix, diagnose_run, reject_fix
 from evalrepo.reports.text import plural
 from evalrepo.web.jobs import Job
 from evalrepo.web.pages.context import RequestContext
@@ -16,11 +15,9 @@ router = APIRouter(prefix="/runs/{run}")
 @router.post("/diagnose")
 def diagnose_(ctx: RequestContext, run: str, name: str | None = None) -> Response:
     def work(job: Job) -> str:
-        workspace = ctx.workspace.fork()
-        graded = workspace.run(run)
-        found = diagnose(workspace.store, graded, [name] if name else [], ask=True, confirm=job.confirm)
+        found = diagnose_run(ctx.workspace.fork(), DiagnoseRequest(run, [name] if name else []), job)
         notice = ctx.notice([f"The diagnosis found {plural(len(found.fixes), 'cause')}.", *found.notes])
-        return ctx.link("runs", found.run, *["result"] * bool(name), name=name, notice=notice)
+        return ctx.link("runs", found.run, *(["result"] if name else []), name=name, notice=notice)
 
     return ctx.start(Job("Diagnosing", ctx.env), work, quick=True)
 
@@ -30,8 +27,7 @@ def approve(
     ctx: RequestContext, run: str, fix_id: str, into: Annotated[str | None, Form()] = None
 ) -> Response:
     def work(job: Job) -> str:
-        store = ctx.workspace.fork().store
-        fix, after = fixes.approve(store, fixes.find_fix(store, fix_id, run), into, job.execute)
+        fix, after = approve_fix(ctx.workspace.fork(), ApproveRequest(fix_id, run, into), job)
         assert fix.trial
         trial = fix.trial
         lines = [
@@ -46,6 +42,5 @@ def approve(
 
 @router.post("/fixes/{fix_id}/reject")
 def reject(ctx: RequestContext, run: str, fix_id: str) -> Response:
-    store = ctx.workspace.store
-    fixes.reject(store, fixes.find_fix(store, fix_id, run))
+    reject_fix(ctx.workspace, fix_id, run)
     return ctx.go(ctx.link("runs", run, notice=ctx.notice(["The fix is rejected."])))

@@ -1,16 +1,17 @@
-"""Questions in numbers: generated, or imported from a file."""
+"""Many questions at once: generate, import and export them."""
 
+from dataclasses import replace
+from secrets import token_hex
 from typing import Annotated, Literal
+from urllib.parse import quote
 
 from fastapi import APIRouter, Form, Response, UploadFile
 
-from evalrepo.app.editing import Contents
-from evalrepo.authoring.from_documents import from_documents
-from evalrepo.authoring.from_metrics import from_metrics
-from evalrepo.authoring.proposal import adding
-from evalrepo.evaluations.catalog import Catalog
-from evalrepo.formats.importing import Imported, imported
-from evalrepo.formats.spreadsheets.grid import Options
+from evalrepo.app.exporting import export_evaluation
+from evalrepo.app.generate import GenerateRequest, generate_questions
+from evalrepo.app.questions import ImportRequest, import_questions
+from evalrepo.errors import NotFound
+from evalrepo.reports.definitions import export_lines
 from evalrepo.reports.history import changes_summary
 from evalrepo.reports.text import plural
 from evalrepo.web.jobs import Job
@@ -19,6 +20,7 @@ from evalrepo.web.pages.context import RequestContext, Saving
 router = APIRouter()
 
 _WARNINGS = 20
+Ending = Literal["json", "yaml", "csv", "xlsx"]
 Words = Annotated[str | None, Form()]
 
 
@@ -31,17 +33,13 @@ def generate(
     count: Annotated[int, Form(ge=1, le=50)],
 ) -> Response:
     def work(job: Job) -> str:
-        source = ctx.workspace.fork().source(ctx.env)
-        if origin == "documents":
-            drafts, notes = from_documents(source, evaluation, count, job.confirm)
-        else:
-            drafts, notes = from_metrics(source, evaluation, count)
-        job.confirm(None)  # it may have been stopped
-        subject = f"Generate {plural(len(drafts), 'question')} for {evaluation}"
-        saving.base = source.commit
-        done = ctx.save(saving, lambda catalog: adding(catalog, evaluation, drafts).files, subject)
-        notes = [f"{plural(len(drafts), 'new question')}, pending until you approve them.", *notes]
-        return ctx.saved(done, "evaluations", evaluation, notes=notes, status="pending")
+        # New questions are only appended, so there is nothing to merge with the version that the person saw.
+        destination = replace(ctx.destination(saving, f"Generate questions for {evaluation}"), base=None)
+        done = generate_questions(
+            ctx.workspace.fork(), destination, GenerateRequest(evaluation, origin, count), job
+        )
+        notes = [f"{plural(len(done.cases), 'new question')}, pending until you approve them.", *done.notes]
+        return ctx.saved(done.applied, "evaluations", evaluation, notes=notes, status="pending")
 
     return ctx.start(Job(f"Generating questions from {origin}", ctx.env), work, quick=True)
 
@@ -59,16 +57,34 @@ def import_(
     references: Annotated[Literal["keep", "replace"] | None, Form()] = None,
     prune: Annotated[bool, Form()] = False,
 ) -> Response:
-    given, name = file.file.read(), file.filename or "the file"
-    options = Options(sheet, locale, encoding, bare_tolerance, references, prune)
-    made: list[Imported] = []
+    evaluation, name = id.strip(), file.filename or "the file"
+    request = ImportRequest(
+        evaluation, name, file.file.read(), sheet, locale, encoding, bare_tolerance, references, prune
+    )
+    done = import_questions(
+        ctx.workspace, ctx.destination(saving, f"Import {evaluation} from {name}"), request
+    )
+    notes = [changes_summary(done.applied.changes), *done.warnings[:_WARNINGS]]
+    if more := len(done.warnings[_WARNINGS:]):
+        notes.append(f"And {plural(more, 'more warning')}.")
+    return ctx.go(ctx.saved(done.applied, "evaluations", done.file.id, notes=notes))
 
-    def change(catalog: Catalog) -> Contents:
-        made.append(imported(catalog, given, name, id.strip(), options))
-        return {made[-1].file.path: made[-1].data}
 
-    done = ctx.save(saving, change, f"Import {id.strip()} from {name}")
-    warnings = made[-1].warnings
-    notes = [changes_summary(done.changes), *warnings[:_WARNINGS]]
-    notes += [f"And {plural(more, 'more warning')}."] if (more := len(warnings[_WARNINGS:])) else []
-    return ctx.go(ctx.saved(done, "evaluations", made[-1].file.id, notes=notes))
+@router.post("/evaluations/{evaluation}/export")
+def export(ctx: RequestContext, evaluation: str, ending: Ending = "json") -> dict[str, object]:
+    """Run the trusted queries, and tell what the format cannot hold before the file is fetched."""
+    name = f"{evaluation}.suite.{ending}" if ending in ("json", "yaml") else f"{evaluation}.{ending}"
+    count, written = export_evaluation(ctx.workspace, ctx.env, evaluation, name)
+    key = token_hex(8)
+    ctx.workspace.cached(("export", key), lambda: (name, written.data))
+    return {"lines": export_lines(count, written, name), "download": ctx.link("exports", key)}
+
+
+@router.get("/exports/{key}")
+def download(ctx: RequestContext, key: str) -> Response:
+    def gone() -> tuple[str, bytes]:
+        raise NotFound("this download has expired", fix="Ask for it again.")
+
+    name, data = ctx.workspace.cached(("export", key), gone)
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
+    return Response(data, media_type="application/octet-stream", headers=headers)

@@ -1,38 +1,35 @@
-"""Add, edit, preview and delete one question."""
+"""The editor of one question: add, edit, preview and delete it, or start it from an answer."""
 
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
 
-from fastapi import APIRouter, Depends, Form, Response
+from fastapi import APIRouter, Form, Response
 
-from evalrepo.app.editing import Contents
+from evalrepo.app.caller import Caller, CostNotApproved
+from evalrepo.app.editing import Destination
 from evalrepo.app.forms import QuestionForm
-from evalrepo.authoring.drafting import Known, notes_on, preview
-from evalrepo.authoring.proposal import Proposal, adding, patching, removing
-from evalrepo.errors import EvalrepoError
-from evalrepo.evaluations.case import Case
-from evalrepo.evaluations.catalog import Catalog
-from evalrepo.evaluations.editor import patch_between
-from evalrepo.web.pages.context import RequestContext, Saving
+from evalrepo.app.generate import PromoteRequest, draft_from_answer
+from evalrepo.app.questions import Edited, add_question, change_question, preview_answer, remove_question
+from evalrepo.web.pages.context import RequestContext, Saving, form_of
 from evalrepo.web.pages.runs import start_regrade
-from evalrepo.web.question_ids import refuse_taken_id
-from evalrepo.yamlfile.document import Document
 
-router = APIRouter(prefix="/evaluations/{evaluation}/question")
+if TYPE_CHECKING:
+    from evalrepo.runs.cost import Estimate
 
-Typed = Annotated[QuestionForm, Depends()]
+router = APIRouter()
+
+_QUESTION = "/evaluations/{evaluation}/question"
+Typed = Annotated[QuestionForm, form_of(QuestionForm)]
 Editing = Annotated[str | None, Form()]  # the id that the question had; none for a new one
 
 
-@router.get("")
+@router.get(_QUESTION)
 def edit(ctx: RequestContext, evaluation: str, id: str | None = None, run: str | None = None) -> Response:
     """With `run`, it corrects the expectation that the run was graded by."""
     catalog = ctx.source.catalog
     file, form = catalog.evaluation(evaluation), QuestionForm(status="approved")
     if id:
-        written = ctx.workspace.cached(
-            ("written", ctx.source.commit, evaluation), lambda: _written(catalog, evaluation)
-        )
-        form = QuestionForm.of(written[file.place_of(id)])
+        form = QuestionForm.of(ctx.workspace.written_questions(ctx.source, evaluation)[file.place_of(id)])
     graded = ctx.workspace.run(run) if run and id else None
     result = next(iter(ctx.workspace.results(graded, f"{evaluation}/{id}")), None) if graded else None
     return ctx.show(
@@ -40,23 +37,18 @@ def edit(ctx: RequestContext, evaluation: str, id: str | None = None, run: str |
     )
 
 
-@router.post("/preview")
+@router.post(_QUESTION + "/preview")
 def preview_(
     ctx: RequestContext, saving: Saving, evaluation: str, form: Typed, editing: Editing = None
 ) -> dict[str, Any]:
-    seen = ctx.workspace.repository.commit_of(saving.base or "")
-    catalog = Catalog(ctx.workspace.repository.files(seen)) if seen else ctx.source.catalog
-    proposal, case = _proposed(catalog, evaluation, form, editing)
-    trusted = preview(ctx.source, case)
-    words = (
-        f"The trusted answer is {trusted}, within {case.tolerance}."
-        if trusted
-        else "It is valid, and has no trusted value."
-    )
-    return {"lines": [words, *notes_on(proposal.after.evaluation(evaluation), case)]}
+    done = _apply(ctx, replace(ctx.destination(saving), dry_run=True), evaluation, form, editing)
+    [case] = done.cases
+    if trusted := preview_answer(ctx.workspace, ctx.env, case):
+        return {"lines": [f"The trusted answer is {trusted}, within {case.tolerance}.", *done.notes]}
+    return {"lines": ["It is valid, and has no trusted value.", *done.notes]}
 
 
-@router.post("")
+@router.post(_QUESTION)
 def save(
     ctx: RequestContext,
     saving: Saving,
@@ -65,44 +57,59 @@ def save(
     editing: Editing = None,
     run: Annotated[str | None, Form()] = None,
 ) -> Response:
-    notes: list[str] = []
-
-    def change(catalog: Catalog) -> Contents:
-        proposal, case = _proposed(catalog, evaluation, form, editing)
-        notes[:] = notes_on(proposal.after.evaluation(evaluation), case)
-        return proposal.files
-
-    done = ctx.save(saving, change)
+    edited = _apply(ctx, ctx.destination(saving), evaluation, form, editing)
+    done = edited.applied
     if run:
         return start_regrade(ctx, run, done.environment, saved=done, result=f"{evaluation}/{editing}")
-    return ctx.go(ctx.saved(done, "evaluations", evaluation, notes=notes))
+    return ctx.go(ctx.saved(done, "evaluations", evaluation, notes=edited.notes))
 
 
-@router.post("/delete")
+@router.post(_QUESTION + "/delete")
 def delete(ctx: RequestContext, saving: Saving, evaluation: str, editing: Annotated[str, Form()]) -> Response:
-    done = ctx.save(
-        saving, lambda catalog: removing(catalog, evaluation, editing).files, f"Delete {evaluation}/{editing}"
-    )
+    destination = ctx.destination(saving, f"Delete {evaluation}/{editing}")
+    done = remove_question(ctx.workspace, destination, evaluation, editing)
     return ctx.go(ctx.saved(done, "evaluations", evaluation, notes=["History can bring it back."]))
 
 
-def _written(catalog: Catalog, evaluation: str) -> list[Any]:
-    path = catalog.path_of(evaluation)
-    return list(Document.of(catalog.files.read(path) or b"", path).root.data["questions"])
-
-
-def _proposed(
-    catalog: Catalog, evaluation: str, form: QuestionForm, editing: str | None
-) -> tuple[Proposal, Case]:
-    draft, place = form.draft, -1
-    if "question" not in draft:
-        raise EvalrepoError("the question is empty", fix="Write what someone would ask the agent.")
-    refuse_taken_id(catalog, evaluation, draft.get("id"), editing)
+def _apply(
+    ctx: RequestContext, destination: Destination, evaluation: str, form: QuestionForm, editing: str | None
+) -> Edited:
     if editing:
-        place = catalog.evaluation(evaluation).place_of(editing)
-        before = QuestionForm.of(_written(catalog, evaluation)[place]).draft
-        proposal = patching(catalog, evaluation, editing, patch_between(before, {"id": editing} | draft))
-    else:
-        name = draft.get("id") or Known.of(catalog, evaluation).claim(draft["question"])
-        proposal = adding(catalog, evaluation, [{"id": name} | draft])
-    return proposal, proposal.after.evaluation(evaluation).cases[place]
+        return change_question(ctx.workspace, destination, evaluation, editing, form)
+    return add_question(ctx.workspace, destination, evaluation, form.draft)
+
+
+class _AgreedCost(Caller):
+    """Agrees to no more than the estimate that the person saw."""
+
+    def __init__(self, cost: float) -> None:
+        super().__init__()
+        self._cost = cost
+
+    def confirm(self, estimate: "Estimate") -> None:
+        if estimate.cost > self._cost:
+            super().confirm(estimate)
+
+
+@router.post("/runs/{run}/promote")
+def promote(
+    ctx: RequestContext,
+    run: str,
+    name: str,
+    evaluation: Annotated[str, Form()],
+    cost: Annotated[float, Form(ge=0)] = 0,
+) -> Response:
+    """Open the editor with a draft made from an answer. Nothing is saved."""
+    run_id, evaluation = ctx.workspace.run(run).header.id, evaluation.strip()
+    try:
+        draft = draft_from_answer(
+            ctx.workspace, ctx.env, PromoteRequest(run_id, name, evaluation), _AgreedCost(cost)
+        )
+    except CostNotApproved as refusal:
+        return ctx.show(
+            "promotion_cost.html", run_id=run_id, name=name, evaluation=evaluation, estimate=refusal.estimate
+        )
+    form = QuestionForm.of(draft)
+    return ctx.show(
+        "question.html", evaluation=evaluation, form=form, file=None, editing=None, run=None, result=None
+    )

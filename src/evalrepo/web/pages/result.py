@@ -1,18 +1,14 @@
-"""One question in one run, its override, and a new question made from its answer."""
+"""One question in one run, and its override."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from evalrepo.app.forms import QuestionForm
 from evalrepo.app.results import OverrideRequest, override
-from evalrepo.authoring.from_answer import from_answer
 from evalrepo.diagnosis.fixes import fixes_of
 from evalrepo.grading.checks.retrieval import chunks_of
 from evalrepo.grading.results import Verdict
 from evalrepo.reports.run_blocks import result_card
-from evalrepo.runs.cost import Estimate
-from evalrepo.web.api.paying import Unconfirmed
 from evalrepo.web.pages.context import RequestContext
 from evalrepo.web.pages.highlight import answer_pieces, query_pieces
 
@@ -58,35 +54,4 @@ def override_(
     )
     return ctx.go(
         ctx.link("runs", run, "result", name=name, notice=ctx.notice(["The override is recorded."]))
-    )
-
-
-@router.post("/promote")
-def promote(
-    ctx: RequestContext,
-    run: str,
-    name: str,
-    evaluation: Annotated[str, Form()],
-    cost: Annotated[float, Form(ge=0)] = 0,
-) -> Response:
-    """Only a draft, in the editor: it is never saved unasked. `cost` is the estimate that the person saw."""
-    graded, evaluation = ctx.workspace.run(run), evaluation.strip()
-
-    def confirm(estimate: Estimate | None) -> None:
-        if estimate and estimate.cost > cost:
-            raise Unconfirmed(estimate)
-
-    try:
-        draft = from_answer(ctx.source, graded.header.id, graded.result(name), evaluation, confirm)
-    except Unconfirmed as refusal:
-        return ctx.show(
-            "promotion_cost.html",
-            run_id=graded.header.id,
-            name=name,
-            evaluation=evaluation,
-            estimate=refusal.estimate,
-        )
-    form = QuestionForm.of(draft)
-    return ctx.show(
-        "question.html", evaluation=evaluation, form=form, file=None, editing=None, run=None, result=None
     )

@@ -1,27 +1,23 @@
-"""`diagnose`: ask again, group the failures by cause, and queue a fix for each group."""
+"""Group failures by cause, and propose a fix for each group: by rules, or else by asking a model."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import ROUND_CEILING, Context, Decimal
 
 from pydantic import BaseModel
 
 from evalrepo.answers.exact import brief
-from evalrepo.authoring.assistant import Assistant, configured_assistant, model_estimate
+from evalrepo.authoring.assistant import Assistant
 from evalrepo.diagnosis.causes import Cause, Finding, classify
-from evalrepo.diagnosis.fixes import Fix, fixes_of, keep
+from evalrepo.diagnosis.fixes import Fix
 from evalrepo.diagnosis.patches import Patch, is_allowed, patch_for
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.results import Result
 from evalrepo.names import digest
-from evalrepo.runs.cost import Confirm
-from evalrepo.runs.execute import collect_unstored
-from evalrepo.runs.plan import Options, Plan, estimate_of, plan_cases
 from evalrepo.runs.run import Run
-from evalrepo.runs.source import Source, own_source
-from evalrepo.runs.store.refs import Store
+from evalrepo.runs.source import Source
 
 _FILE_CHARACTERS = 60_000  # for all that the model is shown
 _EXAMPLES = 5
@@ -39,57 +35,8 @@ class Opinion(BaseModel):
     new: str = ""
 
 
-@dataclass(frozen=True)
-class Diagnosis:
-    run: str
-    fixes: list[Fix]
-    asked_again: dict[str, str]  # by question: pass, fail or error
-    notes: list[str]
-
-
-def diagnose(store: Store, run: Run, names: Sequence[str], *, ask: bool, confirm: Confirm) -> Diagnosis:
-    chosen = (
-        [run.result(name) for name in names]
-        or [each for each in run.results if each.case.layer == "e2e"]
-        or list(run.results)
-    )
-    failed = [each for each in chosen if each.verdict == "fail"]
-    if names and len(failed) < len(chosen):
-        sound = next(each for each in chosen if each.verdict != "fail")
-        raise EvalrepoError(f"{sound.case.name} did not fail, so there is nothing to diagnose")
-    unmeasured = sum(each.verdict is None for each in chosen)
-    notes = [f"{unmeasured} could not be measured, which is no fault of the answers."] if unmeasured else []
-    if not failed:
-        return Diagnosis(run.header.id, [], {}, notes)
-    source = own_source(store.repository, run.header)
-    files, known = _agent_files(source), {fix.id: fix for fix in fixes_of(store, run.header.id)}
-    groups = {_by_rules(run, *group): group[1] for group in _groups(failed, files)}
-    unsolved = {fix.id for fix in groups if not (fix.id in known or fix.patch or fix.tolerance)}
-    options = Options(target=run.header.target, repeat=1)
-    plan = plan_cases(source, [each.case for each in failed], options, "saved") if ask else None
-    confirm(model_estimate(source, len(unsolved), estimate_of(plan) if plan else None))
-
-    again = _asked_again(plan) if plan else {}
-    if passing := [name for name, word in again.items() if word == "pass"]:
-        notes.append(
-            f"{len(passing)} passed when asked again: the agent is flaky there, or has changed since."
-        )
-    with configured_assistant(source.settings()) as assistant:
-        fixes = [
-            _by_model(assistant, fix, results, files, source, notes)
-            if assistant and fix.id in unsolved
-            else fix
-            for fix, results in groups.items()
-        ]
-    return Diagnosis(run.header.id, [known.get(fix.id) or keep(store, fix) for fix in fixes], again, notes)
-
-
-def _asked_again(plan: Plan) -> dict[str, str]:
-    collect_unstored(plan)
-    return {case.name: plan.state.result(case).verdict or "error" for case in plan.state.cases}
-
-
-def _agent_files(source: Source) -> dict[str, str]:
+def agent_files(source: Source) -> dict[str, str]:
+    """The text of each file that a fix may patch."""
     settings, files = source.settings(), {}
     for path in source.repository.tracked_paths():
         with suppress(UnicodeDecodeError, EvalrepoError):
@@ -98,10 +45,10 @@ def _agent_files(source: Source) -> dict[str, str]:
     return files
 
 
-def _groups(
+def group_failures(
     failed: Sequence[Result], files: dict[str, str]
 ) -> Iterator[tuple[Finding, list[Result], Patch | None]]:
-    """The largest first. A wrong definition also takes the failures that use it and show no cause of their own."""
+    """The groups, largest first. A wrong definition's group also takes unexplained failures that use it."""
     groups: dict[Finding, list[Result]] = defaultdict(list)
     for result in failed:
         groups[classify(result)].append(result)
@@ -120,7 +67,7 @@ def _groups(
             yield finding, results, patched[0] if (patched := found.get(finding)) else None
 
 
-def _by_rules(run: Run, finding: Finding, results: Sequence[Result], patch: Patch | None) -> Fix:
+def fix_by_rules(run: Run, finding: Finding, results: Sequence[Result], patch: Patch | None) -> Fix:
     questions = tuple(each.case.name for each in results)
     name = digest([run.header.id, finding.evidence, questions])[:8]
     fix = Fix(name, run.header.id, finding.cause, finding.evidence, finding.advice, questions, patch)
@@ -130,7 +77,7 @@ def _by_rules(run: Run, finding: Finding, results: Sequence[Result], patch: Patc
 
 
 def _wide_enough(result: Result) -> str | None:
-    """The difference is known to three digits, so this goes a little beyond it."""
+    """A tolerance that lets the result pass. It adds a margin, since the difference is known to three digits."""
     gap = next(filter(None, (check.relative_difference for check in result.grade.outcome.checks)), None)
     return (
         gap
@@ -138,7 +85,7 @@ def _wide_enough(result: Result) -> str | None:
     )
 
 
-def _by_model(
+def fix_by_model(
     assistant: Assistant,
     fix: Fix,
     results: Sequence[Result],

@@ -1,0 +1,172 @@
+"""Find evaluations and questions, and show what they cover."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, get_args
+
+from evalrepo.app.project import Project
+from evalrepo.authoring.tracks import Track
+from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.case import Case, Key
+from evalrepo.evaluations.catalog import Catalog, EvaluationFile
+from evalrepo.evaluations.evaluation import QuestionStatus
+from evalrepo.runs.source import Source
+
+if TYPE_CHECKING:
+    from evalrepo.authoring.coverage import Coverage
+
+_DIFFICULTIES = ("easy", "medium", "hard")
+_RESULTS = ("fail", "error", "pass", "none")
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A question must match each field that is given, in one of its values."""
+
+    statuses: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    categories: Sequence[str] = ()
+    difficulties: Sequence[str] = ()
+    sources: Sequence[str] = ()  # a part of its source
+    results: Sequence[str] = ()  # pass, fail, error or none
+    flags: Sequence[str] = ()
+    search: str | None = None  # a part of its id or its text
+
+    @property
+    def given(self) -> bool:
+        return any(vars(self).values())
+
+    @property
+    def needs_runs(self) -> bool:
+        return bool(self.results or self.flags)
+
+    def matches(self, case: Case, track: Track) -> bool:
+        question = case.question
+        held: tuple[tuple[Sequence[str], Iterable[str | None]], ...] = (
+            (self.statuses, [question.status]),
+            (self.tags, question.tags),
+            (self.categories, [question.category]),
+            (self.difficulties, [question.difficulty]),
+            (self.results, [track.last_result or "none"]),
+            (self.flags, track.flags),
+        )
+        return (
+            all(not wanted or any(each in wanted for each in has) for wanted, has in held)
+            and (
+                not self.sources or any(each.casefold() in _source(case).casefold() for each in self.sources)
+            )
+            and (self.search or "").casefold() in f"{question.id} {question.question}".casefold()
+        )
+
+
+def _source(case: Case) -> str:
+    return case.question.source.document if case.question.source else ""
+
+
+def _ranked(value: str | None, order: Sequence[str]) -> tuple[int, str]:
+    return order.index(value) if value in order else len(order) + (value is None), value or ""
+
+
+SORTS: dict[str, Callable[[Case, Track], Any]] = {
+    "id": lambda case, _: case.name.casefold(),
+    "status": lambda case, _: _ranked(case.question.status, get_args(QuestionStatus)),
+    "tag": lambda case, _: _ranked(min(case.question.tags, default=None), ()),
+    "category": lambda case, _: _ranked(case.question.category, ()),
+    "difficulty": lambda case, _: _ranked(case.question.difficulty, _DIFFICULTIES),
+    "source": lambda case, _: _ranked(_source(case) or None, ()),
+    "result": lambda _, track: _ranked(track.last_result, _RESULTS),
+}
+
+
+@dataclass(frozen=True)
+class ListRequest:
+    env: str | None = None
+    evaluation: str | None = None  # None means all
+    archived: bool = False  # include the archived ones among all
+    wanted: Filter = field(default_factory=Filter)
+    sort: str | None = None  # a key of SORTS
+
+
+@dataclass(frozen=True)
+class Listing:
+    commit: str | None
+    files: list[EvaluationFile]
+    cases: list[Case]
+    tracks: Mapping[Key, Track]
+
+
+def list_evaluations(catalog: Catalog, evaluation: str | None, archived: bool) -> list[EvaluationFile]:
+    """The named evaluation, or all of them."""
+    if evaluation:
+        return [catalog.evaluation(evaluation)]
+    return [file for file in catalog.evaluations() if archived or not file.evaluation.archived]
+
+
+def list_questions(project: Project, request: ListRequest) -> Listing:
+    source = _source_if_in_git(project, request.env)
+    files = list_evaluations(
+        source.catalog if source else project.catalog(), request.evaluation, request.archived
+    )
+    cases = [case for file in files for case in file.cases]
+    tracks = _tracks(project, source, cases)
+    cases = [case for case in cases if request.wanted.matches(case, tracks[case.key])]
+    if sort := SORTS.get(request.sort or ""):
+        cases.sort(key=lambda case: sort(case, tracks[case.key]))
+    return Listing(source.commit if source else None, files, cases, tracks)
+
+
+def questions_to_review(
+    project: Project,
+    env: str | None,
+    catalog: Catalog,
+    names: Sequence[str],
+    wanted: Filter,
+    *,
+    by_hand: bool,
+) -> tuple[list[Case], Mapping[Key, Track]]:
+    """The questions that the names and the filter select. Raises if there are none.
+
+    A review `by_hand` that names no question and has no filter takes the pending and the flagged ones.
+    """
+    cases = _named(catalog, [*map(project.evaluation_id, names)])
+    tracks = _tracks(
+        project, _source_if_in_git(project, env) if by_hand or wanted.needs_runs else None, cases
+    )
+    cases = [case for case in cases if wanted.matches(case, tracks.get(case.key, Track()))]
+    if by_hand and not (wanted.given or any("/" in name for name in names)):
+        cases = [case for case in cases if case.question.status == "pending" or tracks[case.key].flags]
+    if not cases:
+        raise EvalrepoError("nothing was selected: no question matches, or none waits for review")
+    return cases, tracks
+
+
+def measure_coverage(project: Project, source: Source) -> "Coverage":
+    from evalrepo.authoring.coverage import coverage
+
+    cases = [case for case in _named(source.catalog, ()) if case.official]
+    return coverage(source, cases, project.tracks(source, cases))
+
+
+def _source_if_in_git(project: Project, env: str | None) -> Source | None:
+    """None for a working tree outside git, whose files can still be listed and reviewed."""
+    try:
+        return project.source(env)
+    except EvalrepoError:
+        if env:
+            raise
+        return None
+
+
+def _tracks(project: Project, source: Source | None, cases: Sequence[Case]) -> Mapping[Key, Track]:
+    return project.tracks(source, cases) if source else {case.key: Track() for case in cases}
+
+
+def _named(catalog: Catalog, names: Sequence[str]) -> list[Case]:
+    """The questions named by `ID` or `ID/QUESTION`. With no names, those of every evaluation that is not archived."""
+    if not names:
+        return [case for file in catalog.evaluations() if not file.evaluation.archived for case in file.cases]
+    found: dict[Key, Case] = {}
+    for evaluation_id, slash, question_id in (name.partition("/") for name in names):
+        file = catalog.evaluation(evaluation_id)
+        found |= {case.key: case for case in ([file.case(question_id)] if slash else file.cases)}
+    return list(found.values())

@@ -1,0 +1,342 @@
+"""Add, change, remove, review and import questions, and create, change and delete evaluations."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from evalrepo.answers.table import Table
+from evalrepo.answers.trusted import trusted_text
+from evalrepo.app import merge_patch
+from evalrepo.app.editing import Applied, Contents, Destination, InvalidChange, apply_change, check_change
+from evalrepo.app.forms import EvaluationForm, QuestionForm, written_questions
+from evalrepo.app.listing import Filter, questions_to_review
+from evalrepo.app.project import Project
+from evalrepo.authoring.drafting import Draft, Known, free_id, notes_on
+from evalrepo.authoring.tracks import Track
+from evalrepo.errors import Conflict, EvalrepoError, Location, Problem
+from evalrepo.evaluations.case import Case, Key
+from evalrepo.evaluations.catalog import Catalog, EvaluationFile
+from evalrepo.evaluations.editor import Append, Edit, Remove, Set, edit, patch_between, patch_edits
+from evalrepo.files import read_file
+from evalrepo.formats.portable import as_yaml
+from evalrepo.grading.results import Unmeasured
+from evalrepo.names import EVALUATIONS, check_id
+from evalrepo.yamlfile.tree import as_read
+
+
+@dataclass(frozen=True)
+class Edited:
+    """The questions that were added or changed, as they are after it."""
+
+    applied: Applied
+    file: EvaluationFile | None  # None where there was nothing to add
+    cases: list[Case]
+    notes: list[str] = field(default_factory=list)
+    trusted: str | None = None  # the trusted answer, where it was previewed
+
+
+def add_questions(
+    project: Project,
+    destination: Destination,
+    evaluation: str,
+    drafts: Sequence[Draft],
+    *,
+    create: bool = True,
+    skip_known: bool = False,
+) -> Edited:
+    """Append questions to an evaluation, which `create` makes where it is missing.
+
+    A draft with no id gets a free one under the lock. `skip_known` leaves out those that are asked already.
+    """
+    added: list[Draft] = []
+    notes: list[str] = []
+
+    def change(catalog: Catalog) -> Contents:
+        exists = evaluation in catalog.evaluation_folder.paths or not create
+        known = Known.of(catalog) if skip_known else Known()
+        notes[:] = [
+            f"“{each['question'][:100]}” is asked already." for each in drafts if _is_known(each, known)
+        ]
+        new = [each for each in drafts if not _is_known(each, known)]
+        added[:] = _with_ids(new, catalog.evaluation(evaluation) if exists else None)
+        if not added:
+            return {}
+        if not exists:
+            return _new_file(catalog, evaluation, {"questions": added})
+        edits = [Append(("questions",), merge_patch.without(each, ["tolerance"])) for each in added]
+        files = _edited_file(catalog, evaluation, edits)
+        _check_tolerances(catalog, files, evaluation, added)
+        return files
+
+    applied = apply_change(project, destination, change)
+    if not added:
+        return Edited(applied, None, [], notes)
+    file = applied.after.evaluation(evaluation)
+    return Edited(applied, file, [file.case(as_read(each["id"])) for each in added], notes)
+
+
+def add_question(
+    project: Project,
+    destination: Destination,
+    evaluation: str,
+    draft: Draft,
+    *,
+    create: bool = True,
+    preview: bool = False,
+) -> Edited:
+    """Add one question, with notes on what may be wrong with it. With `preview`, only if its query works."""
+    first = replace(destination, dry_run=True) if preview else destination
+    done = add_questions(project, first, evaluation, [draft], create=create)
+    trusted = preview_answer(project, destination.env, done.cases[0]) if preview else None
+    if first != destination:
+        done = add_questions(project, destination, evaluation, [draft], create=create)
+    assert done.file
+    return replace(done, notes=notes_on(done.file, done.cases[0]), trusted=trusted)
+
+
+def preview_answer(project: Project, env: str | None, case: Case) -> str | None:
+    """Run a question's query, and give its trusted answer in words. Raises where the query gives none."""
+    from evalrepo.grading.trusted import shape, trusted_answer
+    from evalrepo.runs.queries import read_references
+
+    references = read_references(project.source(env), None, [case], {})
+    trusted = trusted_answer(case, references.get(case.query_key or ""))
+    if isinstance(trusted, Unmeasured):
+        raise EvalrepoError(trusted.error.rstrip("."))
+    if trusted is None:
+        return None
+    return shape(trusted) if isinstance(trusted, Table) else trusted_text(trusted)
+
+
+def change_question(
+    project: Project,
+    destination: Destination,
+    evaluation: str,
+    question: str,
+    new: QuestionForm | Mapping[str, Any],
+) -> Edited:
+    """Change a question by a form or a JSON merge patch. Only what differs reaches the file."""
+    given = {"id": question} | new.draft if isinstance(new, QuestionForm) else new
+    if given.get("evaluation", evaluation) != evaluation:
+        raise EvalrepoError(
+            "a question cannot be moved by changing its `evaluation`",
+            fix="Add it to the other evaluation, and delete it here.",
+        )
+
+    def change(catalog: Catalog) -> Contents:
+        file = catalog.evaluation(evaluation)
+        place = file.place_of(question)
+        if isinstance(new, QuestionForm):
+            patch = patch_between(QuestionForm.of(written_questions(catalog, evaluation)[place]).draft, given)
+        else:
+            patch = merge_patch.question_patch(file.cases[place], given)
+        _check_id_is_free(file, patch.get("id"), own=question)
+        files = _edited_file(catalog, evaluation, patch_edits(patch, ("questions", place)))
+        if "tolerance" in given:
+            after = check_change(catalog, files)[0].evaluation(evaluation)
+            merge_patch.check_tolerance(given, file.cases[place], after.cases[place])
+        return files
+
+    applied = apply_change(project, destination, change)
+    file = applied.after.evaluation(evaluation)
+    case = file.case(as_read(given.get("id", question)))
+    return Edited(applied, file, [case], notes_on(file, case))
+
+
+def remove_question(project: Project, destination: Destination, evaluation: str, question: str) -> Applied:
+    def change(catalog: Catalog) -> Contents:
+        place = catalog.evaluation(evaluation).place_of(question)
+        return _edited_file(catalog, evaluation, [Remove(("questions", place))])
+
+    return apply_change(project, destination, change)
+
+
+@dataclass(frozen=True)
+class ReviewRequest:
+    names: Sequence[str] = ()  # each is ID or ID/QUESTION
+    wanted: Filter = field(default_factory=Filter)
+    status: str | None = None  # None lets a person choose for each
+
+
+def review_questions(
+    project: Project,
+    destination: Destination,
+    request: ReviewRequest,
+    choose: Callable[[Sequence[Case], Mapping[Key, Track]], Mapping[Key, str]] | None = None,
+) -> tuple[Applied, list[tuple[Case, str]]]:
+    """Move questions to other statuses. Also gives each one that moved, as it was, with its new status."""
+    if request.status and not (request.names or request.wanted.given):
+        raise EvalrepoError(
+            "--to would move every question", fix="Name the questions, an evaluation or a filter."
+        )
+    env, names, wanted = destination.env, request.names, request.wanted
+    chosen: Mapping[Key, str] = {}
+    if not request.status:
+        assert choose
+        chosen = choose(*questions_to_review(project, env, project.catalog(env), names, wanted, by_hand=True))
+    moved: list[tuple[Case, str]] = []
+
+    def change(catalog: Catalog) -> Contents:
+        if request.status:
+            cases = questions_to_review(project, env, catalog, names, wanted, by_hand=False)[0]
+            moves = [(case, request.status) for case in cases]
+        else:
+            moves = [(catalog.evaluation(name).case(key), status) for (name, key), status in chosen.items()]
+        moved[:] = [(case, status) for case, status in moves if status != case.question.status]
+        edits = defaultdict(list)
+        for case, status in moved:
+            place = catalog.evaluation(case.evaluation).place_of(case.question.id)
+            edits[case.evaluation].append(Set(("questions", place, "status"), status))
+        return {
+            path: data
+            for name, some in edits.items()
+            for path, data in _edited_file(catalog, name, some).items()
+        }
+
+    return apply_change(project, destination, change), moved
+
+
+def create_evaluation(
+    project: Project, destination: Destination, evaluation: str, new: EvaluationForm | Mapping[str, Any]
+) -> Applied:
+    """Make an evaluation's file from a form or a JSON object."""
+    empty: dict[str, Any] = {"questions": []}
+    tree = new.tree | empty if isinstance(new, EvaluationForm) else merge_patch.evaluation_from_json(new)
+    return apply_change(project, destination, lambda catalog: _new_file(catalog, evaluation, tree))
+
+
+def change_evaluation(
+    project: Project, destination: Destination, evaluation: str, new: EvaluationForm | Mapping[str, Any]
+) -> Applied:
+    """Change the file's own keys by a form or a JSON merge patch."""
+    if isinstance(new, Mapping) and "questions" in new:
+        raise EvalrepoError(
+            "a patch of `questions` would replace them all", fix="Change each through its own route."
+        )
+
+    def change(catalog: Catalog) -> Contents:
+        file = catalog.evaluation(evaluation)
+        if isinstance(new, EvaluationForm):
+            patch = patch_between(EvaluationForm.of(file).tree, new.tree)
+        else:
+            patch = merge_patch.evaluation_patch(file, new)
+        return _edited_file(catalog, evaluation, patch_edits(patch))
+
+    return apply_change(project, destination, change)
+
+
+def delete_evaluation(project: Project, destination: Destination, evaluation: str) -> Applied:
+    return apply_change(project, destination, lambda catalog: {catalog.path_of(evaluation): None})
+
+
+@dataclass(frozen=True)
+class ImportRequest:
+    """The fields after `content` are for spreadsheets."""
+
+    evaluation: str
+    name: str  # of the file, which tells its format
+    content: bytes | Path
+    sheet: str | None = None
+    locale: str | None = None
+    encoding: str | None = None
+    bare_tolerance: Literal["percent", "fraction", "absolute"] | None = None
+    references: Literal["keep", "replace"] | None = None
+    prune: bool = False
+
+
+@dataclass(frozen=True)
+class Imported:
+    applied: Applied
+    file: EvaluationFile
+    created: bool
+    warnings: list[Problem]
+
+
+def import_questions(project: Project, destination: Destination, request: ImportRequest) -> Imported:
+    """Make an evaluation from a suite or a spreadsheet, or update one from a spreadsheet."""
+    from evalrepo.formats.importing import imported_file, is_spreadsheet
+    from evalrepo.formats.spreadsheets.grid import Options
+
+    name, content = request.name, request.content
+    options = Options(**merge_patch.without(vars(request), ("evaluation", "name", "content")))
+    is_spreadsheet(name, options)  # a file of an unknown kind is not read
+    given = read_file(content, name) if isinstance(content, Path) else content
+    evaluation = check_id(unicodedata.normalize("NFC", request.evaluation), "an evaluation")
+    warnings: list[Problem] = []
+
+    def change(catalog: Catalog) -> Contents:
+        path, data, warnings[:] = imported_file(catalog, given, name, evaluation, options)
+        return {path: data}
+
+    try:
+        applied = apply_change(project, destination, change)
+    except InvalidChange as error:
+        raise EvalrepoError(
+            "it would not make a valid evaluation, so nothing was written",
+            where=Location(name),
+            problems=error.problems or [error.problem],
+        ) from None
+    file = applied.after.evaluation(evaluation)
+    created = evaluation not in applied.before.evaluation_folder.paths
+    return Imported(applied, file, created, [*warnings, *applied.after.check_evaluation(evaluation)[1]])
+
+
+def check_new_evaluation(catalog: Catalog, evaluation: str) -> None:
+    """Raise if the id is not valid, or is in use. Case is ignored, since many file systems ignore it."""
+    check_id(evaluation, "an evaluation")
+    for taken, path in catalog.evaluation_folder.paths.items():
+        if taken.casefold() == evaluation.casefold():
+            fix = f"Add questions to it with `evalrepo add {taken}`."
+            raise Conflict(f"there is already an evaluation {taken!r}", where=Location(path), fix=fix)
+
+
+def _check_id_is_free(file: EvaluationFile, wanted: object, own: str | None = None) -> None:
+    """Raise if another question than `own` has the id, ignoring case."""
+    if not isinstance(wanted, str):
+        return  # validation reports it
+    for case in file.cases:
+        if case.question.id != own and case.question.id.casefold() == wanted.casefold():
+            where = Location(file.path, case.line)
+            raise Conflict(f"the id {case.question.id!r} is taken", where=where, fix="Choose another.")
+
+
+def _is_known(draft: Draft, known: Known) -> bool:
+    return bool(known.texts) and known.asks(draft["question"])
+
+
+def _with_ids(drafts: Sequence[Draft], file: EvaluationFile | None) -> list[Draft]:
+    taken = {case.question.id.casefold() for case in file.cases} if file else set()
+    named = []
+    for draft in drafts:
+        if "id" not in draft:
+            named.append({"id": free_id(str(draft.get("question", "")), taken)} | draft)
+        else:
+            named.append({"id": draft["id"]} | draft)
+            if file:
+                _check_id_is_free(file, draft["id"])
+        taken.add(str(named[-1]["id"]).casefold())
+    return named
+
+
+def _edited_file(catalog: Catalog, evaluation: str, edits: Sequence[Edit]) -> Contents:
+    path = catalog.path_of(evaluation)
+    return {path: edit(catalog.files.read(path) or b"", path, edits)} if edits else {}
+
+
+def _new_file(catalog: Catalog, evaluation: str, tree: dict[str, Any]) -> Contents:
+    check_new_evaluation(catalog, evaluation)
+    questions = [merge_patch.without(each, ["tolerance"]) for each in tree["questions"]]
+    files = {f"{EVALUATIONS}/{evaluation}.yaml": as_yaml(tree | {"questions": questions})}
+    _check_tolerances(catalog, files, evaluation, tree["questions"])
+    return files
+
+
+def _check_tolerances(catalog: Catalog, files: Contents, evaluation: str, last: Sequence[Draft]) -> None:
+    """Apply `check_tolerance` to the drafts of the evaluation's last questions."""
+    if any("tolerance" in each for each in last):
+        cases = check_change(catalog, files)[0].evaluation(evaluation).cases
+        for draft, case in zip(last, cases[-len(last) :], strict=True):
+            merge_patch.check_tolerance(draft, case)
