@@ -71,7 +71,7 @@ def apply_change(
     """
     if destination.dry_run:
         source = project.source(destination.env) if destination.env else None
-        before = source.catalog if source else project.catalog()
+        before = source.catalog if source else _working_tree(project)
         if destination.base and (seen := project.repository.commit_of(destination.base)):
             before = Catalog(project.repository.files(seen))
         after, warnings = check_change(before, change(before))
@@ -143,7 +143,7 @@ def refuse_if_changed(project: Project, env: str, base: str | None, evaluation_i
 
 
 class _ReadOnce:
-    """Keeps each file as it was first read, so that an editor's save in the meantime is noticed."""
+    """Keeps each file as it was first read, so that a change is computed from one version of it."""
 
     label = ""
 
@@ -160,8 +160,12 @@ class _ReadOnce:
         return self._files.names(folder)
 
 
+def _working_tree(project: Project) -> Catalog:
+    return Catalog(_ReadOnce(FolderFiles(project.root)))
+
+
 def _write(project: Project, change: Changer) -> Applied:
-    before = Catalog(_ReadOnce(FolderFiles(project.root)))
+    before = _working_tree(project)
     files = _differing(change(before), before)
     after, warnings = check_change(before, files)
     write_all(

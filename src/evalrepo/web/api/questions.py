@@ -115,8 +115,10 @@ def create_question(
     body: Annotated[dict[str, Any], described_by(Question), Body()],
     env: Env = PRODUCTION,
 ) -> Any:
-    if "id" not in (draft := question_from_json(body)):
-        raise EvalrepoError("`id` is missing", fix="Give the question's id, as text.")
+    draft = question_from_json(body)
+    for key in ("question", "id"):  # with an id of the client's, a request that is repeated adds nothing
+        if key not in draft:
+            raise EvalrepoError(f"`{key}` is missing")
     return _saved(questions.add_question(saving.workspace, saving.to(env), evaluation, draft, create=False))
 
 
