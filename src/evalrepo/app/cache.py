@@ -96,14 +96,11 @@ class CachedProject(Project):
     def source(self, env: str | None = None) -> Source:
         """The tip of an environment's branch or, with no name, of production's."""
         source = of_environment(self.repository, env or PRODUCTION)
-        return replace(source, catalog=self.catalog_at(source.commit or ""))
+        files = _CommitFiles(self._caches.repository, source.commit or "")
+        return replace(source, catalog=self._caches.catalogs(source.commit, lambda: Catalog(files)))
 
     def catalog(self, env: str | None = None) -> Catalog:
         return self.source(env).catalog
-
-    def catalog_at(self, commit: str) -> Catalog:
-        files = _CommitFiles(self._caches.repository, commit)
-        return self._caches.catalogs(commit, lambda: Catalog(files))
 
     def evaluations(self, source: Source) -> tuple[list[EvaluationFile], list[Problem]]:
         """The valid evaluations, and the errors in the others: one broken file must not hide the rest."""

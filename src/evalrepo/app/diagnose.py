@@ -7,6 +7,7 @@ from itertools import islice
 from evalrepo.app.caller import Caller, approve_cost, execute_plan
 from evalrepo.app.editing import Destination, apply_change
 from evalrepo.app.project import Project
+from evalrepo.app.results import load_run
 from evalrepo.authoring.assistant import configured_assistant, model_estimate
 from evalrepo.diagnosis.fixes import Diagnosis, Fix, Trial, fixes_of, store_fix
 from evalrepo.diagnosis.proposals import agent_files, fix_by_model, fix_by_rules, group_failures
@@ -34,7 +35,7 @@ class DiagnoseRequest:
 def diagnose_run(project: Project, request: DiagnoseRequest, caller: Caller) -> Diagnosis:
     """Group a run's failures by cause, and queue a fix for each group."""
     store, names = project.store, request.questions
-    run = store.load(store.resolve(request.run))
+    run = load_run(project, request.run)
     chosen = (
         [run.result(name) for name in names]
         or [each for each in run.results if each.case.layer == "e2e"]

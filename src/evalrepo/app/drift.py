@@ -22,12 +22,11 @@ from evalrepo.grading.gate import FAILED, PASSED, UNMEASURED
 from evalrepo.grading.results import Score
 from evalrepo.names import digest
 from evalrepo.runs.execute import file_digests
-from evalrepo.runs.plan import Options, Plan, plan_cases
+from evalrepo.runs.plan import Options, plan_cases
 from evalrepo.runs.queries import Queries, open_queries, shorten
 from evalrepo.runs.run import Run, Scope, now
 from evalrepo.runs.selection import select_cases, select_files
 from evalrepo.runs.source import Source
-from evalrepo.runs.store.journal import open_store
 from evalrepo.runs.store.refs import Store, scored_runs
 from evalrepo.settings.environment import CorpusMeasure, DriftSettings
 from evalrepo.versions.sync_runs import sync_ref

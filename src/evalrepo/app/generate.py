@@ -9,6 +9,7 @@ from evalrepo.app.caller import Caller, approve_cost
 from evalrepo.app.editing import Destination
 from evalrepo.app.project import Project
 from evalrepo.app.questions import Edited, add_questions
+from evalrepo.app.results import load_run
 from evalrepo.authoring.drafting import Draft, Known, free_id
 from evalrepo.authoring.from_answer import from_answer
 from evalrepo.authoring.from_documents import from_documents
@@ -75,7 +76,7 @@ class PromoteRequest:
 def draft_from_answer(project: Project, env: str | None, request: PromoteRequest, caller: Caller) -> Draft:
     """A question made from a good answer, with an id that is free today, for a person to edit."""
     check_id(request.evaluation, "an evaluation")
-    source, run = project.source(env), project.store.load(project.store.resolve(request.run))
+    source, run = project.source(env), load_run(project, request.run)
     exists = request.evaluation in source.catalog.evaluation_folder.paths
     cases = source.catalog.evaluation(request.evaluation).cases if exists else ()
     draft = from_answer(source, run.header.id, run.result(request.question), partial(approve_cost, caller))

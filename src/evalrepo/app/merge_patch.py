@@ -45,12 +45,12 @@ def evaluation_from_json(given: Mapping[str, Any]) -> dict[str, Any]:
     if not (isinstance(questions, list) and all(isinstance(each, dict) for each in questions)):
         raise EvalrepoError("`questions` must be a list of objects")
     defaults = Evaluation(questions=()).model_dump(mode="json")
-    own = news(without(given, ("id", "questions", *_EVALUATION_READ_ONLY)), defaults)
+    own = changed_part(without(given, ("id", "questions", *_EVALUATION_READ_ONLY)), defaults)
     return _unquoted(own) | {"questions": [*map(question_from_json, questions)]}
 
 
 def evaluation_patch(file: EvaluationFile, given: Mapping[str, Any]) -> dict[str, Any]:
-    patch = news(without(given, _EVALUATION_READ_ONLY), evaluation_json(file))
+    patch = changed_part(without(given, _EVALUATION_READ_ONLY), evaluation_json(file))
     if patch.get("archived") is False:
         patch["archived"] = None  # as `unarchive` leaves it
     return _unquoted(patch)
@@ -69,7 +69,7 @@ def question_from_json(given: Mapping[str, Any]) -> Draft:
 
 
 def question_patch(case: Case, given: Mapping[str, Any]) -> dict[str, Any]:
-    return _unquoted(news(without(given, ("tolerance", *_QUESTION_READ_ONLY)), question_data(case)))
+    return _unquoted(changed_part(without(given, ("tolerance", *_QUESTION_READ_ONLY)), question_data(case)))
 
 
 def check_tolerance(given: Mapping[str, Any], *cases: Case) -> None:
@@ -104,7 +104,7 @@ def without(tree: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
     return {key: value for key, value in tree.items() if key not in keys}
 
 
-def news(patch: Mapping[str, Any], shown: Mapping[str, Any]) -> dict[str, Any]:
+def changed_part(patch: Mapping[str, Any], shown: Mapping[str, Any]) -> dict[str, Any]:
     """The part of a merge patch that differs from what a read shows, so that the rest keeps its spelling."""
     return _differing(patch, json.loads(json.dumps(shown), parse_int=Plain, parse_float=Plain))
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from evalrepo.app.editing import Applied, Contents, Destination, apply_change
-from evalrepo.app.merge_patch import news
+from evalrepo.app.merge_patch import changed_part
 from evalrepo.app.project import Project
 from evalrepo.changes.change import content, mapping
 from evalrepo.errors import EvalrepoError
@@ -38,7 +38,7 @@ def change_settings(project: Project, destination: Destination, patch: Mapping[s
     def change(catalog: Catalog) -> Contents:
         shown = shown_settings(catalog, env)
         edits: dict[str, list[Edit]] = defaultdict(list)
-        for block, keys in news(patch, shown).items():
+        for block, keys in changed_part(patch, shown).items():
             _check(block, keys, shown)
             path, written = _file_with(catalog, env, block)
             # A key that the file lacks comes from production's, and only a null in this one takes it away.

@@ -24,8 +24,6 @@ from evalrepo.errors import EvalrepoError, Location
 
 if TYPE_CHECKING:
     from evalrepo.app.run import Preview
-    from evalrepo.runs.plan import Plan
-    from evalrepo.runs.run import Run
 
 
 def _shard(_: click.Context, __: click.Parameter, value: str | None) -> tuple[int, int] | None:
@@ -138,13 +136,6 @@ def _refuse_reports_over(invocation: Invocation, outputs: Outputs, suites: Itera
             raise EvalrepoError(
                 "a report would replace this suite", where=Location(str(suite)), fix="Name another file."
             )
-
-
-def execute_with_progress(plan: "Plan", *, yes: bool) -> "Run":
-    from evalrepo.app.caller import execute_plan
-    from evalrepo.cli.terminal import TerminalCaller
-
-    return execute_plan(TerminalCaller(allow_cost=yes), plan)
 
 
 def _show_preview(outputs: Outputs, preview: "Preview") -> None:

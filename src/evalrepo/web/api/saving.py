@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Query
 from pydantic import Field
 
-from evalrepo.app.editing import Applied, Changer, Destination, apply_change
+from evalrepo.app.editing import Applied, Destination
 from evalrepo.changes.change import Change
 from evalrepo.errors import problem_data
 from evalrepo.web.api.parameters import Name, Words
@@ -37,9 +37,6 @@ class Committer:
 
     def to(self, env: str, *, dry_run: bool = False) -> Destination:
         return Destination(env, self.base, self.message, self.new_env, dry_run=dry_run)
-
-    def commit(self, env: str, change: Changer) -> Applied:
-        return apply_change(self.workspace, self.to(env), change)
 
 
 Saving = Annotated[Committer, Depends()]

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
+from evalrepo.app.diagnose import list_fixes
 from evalrepo.app.results import OverrideRequest, override
-from evalrepo.diagnosis.fixes import fixes_of
 from evalrepo.grading.checks.retrieval import chunks_of
 from evalrepo.grading.results import Verdict
 from evalrepo.reports.run_blocks import result_card
@@ -34,9 +34,7 @@ def result(ctx: RequestContext, run: str, name: str, grading: int | None = None)
             found.reference.result if found.reference else None, queried.response.sql if queried else None
         ),
         chunks=chunks_of(found.case, attempt) if attempt and exchanges else None,
-        fixes=[
-            fix for fix in fixes_of(workspace.store, graded.header.id) if found.case.name in fix.questions
-        ],
+        fixes=[fix for fix in list_fixes(workspace, graded.header.id) if found.case.name in fix.questions],
     )
 
 

@@ -7,11 +7,11 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from evalrepo.app.caller import execute_plan
+from evalrepo.app.diagnose import list_fixes
 from evalrepo.app.editing import Saved
 from evalrepo.app.regrade import RegradeRequest, regrade
 from evalrepo.app.results import pin_baseline
 from evalrepo.app.run import RunRequest, plan_run
-from evalrepo.diagnosis.fixes import fixes_of
 from evalrepo.grading.metrics import metrics_of
 from evalrepo.grading.results import Result
 from evalrepo.reports.blocks import Block
@@ -83,7 +83,7 @@ def run(
         paged=Paged.of(results, page),
         verdict=verdict,
         search=search,
-        fixes=fixes_of(workspace.store, found.header.id),
+        fixes=list(list_fixes(workspace, found.header.id)),
     )
 
 
