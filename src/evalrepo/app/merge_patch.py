@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import fields
@@ -9,6 +10,7 @@ from typing import Any
 
 from pydantic_core import PydanticCustomError
 
+from evalrepo import limits
 from evalrepo.authoring.drafting import Draft, without_empty
 from evalrepo.authoring.tracks import Track
 from evalrepo.errors import EvalrepoError
@@ -22,6 +24,8 @@ from evalrepo.settings.rates import parse_tolerance
 from evalrepo.yamlfile.model import Plain
 from evalrepo.yamlfile.tree import same
 
+_NO_TEXT = re.compile("[\0\ud800-\udfff]")
+_LONG_EXPONENT = re.compile(r"[eE][-+]?\d{3}")
 _DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")  # so not a code such as 0042
 # Reads give these numbers as strings, and quotes make no difference to them.
@@ -32,6 +36,61 @@ _AMOUNTS = {
 }
 _QUESTION_READ_ONLY = ("evaluation", "line", *(each.name for each in fields(Track)))
 _EVALUATION_READ_ONLY = ("path", "total", "counts")
+
+
+def read_json(data: bytes) -> Any:
+    """Parse a request's JSON as the YAML reader would: each number stays as it was typed."""
+    try:
+        tree = json.loads(
+            data,
+            parse_int=_number,
+            parse_float=_number,
+            parse_constant=_refuse_constant,
+            object_pairs_hook=_mapping,
+        )
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        raise EvalrepoError(f"the body is not valid JSON: {error}") from None
+    _check(tree, 1)
+    return tree
+
+
+def check_text(text: str) -> None:
+    """Raise on a NUL or a lone surrogate, which git's arguments and UTF-8 cannot hold."""
+    if _NO_TEXT.search(text):
+        raise EvalrepoError("the request holds a NUL character, or half of a character", fix="Remove it.")
+
+
+def _number(text: str) -> Plain:
+    if len(text) > limits.NUMBER_DIGITS or _LONG_EXPONENT.search(text):
+        raise EvalrepoError(f"a number has more than the limit of {limits.NUMBER_DIGITS} digits")
+    return Plain(text)
+
+
+def _refuse_constant(word: str) -> None:
+    raise EvalrepoError(f"the body is not valid JSON: {word} is no number")
+
+
+def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(mapping := dict(pairs)) < len(pairs):
+        [(repeated, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise EvalrepoError(f"the key {repeated[:80]!r} is repeated", fix="Keep one of the two.")
+    return mapping
+
+
+def _check(tree: Any, depth: int) -> None:
+    if isinstance(tree, str):
+        check_text(tree)
+    elif isinstance(tree, dict | list):
+        if depth > limits.NESTING:
+            raise _too_deep()
+        for item in (*tree, *tree.values()) if isinstance(tree, dict) else tree:
+            _check(item, depth + 1)
+
+
+def _too_deep() -> EvalrepoError:
+    return EvalrepoError(f"the nesting is deeper than the limit of {limits.NESTING} levels")
 
 
 def evaluation_json(file: EvaluationFile) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from evalrepo.evaluations.case import ALL, LAYERS, Case
 from evalrepo.evaluations.catalog import EvaluationFile
 from evalrepo.evaluations.evaluation import Evaluation, QuestionStatus
 from evalrepo.names import did_you_mean
-from evalrepo.runs.cost import Estimate
+from evalrepo.runs.cost import Estimate as Estimate
 from evalrepo.runs.gate_rules import find_base, rules_against
 from evalrepo.runs.plan import (
     Options,

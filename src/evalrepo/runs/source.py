@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.evaluations.catalog import Catalog
@@ -12,9 +13,11 @@ from evalrepo.files import FolderFiles
 from evalrepo.git.checkout import current_branch, export, is_dirty
 from evalrepo.git.repository import Repository
 from evalrepo.names import DEFAULT_BRANCH, ENVIRONMENT_BRANCHES, PRODUCTION, check_id, did_you_mean
-from evalrepo.runs.run import Header
 from evalrepo.settings import variables
 from evalrepo.settings.loading import Settings
+
+if TYPE_CHECKING:
+    from evalrepo.runs.run import Header
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ def source_for(repository: Repository, env: str | None) -> Source:
     return of_environment(repository, env) if env else working_tree(repository)
 
 
-def own_source(repository: Repository, header: Header) -> Source:
+def own_source(repository: Repository, header: "Header") -> Source:
     """Today's definitions on the branch that a run was made on."""
     here = working_tree(repository)
     if header.kind == "submitted" or header.branch is None or here.branch == header.branch:

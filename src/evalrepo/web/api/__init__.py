@@ -11,7 +11,7 @@ from evalrepo.web.api import (
     results,
     runs,
 )
-from evalrepo.web.api.replies import FAILURES, Failure
+from evalrepo.web.api.conventions import FAILURES, Failure
 
 # Only for the OpenAPI document: the guard checks the token before any route is reached.
 _BEARER = HTTPBearer(auto_error=False, description="The token that `evalrepo serve` prints.")

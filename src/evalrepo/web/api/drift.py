@@ -7,11 +7,8 @@ from fastapi import Response
 
 from evalrepo.app.drift import Signal, check_drift, drift_status
 from evalrepo.names import PRODUCTION
+from evalrepo.web.api.conventions import Asked, Env, Reply, Yes, resource
 from evalrepo.web.api.launching import launch
-from evalrepo.web.api.parameters import Asked, Env
-from evalrepo.web.api.paying import Yes
-from evalrepo.web.api.replies import Reply
-from evalrepo.web.api.routing import resource
 from evalrepo.web.api.runs import Running, accepted
 from evalrepo.web.workspace import Here
 

@@ -10,10 +10,7 @@ from evalrepo.grading.gate import Gate
 from evalrepo.names import PRODUCTION
 from evalrepo.reports.environments import standing_data
 from evalrepo.runs.report import ReportedOutline
-from evalrepo.web.api.paging import Page, Paged
-from evalrepo.web.api.parameters import Asked, Name
-from evalrepo.web.api.replies import AtCommit, Shown
-from evalrepo.web.api.routing import resource
+from evalrepo.web.api.conventions import Asked, AtCommit, Name, Page, Paged, Shown, resource
 from evalrepo.web.api.saving import Saved, Saving, saved_data
 from evalrepo.web.workspace import Here
 

@@ -11,10 +11,16 @@ from evalrepo.app.merge_patch import evaluation_json
 from evalrepo.errors import EvalrepoError, problem_data
 from evalrepo.evaluations.evaluation import Evaluation
 from evalrepo.names import PRODUCTION
-from evalrepo.web.api.paging import Page, Paged
-from evalrepo.web.api.parameters import Env, described_by
-from evalrepo.web.api.replies import AtCommit, Shown, ShownProblem
-from evalrepo.web.api.routing import resource
+from evalrepo.web.api.conventions import (
+    AtCommit,
+    Env,
+    Page,
+    Paged,
+    Shown,
+    ShownProblem,
+    described_by,
+    resource,
+)
 from evalrepo.web.api.saving import Saved, Saving, saved_data
 from evalrepo.web.workspace import Here
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from evalrepo.app.caller import Caller, approve_cost, execute_plan
 from evalrepo.app.idempotency import claimed_run, execute_once
-from evalrepo.web.api.paying import ApiCaller
+from evalrepo.web.api.conventions import ApiCaller
 from evalrepo.web.api.stored import running_job
 from evalrepo.web.jobs import Job
 from evalrepo.web.workspace import Workspace

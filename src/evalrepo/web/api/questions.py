@@ -13,11 +13,20 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.evaluation import Question, QuestionStatus
 from evalrepo.names import PRODUCTION, check_id
 from evalrepo.reports.definitions import question_data
-from evalrepo.web.api.paging import Page, Paged, Window
-from evalrepo.web.api.parameters import Asked, Env, Name, described_by
-from evalrepo.web.api.paying import ApiCaller, Yes
-from evalrepo.web.api.replies import AtCommit, Shown
-from evalrepo.web.api.routing import resource
+from evalrepo.web.api.conventions import (
+    ApiCaller,
+    Asked,
+    AtCommit,
+    Env,
+    Name,
+    Page,
+    Paged,
+    Shown,
+    Window,
+    Yes,
+    described_by,
+    resource,
+)
 from evalrepo.web.api.saving import Saved, Saving, saved_data
 from evalrepo.web.api.stored import stored_run
 from evalrepo.web.workspace import Here, Workspace

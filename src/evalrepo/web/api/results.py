@@ -11,10 +11,7 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.grading.comparison import Comparison
 from evalrepo.grading.results import Override, Verdict
 from evalrepo.settings.rates import PassRate
-from evalrepo.web.api.paging import Page, Paged
-from evalrepo.web.api.parameters import Asked, Name, Words
-from evalrepo.web.api.paying import ApiCaller, Yes
-from evalrepo.web.api.routing import resource
+from evalrepo.web.api.conventions import ApiCaller, Asked, Name, Page, Paged, Words, Yes, resource
 from evalrepo.web.api.stored import ComparisonPage, PagedReport, Totals, reported, stored_run
 from evalrepo.web.workspace import Here
 

@@ -13,12 +13,20 @@ from evalrepo.formats.suite import Suite
 from evalrepo.names import PRODUCTION
 from evalrepo.runs.report import ReportedOutline, reported_outline
 from evalrepo.settings.rates import PassRate
+from evalrepo.web.api.conventions import (
+    Asked,
+    Env,
+    Name,
+    Page,
+    Paged,
+    Reply,
+    ShownProblem,
+    Yes,
+    as_response,
+    described_by,
+    resource,
+)
 from evalrepo.web.api.launching import launch_plan
-from evalrepo.web.api.paging import Page, Paged
-from evalrepo.web.api.parameters import Asked, Env, Name, described_by
-from evalrepo.web.api.paying import Yes
-from evalrepo.web.api.replies import Reply, ShownProblem, as_response
-from evalrepo.web.api.routing import resource
 from evalrepo.web.api.stored import PagedReport, reported, running_job, stored_run
 from evalrepo.web.jobs import Event, Job, event_stream, verdict_event
 from evalrepo.web.workspace import Here, Workspace

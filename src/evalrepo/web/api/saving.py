@@ -9,8 +9,7 @@ from pydantic import Field
 from evalrepo.app.editing import Applied, Destination
 from evalrepo.changes.change import Change
 from evalrepo.errors import problem_data
-from evalrepo.web.api.parameters import Name, Words
-from evalrepo.web.api.replies import AtCommit, ShownProblem
+from evalrepo.web.api.conventions import AtCommit, Name, ShownProblem, Words
 from evalrepo.web.workspace import Here
 
 

@@ -13,8 +13,7 @@ from evalrepo.grading.gate import Gate
 from evalrepo.grading.results import Result
 from evalrepo.runs.report import ReportedRun, report_of
 from evalrepo.runs.run import Run
-from evalrepo.web.api.paging import Paged, Window
-from evalrepo.web.api.replies import as_response
+from evalrepo.web.api.conventions import Paged, Window, as_response
 from evalrepo.web.jobs import Job
 from evalrepo.web.workspace import Workspace
 
