@@ -51,6 +51,8 @@ def dropped():
         (events('data: "\\ud83d"\n\ndata: "\\ude00"\n\n'), {}, "😀"),
         (events('data: 4\n\ndata: 1\n\nevent: done\ndata: {"answer": "41"}\n\n'), {}, "41"),
         (events("data: It\n\ndata:  is 4\n\ndata: It is 4\n\n"), {}, "It is 4"),
+        (events("data: 4\r\r"), {}, "4"),
+        (events("id: 1\ndata: 4\n\n\n: bye\n"), {}, "4"),
         (events("data: 1\n\ndata: 1\n\ndata: 11\n\n"), {}, "1111"),
         (events('data: {"choices": [{"delta": {"content": "4"}}]}\n\ndata: {"choices": []}\n\n'), DELTA, "4"),
         (events('data: 4\n\ndata: {"type": "fin"}\n\n'), {"stream_end": "fin"}, "4"),
@@ -83,7 +85,11 @@ def test_other_fields_of_a_stream_take_the_last():
         ("Back in 4 minutes", DELTA, "not valid JSON", False),
         ("data: 4\n\ndata: 1\n\n", {}, "text/event-stream", False),
         (Reply(dropped(), headers=EVENTS), {}, "lost the connection", True),
-        (events("data: 4\n\ndata: 1"), {}, "cut off", True),
+        *(
+            (events(f"id: 1\ndata: 4\n\n{rest}"), {}, "cut off", True)
+            for rest in ("data: 1", "data: 1\n", "data: 1\r", "data: .", "data:", "event: delta\n")
+        ),
+        (Reply(b"data: \xa34\n\n", headers=EVENTS), {}, "not valid UTF-8", False),
         (events("data: 4\n\n"), {"stream_end": "[DONE]"}, "cut off", True),
         (events('data: 4\n\ndata: {"answer": "1\n\n'), {}, "not valid JSON", True),
         (events("data: 4\n\nevent: error\ndata: overloaded\n\n"), {}, "overloaded", False),
@@ -147,6 +153,7 @@ def test_a_refused_connection_is_retried_and_hides_the_password():
         with opened("http", url=f"http://me:made-up@127.0.0.1:{unused.getsockname()[1]}") as agent:
             error = failure(agent)
     assert error.retry
+    assert "could not connect to 127.0.0.1" in str(error)
     assert "made-up" not in str(error)
 
 

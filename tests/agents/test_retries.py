@@ -34,3 +34,15 @@ def test_a_time_out_is_not_retried():
     with opened("command", command=["sleep", "60"], timeout=0.1) as agent:
         outcome, tries, _ = ask_with_retries(agent, request(), 2, threading.Event())
     assert (outcome.timeout, tries) == (True, 1)
+
+
+def test_stopping_ends_the_wait_between_tries():
+    class StopsWhileWaiting(threading.Event):
+        def wait(self, timeout=None):
+            threading.Timer(0.01, self.set).start()
+            return super().wait(timeout)
+
+    busy = Reply("busy", 429, {"Retry-After": "299"})
+    with serve(lambda _: busy) as server, opened("http", url=server.url) as agent:
+        outcome, tries, _ = ask_with_retries(agent, request(), 2, StopsWhileWaiting())
+    assert ("busy" in str(outcome), tries, len(server.requests)) == (True, 1, 1)

@@ -1,148 +1,242 @@
-"""Calls to one HTTP service, within a time limit and a size limit. Whatever goes wrong is an AgentFailure."""
+"""The HTTP client for agents, models, semantic layers and CI hosts. A failed call raises AgentFailure.
 
+Callers are plain threads. Requests run on a background event loop, where `asyncio.timeout` can end a whole call
+and closing can cancel it. httpx's own time limits apply to each read, so trickled bytes would outlast them.
+
+Requests go straight to the httpx transport. `httpx.AsyncClient` would add only what is unwanted here: it keeps
+cookies, logs each address with its query, and makes a request dearer.
+"""
+
+import asyncio
+import codecs
+import json
+import logging
 import re
+import threading
 import time
 import zlib
-from base64 import b64encode
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import aclosing, contextmanager, suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from queue import SimpleQueue
+from typing import Any, NamedTuple
 
-import httpcore
 import httpx
+import tenacity
+from httpx_sse import EventSource
 
 from evalrepo import limits
-from evalrepo.agents.connections import Connection, Connections
-from evalrepo.agents.protocol import AgentFailure, stopped, timed_out, too_large
+from evalrepo.agents.protocol import AgentFailure, TooLarge, stopped, timed_out
 from evalrepo.agents.response import decode
+from evalrepo.agents.transport import NETWORK_ERRORS, network_failure, open_transport
+from evalrepo.agents.trees import parse_reply
 from evalrepo.errors import EvalrepoError
 
-_REDIRECTS = 5
-_CHARSET = re.compile(r';\s*charset\s*=\s*"?([^\s";]+)', re.I)
-_LOST = (
-    httpcore.NetworkError,
-    httpcore.RemoteProtocolError,
-    httpcore.ProxyError,
-    httpcore.TimeoutException,
-)
+logger = logging.getLogger(__name__)
+
+REDIRECTS = 5
+_POLL_TRIES = 5
 _HEADERS = {
     "Accept": "application/json, text/event-stream, text/plain, */*",
     "Accept-Encoding": "gzip",
-    "Content-Type": "application/json",
     "User-Agent": "evalrepo",
 }
 
+# What the loop hands to a caller: the response, its chunks, and then None or an error.
+_Inbox = SimpleQueue[httpx.Response | bytes | Exception | None]
 
-class Unsuccessful(AgentFailure):
-    """A reply whose status is not a success, for the kinds that know more about their service's errors."""
+
+class StatusError(AgentFailure):
+    """A reply whose status is not a success."""
 
     def __init__(self, message: str, status: int, headers: Mapping[str, str], body: str) -> None:
-        super().__init__(message, retry=status in (408, 429) or status >= 500, wait=retry_after(headers))
+        super().__init__(message, retry=status in (408, 429) or status >= 500, wait=_retry_after(headers))
         self.status = status
         self.headers = headers
         self.body = body
 
 
+class Event(NamedTuple):
+    """A server-sent event."""
+
+    name: str
+    data: str
+    whole: bool = True  # False when the stream ended before the blank line
+
+
 class Reply:
-    """A reply whose body is still to be read."""
+    """A reply's status and headers. Its body can be read once, as `content`, `text` or `events`."""
 
-    def __init__(self, response: httpcore.Response) -> None:
-        self._response = response
-        self.status = response.status
-        self.headers = {
-            name.decode().lower(): value.decode(errors="replace") for name, value in response.headers
-        }
-        self.media_type = self.headers.get("content-type", "").partition(";")[0].strip().lower()
+    def __init__(self, response: httpx.Response, chunks: Iterator[bytes]) -> None:
+        self.response = response
+        self.status = response.status_code
+        self.media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+        self._chunks = chunks
 
-    def chunks(self) -> Iterator[bytes]:
-        # Inflated only as far as the limit, however large it would grow.
-        coding = self.headers.get("content-encoding", "").lower()
-        inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if coding in ("gzip", "deflate") else None
-        room = limits.ANSWER_BYTES
-        for raw in self._response.iter_stream():
-            chunk = inflater.decompress(raw, room + 1) if inflater else raw
-            room -= len(chunk)
-            if room < 0:
-                raise too_large()
-            if inflater and inflater.unused_data:
-                raise zlib.error("more follows its end")
-            yield chunk
-        if inflater and not inflater.eof:
-            raise zlib.error("it is cut short")
+    def content(self) -> bytes:
+        return b"".join(self._chunks)
 
     def text(self) -> str:
-        charset = _CHARSET.search(self.headers.get("content-type", ""))
-        return decode(b"".join(self.chunks()), charset[1].lower() if charset else None)
+        charset = re.search(
+            r'charset\s*=\s*"?([^\s";]+)', self.response.headers.get("content-type", ""), re.I
+        )
+        return decode(self.content(), charset[1].lower() if charset else None)
+
+    def events(self) -> Iterator[Event]:
+        """Yield the events as they arrive, and last of all the one that was cut short, if any."""
+        ended = False
+
+        def body() -> Iterator[bytes]:
+            nonlocal ended
+            decoder, text = codecs.getincrementaldecoder("utf-8-sig")(), ""
+            for chunk in self._chunks:
+                try:
+                    text = decoder.decode(chunk)  # httpx would replace bad bytes silently
+                except UnicodeError as error:
+                    raise AgentFailure(f"the reply is not valid UTF-8 text: {error}") from None
+                yield text.encode()
+            if not text.endswith("\n"):
+                yield b"\n"
+            ended = True
+            # httpx-sse drops an unfinished event. One more line finishes it, and so shows that it is there.
+            yield b"data: .\n\n"
+
+        stream = httpx.Response(200, headers={"Content-Type": "text/event-stream"}, content=body())
+        for event in EventSource(stream).iter_sse():
+            if not ended:
+                yield Event(event.event.strip(), event.data)
+            elif (event.event, event.data) != ("message", "."):
+                yield Event(event.event.strip(), event.data[:-2], whole=False)
 
     def check(self) -> None:
-        """Raise unless the status is a success."""
-        if 200 <= self.status < 300:
+        """Raise StatusError unless the status is a success."""
+        if self.response.is_success:
             return
-        reason = self._response.extensions["reason_phrase"].decode("ascii", "ignore")
-        message = f"HTTP {self.status} {reason}".strip()
-        if 300 <= self.status < 400 and "location" in self.headers:
-            message += f". The redirect is not followed; if it is right, use {self.headers['location']}"
+        headers = self.response.headers
+        message = f"HTTP {self.status} {self.response.reason_phrase}".strip()
+        if self.response.is_redirect and "location" in headers:
+            message += f". The redirect is not followed; if it is right, use {headers['location']}"
         body = ""
         # The status decides, also when its explanation cannot be read.
-        with suppress(AgentFailure, zlib.error, *_LOST):
-            if body := b"".join(self.chunks()).decode(errors="replace").strip():
-                message += f": {body}"
-        raise Unsuccessful(message, self.status, self.headers, body)
-
-    def close(self) -> None:
-        self._response.close()
+        with suppress(AgentFailure):
+            body = self.content().decode(errors="replace").strip()
+        raise StatusError(f"{message}: {body}" if body else message, self.status, headers, body)
 
 
 class Service:
-    """Many threads may call at once. Cookies are never sent back, and headers go to this origin alone."""
+    """A client for one origin, which many threads may call at once. It keeps no cookies.
 
-    def __init__(self, url: str, headers: Mapping[str, str], timeout: float) -> None:
-        self.url = _address(url)
+    The headers go to this origin alone. `secret_path` keeps the path out of the log, as a webhook needs.
+    """
+
+    def __init__(
+        self, url: str, headers: Mapping[str, str], timeout: float, *, secret_path: bool = False
+    ) -> None:
+        address = _parse_url(url)
+        self.url = address.copy_with(userinfo=b"")
         self.host = self.url.netloc.decode()
-        self._headers = _headers(self.url, headers)
+        self.closed = threading.Event()
         self._timeout = timeout
-        try:
-            self._connections = Connections(self.url)
-        except OSError as error:
-            fix = "Check SSL_CERT_FILE and SSL_CERT_DIR."
-            raise EvalrepoError(f"the trusted certificates cannot be loaded: {error}", fix=fix) from None
-        self.closed = self._connections.closed
+        self._secret_path = secret_path
+        self._headers = httpx.Headers(_HEADERS)
+        self._headers.update(dict(_checked_header(name, value) for name, value in headers.items()))
+        if address.userinfo:
+            auth = httpx.BasicAuth(address.username, address.password)
+            self._headers = next(
+                auth.auth_flow(httpx.Request("GET", self.url, headers=self._headers))
+            ).headers
+        self._transport = open_transport(self.url)
+        self._closing = threading.Lock()
+        self._inboxes: set[_Inbox] = set()
+        runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._loop = runner.get_loop()
+        threading.Thread(target=_run_loop, args=(runner,), daemon=True).start()
 
     @contextmanager
     def call(
-        self, method: str, body: bytes | None = None, *, path: str = "", started: float | None = None
+        self,
+        method: str,
+        body: bytes | None = None,
+        *,
+        path: str = "",
+        started: float | None = None,
+        limit: int | None = None,
     ) -> Iterator[Reply]:
-        """Read the reply inside the block. Calls that share `started` (monotonic) share one time limit."""
-        deadline = (started or time.monotonic()) + self._timeout
-        connection = self._connections.take(deadline)
-        try:
-            url = self.url.copy_with(raw_path=path.encode()) if path else self.url
-            with closing(self._send(connection, method, url, body, deadline)) as reply:
-                yield reply
-        except (*_LOST, httpcore.LocalProtocolError, httpx.InvalidURL, OSError, UnicodeError) as error:
-            self._check_not_cut(deadline)
-            verb = (
-                "could not connect to"
-                if isinstance(error, httpcore.ConnectError)
-                else "lost the connection to"
-            )
-            retry = isinstance(error, _LOST) and "CERTIFICATE" not in str(error)
-            raise AgentFailure(f"{verb} {self.host}: {error}", retry=retry) from None
-        except zlib.error as error:
-            self._check_not_cut(deadline)
-            raise AgentFailure(f"the compressed reply is broken: {error}") from None
-        except AgentFailure:
-            self._check_not_cut(deadline)
-            raise
-        else:
-            # A body that runs until the connection closes looks complete when it was cut.
-            self._check_not_cut(deadline)
-        finally:
-            self._connections.release(connection)
+        """Send a request with an optional JSON body. Read the reply, of at most `limit` bytes, in the block.
 
-    def under(self, path: str) -> str:
-        """A path below the service's address, keeping the address's query."""
+        Calls that share `started`, a monotonic time, share one time limit.
+        """
+        now = time.monotonic()
+        deadline = (started or now) + self._timeout
+        request = self._request(method, path, body)
+        inbox: _Inbox = SimpleQueue()
+        task: asyncio.Task[None] | None = None
+        finished = False
+
+        def start() -> None:
+            nonlocal task
+            task = self._loop.create_task(
+                self._exchange(request, deadline, limit or limits.ANSWER_BYTES, inbox)
+            )
+
+        def receive() -> Iterator[Any]:
+            nonlocal finished
+            while not finished:
+                self._raise_if_over(deadline)
+                item = inbox.get()
+                self._raise_if_over(deadline)
+                if isinstance(item, Exception):
+                    raise item
+                if not (finished := item is None):
+                    yield item
+
+        status: int | str = "no reply"
+        self._inboxes.add(inbox)
+        try:
+            self._on_loop(start)
+            received = receive()
+            reply = Reply(next(received), received)
+            status = reply.status
+            yield reply
+        except AgentFailure:
+            self._raise_if_over(deadline)
+            raise
+        finally:
+            self._inboxes.discard(inbox)
+            if not finished:
+                self._on_loop(lambda: task and task.cancel())
+            if logger.isEnabledFor(logging.DEBUG):
+                path = "" if self._secret_path else request.url.raw_path.decode().partition("?")[0]
+                seconds = time.monotonic() - now
+                logger.debug(
+                    "%s %s://%s%s: %s in %.3f s", method, self.url.scheme, self.host, path, status, seconds
+                )
+
+    def call_json(self, method: str, path: str, started: float, body: Any = None) -> Any:
+        """Send JSON, and return the JSON of a successful reply."""
+        content = None if body is None else json.dumps(body).encode()
+        with self.call(method, content, path=path, started=started) as reply:
+            reply.check()
+            return parse_reply(reply.text())
+
+    def poll_json(self, path: str, started: float, pause: float) -> Any:
+        """GET JSON, retrying through a short outage: giving up would mean asking the question again."""
+
+        def wait(state: Any) -> float:
+            asked: float | None = state.outcome.exception().wait
+            return pause if asked is None else asked
+
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_exception(lambda error: isinstance(error, AgentFailure) and error.retry),
+            stop=tenacity.stop_after_attempt(_POLL_TRIES),
+            wait=wait,
+            sleep=lambda seconds: self.pause(seconds, started),
+            reraise=True,
+        )(self.call_json, "GET", path, started)
+
+    def subpath(self, path: str) -> str:
+        """Append a path to the service's own, keeping the address's query."""
         base, mark, query = self.url.raw_path.decode().partition("?")
         return base.rstrip("/") + path + mark + query
 
@@ -150,10 +244,10 @@ class Service:
         """Wait between two calls, but not past their time limit or the closing of the service."""
         deadline = started + self._timeout
         self.closed.wait(min(seconds, deadline - time.monotonic()))
-        self._check_not_cut(deadline)
+        self._raise_if_over(deadline)
 
-    def reach(self, method: str, path: str = "") -> str:
-        """Say that the service is there, or raise."""
+    def probe(self, method: str, path: str = "") -> str:
+        """Return a sentence saying that the service can be reached, or raise."""
         with self.call(method, path=path) as reply:
             # Most APIs refuse such a request in some way, which still shows that they are there.
             if reply.status in (401, 502, 503, 504):
@@ -161,42 +255,105 @@ class Service:
         return f"{self.host} can be reached (HTTP {reply.status} to a {method} request)"
 
     def close(self) -> None:
-        self._connections.close()
+        """End the calls in flight, and close the connections."""
+        with self._closing:
+            if self.closed.is_set():
+                return
+            self.closed.set()
+            for inbox in self._inboxes.copy():
+                inbox.put(None)
+            asyncio.run_coroutine_threadsafe(self._transport.aclose(), self._loop).result()
+            self._on_loop(self._loop.stop)
 
-    def _check_not_cut(self, deadline: float) -> None:
-        if self._connections.closed.is_set():
+    def _on_loop(self, action: Callable[[], object]) -> None:
+        with suppress(RuntimeError):  # the loop is closed, which callers learn from `closed`
+            self._loop.call_soon_threadsafe(action)
+
+    def _request(self, method: str, path: str, body: bytes | None) -> httpx.Request:
+        try:
+            url = self.url.copy_with(raw_path=path.encode()) if path else self.url
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise AgentFailure(f"a path on {self.host} cannot be requested: {error}") from None
+        request = httpx.Request(method, url, headers=self._headers, content=body)
+        if method != "GET":
+            request.headers.setdefault("Content-Type", "application/json")
+        return request
+
+    def _raise_if_over(self, deadline: float) -> None:
+        if self.closed.is_set():
             raise stopped()
         if time.monotonic() >= deadline:
             raise timed_out(self._timeout)
 
-    def _send(
-        self, connection: Connection, method: str, url: httpx.URL, body: bytes | None, deadline: float
-    ) -> Reply:
-        headers = self._headers
-        if body is not None or method == "POST":
-            headers = [*headers, (b"Content-Length", b"%d" % len(body or b""))]
-        for _ in range(_REDIRECTS):
-            # Only connecting needs a limit of its own: until then there is no socket for the watcher to cut.
-            timeout = {"connect": max(deadline - time.monotonic(), 0.001)}
-            target = httpcore.URL(
-                scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path
+    async def _exchange(self, request: httpx.Request, deadline: float, limit: int, inbox: _Inbox) -> None:
+        try:
+            self._raise_if_over(deadline)
+            async with asyncio.timeout_at(deadline), aclosing(await self._send(request)) as response:
+                inbox.put(response)
+                async for chunk in _body(response, limit):
+                    inbox.put(chunk)
+            inbox.put(None)
+        except zlib.error as error:
+            inbox.put(AgentFailure(f"the compressed reply is broken: {error}"))
+        except NETWORK_ERRORS as error:
+            inbox.put(
+                timed_out(self._timeout) if type(error) is TimeoutError else network_failure(self.host, error)
             )
-            request = httpcore.Request(
-                method, target, headers=headers, content=body, extensions={"timeout": timeout}
-            )
-            reply = Reply(connection.send(request))
-            # Other redirects would turn the question into a GET with no body.
-            if reply.status not in (307, 308) or not (
-                path := _path_within(url, reply.headers.get("location"))
-            ):
-                return reply
-            reply.close()
-            url = url.copy_with(raw_path=path)
-        raise AgentFailure(f"{self.host} redirected {_REDIRECTS} times in a row")
+        except Exception as error:
+            inbox.put(error)
+
+    async def _send(self, request: httpx.Request) -> httpx.Response:
+        """Follow 307 and 308 within the origin. Other redirects would turn a question into a GET."""
+        for _ in range(REDIRECTS):
+            response = await self._transport.handle_async_request(request)
+            target = redirect_target(response) if response.status_code in (307, 308) else None
+            if target is None or not same_origin(target, self.url):
+                return response
+            await response.aclose()
+            request = self._request(request.method, target.raw_path.decode(), request.content)
+        raise AgentFailure(f"{self.host} redirected {REDIRECTS} times in a row")
 
 
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a service asks a client to wait."""
+def redirect_target(response: httpx.Response) -> httpx.URL | None:
+    with suppress(httpx.InvalidURL, ValueError):
+        if response.has_redirect_location:
+            return response.url.join(response.headers["location"])
+    return None
+
+
+def same_origin(one: httpx.URL, other: httpx.URL) -> bool:
+    return (one.scheme, one.netloc) == (other.scheme, other.netloc)
+
+
+def cut_off(how: str) -> AgentFailure:
+    return AgentFailure(f"the stream was cut off {how}", retry=True)
+
+
+def _run_loop(runner: asyncio.Runner) -> None:
+    with runner:
+        runner.get_loop().run_forever()
+
+
+async def _body(response: httpx.Response, limit: int) -> AsyncIterator[bytes]:
+    """Yield the decompressed body. httpx's decoder has no size limit, and accepts a body that is cut short."""
+    compressed = response.headers.get("content-encoding", "").lower() in ("gzip", "deflate")
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if compressed else None
+    room = limit
+    async for raw in response.aiter_raw():
+        chunk = inflater.decompress(raw, room + 1) if inflater else raw
+        room -= len(chunk)
+        if room < 0:
+            raise TooLarge(limit=limit)
+        if inflater and inflater.unused_data:
+            raise zlib.error("more follows its end")
+        if chunk:
+            yield chunk
+    if inflater and not inflater.eof:
+        raise zlib.error("it is cut short")
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds that a service asks a client to wait."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text := headers.get(name, "").strip()):
             return float(text) * unit
@@ -207,7 +364,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     return max(when.replace(tzinfo=when.tzinfo or UTC).timestamp() - time.time(), 0)
 
 
-def _address(text: str) -> httpx.URL:
+def _parse_url(text: str) -> httpx.URL:
     # The message leaves the address out, since it may hold a password.
     with suppress(httpx.InvalidURL, UnicodeError):
         url = httpx.URL(text.strip())
@@ -216,23 +373,7 @@ def _address(text: str) -> httpx.URL:
     raise EvalrepoError("`url` is not an http or https address", fix="Write it as https://host/path.")
 
 
-def _path_within(url: httpx.URL, location: str | None) -> bytes | None:
-    """Where a redirect leads, if it stays on the origin."""
-    with suppress(httpx.InvalidURL, ValueError):
-        if location and (target := url.join(location)).scheme == url.scheme and target.netloc == url.netloc:
-            return target.raw_path
-    return None
-
-
-def _headers(url: httpx.URL, given: Mapping[str, str]) -> list[tuple[bytes, bytes]]:
-    headers = httpx.Headers({"Host": url.netloc.decode(), **_HEADERS})
-    headers.update(dict(_header(name, value) for name, value in given.items()))
-    if url.userinfo:
-        headers["Authorization"] = f"Basic {b64encode(f'{url.username}:{url.password}'.encode()).decode()}"
-    return headers.raw
-
-
-def _header(name: str, value: str) -> tuple[str, str]:
+def _checked_header(name: str, value: str) -> tuple[str, str]:
     if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
         raise EvalrepoError(f"{name!r} is not a header name", fix="Use letters, digits and hyphens.")
     if not re.fullmatch(r"[\t -~]*", value.strip()):

@@ -63,12 +63,14 @@ class AgentFailure(Exception):
         self.wait = wait  # seconds that the service asked for
 
 
+class TooLarge(AgentFailure):
+    def __init__(self, what: str = "the reply", limit: int | None = None) -> None:
+        megabytes = (limit or limits.ANSWER_BYTES) // limits.MEGABYTE
+        super().__init__(f"{what} is larger than the limit of {megabytes} MB")
+
+
 def timed_out(seconds: float) -> AgentFailure:
     return AgentFailure(f"no complete answer within {seconds:g} seconds", timeout=True)
-
-
-def too_large(what: str = "the reply") -> AgentFailure:
-    return AgentFailure(f"{what} is larger than the limit of {limits.ANSWER_BYTES // limits.MEGABYTE} MB")
 
 
 def stopped() -> AgentFailure:

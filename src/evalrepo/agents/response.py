@@ -9,8 +9,8 @@ from decimal import Decimal
 from typing import Any, TypeVar
 
 from evalrepo import limits
-from evalrepo.agents.protocol import AgentFailure, too_large
-from evalrepo.agents.trees import json_text, parse_json, plain, whole_characters, without_styles
+from evalrepo.agents.protocol import AgentFailure, TooLarge
+from evalrepo.agents.trees import json_text, parse_json, parse_reply, plain, whole_characters, without_styles
 from evalrepo.answers.table import Table, cell_text
 from evalrepo.grading.evidence import Chunk, Citation, Response, ToolCall, Usage
 
@@ -190,7 +190,7 @@ _ENDS_IN_RESPONSE = re.compile(r'^\{\s*"(answer|value|table|sql)"\s*:', re.M)
 
 def decode(data: bytes, charset: str | None = None) -> str:
     if len(data) > limits.ANSWER_BYTES:
-        raise too_large()
+        raise TooLarge()
     try:
         return data.decode(charset or "utf-8").removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
@@ -204,15 +204,11 @@ def from_text(text: str, *, is_json: bool = False, paths: Paths | None = None) -
         raise AgentFailure("the reply is empty")
     if _PAGE.match(text):
         raise AgentFailure(f"the reply is an HTML page, not an answer. Check the address and sign-in: {text}")
-    is_json = is_json or "answer" in (paths or {})
-    if is_json or _MAY_BE_JSON.match(text):
-        try:
+    if is_json or "answer" in (paths or {}) or OPENS_JSON.match(text):
+        return from_tree(parse_reply(text), paths)
+    if _MAY_BE_JSON.match(text):
+        with suppress(json.JSONDecodeError):
             return from_tree(parse_json(text), paths)
-        except json.JSONDecodeError as error:
-            if is_json or OPENS_JSON.match(text):
-                raise AgentFailure(
-                    f"the reply is not valid JSON, or is cut short ({error}): {text}"
-                ) from None
     _refuse_logs_before_json(text)
     return Response(answer=whole_characters(text.strip()))
 

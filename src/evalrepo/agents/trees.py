@@ -3,6 +3,8 @@
 import json
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
 
@@ -35,6 +37,25 @@ def parse_json(text: str) -> Any:
     if text.count("[") + text.count("{") > limits.NESTING:
         _check_nesting(tree)
     return tree
+
+
+def parse_reply(text: str) -> Any:
+    """Parse a reply that must be JSON, or raise AgentFailure."""
+    try:
+        return parse_json(text)
+    except json.JSONDecodeError as error:
+        raise AgentFailure(f"the reply is not valid JSON, or is cut short ({error}): {text}") from None
+
+
+@contextmanager
+def expected_shape(tree: Any) -> Iterator[None]:
+    """Turn a missing key or a wrong type, met while reading `tree`, into a failure that quotes it."""
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError):
+        raise AgentFailure(
+            f"the reply is not in the form that this kind of service sends: {json_text(tree)}"
+        ) from None
 
 
 def _check_nesting(tree: Any) -> None:

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from evalrepo.ci.api import HostError
-from evalrepo.ci.host import Candidate, Host
+from evalrepo.ci.host import Candidate, Host, HostError
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.gate import UNMEASURED
 from evalrepo.runs.report import parse_report

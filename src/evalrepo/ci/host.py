@@ -1,14 +1,27 @@
-"""What the steps of a pipeline need from a hosting site."""
+"""What a pipeline's steps need from GitHub or GitLab, and the calls to their APIs."""
 
+import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 
+import httpx
+
+from evalrepo import limits
+from evalrepo.agents.client import REDIRECTS, Service, redirect_target, same_origin
+from evalrepo.agents.protocol import AgentFailure, TooLarge
 from evalrepo.ci.annotations import Annotation
 from evalrepo.errors import EvalrepoError
+from evalrepo.runs.store.codec import from_json
+
+T = TypeVar("T")
 
 RUNS_SEARCHED = 30
+_PAGES = 100
+_TOTAL_SECONDS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +44,7 @@ class Host(Protocol):
     def job_url(self) -> str | None: ...
 
     def reports(self, branch: str, name: str) -> Iterator[Candidate]:
-        """Newest first, and only from the runs of this repository's own branch."""
+        """Yield the stored reports of this repository's own branch, newest first."""
 
     def log_lines(self, annotations: Sequence[Annotation]) -> list[str]: ...
 
@@ -43,3 +56,74 @@ def variable(name: str) -> str:
     if value := os.environ.get(name, "").strip():
         return value
     raise EvalrepoError(f"{name} is not set", fix="Pass it to this step of the pipeline.")
+
+
+class HostError(EvalrepoError):
+    """A call to the host failed. The message never holds a token, a reply's body or a signed address."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+    @property
+    def refused(self) -> bool:
+        """Whether the token lacks the right. Both hosts also answer 404 for what a token may not see."""
+        return self.status in (401, 403, 404)
+
+
+class Api:
+    """A host's REST API. All calls share one time limit, so a slow host cannot hold a pipeline for long."""
+
+    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
+        self._url = url.rstrip("/")
+        self._headers = headers
+        self._started = time.monotonic()
+
+    def get(self, kind: type[T], path: str) -> T:
+        return _parse(kind, self._call("GET", path)[0])
+
+    def pages(self, kind: type[T], path: str, **query: str) -> Iterator[T]:
+        """Yield each page of a list, asked for by number: the address in a `Link` header is not visited."""
+        for number in range(1, _PAGES + 1):
+            asked = httpx.QueryParams(query).merge({"per_page": 100, "page": number})
+            body, response = self._call("GET", f"{path}?{asked}")
+            yield _parse(kind, body)
+            if "next" not in response.links and not response.headers.get("x-next-page"):
+                return
+
+    def download(self, path: str) -> bytes:
+        return self._call("GET", path, limit=limits.REPORT_BYTES)[0]
+
+    def send(self, method: str, path: str, data: Mapping[str, str]) -> None:
+        self._call(method, path, json.dumps(data).encode())
+
+    def _call(
+        self, method: str, path: str, body: bytes | None = None, limit: int | None = None
+    ) -> tuple[bytes, httpx.Response]:
+        """Make a request. A GET follows redirects, to a file store say, but the token stays on the API's origin."""
+        asked = f"{method} {path.partition('?')[0]}"
+        try:
+            url = home = httpx.URL(self._url + path)
+            for _ in range(REDIRECTS):
+                headers = self._headers if same_origin(url, home) else {}
+                with (
+                    closing(Service(str(url), headers, _TOTAL_SECONDS)) as service,
+                    service.call(method, body, started=self._started, limit=limit) as reply,
+                ):
+                    if reply.response.is_success:
+                        return reply.content(), reply.response
+                if method != "GET" or not (target := redirect_target(reply.response)):
+                    break
+                url = target
+        except (AgentFailure, EvalrepoError, httpx.InvalidURL) as error:
+            raise HostError(
+                f"{asked} failed: {error}", 413 if isinstance(error, TooLarge) else None
+            ) from None
+        raise HostError(f"the host answered HTTP {reply.status} to {asked}", reply.status)
+
+
+def _parse(kind: type[T], body: bytes) -> T:
+    try:
+        return from_json(kind, body)
+    except ValueError:
+        raise HostError("the host's reply is not what its API describes") from None

@@ -1,13 +1,11 @@
 """Read a Cube deployment's measures over its REST API."""
 
 import json
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from evalrepo.agents.client import Service
 from evalrepo.agents.protocol import AgentFailure
@@ -29,10 +27,8 @@ class Cube:
         self._settings = settings
         headers = {"Authorization": settings.token} if settings.token else {}
         self._service = Service(settings.url, headers, settings.timeout)
-        self._api = (
-            urlsplit(str(self._service.url)).path.rstrip("/").removesuffix("/load") or "/cubejs-api/v1"
-        )
-        self._closed = threading.Event()
+        path = self._service.url.raw_path.decode().partition("?")[0]
+        self._api = path.rstrip("/").removesuffix("/load") or "/cubejs-api/v1"
 
     def read(self, metric: Metric, query: MetricQuery) -> QueryResult:
         asked = _query(metric, query)
@@ -40,14 +36,14 @@ class Cube:
             asked["timezone"] = self._settings.timezone
         shown = whole_characters(json.dumps(asked, indent=2, ensure_ascii=False))
         try:
-            with self._failing():
+            with self._as_query_failure():
                 return QueryResult(shown, table=self._table(asked, [*query.by, str(metric.name)]))
         except QueryFailed as failure:
             return QueryResult(shown, status=failure.status, error=str(failure))
 
     def probe(self) -> tuple[bool, str]:
         try:
-            with self._failing():
+            with self._as_query_failure():
                 reply, _ = self._call("meta", None, time.monotonic())
         except QueryFailed as failure:
             return False, str(failure)
@@ -56,7 +52,6 @@ class Cube:
         return True, f"Cube answers at {self._service.host}"
 
     def close(self) -> None:
-        self._closed.set()
         self._service.close()
 
     def _table(self, asked: dict[str, Any], names: list[str]) -> Table:
@@ -91,10 +86,10 @@ class Cube:
                 return reply, len(text)
             if error != "Continue wait":
                 raise AgentFailure(str(error))
-            self._closed.wait(_PAUSE_SECONDS)  # the next call ends the wait, if time is up or it is closed
+            self._service.pause(_PAUSE_SECONDS, started)
 
     @contextmanager
-    def _failing(self) -> Iterator[None]:
+    def _as_query_failure(self) -> Iterator[None]:
         try:
             yield
         except AgentFailure as failure:

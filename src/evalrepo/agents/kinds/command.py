@@ -10,7 +10,7 @@ from subprocess import PIPE, Popen
 
 from evalrepo import limits
 from evalrepo.agents.processes import Warden, ending
-from evalrepo.agents.protocol import Agent, AgentFailure, Request, stopped, timed_out, too_large
+from evalrepo.agents.protocol import Agent, AgentFailure, Request, TooLarge, stopped, timed_out
 from evalrepo.agents.response import decode, from_text
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.evidence import Response
@@ -78,7 +78,7 @@ class Command:
                     else:
                         pipes.unregister(pipe.fd)
                 if max(len(out), len(err)) > limits.ANSWER_BYTES:
-                    raise too_large("the reply" if len(out) > len(err) else "the command's stderr")
+                    raise TooLarge("the reply" if len(out) > len(err) else "the command's stderr")
 
 
 def _write(descriptor: int, unsent: memoryview) -> memoryview:

@@ -6,10 +6,9 @@ from typing import Any
 from uuid import uuid4
 
 from evalrepo.agents.client import Service
-from evalrepo.agents.json_calls import call_json, reading
 from evalrepo.agents.protocol import Agent, AgentFailure, Request
 from evalrepo.agents.response import read_fields
-from evalrepo.agents.trees import json_text, plain
+from evalrepo.agents.trees import expected_shape, json_text, plain
 from evalrepo.grading.evidence import Response
 from evalrepo.settings.agents import CortexAgent
 
@@ -22,7 +21,7 @@ class Cortex:
         }
         self._semantics = _semantics(settings)
         self._service = Service(settings.url, headers | settings.headers, settings.timeout)
-        self._path = self._service.under("/api/v2/cortex/analyst/message")
+        self._path = self._service.subpath("/api/v2/cortex/analyst/message")
         self._chats: dict[str | None, list[Any]] = {}  # the service keeps no state
 
     def ask(self, request: Request) -> Response:
@@ -31,10 +30,10 @@ class Cortex:
         said = [each.content for each in request.messages if each.role == "user"]
         text = said[-1] if earlier else "\n\n".join(said)
         messages = [*earlier, {"role": "user", "content": [{"type": "text", "text": text}]}]
-        reply = call_json(
-            self._service, "POST", self._path, time.monotonic(), {"messages": messages} | self._semantics
+        reply = self._service.call_json(
+            "POST", self._path, time.monotonic(), {"messages": messages} | self._semantics
         )
-        with reading(reply):
+        with expected_shape(reply):
             blocks = reply["message"]["content"]
             sql = next((block["statement"] for block in reversed(blocks) if block["type"] == "sql"), None)
             # The text restates the question, numbers and all, so it is kept where no reader looks.
@@ -51,7 +50,7 @@ class Cortex:
         return read_fields({"sql": sql, "refused": not sql, "conversation_id": chat, "extra": extra})
 
     def probe(self) -> str:
-        return self._service.reach("GET", self._path)
+        return self._service.probe("GET", self._path)
 
     def close(self) -> None:
         self._service.close()

@@ -11,11 +11,10 @@ from typing import Any
 from urllib.parse import quote
 from uuid import uuid4
 
-from evalrepo.agents.client import Service, Unsuccessful
-from evalrepo.agents.json_calls import call_json, poll_json, reading
+from evalrepo.agents.client import Service, StatusError
 from evalrepo.agents.protocol import Agent, AgentFailure, Request
 from evalrepo.agents.response import read_fields, says_something
-from evalrepo.agents.trees import json_text
+from evalrepo.agents.trees import expected_shape, json_text
 from evalrepo.grading.evidence import Response
 from evalrepo.settings.agents import DotAgent
 
@@ -44,41 +43,41 @@ class Dot:
             path, body = "/api/agentic_with_history", {"new_message": turns[-1]}
         try:
             sent = body | {"chat_id": chat, "mode": self._mode}
-            messages = call_json(self._service, "POST", self._service.under(path), started, sent)
+            messages = self._service.call_json("POST", self._service.subpath(path), started, sent)
         except AgentFailure as failure:
             outlasted = (
-                failure.status in _GATEWAY_TIMEOUTS if isinstance(failure, Unsuccessful) else failure.retry
+                failure.status in _GATEWAY_TIMEOUTS if isinstance(failure, StatusError) else failure.retry
             )
             asked = sum(turn["role"] == "user" for turn in turns)
             if not (outlasted and self._has_heard(chat, asked, started)):
                 raise
             messages = self._wait_for_answer(chat, started)
-        with reading(messages):
+        with expected_shape(messages):
             response = read_fields(_fields(_last_turn(messages)) | {"conversation_id": chat})
         if not says_something(response):
             raise AgentFailure(f"the chat ends without an answer: {json_text(messages)}")
         return response
 
     def probe(self) -> str:
-        return self._service.reach("GET", self._chat_path(str(uuid4())))
+        return self._service.probe("GET", self._chat_path(str(uuid4())))
 
     def close(self) -> None:
         self._service.close()
 
     def _chat_path(self, chat: str) -> str:
-        return self._service.under(f"/api/c2/{quote(chat, safe='')}")
+        return self._service.subpath(f"/api/c2/{quote(chat, safe='')}")
 
     def _has_heard(self, chat: str, asked: int, started: float) -> bool:
         with suppress(AgentFailure):
-            tree = call_json(self._service, "GET", self._chat_path(chat), started)
-            with reading(tree):
+            tree = self._service.call_json("GET", self._chat_path(chat), started)
+            with expected_shape(tree):
                 return sum(each.get("role") == "user" for each in tree["messages"]) >= asked
         return False
 
     def _wait_for_answer(self, chat: str, started: float) -> Any:
         while True:
-            tree = poll_json(self._service, self._chat_path(chat), started, _POLL_SECONDS)
-            with reading(tree):
+            tree = self._service.poll_json(self._chat_path(chat), started, _POLL_SECONDS)
+            with expected_shape(tree):
                 # Plain content may be a step on the way, so only a formatted result ends the wait.
                 if any(_data(each).get("formatted_result") for each in _last_turn(tree["messages"])):
                     return tree["messages"]

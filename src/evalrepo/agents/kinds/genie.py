@@ -11,10 +11,9 @@ from urllib.parse import quote
 
 from evalrepo import limits
 from evalrepo.agents.client import Service
-from evalrepo.agents.json_calls import call_json, poll_json, reading
 from evalrepo.agents.protocol import Agent, AgentFailure, Request
 from evalrepo.agents.response import read_fields
-from evalrepo.agents.trees import json_text
+from evalrepo.agents.trees import expected_shape, json_text
 from evalrepo.answers.table import CellKind
 from evalrepo.grading.evidence import Response
 from evalrepo.settings.agents import GenieAgent
@@ -53,26 +52,26 @@ class Genie:
         chat = request.conversation_id
         path = f"/conversations/{_segment(chat)}/messages" if chat else "/start-conversation"
         body = {"content": request.messages[-1].content}
-        sent = call_json(self._service, "POST", self._space + path, started, body)
-        with reading(sent):
+        sent = self._service.call_json("POST", self._space + path, started, body)
+        with expected_shape(sent):
             chat = chat or sent["conversation_id"]
             path = f"{self._space}/conversations/{_segment(chat)}/messages/{_segment(sent['message_id'])}"
         for message in self._polls(path, started):
-            with reading(message):
+            with expected_shape(message):
                 if message.get("status") in _ENDED:
                     break
-        with reading(message):
+        with expected_shape(message):
             return replace(self._answer(message, path, started), conversation_id=chat)
 
     def probe(self) -> str:
-        call_json(self._service, "GET", self._space, time.monotonic())
+        self._service.call_json("GET", self._space, time.monotonic())
         return f"{self._service.host} can be reached, and has the Genie space"
 
     def close(self) -> None:
         self._service.close()
 
     def _get(self, path: str, started: float) -> Any:
-        return poll_json(self._service, path, started, self._poll_seconds)
+        return self._service.poll_json(path, started, self._poll_seconds)
 
     def _polls(self, path: str, started: float) -> Iterator[Any]:
         for number in count(1):
@@ -107,7 +106,7 @@ class Genie:
             raise _truncated()
         path += f"/attachments/{_segment(queries[-1]['attachment_id'])}"
         if expired:
-            call_json(self._service, "POST", f"{path}/execute-query", started)
+            self._service.call_json("POST", f"{path}/execute-query", started)
         columns, rows = self._rows(f"{path}/query-result", started)
         response = read_fields(found | {"sql": query["query"], "table": {"columns": columns, "rows": rows}})
         assert response.table

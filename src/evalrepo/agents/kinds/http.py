@@ -14,8 +14,7 @@ from jinja2 import StrictUndefined, TemplateError, Undefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jmespath import functions
 
-from evalrepo.agents.client import Service
-from evalrepo.agents.events import Event, cut_off, read_events
+from evalrepo.agents.client import Event, Service, cut_off
 from evalrepo.agents.protocol import Agent, AgentFailure, Request
 from evalrepo.agents.response import (
     HOW_TO_MAP,
@@ -114,7 +113,7 @@ class Http:
         with self._service.call("POST", self._body(request)) as reply:
             reply.check()
             if reply.media_type == "text/event-stream":
-                return from_events(read_events(reply.chunks()), self._paths, self._stream_end, started)
+                return from_events(reply.events(), self._paths, self._stream_end, started)
             text = reply.text()
         if reply.status == 202:
             raise AgentFailure(f"HTTP 202: the agent accepted the question and has not answered it: {text}")
@@ -126,7 +125,7 @@ class Http:
         return from_text(text, is_json=reply.media_type.endswith(("/json", "+json")), paths=self._paths)
 
     def probe(self) -> str:
-        return self._service.reach("HEAD")
+        return self._service.probe("HEAD")
 
     def close(self) -> None:
         self._service.close()

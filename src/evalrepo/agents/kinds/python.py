@@ -14,7 +14,7 @@ from subprocess import PIPE, STDOUT, Popen
 
 from evalrepo import limits
 from evalrepo.agents.processes import ending, kill_group
-from evalrepo.agents.protocol import Agent, AgentFailure, Request, stopped, timed_out, too_large
+from evalrepo.agents.protocol import Agent, AgentFailure, Request, TooLarge, stopped, timed_out
 from evalrepo.agents.response import from_text
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.grading.evidence import Response
@@ -159,7 +159,7 @@ class Python:
                 worker.release(number)
         if kind == b"ok":
             return from_text(text, is_json=True)
-        raise too_large() if kind == b"large" else AgentFailure(text)
+        raise TooLarge() if kind == b"large" else AgentFailure(text)
 
     def probe(self) -> str:
         with self._lock:

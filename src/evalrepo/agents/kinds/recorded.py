@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from evalrepo import limits
-from evalrepo.agents.protocol import Agent, AgentFailure, Request, too_large
+from evalrepo.agents.protocol import Agent, AgentFailure, Request, TooLarge
 from evalrepo.agents.response import from_tree, label
 from evalrepo.agents.trees import parse_json
 from evalrepo.errors import EvalrepoError, Location
@@ -56,7 +56,7 @@ def open_agent(settings: RecordedAgent, root: Path) -> Agent:
         if not line.strip():
             continue
         if len(raw) > limits.ANSWER_BYTES:
-            raise EvalrepoError(str(too_large("the line")), where=where)
+            raise EvalrepoError(str(TooLarge("the line")), where=where)
         key = _key(line, where)
         if key in lines:
             raise EvalrepoError(

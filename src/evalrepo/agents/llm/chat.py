@@ -7,15 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from evalrepo.agents.client import Reply, Service, Unsuccessful
-from evalrepo.agents.events import cut_off, read_events
-from evalrepo.agents.json_calls import parsed, reading
+from evalrepo.agents.client import Reply, Service, StatusError, cut_off
 from evalrepo.agents.llm.anthropic import Anthropic
 from evalrepo.agents.llm.openai import OpenAi
 from evalrepo.agents.llm.vendor import Prompt, Vendor
 from evalrepo.agents.protocol import AgentFailure, Message
 from evalrepo.agents.response import read_fields
 from evalrepo.agents.retries import with_retries
+from evalrepo.agents.trees import expected_shape, parse_reply
 from evalrepo.grading.evidence import Response
 from evalrepo.settings.services import AnthropicChat, ChatSettings, OpenAiChat, Tool
 
@@ -60,13 +59,13 @@ class Chat:
             raise outcome
         if schema is not None and not (outcome.refused or outcome.tool_calls):
             check_finished(outcome)
-            parsed(outcome.answer)
+            parse_reply(outcome.answer)
         return outcome
 
     def try_once(self, prompt: Prompt) -> Response:
         started = time.monotonic()
         body = {key: value for key, value in self._vendor.body(prompt).items() if value is not None}
-        path = self._service.under(self._vendor.path)
+        path = self._service.subpath(self._vendor.path)
         first_token = None
         with self._service.call("POST", json.dumps(body).encode(), path=path, started=started) as reply:
             _check(reply)
@@ -74,14 +73,14 @@ class Chat:
                 events = []
                 for event in self._events(reply):
                     events.append(event)
-                    with reading(event):
+                    with expected_shape(event):
                         if first_token is None and self._vendor.has_token(event):
                             first_token = time.monotonic() - started
-                with reading(events):
+                with expected_shape(events):
                     tree = self._vendor.joined(events)
             else:
                 tree = _unless_error(reply.text())
-        with reading(tree):
+        with expected_shape(tree):
             response = read_fields(self._vendor.fields(tree))
         if response.finish_reason in _BROKEN_OFF:
             cause = f"the service broke off the reply (finish_reason: {response.finish_reason})"
@@ -90,21 +89,21 @@ class Chat:
         return replace(response, tool_calls=calls, first_token_seconds=first_token)
 
     def probe(self) -> str:
-        return self._service.reach("GET", self._service.under(self._vendor.models_path))
+        return self._service.probe("GET", self._service.subpath(self._vendor.models_path))
 
     def close(self) -> None:
         self._service.close()
 
     def _events(self, reply: Reply) -> Iterator[Any]:
         finished = False
-        for event in read_events(reply.chunks()):
+        for event in reply.events():
             if self._vendor.stream_end in (event.name, event.data.strip()):
                 return
             if event.name == "error":
                 raise _reported(event.data)
             if event.whole and event.data.strip():
                 tree = _unless_error(event.data)
-                with reading(tree):
+                with expected_shape(tree):
                     finished = finished or self._vendor.finishes(tree)
                 yield tree
         if not finished:
@@ -131,7 +130,7 @@ def check_finished(response: Response) -> None:
 def _check(reply: Reply) -> None:
     try:
         reply.check()
-    except Unsuccessful as failure:
+    except StatusError as failure:
         if _NO_BUDGET.search(failure.body):
             raise AgentFailure(f"the account's budget is used up: {failure}") from None
         told = {"true": True, "false": False}.get(failure.headers.get("x-should-retry", ""))
@@ -140,7 +139,7 @@ def _check(reply: Reply) -> None:
 
 
 def _unless_error(text: str) -> Any:
-    tree = parsed(text)
+    tree = parse_reply(text)
     if isinstance(tree, dict) and tree.get("error"):
         raise _reported(text)
     return tree

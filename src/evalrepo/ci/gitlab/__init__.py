@@ -9,8 +9,7 @@ from itertools import islice
 from urllib.parse import quote
 
 from evalrepo.ci.annotations import Annotation, plain_lines
-from evalrepo.ci.api import Api, HostError
-from evalrepo.ci.host import RUNS_SEARCHED, Candidate, variable
+from evalrepo.ci.host import RUNS_SEARCHED, Api, Candidate, HostError, variable
 from evalrepo.errors import EvalrepoError
 
 _TOKEN = "EVALREPO_GITLAB_TOKEN"

@@ -1,16 +1,24 @@
+import logging
 import os
+import re
 import select
 import shutil
 import socket
 import ssl
+import struct
 import subprocess
+import sys
 import threading
-from contextlib import contextmanager, suppress
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 
 import httpx
 import pytest
 
-from evalrepo.agents.proxies import proxy_address
+from evalrepo.agents.client import Service
+from evalrepo.agents.transport import proxy_for
+from evalrepo.errors import EvalrepoError
 from tests.agents.support import failure, opened, request
 from tests.loopback import Reply, serve
 
@@ -90,13 +98,90 @@ def test_a_connection_that_the_server_closed_costs_no_try():
     assert len(accepted) == 2
 
 
-def test_a_body_shorter_than_its_length_is_no_answer():
-    def cut(connection):
-        connection.recv(9999)
-        connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\n41")
+CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n"
 
-    with listening(cut) as (address, _), opened("http", url=f"http://{address}") as agent:
-        assert "lost the connection" in str(failure(agent))
+
+def sending(*pieces, reset=False):
+    def converse(connection):
+        connection.recv(9999)
+        for piece in pieces:
+            connection.sendall(piece)
+            time.sleep(0.02)  # so that the pieces mostly arrive apart; together they must do the same
+        if reset:
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+    return listening(converse)
+
+
+@pytest.mark.parametrize(
+    ("pieces", "reset", "said"),
+    [
+        ([b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\n41"], False, "lost the connection"),
+        ([CHUNKED + b"\r\n2\r\n41\r\n"], False, "lost the connection"),
+        ([CHUNKED + b"\r\n2\r\n41\r\n", b"zz\r\n"], False, "lost the connection|valid HTTP"),
+        ([b"HTTP/1.1 200 OK\r\n\r\n41"], True, "lost the connection"),
+        ([b"HTTP/1.1 200 OK\r\nSet-Cookie: made-up\r\n"], False, "closed before the reply"),
+        ([], False, "closed before the reply"),
+        ([], True, "lost the connection.*reset"),
+        ([b"SSH-2.0\r\n\r\n"], False, "did not answer in valid HTTP"),
+    ],
+)
+def test_a_broken_reply_is_no_answer(pieces, reset, said):
+    with (
+        sending(*pieces, reset=reset) as (address, _),
+        opened("http", url=f"http://{address}/?key=made-up", timeout=20) as agent,
+    ):
+        error = failure(agent)
+    assert re.search(said, str(error))
+    assert (error.retry, address in str(error), "made-up" in str(error)) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        b"HTTP/1.1 200 OK\r\n\r\n4",
+        b"HTTP/1.1 200 OK\r\nSet-Cookie: " + b"a" * 30_000 + b"\r\nContent-Length: 1\r\n\r\n4",
+        CHUNKED + b"Content-Type: Text/Event-Stream\r\n\r\n17\r\ndata: 4\n\ndata: [DONE]\n\n\r\n",
+    ],
+    ids=["no length", "long header", "dropped after the closing event"],
+)
+def test_an_unusual_reply_is_read(reply):
+    with sending(reply) as (address, _), opened("http", url=f"http://{address}") as agent:
+        assert agent.ask(request()).answer == "4"
+
+
+def test_connections_are_not_capped_at_the_transports_hundred():
+    all_in = threading.Barrier(110, timeout=60)
+    with (
+        serve(lambda _: str(all_in.wait())) as server,
+        opened("http", url=server.url) as agent,
+        ThreadPoolExecutor(110) as pool,
+    ):
+        assert len({each.answer for each in pool.map(agent.ask, [request()] * 110)}) == 110
+
+
+@pytest.mark.parametrize(("secret_path", "shown"), [(False, "/ask"), (True, "")])
+def test_a_request_is_logged_without_its_secrets(caplog, secret_path, shown):
+    caplog.set_level(logging.DEBUG)
+    with serve(lambda _: Reply("made-up", 404)) as server:
+        url = server.url.replace("//", "//me:made-up@") + "/ask?key=made-up"
+        service = Service(url, {"X-Key": "made-up"}, 60, secret_path=secret_path)
+        with closing(service), service.call("POST", b'"made-up"'):
+            pass
+    assert re.search(rf"POST {server.url}{shown}: 404 in \d+\.\d+ s", caplog.text)
+    assert "made-up" not in caplog.text
+
+
+def test_commands_that_need_no_http_do_not_import_it(project):
+    project.settings("agent: {kind: recorded, path: answers.jsonl}")
+    project.questions(q=1)
+    (project.root / "answers.jsonl").write_text('{"id": "q", "value": 1}')
+    evalrepo = [sys.executable, "-X", "importtime", "-c", "from evalrepo.cli.main import main; main()"]
+    for words in (["validate"], ["run"], ["regrade", "latest"]):
+        done = subprocess.run(
+            [*evalrepo, "-C", project.root, *words], capture_output=True, text=True, check=True
+        )
+        assert {"aiohttp", "httpx", "pydantic"} & set(done.stderr.split()) == {"pydantic"}
 
 
 def test_only_a_trusted_certificate_is_accepted(certificate, monkeypatch):
@@ -172,14 +257,23 @@ def test_the_proxy_variables_apply(monkeypatch, variable, exempt, answerer):
 def test_no_proxy_covers_names_with_their_ports(monkeypatch, exempt, url, direct):
     monkeypatch.setenv("ALL_PROXY", "http://proxy.test")
     monkeypatch.setenv("NO_PROXY", exempt)
-    assert (proxy_address(httpx.URL(url)) is None) == direct
+    assert (proxy_for(httpx.URL(url)) is None) == direct
 
 
-def test_a_proxy_that_cannot_be_used_is_not_passed_over(monkeypatch):
-    monkeypatch.setenv("HTTP_PROXY", "ftp://me:made-up@127.0.0.1")
-    with serve(lambda _: "4") as server, opened("http", url=server.url) as agent:
-        assert str(failure(agent)) == "the proxy settings cannot be used (ValueError)"
-    assert server.requests == []
+@pytest.mark.parametrize("scheme", ["ftp", "socks5"])
+def test_a_proxy_that_cannot_be_used_is_not_passed_over(monkeypatch, scheme):
+    with serve(lambda _: "4") as server:
+        monkeypatch.setenv("HTTP_PROXY", server.url.replace("http://", f"{scheme}://me:made-up@"))
+        with pytest.raises(EvalrepoError, match="the proxy settings cannot be used") as caught:
+            opened("http", url=server.url)
+    assert (server.requests, "made-up" in str(caught.value)) == ([], False)
+
+
+def test_a_proxy_that_refuses_is_named(monkeypatch):
+    with sending(b"HTTP/1.1 407 Sign In\r\nContent-Length: 0\r\n\r\n") as (proxy, _):
+        monkeypatch.setenv("HTTPS_PROXY", f"me:made-up@{proxy}")
+        with opened("http", url=f"https://{proxy}") as agent:
+            assert str(failure(agent)) == f"the proxy refused to connect to {proxy}: HTTP 407 Sign In"
 
 
 def test_the_address_gives_the_host_the_query_and_the_password():
