@@ -1,6 +1,6 @@
 """Check an AI agent's answers against trusted numbers, and keep the checks in git.
 
-The names in `__all__` are the public Python API. Every module beneath this one is internal.
+The names in `__all__` are the public Python API. Every module beneath this one is internal, except `plugins`.
 """
 
 from typing import TYPE_CHECKING

@@ -8,9 +8,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from evalrepo.changes import weakening
 from evalrepo.changes.change import Change, content, differences, from_to, kind_of, mapping
+from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.names import PRODUCTION
-from evalrepo.settings.agents import AGENT_KINDS, AgentSettings
+from evalrepo.settings.agents import AgentSettings, settings_model
 from evalrepo.settings.environment import Environment, GateSettings, WarehouseSettings
 from evalrepo.settings.secrets import Secrets
 from evalrepo.yamlfile.model import Model, typed_tree
@@ -58,9 +59,14 @@ def _with_defaults(tree: dict[str, Any]) -> dict[str, Any]:
     """Fill in defaults, so that writing one out is no change. Keys are read singly, as any may hold a variable."""
     tree = {"gate": {}} | tree
     agent = tree.get("agent")
-    kind = str(agent.get("kind", "http")) if isinstance(agent, dict) else ""
+    try:
+        agent_model = (
+            settings_model(str(agent.get("kind", "http"))) if isinstance(agent, dict) else AgentSettings
+        )
+    except EvalrepoError:
+        agent_model = AgentSettings
     blocks: dict[str, type[Model]] = {
-        "agent": AGENT_KINDS.get(kind, AgentSettings),
+        "agent": agent_model,
         "warehouse": WarehouseSettings,
         "gate": GateSettings,
     }

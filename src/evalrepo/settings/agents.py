@@ -1,9 +1,11 @@
 """The `agent:` block of an environment, with one model for each kind of agent."""
 
+from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from evalrepo.errors import EvalrepoError
 from evalrepo.names import did_you_mean
 from evalrepo.settings.services import (
     AnthropicChat,
@@ -18,6 +20,7 @@ from evalrepo.settings.services import (
 from evalrepo.yamlfile.model import JsonTree, Model, Scalar, Text, invalid, matching, typed_tree
 
 _MILLION = 1_000_000
+_ENTRY_POINT_GROUP = "evalrepo.agents"
 
 
 class Prices(Model):
@@ -233,6 +236,12 @@ class GenieAgent(GenieService, AgentSettings):
     timeout: Seconds = Field(1200, description="Seconds for one whole try, from when its turn comes.")
 
 
+class PluginSettings(AgentSettings):
+    """The base of the settings of a kind that another package adds."""
+
+    kind: str
+
+
 AGENT_KINDS: dict[str, type[AgentSettings]] = {
     "http": HttpAgent,
     "command": CommandAgent,
@@ -244,3 +253,35 @@ AGENT_KINDS: dict[str, type[AgentSettings]] = {
     "cortex": CortexAgent,
     "genie": GenieAgent,
 }
+
+
+def settings_model(kind: str) -> type[AgentSettings]:
+    """Return the model of a built-in kind, or else of a plug-in. Raises EvalrepoError if there is none."""
+    return AGENT_KINDS.get(kind) or load_plugin(kind).Settings
+
+
+@cache
+def load_plugin(kind: str) -> Any:
+    """Import the module that another package gives for a kind. It has `Settings` and `open_agent`."""
+    from importlib.metadata import entry_points
+
+    installed = entry_points(group=_ENTRY_POINT_GROUP)
+    found = installed.select(name=kind)
+    if not found:
+        fix = did_you_mean(kind, {*AGENT_KINDS, *installed.names}, "kinds")
+        raise EvalrepoError(f"there is no agent of kind {kind!r}", fix=fix)
+    plugin = f"the plug-in for {kind!r} ({', '.join(sorted(each.value for each in found))})"
+    if len(found) > 1:
+        raise EvalrepoError(f"{plugin} comes from several packages", fix="Uninstall all but one.")
+    try:
+        module = found[kind].load()
+        model = getattr(module, "Settings", None)
+        if not (isinstance(model, type) and issubclass(model, PluginSettings)):
+            raise TypeError("it needs a class `Settings`, based on evalrepo.plugins.PluginSettings")
+        if not callable(getattr(module, "open_agent", None)):
+            raise TypeError("it needs a function `open_agent`")
+        model.model_rebuild()  # a fault in its fields shows here, and not in the middle of validation
+    except (Exception, SystemExit) as error:
+        message = f"{plugin} cannot be loaded: {type(error).__name__}: {error}"
+        raise EvalrepoError(message, fix="Update or reinstall its package.") from None
+    return module

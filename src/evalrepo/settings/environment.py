@@ -9,8 +9,9 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from evalrepo import limits
-from evalrepo.names import DEFAULT_BRANCH, ENVIRONMENT_BRANCHES, did_you_mean
-from evalrepo.settings.agents import AGENT_KINDS, AgentSettings, Prices, Seconds, as_argv
+from evalrepo.errors import EvalrepoError
+from evalrepo.names import DEFAULT_BRANCH, ENVIRONMENT_BRANCHES
+from evalrepo.settings.agents import AGENT_KINDS, AgentSettings, Prices, Seconds, as_argv, settings_model
 from evalrepo.settings.rates import PassRate, Percent
 from evalrepo.settings.services import AnthropicChat, OpenAiChat, Url
 from evalrepo.yamlfile.model import AlsoWritten, Format, JsonTree, Model, Scalar, Text, Texts, invalid
@@ -178,12 +179,11 @@ def _not_an_environment_branch(branch: str) -> str:
 def _agent(data: Any) -> AgentSettings:
     if not isinstance(data, dict):
         raise invalid("it must be a mapping, with a `kind` and that kind's keys")
-    kind = str(data.get("kind", "http"))
-    if kind not in AGENT_KINDS:
-        raise invalid(
-            f"there is no agent of kind {kind!r}", did_you_mean(kind, set(AGENT_KINDS), "kinds"), key="kind"
-        )
-    return AGENT_KINDS[kind].model_validate(data)
+    try:
+        model = settings_model(str(data.get("kind", "http")))
+    except EvalrepoError as error:
+        raise invalid(error.problem.message, error.problem.fix, key="kind") from None
+    return model.model_validate(data)
 
 
 Agent = Annotated[

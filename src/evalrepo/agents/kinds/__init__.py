@@ -1,4 +1,4 @@
-"""From settings to an agent."""
+"""The kinds of agent, with a module for each."""
 
 from importlib import import_module
 from pathlib import Path
@@ -21,6 +21,7 @@ KINDS = {
 
 
 def open_agent(settings: AgentSettings, root: Path) -> Agent:
-    """Take settings with their variables expanded. Raises EvalrepoError where they cannot work."""
-    agent: Agent = import_module(KINDS[dict(settings)["kind"]]).open_agent(settings, root.absolute())
+    """Open the agent that settings, with their variables expanded, describe. Raises EvalrepoError."""
+    module = import_module(KINDS.get(dict(settings)["kind"], "evalrepo.agents.kinds.plugin"))
+    agent: Agent = module.open_agent(settings, root.absolute())
     return agent
