@@ -1,4 +1,4 @@
-"""What the agents that are programs share. Each runs in a session of its own, out of reach of Ctrl-C."""
+"""Ending the processes of `command` and `python` agents. Each runs in a session of its own, out of reach of Ctrl-C."""
 
 import os
 import signal
@@ -15,13 +15,14 @@ def kill_group(process: Popen[bytes]) -> None:
 
 
 def ending(code: int, output: bytes) -> str:
+    """Describe how a process ended, with its output."""
     how = f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}"
-    said = output.decode(errors="replace").strip()
-    return f"{how}: {said}" if said else how
+    text = output.decode(errors="replace").strip()
+    return f"{how}: {text}" if text else how
 
 
-class Warden:
-    """A process that ends the programs in flight when evalrepo is killed, and their time limit with it."""
+class Watchdog:
+    """A process that kills the running programs if evalrepo itself is killed, and so cannot time them out."""
 
     # Each line lists all the groups. The input ends when we do, however that comes about.
     _SCRIPT = 'while read -r line; do groups=$line; done; [ -z "$groups" ] || kill -9 $groups'
@@ -39,18 +40,18 @@ class Warden:
         )
 
     @contextmanager
-    def guarding(self, process: Popen[bytes]) -> Iterator[None]:
-        """Afterwards, nothing of its group is left."""
+    def watching(self, process: Popen[bytes]) -> Iterator[None]:
+        """Watch a process during the block, and kill its whole group afterwards."""
         try:
             with self._lock:
                 self._running.add(process)
-                self._tell()
+                self._send_groups()
             yield
         finally:
             with self._lock:
                 kill_group(process)
                 self._running.discard(process)
-                self._tell()
+                self._send_groups()
 
     def close(self) -> None:
         with self._lock:
@@ -59,7 +60,7 @@ class Warden:
             with self._process:
                 self._process.kill()
 
-    def _tell(self) -> None:
+    def _send_groups(self) -> None:
         assert self._process.stdin
         if self._process.returncode is None:
             with suppress(BrokenPipeError):  # somebody ended it, which is no reason to fail a question

@@ -15,7 +15,7 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """All that an agent may know. It has no room for the expected value, on purpose."""
+    """One question to an agent. It leaves out the expected value on purpose."""
 
     evaluation: str
     id: str
@@ -29,7 +29,7 @@ class Request:
     condition: str | None = None  # which context this is, for recorded answers; it is never sent to an agent
 
     def tree(self) -> dict[str, Any]:
-        """The request as agents get it.
+        """Return the request as the JSON that agents get.
 
         On a follow-up, `question` holds the question and then the follow-up's words, so that an agent
         which reads nothing else has both.

@@ -1,4 +1,4 @@
-"""The one place where what an agent sent becomes a Response, or a failure that says what came."""
+"""Turn what an agent sent into a Response, or into a failure that quotes it."""
 
 import json
 import math
@@ -14,12 +14,11 @@ from evalrepo.agents.trees import json_text, parse_json, parse_reply, plain, who
 from evalrepo.answers.table import Table, cell_text
 from evalrepo.grading.evidence import Chunk, Citation, Response, ToolCall, Usage
 
-# A graded field of the wrong shape is a failure. One that only describes the reply is left out.
-
 Item = TypeVar("Item")
 
 
 def read_fields(found: dict[str, Any]) -> Response:
+    """Build a Response. A graded field of the wrong shape is a failure; any other such field is left out."""
     answer, value = found.get("answer"), _cell(found.get("value"), nested=False)
     if isinstance(value, str) and not value.strip():
         value = None
@@ -31,23 +30,23 @@ def read_fields(found: dict[str, Any]) -> Response:
         value_is_number=_is_number(value),
         sql=_text("sql", found.get("sql")) or None,
         table=_table(found.get("table")),
-        url=label(found.get("url")),
-        conversation_id=label(found.get("conversation_id")),
-        version=label(found.get("version")),
+        url=scalar_text(found.get("url")),
+        conversation_id=scalar_text(found.get("conversation_id")),
+        version=scalar_text(found.get("version")),
         refused=_flag("refused", found.get("refused")),
         confidence=_float(found.get("confidence")),
-        chunks=_each(found.get("chunks"), _chunk),
-        citations=_each(found.get("citations"), _citation),
-        tool_calls=_each(found.get("tool_calls"), _tool_call),
-        streams_used=_each(found.get("streams_used"), lambda name: _text("streams_used", name) or ""),
-        finish_reason=label(found.get("finish_reason")),
+        chunks=_read_list(found.get("chunks"), _chunk),
+        citations=_read_list(found.get("citations"), _citation),
+        tool_calls=_read_list(found.get("tool_calls"), _tool_call),
+        streams_used=_read_list(found.get("streams_used"), lambda name: _text("streams_used", name) or ""),
+        finish_reason=scalar_text(found.get("finish_reason")),
         usage=_usage(found.get("usage")),
         extra=plain(found.get("extra")),
     )
 
 
-def label(item: Any) -> str | None:
-    """Text or a number, as text."""
+def scalar_text(item: Any) -> str | None:
+    """Return text or a number as text, and None for anything else."""
     return cell_text(_cell(item)) if isinstance(item, str) or _is_number(item) else None
 
 
@@ -58,7 +57,7 @@ def answer_text(answer: Any) -> str:
     return _text("answer", answer) or ""
 
 
-def _misshapen(name: str, wanted: str, item: Any) -> AgentFailure:
+def _wrong_shape(name: str, wanted: str, item: Any) -> AgentFailure:
     return AgentFailure(f"`{name}` in the reply must be {wanted}. It was: {json_text(item)}")
 
 
@@ -69,7 +68,7 @@ def _is_number(item: Any) -> bool:
 def _cell(item: Any, *, nested: bool = True) -> Any:
     if isinstance(item, dict | list):
         if not nested:
-            raise _misshapen("value", "one number, date or text; rows belong under `table`", item)
+            raise _wrong_shape("value", "one number, date or text; rows belong under `table`", item)
         return json_text(item)
     if isinstance(item, str):
         item = without_styles(item)
@@ -78,7 +77,7 @@ def _cell(item: Any, *, nested: bool = True) -> Any:
 
 def _text(name: str, item: Any) -> str | None:
     if isinstance(item, dict | list):
-        raise _misshapen(name, "text", item)
+        raise _wrong_shape(name, "text", item)
     return cell_text(_cell(item))
 
 
@@ -86,45 +85,45 @@ def _flag(name: str, item: Any) -> bool | None:
     if isinstance(item, str):
         item = {"true": True, "false": False}.get(item.lower(), item)
     if item not in (None, True, False):
-        raise _misshapen(name, "true or false", item)
+        raise _wrong_shape(name, "true or false", item)
     return None if item is None else bool(item)
 
 
 def _float(item: Any) -> float | None:
-    if (text := label(item)) is not None:
+    if (text := scalar_text(item)) is not None:
         with suppress(ValueError):
             return float(text) if math.isfinite(float(text)) else None
     return None
 
 
-def _each(items: Any, read: Callable[[Any], Item]) -> tuple[Item, ...] | None:
+def _read_list(items: Any, read: Callable[[Any], Item]) -> tuple[Item, ...] | None:
     if items is None:
         return None
     return tuple(read(item) for item in (items if isinstance(items, list) else [items]) if item is not None)
 
 
-def _labels(name: str, item: Any, *keys: str) -> list[str | None]:
-    labels = [label((item if isinstance(item, dict) else {"id": item}).get(key)) for key in keys]
+def _required_texts(name: str, item: Any, *keys: str) -> list[str | None]:
+    labels = [scalar_text((item if isinstance(item, dict) else {"id": item}).get(key)) for key in keys]
     if not any(labels):
-        raise _misshapen(name, f"ids, or objects with {', '.join(keys)}", item)
+        raise _wrong_shape(name, f"ids, or objects with {', '.join(keys)}", item)
     return labels
 
 
 def _chunk(item: Any) -> Chunk:
-    name, document, text = _labels("chunks", item, "id", "document", "text")
+    name, document, text = _required_texts("chunks", item, "id", "document", "text")
     return Chunk(name, document, text, _float(item.get("score")) if isinstance(item, dict) else None)
 
 
 def _citation(item: Any) -> Citation:
-    return Citation(*_labels("citations", item, "id", "document", "quote"))
+    return Citation(*_required_texts("citations", item, "id", "document", "quote"))
 
 
 def _tool_call(item: Any) -> ToolCall:
     call = item if isinstance(item, dict) else {"name": item}
     if isinstance(call.get("function"), dict):  # as chat completion APIs write it
         call = call | call["function"]
-    if not (name := label(call.get("name"))):
-        raise _misshapen("tool_calls", "names, or objects with name and arguments", item)
+    if not (name := scalar_text(call.get("name"))):
+        raise _wrong_shape("tool_calls", "names, or objects with name and arguments", item)
     arguments = call.get("arguments")
     if isinstance(arguments, str):
         # Arguments that are not JSON are the agent's own mistake: they stay, and are graded.
@@ -150,16 +149,16 @@ def _table(item: Any) -> Table | None:
         return None
     columns, rows = (item.get("columns"), item.get("rows")) if isinstance(item, dict) else (None, item)
     if not isinstance(rows, list) or not isinstance(columns, list | None):
-        raise _misshapen("table", "{columns, rows}, or a list of objects", item)
+        raise _wrong_shape("table", "{columns, rows}, or a list of objects", item)
     if len(rows) > limits.QUERY_ROWS:
         raise AgentFailure(f"the table in the reply has more rows than the limit of {limits.QUERY_ROWS:,}")
     if columns is None:
         if not all(isinstance(row, dict) for row in rows):
-            raise _misshapen("table", "given `columns`, since its rows are not objects", item)
+            raise _wrong_shape("table", "given `columns`, since its rows are not objects", item)
         columns = list(dict.fromkeys(key for row in rows for key in row))
-    names = [label(each.get("name") if isinstance(each, dict) else each) for each in columns]
+    names = [scalar_text(each.get("name") if isinstance(each, dict) else each) for each in columns]
     if None in names:
-        raise _misshapen("table.columns", "names", columns)
+        raise _wrong_shape("table.columns", "names", columns)
     # Objects that each bring keys of their own make a table far larger than the reply.
     if len(names) * len(rows) > limits.ANSWER_BYTES:
         raise AgentFailure(f"the table in the reply has more cells than the limit of {limits.ANSWER_BYTES:,}")
@@ -171,11 +170,11 @@ def _row(row: Any, names: list[str], number: int) -> list[Any]:
     if isinstance(row, dict):
         cells = {whole_characters(key): cell for key, cell in row.items()}
         if cells and cells.keys().isdisjoint(names):
-            raise _misshapen(f"table row {number}", f"keyed by the columns, {json_text(names)}", row)
+            raise _wrong_shape(f"table row {number}", f"keyed by the columns, {json_text(names)}", row)
         return [_cell(cells.get(name)) for name in names]
     listed = row if isinstance(row, list) else [row]
     if len(listed) != len(names):
-        raise _misshapen(f"table row {number}", f"one cell for each of {json_text(names)}", row)
+        raise _wrong_shape(f"table row {number}", f"one cell for each of {json_text(names)}", row)
     return [_cell(cell) for cell in listed]
 
 
@@ -229,7 +228,7 @@ def from_tree(tree: Any, paths: Paths | None = None) -> Response:
     response = read_fields(found)
     # SQL that merely came along must not hide a path to the answer that finds nothing.
     missed = paths is not None and "answer" in paths and "sql" not in paths and "answer" not in found
-    if says_something(response, count_sql=not missed):
+    if has_content(response, count_sql=not missed):
         return response
     if isinstance(tree, dict) and tree.get("error"):
         raise AgentFailure(f"the agent reported an error: {json_text(tree)}")
@@ -242,7 +241,7 @@ def from_tree(tree: Any, paths: Paths | None = None) -> Response:
 
 
 def find_fields(tree: Any, paths: Paths | None) -> dict[str, Any]:
-    """What a reply supplies: each field at its path, or else under its own name."""
+    """Find each field of a reply at its path, or else under its own name."""
     found = dict(tree) if isinstance(tree, dict) else {}
     if isinstance(tree, str | int | Decimal) and not isinstance(tree, bool):
         found["answer"] = tree
@@ -250,7 +249,7 @@ def find_fields(tree: Any, paths: Paths | None) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value is not None}
 
 
-def says_something(response: Response, *, count_sql: bool = True) -> bool:
+def has_content(response: Response, *, count_sql: bool = True) -> bool:
     return bool(
         response.answer.strip()
         or response.value is not None

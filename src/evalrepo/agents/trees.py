@@ -27,7 +27,7 @@ _DECODER = json.JSONDecoder(parse_float=Decimal, parse_int=_integer, parse_const
 
 
 def parse_json(text: str) -> Any:
-    """Fractions become Decimals, and NaN and Infinity null. Raises JSONDecodeError for what is not JSON."""
+    """Parse JSON, with fractions as Decimals, and NaN and Infinity as null. Raises JSONDecodeError."""
     try:
         tree = _DECODER.decode(text)
     except RecursionError:
@@ -73,12 +73,12 @@ def whole_characters(text: str) -> str:
 
 
 def without_styles(text: str) -> str:
-    """A terminal's colours and links hold digits, which would be read as values. A cursor's move parts two texts."""
+    """Remove terminal codes, whose digits would be read as values. A cursor move becomes a line break."""
     return _TERMINAL_CODE.sub(lambda code: "\n" if code["move"] or code["back"] else "", text)
 
 
 def plain(tree: Any) -> Any:
-    """The tree in JSON's own types. A number that a float would change becomes its digits, as text."""
+    """Convert a tree to JSON's own types. A number that a float would change becomes text."""
     if isinstance(tree, str):
         return whole_characters(tree)
     if isinstance(tree, dict):

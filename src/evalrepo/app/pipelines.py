@@ -85,7 +85,7 @@ def default_install(project: Project) -> str | None:
 def fetch_baseline(project: Project, branch: str, name: str, output: str) -> "Search":
     """Download the report of a branch's latest complete run from the CI system that this runs in."""
     from evalrepo.ci import baseline
-    from evalrepo.ci.hosts import current_host
+    from evalrepo.ci.host import current_host
 
     root = project.repository.prefix
     return baseline.fetch_baseline(current_host(), branch, name, root, project.folder / output)
@@ -95,7 +95,7 @@ def publish(project: Project, report: str, name: str) -> tuple["Published", list
     """Post a report's summary and comment. Also return its annotations, as lines for this CI system's log."""
     from evalrepo.ci import publishing
     from evalrepo.ci.annotations import plain_lines
-    from evalrepo.ci.hosts import current_host
+    from evalrepo.ci.host import current_host
 
     root = ""
     with suppress(EvalrepoError):  # a branch that deletes the evaluations must not keep its green comment

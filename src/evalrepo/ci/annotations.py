@@ -1,4 +1,4 @@
-"""Remarks on lines of the repository's files, the most urgent first."""
+"""Turn a run into annotations on the lines of the repository's files, the most urgent first."""
 
 import posixpath
 from collections import Counter
@@ -28,13 +28,13 @@ class Annotation:
 
 
 def annotation(level: Level, title: str, *lines: str, where: Location | None = None) -> Annotation:
-    """Made of text that is short, and harmless in a log."""
+    """Make an annotation, with its text shortened and made safe for a log."""
     place = where and where._replace(path=safe(where.path))
     return Annotation(level, one_line(title), "\n".join(one_line(line, 300) for line in lines), place)
 
 
 def from_top(root: str, path: str | None, line: int | None) -> Location | None:
-    """None for a file outside the repository, which no host can show."""
+    """Return a location from the git root, or None for a file outside the repository."""
     full = posixpath.normpath(posixpath.join(root, path or ""))
     return Location(full, line) if path and not full.startswith(("/", "../")) else None
 
@@ -56,7 +56,7 @@ def annotate(run: Run) -> Iterator[Annotation]:
 
 
 def within_limits(annotations: Iterable[Annotation]) -> tuple[list[Annotation], int]:
-    """Those that a host shows, and how many are left out."""
+    """Return the annotations that a host shows, and how many are left out."""
     counts: Counter[str] = Counter()
     kept = []
     for each in annotations:
@@ -67,7 +67,7 @@ def within_limits(annotations: Iterable[Annotation]) -> tuple[list[Annotation], 
 
 
 def plain_lines(annotations: Iterable[Annotation]) -> list[str]:
-    """For a log that knows no annotations."""
+    """Write annotations as plain lines, for a log that has no syntax for them."""
     return [
         f"{each.level}: {f'{each.where}: ' if each.where else ''}{each.title}: "
         + each.message.replace("\n", "\n  ")
@@ -79,7 +79,7 @@ def _on_result(root: str, result: Result, *, regressed: bool) -> Annotation:
     case = result.case
     level: Level = "notice" if not case.official else "error" if result.verdict else "warning"
     word = "Regression" if regressed else "Failed" if result.verdict else "Not measured"
-    title = f"{word}: {case.name}" + " (trial)" * (not case.official)
+    title = f"{word}: {case.name}" if case.official else f"{word}: {case.name} (trial)"
     details = (f"{label}: {text}" for label, text in facts(result)[:_FACTS])
     return annotation(level, title, headline(result), *details, where=from_top(root, case.path, case.line))
 

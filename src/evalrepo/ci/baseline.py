@@ -20,7 +20,7 @@ class Search:
 
 
 def fetch_baseline(host: Host | None, branch: str, name: str, root: str, output: Path) -> Search:
-    """Afterwards `output` is the baseline, or is not there: a file that a branch brought along never counts."""
+    """Download the baseline to `output`. A file already there is deleted, since a branch may have brought it."""
     output.unlink(missing_ok=True)
     if host is None:
         return Search(failure="this is neither GitHub Actions nor GitLab CI")

@@ -54,7 +54,7 @@ def _digest(text: str) -> str:
 
 _EXTRAS = {"postgres": "postgres", "mysql": "mysql", "mariadb": "mysql", "snowflake": "snowflake"}
 # A runner sets these itself. Passed on as secrets, they would be emptied.
-_RUNNERS_OWN = re.compile(r"(?i:GITHUB_(?!TOKEN$).*)|RUNNER_.*|CI|HOME|LANG|PATH|PWD|SHELL|TMPDIR|USER")
+_SET_BY_RUNNER = re.compile(r"(?i:GITHUB_(?!TOKEN$).*)|RUNNER_.*|CI|HOME|LANG|PATH|PWD|SHELL|TMPDIR|USER")
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,10 @@ def needs_of(catalog: Catalog) -> Needs:
     for environment in catalog.environment_folder.paths:
         settings = catalog.settings(environment)
         tree = settings.tree
-        names |= _named_in(tree)
+        names |= _variables_in(tree)
         listed = (text.strip("${}") for _, text in variables.strings(tree.get("secrets")))
         names |= {name for name in listed if name.isascii() and name.isidentifier()}
-        versions |= _named_in((tree.get("agent") or {}).get("version"))
+        versions |= _variables_in((tree.get("agent") or {}).get("version"))
         warehouse = tree.get("warehouse") or {}
         # Defaults only: the file must not depend on the variables of whoever generates it.
         url = variables.VARIABLE.sub(lambda use: use["default"] or "", warehouse.get("url") or "")
@@ -86,7 +86,7 @@ def needs_of(catalog: Catalog) -> Needs:
             message = "the settings do not show which driver the warehouse needs"
             fix = "Set `warehouse.dialect`, or name the extra in --install."
             warnings.append(Problem(message, settings.place_of("warehouse"), fix, "warning"))
-    own = set(filter(_RUNNERS_OWN.fullmatch, names))
+    own = set(filter(_SET_BY_RUNNER.fullmatch, names))
     warnings += [
         Problem(f"{name} is left to the runner", None, "If it is a secret of yours, rename it.", "warning")
         for name in sorted(own)
@@ -96,7 +96,7 @@ def needs_of(catalog: Catalog) -> Needs:
     )
 
 
-def _named_in(tree: object) -> set[str]:
+def _variables_in(tree: object) -> set[str]:
     return {use["name"] for _, text in variables.strings(tree) for use in variables.uses(text)}
 
 
@@ -113,7 +113,7 @@ def name_of(root: str, job: str | None) -> str:
 
 
 def render(host: str, options: Options, needs: Needs, production: str, suites: list[str]) -> str:
-    """`suites` are paths from the git root."""
+    """Render a pipeline's file. `suites` are paths from the git root."""
     check_text(production)
     # The usual delimiters would clash with GitHub's expressions and the shell's.
     templates = jinja2.Environment(
@@ -140,12 +140,12 @@ def render(host: str, options: Options, needs: Needs, production: str, suites: l
         requirement=requirement(options.install, needs.extras),
         install_variables=sorted(set(SECRET.findall(options.install))),
         branch_filters=[re.sub(r"[+!]", r"\\\g<0>", each) for each in branches],
-        branch_expression="|".join(map(_expression, branches)),
+        branch_expression="|".join(map(_branch_regex, branches)),
     )
     return with_header(host, options, body)
 
 
-def _expression(pattern: str) -> str:
+def _branch_regex(pattern: str) -> str:
     return re.sub(r"\*\*?|[^\w-]", lambda match: _WILDCARDS.get(match[0], "\\" + match[0]), pattern)
 
 
@@ -170,7 +170,7 @@ class Pipeline:
 def plan(
     repository: Repository, host: str, given: Options, *, checking: bool, catalog: Catalog | None = None
 ) -> Pipeline:
-    """For the working tree's definitions, unless a `catalog` is given."""
+    """Work out a pipeline's file and its state, from `catalog` or else the working tree's definitions."""
     root = repository.prefix.rstrip("/")
     path = f"{_FOLDERS[host]}/{name_of(root, given.job)}.yml"
     present = _read(repository.top, path)
@@ -206,7 +206,7 @@ def plan(
 
 
 def write(repository: Repository, pipeline: Pipeline, *, force: bool) -> list[str]:
-    """The paths that were written. Someone's own .gitlab-ci.yml is never one of them."""
+    """Write the pipeline, and return the paths written. An existing .gitlab-ci.yml is left alone."""
     if pipeline.state == "edited" and not force:
         raise EvalrepoError(
             "this file was edited or written by hand, so it was left alone",
@@ -234,7 +234,7 @@ def lacks_include(repository: Repository, pipeline: Pipeline) -> bool:
 
 
 def _is_suite(repository: Repository, catalog: Catalog, word: str) -> bool:
-    """Refuses a word that is neither a file in the repository nor an evaluation."""
+    """Whether a word names a suite file. Raises if it names neither a suite nor an evaluation."""
     if word not in catalog.evaluation_folder.paths and (file := repository.root / word).is_file():
         if not file.resolve().is_relative_to(repository.top):
             fix = "Move it into the repository, and commit it."
@@ -245,7 +245,7 @@ def _is_suite(repository: Repository, catalog: Catalog, word: str) -> bool:
 
 
 def _read(top: Path, path: str) -> str | None:
-    """git may check a file out with other line ends, which is no edit."""
+    """Read a file, if it exists, with LF line ends: git may check it out with others, which is no edit."""
     return decode(read_file(top / path, path), path).replace("\r\n", "\n") if (top / path).exists() else None
 
 

@@ -52,7 +52,17 @@ class Host(Protocol):
         """Replace this identity's comment that starts with the marker, or else post one."""
 
 
+def current_host() -> Host | None:
+    """Return the CI system that this job runs on, if it is one that evalrepo knows."""
+    from evalrepo.ci import github, gitlab  # they import this module
+
+    if os.environ.get("GITHUB_ACTIONS"):
+        return github.GitHub()
+    return gitlab.GitLab() if os.environ.get("GITLAB_CI") else None
+
+
 def variable(name: str) -> str:
+    """Return an environment variable that the step cannot do without."""
     if value := os.environ.get(name, "").strip():
         return value
     raise EvalrepoError(f"{name} is not set", fix="Pass it to this step of the pipeline.")

@@ -22,7 +22,7 @@ SECRET = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 
 def requirement(spec: str, extras: set[str]) -> str:
-    """One shell word for pip, with these extras too. Only `${NAME}` is left for the shell to expand."""
+    """Quote a spec as one shell word for pip, adding the extras. Only `${NAME}` is left to expand."""
     url = _URL.fullmatch(spec)
     if not (match := url or _PATH.fullmatch(spec)):
         raise EvalrepoError(
@@ -44,7 +44,7 @@ def requirement(spec: str, extras: set[str]) -> str:
 
 
 def absent_path(top: Path, spec: str) -> str | None:
-    """The path that the spec names, if pip would find nothing to install there."""
+    """Return the path that the spec names, if pip would find nothing to install there."""
     if _URL.fullmatch(spec) or not (match := _PATH.fullmatch(spec)):
         return None
     path = top / match["place"]
@@ -56,7 +56,7 @@ def default_spec(top: Path) -> str:
 
 
 def spec_from(direct_url: str | None, top: Path) -> str:
-    """From pip's record of where a copy came from, for a pipeline in the repository at `top`."""
+    """Make a spec, for the repository at `top`, from pip's record of where this copy came from."""
     record = json.loads(direct_url or "{}")
     url, vcs, inner = record.get("url", ""), record.get("vcs_info"), record.get("subdirectory", "")
     if url.startswith("file:"):
@@ -83,7 +83,7 @@ def _inside(path: Path, top: Path) -> str | None:
 
 
 def _from_clone(path: Path, revision: str) -> str | None:
-    """The clone that the folder is, or that the wheel lies in, at a commit that its remote has."""
+    """Make a spec for the clone that holds the path, if its remote has the commit."""
     if not (folder := next(filter(_is_source, (path, *path.parents)), None)):
         return None
     commit = try_git(folder, "rev-parse", "--verify", "--quiet", revision).text
@@ -113,7 +113,7 @@ def _is_source(folder: Path) -> bool:
 
 
 def _without_login(url: str) -> str:
-    """SSH's `git@` is no credential."""
+    """Remove the credentials from a URL. SSH's `git@` is not one."""
     return url if re.match(r"(git\+)?ssh://[^:/]*@", url) else _LOGIN.sub("", url, count=1)
 
 

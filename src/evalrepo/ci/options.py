@@ -63,7 +63,7 @@ class Options(BaseModel):
 
 
 def check_text(text: str) -> None:
-    """GitHub evaluates `${{` however it is quoted."""
+    """Refuse text that is unsafe in a pipeline. GitHub evaluates `${{` however it is quoted."""
     if "${{" in text or not text.isprintable() or text.startswith("-"):
         fix = "Leave out `${{`, control characters and a leading dash."
         raise EvalrepoError(f"{text!r} cannot be written into a pipeline", fix=fix)

@@ -48,7 +48,7 @@ class _ErrorDocument:
 
 
 @dataclass(frozen=True, slots=True)
-class _News:
+class _Content:
     annotations: list[Annotation]
     body: Callable[[int], str]  # within so many bytes
     banner: str = ""
@@ -59,19 +59,23 @@ class _News:
 
 
 def publish(host: Host | None, report: Path, name: str, root: str) -> Published:
-    """What cannot be delivered becomes a warning, and the rest is still delivered."""
+    """Publish a report on the host. A part that fails becomes a warning, and the rest still goes out."""
     in_request = host is not None and host.in_request
-    news = _news(report, root, in_request=in_request)
+    content = _content(report, root, in_request=in_request)
     warnings: list[Annotation] = []
     summary = comment = False
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        summary = _delivered("The summary was not written", partial(_summarise, news, Path(path)), warnings)
+        summary = _try_delivery(
+            "The summary was not written", partial(_write_summary, content, Path(path)), warnings
+        )
     if host and in_request:
-        comment = _delivered("The comment was not posted", partial(_comment, news, host, name), warnings)
-    return Published(*within_limits([*warnings, *news.annotations]), summary, comment)
+        comment = _try_delivery(
+            "The comment was not posted", partial(_post_comment, content, host, name), warnings
+        )
+    return Published(*within_limits([*warnings, *content.annotations]), summary, comment)
 
 
-def _delivered(title: str, deliver: Callable[[], None], warnings: list[Annotation]) -> bool:
+def _try_delivery(title: str, deliver: Callable[[], None], warnings: list[Annotation]) -> bool:
     try:
         deliver()
     except (EvalrepoError, OSError) as error:
@@ -80,19 +84,19 @@ def _delivered(title: str, deliver: Callable[[], None], warnings: list[Annotatio
     return True
 
 
-def _summarise(news: _News, path: Path) -> None:
+def _write_summary(content: _Content, path: Path) -> None:
     with path.open("ab") as file:
-        file.write(news.markdown(max(_SUMMARY_BYTES - file.tell(), 0), foot="\n").encode())
+        file.write(content.markdown(max(_SUMMARY_BYTES - file.tell(), 0), foot="\n").encode())
 
 
-def _comment(news: _News, host: Host, name: str) -> None:
+def _post_comment(content: _Content, host: Host, name: str) -> None:
     marker = f"<!-- evalrepo:{quote(name, safe='')} -->"
     link = f" · [log and reports]({quote(host.job_url, safe=':/')})" if host.job_url else ""
     foot = f"\n\n<sub>{escape(name)}{link}</sub>\n"
-    host.keep_comment(marker, news.markdown(host.comment_bytes, f"{marker}\n\n", foot))
+    host.keep_comment(marker, content.markdown(host.comment_bytes, f"{marker}\n\n", foot))
 
 
-def _news(report: Path, root: str, *, in_request: bool) -> _News:
+def _content(report: Path, root: str, *, in_request: bool) -> _Content:
     try:
         run = read_report(report)
     except EvalrepoError as error:
@@ -101,7 +105,7 @@ def _news(report: Path, root: str, *, in_request: bool) -> _News:
     if in_request and run.comparison is None:
         annotations.insert(0, annotation("warning", "No baseline", _NO_BASELINE))
         banner = f"> [!WARNING]\n> **No baseline.** {_NO_BASELINE}\n\n"
-    return _News(annotations, partial(run_markdown, run), banner)
+    return _Content(annotations, partial(run_markdown, run), banner)
 
 
 def _cause(report: Path, error: EvalrepoError) -> _Problem:
@@ -111,11 +115,11 @@ def _cause(report: Path, error: EvalrepoError) -> _Problem:
         return _Problem(f"{report}: {error.problem.message}", "The pipeline's log says what went wrong")
 
 
-def _nothing_measured(cause: _Problem, root: str) -> _News:
+def _nothing_measured(cause: _Problem, root: str) -> _Content:
     annotations, lines = [], ["## evalrepo: not measured", "", "**Nothing was measured.**", ""]
     for each in (cause, *cause.problems)[:_PROBLEMS_SHOWN]:
         where = from_top(root, each.file, each.line)
         words = each.message + (f". {each.fix}" if each.fix else "")
         annotations.append(annotation("error", "Nothing was measured", words, where=where))
         lines.append("- " + escape(clip(f"{where}: {words}" if where else words, 500)))
-    return _News(annotations, lambda _: "\n".join(lines) + "\n")
+    return _Content(annotations, lambda _: "\n".join(lines) + "\n")

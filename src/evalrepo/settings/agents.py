@@ -1,23 +1,20 @@
 """The `agent:` block of an environment, with one model for each kind of agent."""
 
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from evalrepo.errors import EvalrepoError
 from evalrepo.names import did_you_mean
 from evalrepo.settings.services import (
     AnthropicChat,
-    CortexService,
-    DotService,
-    GenieService,
     Headers,
     OpenAiChat,
     Prompting,
     Url,
 )
-from evalrepo.yamlfile.model import JsonTree, Model, Scalar, Text, invalid, matching, typed_tree
+from evalrepo.yamlfile.model import JsonTree, Model, Scalar, Text, Texts, invalid, matching, typed_tree
 
 _MILLION = 1_000_000
 _ENTRY_POINT_GROUP = "evalrepo.agents"
@@ -89,7 +86,7 @@ def is_template(text: str) -> bool:
 
 
 def template_names(tree: Any) -> set[str]:
-    """The request fields that a `body:` uses. Raises ValueError for a template that cannot work."""
+    """Return the request fields that a `body:` uses. Raises ValueError for a template that cannot work."""
     if isinstance(tree, dict | list):
         return set().union(*map(template_names, tree.values() if isinstance(tree, dict) else tree))
     if not isinstance(tree, str) or not is_template(tree):
@@ -120,6 +117,7 @@ def _body(tree: Any) -> Any:
 
 
 def as_argv(command: Any) -> Any:
+    """Refuse a command that is written as one string."""
     if isinstance(command, str):
         raise invalid(
             "`command` takes a list, since no shell splits it",
@@ -215,23 +213,54 @@ class AnthropicAgent(Prompting, AnthropicChat, AgentSettings):
         return bool(self.tools)
 
 
-class DotAgent(DotService, AgentSettings):
+class DotAgent(AgentSettings):
     """Dot, the data analyst."""
 
+    url: Url = Field("https://app.getdot.ai", description="In the EU: https://eu.getdot.ai.")
+    api_key: Scalar = Field(description="An API token, written as ${VARIABLE}.")
+    headers: Headers = Field({})
+    mode: Literal["economy", "balanced", "frontier"] = Field("economy", description="How much Dot spends.")
+    environment: Scalar | None = Field(
+        None, description="The id of an environment in Dot. Unset, production."
+    )
     kind: Literal["dot"]
     timeout: Seconds = Field(600, description="Seconds for one whole try.")
 
 
-class CortexAgent(CortexService, AgentSettings):
+class CortexAgent(AgentSettings):
     """Snowflake Cortex Analyst, which answers with SQL for the caller to run."""
 
+    url: Url = Field(description="https://<org>-<account>.snowflakecomputing.com")
+    token: Scalar = Field(description="Write it as ${VARIABLE}.")
+    sign_in: Literal["oauth", "keypair_jwt", "programmatic_access_token"] = Field(
+        "oauth", description="The type of the token."
+    )
+    headers: Headers = Field({})
+    semantic_view: Texts = Field((), description="db.schema.view, or a list of them.")
+    semantic_model_file: Texts = Field((), description="@db.schema.stage/file.yaml, or a list of them.")
+    semantic_model: Text | None = Field(None, description="A semantic model, as YAML text.")
     kind: Literal["cortex"]
     run_sql: bool = Field(True, description="Run the agent's SQL, read-only, on the warehouse.")
 
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.semantic_model) == bool(self.semantic_view or self.semantic_model_file):
+            raise invalid(
+                "Cortex Analyst needs one source of semantics",
+                "Set `semantic_view` or `semantic_model_file`, or else `semantic_model` alone.",
+            )
+        return self
 
-class GenieAgent(GenieService, AgentSettings):
+
+class GenieAgent(AgentSettings):
     """A Databricks Genie space."""
 
+    url: Url = Field(description="The workspace's address.")
+    token: Scalar = Field(description="Write it as ${VARIABLE}.")
+    space_id: Scalar = Field(description="The Genie space that is asked.")
+    headers: Headers = Field({})
+    questions_per_minute: float = Field(5, ge=0.1, description="Follow-ups and retries count; polls do not.")
+    poll_seconds: float = Field(1, gt=0, le=10, description="The first wait between polls; it grows tenfold.")
     kind: Literal["genie"]
     timeout: Seconds = Field(1200, description="Seconds for one whole try, from when its turn comes.")
 

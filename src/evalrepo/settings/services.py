@@ -1,11 +1,11 @@
-"""What it takes to call each hosted service. An agent adds what all agents have; a judge needs only this."""
+"""Settings that agents and judges share: addresses, headers and language models."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
-from evalrepo.yamlfile.model import Model, Scalar, Text, Texts, invalid, typed_tree
+from evalrepo.yamlfile.model import Model, Scalar, Text, invalid, typed_tree
 
 
 def _url(url: str) -> str:
@@ -78,7 +78,7 @@ def _prompt(value: Any) -> str | PromptFile:
 
 
 class Prompting(Model):
-    """What makes an agent of a language model."""
+    """The settings that a language model needs to act as the agent under test."""
 
     system: (
         Annotated[str | PromptFile, PlainValidator(_prompt, json_schema_input_type=str | PromptFile)] | None
@@ -87,43 +87,3 @@ class Prompting(Model):
         (), description="Offered to the model. Calls are recorded, never executed."
     )
     stream: bool = Field(False, description="Stream the reply, and record the time to its first token.")
-
-
-class DotService(Model):
-    url: Url = Field("https://app.getdot.ai", description="In the EU: https://eu.getdot.ai.")
-    api_key: Scalar = Field(description="An API token, written as ${VARIABLE}.")
-    headers: Headers = Field({})
-    mode: Literal["economy", "balanced", "frontier"] = Field("economy", description="How much Dot spends.")
-    environment: Scalar | None = Field(
-        None, description="The id of an environment in Dot. Unset, production."
-    )
-
-
-class CortexService(Model):
-    url: Url = Field(description="https://<org>-<account>.snowflakecomputing.com")
-    token: Scalar = Field(description="Write it as ${VARIABLE}.")
-    sign_in: Literal["oauth", "keypair_jwt", "programmatic_access_token"] = Field(
-        "oauth", description="The type of the token."
-    )
-    headers: Headers = Field({})
-    semantic_view: Texts = Field((), description="db.schema.view, or a list of them.")
-    semantic_model_file: Texts = Field((), description="@db.schema.stage/file.yaml, or a list of them.")
-    semantic_model: Text | None = Field(None, description="A semantic model, as YAML text.")
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if bool(self.semantic_model) == bool(self.semantic_view or self.semantic_model_file):
-            raise invalid(
-                "Cortex Analyst needs one source of semantics",
-                "Set `semantic_view` or `semantic_model_file`, or else `semantic_model` alone.",
-            )
-        return self
-
-
-class GenieService(Model):
-    url: Url = Field(description="The workspace's address.")
-    token: Scalar = Field(description="Write it as ${VARIABLE}.")
-    space_id: Scalar = Field(description="The Genie space that is asked.")
-    headers: Headers = Field({})
-    questions_per_minute: float = Field(5, ge=0.1, description="Follow-ups and retries count; polls do not.")
-    poll_seconds: float = Field(1, gt=0, le=10, description="The first wait between polls; it grows tenfold.")

@@ -7,7 +7,7 @@ from evalrepo import limits
 from evalrepo.agents.llm.chat import check_finished, open_chat
 from evalrepo.agents.llm.vendor import Prompt
 from evalrepo.agents.protocol import Agent, AgentFailure, Message, Request
-from evalrepo.agents.response import says_something
+from evalrepo.agents.response import has_content
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.evidence import Response
 from evalrepo.settings.agents import AnthropicAgent, OpenAiAgent
@@ -27,7 +27,7 @@ class ChatAgent:
         prompt = Prompt(self._system, _with_data(request), self._settings.tools, stream=self._settings.stream)
         response = self._chat.try_once(prompt)
         check_finished(response)
-        if not (says_something(response) or response.finish_reason):
+        if not (has_content(response) or response.finish_reason):
             raise AgentFailure("the reply is empty")
         return response
 

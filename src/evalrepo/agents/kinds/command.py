@@ -9,7 +9,7 @@ from pathlib import Path
 from subprocess import PIPE, Popen
 
 from evalrepo import limits
-from evalrepo.agents.processes import Warden, ending
+from evalrepo.agents.processes import Watchdog, ending
 from evalrepo.agents.protocol import Agent, AgentFailure, Request, TooLarge, stopped, timed_out
 from evalrepo.agents.response import decode, from_text
 from evalrepo.errors import EvalrepoError
@@ -23,7 +23,7 @@ _BLOCK = 1 << 16
 class Command:
     def __init__(self, argv: list[str], root: Path, timeout: float) -> None:
         self._argv, self._root, self._timeout = argv, root, timeout
-        self._warden = Warden()
+        self._watchdog = Watchdog()
         self._closed = False
 
     def ask(self, request: Request) -> Response:
@@ -36,8 +36,8 @@ class Command:
             )
         except (OSError, ValueError) as error:
             raise AgentFailure(f"the command could not be started: {error}") from None
-        with process, self._warden.guarding(process):
-            out, err = self._converse(process, json.dumps(request.tree()).encode() + b"\n", deadline)
+        with process, self._watchdog.watching(process):
+            out, err = self._communicate(process, json.dumps(request.tree()).encode() + b"\n", deadline)
         if process.returncode or not out.strip():
             silent = "" if process.returncode else "left its reply empty and "
             raise AgentFailure(f"the command {silent}{ending(process.returncode, err.strip() or out)}")
@@ -48,10 +48,13 @@ class Command:
 
     def close(self) -> None:
         self._closed = True
-        self._warden.close()
+        self._watchdog.close()
 
-    def _converse(self, process: Popen[bytes], request: bytes, deadline: float) -> tuple[bytes, bytes]:
-        """Unlike `communicate`, this caps the output and does not wait for a child that holds a pipe."""
+    def _communicate(self, process: Popen[bytes], request: bytes, deadline: float) -> tuple[bytes, bytes]:
+        """Send the request, and return stdout and stderr.
+
+        Unlike `Popen.communicate`, this caps the output and does not wait for a child that holds a pipe.
+        """
         assert process.stdin and process.stdout and process.stderr
         out, err, unsent = bytearray(), bytearray(), memoryview(request)
         os.set_blocking(process.stdin.fileno(), False)
@@ -82,7 +85,7 @@ class Command:
 
 
 def _write(descriptor: int, unsent: memoryview) -> memoryview:
-    """Return what is left to send."""
+    """Write what the pipe takes, and return the rest."""
     try:
         return unsent[os.write(descriptor, unsent) :]
     except BlockingIOError:

@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from evalrepo.agents.client import Service, StatusError
 from evalrepo.agents.protocol import Agent, AgentFailure, Request
-from evalrepo.agents.response import read_fields, says_something
+from evalrepo.agents.response import has_content, read_fields
 from evalrepo.agents.trees import expected_shape, json_text
 from evalrepo.grading.evidence import Response
 from evalrepo.settings.agents import DotAgent
@@ -45,16 +45,16 @@ class Dot:
             sent = body | {"chat_id": chat, "mode": self._mode}
             messages = self._service.call_json("POST", self._service.subpath(path), started, sent)
         except AgentFailure as failure:
-            outlasted = (
+            may_be_running = (
                 failure.status in _GATEWAY_TIMEOUTS if isinstance(failure, StatusError) else failure.retry
             )
             asked = sum(turn["role"] == "user" for turn in turns)
-            if not (outlasted and self._has_heard(chat, asked, started)):
+            if not (may_be_running and self._received_question(chat, asked, started)):
                 raise
             messages = self._wait_for_answer(chat, started)
         with expected_shape(messages):
             response = read_fields(_fields(_last_turn(messages)) | {"conversation_id": chat})
-        if not says_something(response):
+        if not has_content(response):
             raise AgentFailure(f"the chat ends without an answer: {json_text(messages)}")
         return response
 
@@ -67,7 +67,7 @@ class Dot:
     def _chat_path(self, chat: str) -> str:
         return self._service.subpath(f"/api/c2/{quote(chat, safe='')}")
 
-    def _has_heard(self, chat: str, asked: int, started: float) -> bool:
+    def _received_question(self, chat: str, asked: int, started: float) -> bool:
         with suppress(AgentFailure):
             tree = self._service.call_json("GET", self._chat_path(chat), started)
             with expected_shape(tree):
@@ -89,7 +89,7 @@ def _data(message: Any) -> Any:
 
 
 def _last_turn(messages: Any) -> Any:
-    """What follows the last question, so that a follow-up never takes the answer before it."""
+    """Return the messages after the last question, so that a follow-up never takes the answer before it."""
     questions = [index for index, each in enumerate(messages) if each.get("role") == "user"]
     return messages[max(questions, default=-1) + 1 :]
 
@@ -105,13 +105,13 @@ def _fields(turn: Any) -> dict[str, Any]:
     return {
         "answer": [part["data"] for part in parts if part["type"] == "text"],
         "sql": frames[-1].get("sql_query") if frames else None,
-        "table": _whole_preview(frames[-1]) if frames else None,
+        "table": _preview_table(frames[-1]) if frames else None,
         "url": link,
     }
 
 
-def _whole_preview(frame: Any) -> dict[str, Any] | None:
-    """The preview as a table, if it has exactly the rows and columns that `shape` gives."""
+def _preview_table(frame: Any) -> dict[str, Any] | None:
+    """Return the preview as a table, if it has exactly the rows and columns that `shape` gives."""
     try:
         columns, *rows = _preview_rows(frame.get("text_preview") or "")
     except (csv.Error, ValueError):

@@ -40,7 +40,7 @@ class Genie:
         self._lock = threading.Lock()
 
     def next_turn(self) -> float:
-        """Book a turn to ask, and give the seconds until it."""
+        """Reserve the next slot under the rate limit, and return the seconds until it."""
         with self._lock:
             now = time.monotonic()
             turn = max(now, self._free_at)

@@ -27,7 +27,7 @@ Outcome = tuple[bytes, str]  # `ok` and JSON, or `error` and a message, or `larg
 
 
 class _Worker:
-    """Our end of python_worker.py, which describes what the two say."""
+    """A running python_worker.py, and the calls in flight to it. That file describes the protocol."""
 
     def __init__(self, file: Path, name: str, root: Path) -> None:
         self._socket, theirs = socket.socketpair()
@@ -54,7 +54,7 @@ class _Worker:
                 start_new_session=True,
             )
         self.retired = False  # it takes no new calls, and ends with its last one
-        self.end: str | None = None  # why it cannot answer
+        self.failure: str | None = None  # why it cannot answer
         self._loaded = threading.Event()
         self._numbers = itertools.count(1)
         self._calls: dict[int, SimpleQueue[Outcome]] = {}
@@ -65,8 +65,8 @@ class _Worker:
     def wait_until_loaded(self, timeout: float) -> None:
         if not self._loaded.wait(seconds := max(timeout, _IMPORT_SECONDS)):
             self.kill(f"importing the agent took more than {seconds:g} seconds")
-        if self.end:
-            raise AgentFailure(self.end)
+        if self.failure:
+            raise AgentFailure(self.failure)
 
     def reserve(self) -> int:
         number = next(self._numbers)
@@ -89,8 +89,8 @@ class _Worker:
             self.kill(str(stopped()))
 
     def kill(self, why: str) -> None:
-        if not self.end:
-            self.end = why
+        if not self.failure:
+            self.failure = why
             kill_group(self._process)
         self._process.wait()
 
@@ -105,10 +105,10 @@ class _Worker:
         self._unsent.put(b"")
         for thread in threads:
             thread.join(1)  # a child that left the group may hold a pipe for ever
-        self.end = self.end or f"the agent's process {ending(code, b''.join(self._printed.copy()))}"
+        self.failure = self.failure or f"the agent's process {ending(code, b''.join(self._printed.copy()))}"
         self._loaded.set()
         for call in list(self._calls.values()):
-            call.put((b"error", self.end))
+            call.put((b"error", self.failure))
         self._socket.close()
         assert self._process.stdin
         self._process.stdin.close()
@@ -176,7 +176,7 @@ class Python:
     def _current(self) -> _Worker:
         if self._closed:
             raise stopped()
-        self._workers = [worker for worker in self._workers if not worker.end]
+        self._workers = [worker for worker in self._workers if not worker.failure]
         if not self._workers or self._workers[-1].retired:
             try:
                 self._workers.append(_Worker(self._file, self._name, self._root))

@@ -28,7 +28,7 @@ _starting = threading.Lock()
 
 
 def end_with_parent(channel: int) -> None:
-    """Our stdin closes when evalrepo dies. A process waits for that, since a thread would need the GIL."""
+    """Kill this process group when evalrepo dies and stdin closes. A fork waits, since a thread needs the GIL."""
     if os.fork() == 0:
         for descriptor in (channel, 1, 2):
             os.close(descriptor)
@@ -54,7 +54,7 @@ def load(file: Path) -> ModuleType:
 
 
 def encode(item: Any, *, top: bool = False) -> str:
-    """JSON in which a Decimal is a number with every digit."""
+    """Write JSON in which a Decimal is a number with every digit."""
     if item is None or isinstance(item, str | int | float):
         return json.dumps(item, ensure_ascii=False)
     if isinstance(item, Decimal):
@@ -76,7 +76,7 @@ def encode(item: Any, *, top: bool = False) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """The exception, and the last line of the user's own code that it passed."""
+    """Describe an exception, with the last line of the user's own code that it passed."""
     said = "".join(format_exception_only(error)).strip()
     for frame in reversed(extract_tb(error.__traceback__)):
         path = Path(frame.filename)
@@ -91,7 +91,7 @@ def describe(error: BaseException) -> str:
 
 @cache
 def shared_loop() -> Callable[[Awaitable[Any]], Any]:
-    """One loop for all calls: clients and locks that an agent keeps belong to the loop that made them."""
+    """Return a function that awaits on one shared loop, since an agent's clients and locks belong to a loop."""
     import asyncio
 
     loop = asyncio.new_event_loop()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalrepo import limits
 from evalrepo.agents.protocol import Agent, AgentFailure, Request, TooLarge
-from evalrepo.agents.response import from_tree, label
+from evalrepo.agents.response import from_tree, scalar_text
 from evalrepo.agents.trees import parse_json
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.files import read_within
@@ -23,10 +23,9 @@ class Recorded:
 
     def ask(self, request: Request) -> Response:
         # A line with no `layer` is the end-to-end answer, whose chunks and calls serve those layers too.
-        names = [
-            _name(request.id, request.layer, request.condition),
-            *[request.id] * (request.layer != "generation"),
-        ]
+        names = [_answer_id(request.id, request.layer, request.condition)]
+        if request.layer != "generation":
+            names.append(request.id)
         keys = ((evaluation, name) for name in names for evaluation in (request.evaluation, None))
         found = next(filter(None, map(self._lines.get, keys)), None)
         if found is None:
@@ -70,7 +69,7 @@ def open_agent(settings: RecordedAgent, root: Path) -> Agent:
     return Recorded(settings.path, lines)
 
 
-def _name(question: str, layer: object, context: object) -> str:
+def _answer_id(question: str, layer: object, context: object) -> str:
     return (
         question
         if layer in (None, "e2e")
@@ -100,9 +99,11 @@ def _key(line: str, where: Location) -> Key:
         raise EvalrepoError(f"the line is not valid JSON: {error.msg}", where=place, fix=_FORM) from None
     except AgentFailure as failure:
         raise EvalrepoError(str(failure), where=where) from None
-    if not isinstance(tree, dict) or not (name := (label(tree.get("id")) or "").strip()):
+    if not isinstance(tree, dict) or not (name := (scalar_text(tree.get("id")) or "").strip()):
         raise EvalrepoError("the line is not an object with an `id`", where=where, fix=_FORM)
     evaluation = tree.get("evaluation")
     if isinstance(evaluation, dict | list | bool):
         raise EvalrepoError("`evaluation` is not an evaluation's id", where=where, fix="Write it as text.")
-    return (label(evaluation) or "").strip() or None, _name(name, tree.get("layer"), tree.get("context"))
+    return (scalar_text(evaluation) or "").strip() or None, _answer_id(
+        name, tree.get("layer"), tree.get("context")
+    )

@@ -29,11 +29,11 @@ _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 _NO_BUDGET = re.compile(
     r"insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)|billing_error"
 )
-_PASSING = re.compile(r'"(overloaded_error|api_error|rate_limit_error|rate_limit_exceeded|server_error)"')
+_TEMPORARY = re.compile(r'"(overloaded_error|api_error|rate_limit_error|rate_limit_exceeded|server_error)"')
 
 
 class Chat:
-    """Many threads may call at once. Messages of failures are not scrubbed of secrets."""
+    """A client for one model, which many threads may call at once. Its failures are not scrubbed of secrets."""
 
     def __init__(self, settings: ChatSettings, vendor: Vendor) -> None:
         self._retries = settings.retries
@@ -68,7 +68,7 @@ class Chat:
         path = self._service.subpath(self._vendor.path)
         first_token = None
         with self._service.call("POST", json.dumps(body).encode(), path=path, started=started) as reply:
-            _check(reply)
+            _check_status(reply)
             if reply.media_type == "text/event-stream":
                 events = []
                 for event in self._events(reply):
@@ -79,7 +79,7 @@ class Chat:
                 with expected_shape(events):
                     tree = self._vendor.joined(events)
             else:
-                tree = _unless_error(reply.text())
+                tree = _parse_or_raise(reply.text())
         with expected_shape(tree):
             response = read_fields(self._vendor.fields(tree))
         if response.finish_reason in _BROKEN_OFF:
@@ -100,9 +100,9 @@ class Chat:
             if self._vendor.stream_end in (event.name, event.data.strip()):
                 return
             if event.name == "error":
-                raise _reported(event.data)
+                raise _reported_error(event.data)
             if event.whole and event.data.strip():
-                tree = _unless_error(event.data)
+                tree = _parse_or_raise(event.data)
                 with expected_shape(tree):
                     finished = finished or self._vendor.finishes(tree)
                 yield tree
@@ -111,7 +111,7 @@ class Chat:
 
 
 def open_chat(settings: ChatSettings) -> Chat:
-    """Take settings with their variables expanded."""
+    """Open a client from settings whose variables are expanded."""
     if isinstance(settings, AnthropicChat):
         return Chat(settings, Anthropic(settings))
     assert isinstance(settings, OpenAiChat)
@@ -127,24 +127,24 @@ def check_finished(response: Response) -> None:
         )
 
 
-def _check(reply: Reply) -> None:
+def _check_status(reply: Reply) -> None:
     try:
         reply.check()
     except StatusError as failure:
         if _NO_BUDGET.search(failure.body):
             raise AgentFailure(f"the account's budget is used up: {failure}") from None
-        told = {"true": True, "false": False}.get(failure.headers.get("x-should-retry", ""))
-        failure.retry = (failure.retry or failure.status == 409) if told is None else told
+        should_retry = {"true": True, "false": False}.get(failure.headers.get("x-should-retry", ""))
+        failure.retry = (failure.retry or failure.status == 409) if should_retry is None else should_retry
         raise
 
 
-def _unless_error(text: str) -> Any:
+def _parse_or_raise(text: str) -> Any:
     tree = parse_reply(text)
     if isinstance(tree, dict) and tree.get("error"):
-        raise _reported(text)
+        raise _reported_error(text)
     return tree
 
 
-def _reported(text: str) -> AgentFailure:
-    retry = bool(_PASSING.search(text)) and not _NO_BUDGET.search(text)
+def _reported_error(text: str) -> AgentFailure:
+    retry = bool(_TEMPORARY.search(text)) and not _NO_BUDGET.search(text)
     return AgentFailure(f"the service reported an error: {text}", retry=retry)

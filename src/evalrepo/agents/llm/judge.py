@@ -34,29 +34,30 @@ def prompt_for(
         data["sources"] = [{"document": each.document, "text": each.text} for each in sources]
         data["sources"] += [{"document": name, "text": json.dumps(each)} for name, each in streams.items()]
     data["items"] = [
-        {"id": _id(place), "kind": kind} | ({"claim": claim} if claim else {})
-        for place, (kind, claim) in enumerate(items)
+        {"id": _id(index), "kind": kind} | ({"claim": claim} if claim else {})
+        for index, (kind, claim) in enumerate(items)
     ]
     entry = _object({"reason": {"type": "string"}, "verdict": {"type": "string", "enum": list(_VERDICTS)}})
-    schema = _object({_id(place): entry for place in range(len(items))})
+    schema = _object({_id(index): entry for index in range(len(items))})
     return Prompt(_SYSTEM, [Message("user", json.dumps(data, ensure_ascii=False))], (), schema)
 
 
 def judgments_in(reply: Response, items: Sequence[Item]) -> list[Judgment]:
-    """All of them, or AgentFailure: a reply that is partly unreadable is not trusted in part."""
+    """Read a judgment for every item, or raise AgentFailure: a partly unreadable reply is not trusted at all."""
     if reply.refused:
         raise AgentFailure("it declined to judge")
     check_finished(reply)
     text = reply.answer.strip()
     try:
         tree = json.loads(
-            text.strip("`").removeprefix("json") if text.startswith("```") else text, object_pairs_hook=_once
+            text.strip("`").removeprefix("json") if text.startswith("```") else text,
+            object_pairs_hook=_unique_keys,
         )
     except (ValueError, RecursionError):
         raise AgentFailure(f"its reply is not the JSON that was asked for: {text or '(empty)'}") from None
     judgments = []
-    for place, (kind, claim) in enumerate(items):
-        entry = tree.get(_id(place)) if isinstance(tree, dict) else None
+    for index, (kind, claim) in enumerate(items):
+        entry = tree.get(_id(index)) if isinstance(tree, dict) else None
         if not (isinstance(entry, dict) and entry.get("verdict") in _VERDICTS):
             raise AgentFailure(f"its reply has no verdict on {claim or kind}: {text}")
         reason = str(entry.get("reason") or "no reason given").encode(errors="replace").decode()
@@ -64,14 +65,14 @@ def judgments_in(reply: Response, items: Sequence[Item]) -> list[Judgment]:
     return judgments
 
 
-def _once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(dict(pairs)) < len(pairs):
         raise ValueError("a key is repeated")
     return dict(pairs)
 
 
-def _id(place: int) -> str:
-    return f"item_{place + 1}"
+def _id(index: int) -> str:
+    return f"item_{index + 1}"
 
 
 def _object(properties: dict[str, Any]) -> dict[str, Any]:

@@ -29,7 +29,7 @@ class Vendor(Protocol):
     stream_end: str  # the name or data of a stream's closing event
 
     def body(self, prompt: Prompt) -> dict[str, Any]:
-        """The request. Keys whose value is None are not sent."""
+        """Build the request's body. Keys whose value is None are not sent."""
 
     def has_token(self, event: Any) -> bool:
         """Whether the event brings a piece of the answer or of a tool call."""
@@ -38,10 +38,10 @@ class Vendor(Protocol):
         """Whether the reply is whole after this event, even if no closing event follows."""
 
     def joined(self, events: list[Any]) -> Any:
-        """The reply that a stream's events add up to."""
+        """Join a stream's events into the reply that they add up to."""
 
     def fields(self, reply: Any) -> dict[str, Any]:
-        """The reply under the names of a response's fields."""
+        """Map a reply to the fields of a response."""
 
 
 def strict_schema(schema: Any, without: Collection[str] = ()) -> Any:

@@ -139,16 +139,14 @@ class GitHub:
             return _User(_ACTIONS_LOGIN)  # a workflow's own token may not ask who it is
 
     def _runs_on(self, branch: str) -> Iterator[_Run]:
-        """Of this workflow alone, so that the repository's other workflows do not use up the search."""
+        """Yield this workflow's runs on a branch. Other workflows would use up the search."""
         file = re.search(r"/\.github/workflows/([^/]+?\.ya?ml)@", os.environ.get("GITHUB_WORKFLOW_REF", ""))
         workflow = f"/workflows/{quote(file[1])}" if file else ""
         path = f"{self._repository}/actions{workflow}/runs"
         for page in self._api.pages(_Runs, path, branch=branch, exclude_pull_requests="true"):
             for run in page.workflow_runs:
-                if run.event in _BRANCH_EVENTS and (run.head_branch, run.head_repository) == (
-                    branch,
-                    run.repository,
-                ):
+                own_branch = run.head_branch == branch and run.head_repository == run.repository
+                if own_branch and run.event in _BRANCH_EVENTS:
                     yield run
 
     def _report_in(self, artifact: _Artifact) -> bytes:

@@ -100,7 +100,7 @@ class GitLab:
 
     @property
     def _project(self) -> str:
-        """A fork's pipeline runs in the fork, but its merge request and target branch are the parent's."""
+        """The project's API path. For a fork it is the parent's, which has the merge request and its target."""
         return f"/projects/{os.environ.get('CI_MERGE_REQUEST_PROJECT_ID') or variable('CI_PROJECT_ID')}"
 
     def _pipelines_on(self, branch: str) -> Iterator[_Pipeline]:

@@ -1,0 +1,115 @@
+"""An `http` agent's `body` template and `response` paths. Only an agent that has them pays for these imports."""
+
+import json
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+import jmespath
+from jinja2 import StrictUndefined, TemplateError, Undefined
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jmespath import functions
+
+from evalrepo.agents.protocol import AgentFailure, Request
+from evalrepo.agents.response import (
+    scalar_text,
+)
+from evalrepo.agents.trees import json_text, whole_characters
+from evalrepo.errors import EvalrepoError
+from evalrepo.settings.agents import is_template, template_names
+
+_ONE_EXPRESSION = re.compile(r"\{\{((?:(?!\}\}).)*)\}\}", re.S)
+
+
+def _raise_not_json(value: Any) -> Any:
+    """Raise Jinja's own complaint, for a value that JSON cannot spell because it is undefined."""
+    if isinstance(value, Undefined):
+        str(value)
+    raise TypeError(f"a {type(value).__name__} is not JSON; end a filter with `| list`")
+
+
+def _as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=_raise_not_json)
+
+
+_JINJA = ImmutableSandboxedEnvironment(
+    undefined=StrictUndefined, finalize=_as_text, keep_trailing_newline=True
+)
+
+
+def _compile_template(tree: Any) -> Callable[[dict[str, Any]], Any]:
+    if isinstance(tree, dict):
+        values = {key: _compile_template(value) for key, value in tree.items()}
+        return lambda request: {key: render(request) for key, render in values.items()}
+    if isinstance(tree, list):
+        items = [_compile_template(item) for item in tree]
+        return lambda request: [render(request) for render in items]
+    if not isinstance(tree, str) or not is_template(tree):
+        return lambda _: tree
+    if whole := _ONE_EXPRESSION.fullmatch(tree):
+        return _JINJA.compile_expression(whole[1].strip("-"), undefined_to_none=False)
+    return _JINJA.from_string(tree).render
+
+
+class BodyTemplate:
+    def __init__(self, template: Any) -> None:
+        try:
+            names = template_names(template)
+            self._render = _compile_template(template)
+        except (TemplateError, ValueError) as error:
+            raise EvalrepoError(f"the agent's `body` cannot be used: {error}") from None
+        self._agent_remembers = "conversation_id" in names and "messages" not in names
+
+    def render(self, request: Request) -> bytes:
+        tree = request.tree()
+        if self._agent_remembers and request.conversation_id and request.follow_up:
+            tree["question"] = request.follow_up
+        try:
+            return json.dumps(self._render(tree), default=_raise_not_json).encode()
+        except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
+            raise AgentFailure(f"the `body` template fails on this question: {error}") from None
+
+
+# JMESPath knows its argument types by class name, and has no other way to learn one.
+functions.TYPES_MAP["Decimal"] = "number"
+functions.REVERSE_TYPES_MAP["number"] += ("Decimal",)
+
+
+class _DecimalFunctions(functions.Functions):
+    """JMESPath functions that keep Decimals: its `to_number` would make 1 of 1.5, and `to_string` would quote it."""
+
+    @functions.signature({"types": []})
+    def _func_to_number(self, item: Any) -> Decimal | None:
+        try:
+            number = Decimal(scalar_text(item) or "")
+        except ArithmeticError:
+            return None
+        return number if number.is_finite() else None
+
+    @functions.signature({"types": []})
+    def _func_to_string(self, item: Any) -> str:
+        return json_text(item) if (text := scalar_text(item)) is None else text
+
+
+_OPTIONS = jmespath.Options(custom_functions=_DecimalFunctions())
+
+
+def compile_path(name: str, path: str) -> Callable[[Any], Any]:
+    compiled = jmespath.compile(path)
+
+    def find(tree: Any) -> Any:
+        try:
+            found = compiled.search(tree, _OPTIONS)
+        except (ValueError, TypeError, ArithmeticError) as error:
+            # A function was handed something that this reply, or this event of a stream, lacks.
+            if getattr(error, "actual_type", None) == "null":
+                return None
+            message = f"the path of `{name}` under `response:` fails on the reply: {error}"
+            raise AgentFailure(whole_characters(message)) from None
+        # A filter that matches nothing gives an empty list, which is not an empty answer.
+        return None if found == [] and name in ("answer", "value", "sql") else found
+
+    return find
