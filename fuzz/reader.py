@@ -36,7 +36,7 @@ _PIECES = [
     *".,-−+()[]{}|:;=≈?!/\\'\"#<>İſK\t\xa0",
     *[" ", " ", " ", "\n", ". ", ", "] * 5,
     *["\n\n", "\n- ", "\n1. ", "\n```\n", "\n|---|---|\n", "| a | b |", "Net sales were ", "I cannot find "],
-    *[" orders ", " total ", " or ", " and ", " but ", "SELECT "],
+    *[" orders ", " total ", " or ", " and ", " but ", "SELECT ", "\n> ", "\n## ", "\n    • ", "](x)"],
 ]
 _CUES = [f" {cue} " for cue in sorted({*cues.BEFORE, *cues.AFTER})]
 _IN_WORDS = re.compile(SPELLED, re.IGNORECASE)
@@ -45,7 +45,9 @@ _LONG = 10_000
 
 def check(source):
     asked = Asked(*pick(source, _QUESTIONS), locale=pick(source, _LOCALES))
-    parts = [text_of(source, _PIECES, 8) + pick(source, _CUES) * one_in(source, 3) for _ in range(3)]
+    parts = [
+        text_of(source, _PIECES, 8) + (pick(source, _CUES) if one_in(source, 3) else "") for _ in range(3)
+    ]
     text = "".join(parts)
     reading = read_answer(text, asked)
     _check_reading(reading, text, asked)

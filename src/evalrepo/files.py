@@ -1,4 +1,4 @@
-"""Users' files: a tree of them to read (a folder, or a commit in `git/`), and writing that a failure cannot spoil."""
+"""Read users' files from a folder or a commit, and write them so that a failure spoils nothing."""
 
 import io
 import json
@@ -15,7 +15,7 @@ from evalrepo.names import ENVIRONMENTS, EVALUATIONS, PRODUCTION
 
 
 class Files(Protocol):
-    """Paths are relative to the evaluation repository's root, with forward slashes."""
+    """A tree of files to read. Paths are relative to the evaluation repository's root, with forward slashes."""
 
     @property
     def label(self) -> str:
@@ -39,7 +39,9 @@ class FolderFiles:
     def names(self, folder: str) -> list[str]:
         if not (self.root / folder).is_dir():
             return []
-        return sorted(entry.name + "/" * entry.is_dir() for entry in (self.root / folder).iterdir())
+        return sorted(
+            f"{each.name}/" if each.is_dir() else each.name for each in (self.root / folder).iterdir()
+        )
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ class ChangedFiles:
 
 
 def read_file(path: Path, shown: str, limit: int = limits.FILE_BYTES) -> bytes:
+    """Read a file of limited size. Errors name it as `shown`."""
     try:
         data = read_within(path, limit)
     except OSError as error:
@@ -85,7 +88,10 @@ def read_file(path: Path, shown: str, limit: int = limits.FILE_BYTES) -> bytes:
 
 
 def read_within(path: Path, limit: int) -> bytes | None:
-    """None past the limit. `read` sets aside all the memory that it is asked for, so it is not asked for the limit."""
+    """Read a file, or return None if it is larger than the limit.
+
+    `read(limit)` would allocate the whole limit, so the file is read in blocks.
+    """
     with path.open("rb") as file:
         if (size := path.stat().st_size) > limit:
             return None
@@ -139,7 +145,7 @@ def find_root(start: Path) -> Path:
 
 
 def write_new(path: Path, shown: str, data: bytes) -> None:
-    """Never over another file, and never half of one."""
+    """Create a file. Raise if it exists, and leave nothing behind if writing fails."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         file = path.open("xb")
@@ -154,7 +160,10 @@ def write_new(path: Path, shown: str, data: bytes) -> None:
 
 
 def write_all(root: Path, changes: Mapping[str, tuple[bytes | None, bytes]]) -> None:
-    """`changes` has each path's old and new bytes. Every file is written aside before any is replaced."""
+    """Replace files, unless one was edited in the meantime. `changes` has each path's old and new bytes.
+
+    Every new file is written under a temporary name before any is replaced.
+    """
     drafts: dict[Path, Path] = {}
     try:
         for shown, (_, new) in changes.items():

@@ -1,4 +1,4 @@
-"""Hold one observed value against the trusted one."""
+"""Compare one observed value with the trusted one."""
 
 import unicodedata
 from datetime import date
@@ -13,7 +13,7 @@ _THREE_DIGITS = Context(prec=3)
 
 
 def compare(observed: Value, trusted: Trusted, tolerance: Tolerance) -> Match:
-    """The tolerance applies to numbers alone: dates are exact, and text is compared whole."""
+    """Compare a value with the trusted one. Only numbers get the tolerance: dates and text must be equal."""
     expected = trusted.value
     if isinstance(observed, Number) and isinstance(expected, Decimal):
         return _compare_numbers(observed, expected, trusted, tolerance)
@@ -49,7 +49,7 @@ def _compare_numbers(observed: Number, expected: Decimal, trusted: Trusted, tole
 
 
 def in_trusted_units(observed: Number, trusted: Trusted) -> list[Decimal]:
-    """What the number may mean: under a scale, a bare one is in that scale or written in full."""
+    """The amounts that a number may mean. Under a scale, a bare one is in that scale or written in full."""
     if observed.percent:
         return [shift(observed.amount, -2) if trusted.type == "ratio" else observed.amount]
     if trusted.scale is None:
@@ -63,6 +63,7 @@ def _orders_apart(one: Decimal, other: Decimal) -> int:
 
 
 def wrong_unit(observed: Number, trusted: Trusted) -> bool:
+    """Whether the number's percent sign or currency contradicts the trusted value."""
     if observed.percent:
         return trusted.type in ("count", "currency") or bool(trusted.unit or trusted.scale)
     if observed.currency is None:
@@ -73,4 +74,5 @@ def wrong_unit(observed: Number, trusted: Trusted) -> bool:
 
 
 def folded(text: str) -> str:
+    """Normalise text for comparing: case, spacing, accents' encoding and a closing full stop."""
     return " ".join(unicodedata.normalize("NFC", text.casefold()).split()).removesuffix(".")

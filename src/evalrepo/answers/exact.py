@@ -14,17 +14,17 @@ def shift(number: Decimal, places: int) -> Decimal:
 
 
 def plain(number: Decimal) -> str:
-    """Every digit, with no exponent and no minus sign on zero."""
+    """Format a number with every digit, no exponent and no minus sign on zero."""
     return format(number if number else number.copy_abs(), "f")
 
 
 def brief(number: Decimal) -> str:
-    """As `plain`, without the zeros that end a fraction."""
+    """Format a number as `plain` does, without the zeros that end a fraction."""
     return plain(number.normalize(EXACT))
 
 
 def bounded(digits: str) -> Decimal | None:
-    """The number that Python would read there, if it is finite and within the limit on digits."""
+    """Parse a decimal. None if it is no number, not finite, or past the limit on digits."""
     try:
         number = Decimal(digits)
     except ArithmeticError:

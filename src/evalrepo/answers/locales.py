@@ -22,7 +22,10 @@ _PLACES = {"ja": "十百千", "zh": "十百千", "ko": "십백천"}
 
 @dataclass(frozen=True, eq=False)
 class Notation:
-    """Words are in lower case, with no closing full stop. English ones hold in every locale."""
+    """How a locale writes numbers and dates. English words hold in every locale.
+
+    Words are in lower case, with no closing full stop.
+    """
 
     decimal: str
     months: dict[str, int]
@@ -72,7 +75,7 @@ def _months(locale: "Locale") -> dict[str, int]:
 
 
 def _scales(locale: "Locale") -> dict[str, int]:
-    """A pattern such as `00 Mio.` for 10000000 says that the word stands for six places."""
+    """The power of ten for each scale word: `00 Mio.` for 10000000 says that `mio` is six."""
     scales = {
         word: len(magnitude) - form.pattern.count("0")
         for length in ("short", "long")

@@ -1,4 +1,4 @@
-"""The ways in which an answer declines. Each pattern is matched in lower case."""
+"""Detect that an answer declines. Each pattern is matched in lower case."""
 
 import re
 
@@ -10,7 +10,7 @@ _ACT = (
 )
 _KNOWLEDGE = r"(?:data|information|info|access|permissions?|visibility|figures?|details|context|way|idea)"
 
-PHRASES = (
+_ENGLISH = (
     rf"(?:i|we)(?: \w+)? (?:cannot|can{_NOT}|can['’]t|could{_NOT}|won['’]t|will not)"
     rf"(?: \w+){{0,3}}? (?:{_ACT})\b",
     r"i(?: cannot| can['’]t| couldn['’]t| must decline| have to decline| decline| refuse)\b",
@@ -42,7 +42,7 @@ _OTHER_LANGUAGES = (
 )
 _JAPANESE = "できません|[わ分]かりません|見つかりません|(?:データ|情報|権限)[がは](?:あり|ござい)ません"
 _REFUSAL = re.compile(
-    rf"\b(?=[a-z])(?:{'|'.join(PHRASES + _OTHER_LANGUAGES)})[^.,;:!?\n]{{0,200}}|{_JAPANESE}"
+    rf"\b(?=[a-z])(?:{'|'.join(_ENGLISH + _OTHER_LANGUAGES)})[^.,;:!?\n]{{0,200}}|{_JAPANESE}"
 )
 # Most answers hold none of these, and are spared the slower search.
 _HINTS = (

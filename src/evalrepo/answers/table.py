@@ -25,7 +25,7 @@ _KINDS: tuple[tuple[type, CellKind], ...] = (
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """Cells are text or NULL; `kinds` says what each column held."""
+    """A table whose cells are text or NULL. `kinds` says what each column held."""
 
     columns: tuple[str, ...]
     rows: tuple[tuple[Cell, ...], ...]
@@ -33,13 +33,14 @@ class Table:
 
     @classmethod
     def of(cls, columns: Iterable[str], rows: Sequence[Sequence[object]]) -> "Table":
-        """Take the cells as a driver or a JSON parser gave them. Each row has one for each column."""
+        """Build a table from a driver's or a JSON parser's rows, which have a cell for each column."""
         names = tuple(columns)
         kinds = tuple(_column_kind({type(row[index]) for row in rows}) for index in range(len(names)))
         return cls(names, tuple(tuple(map(cell_text, row)) for row in rows), kinds)
 
 
 def cell_text(cell: object) -> Cell:
+    """A cell as text with every digit, or None for NULL."""
     if cell is None or isinstance(cell, str):
         return cell
     if isinstance(cell, bool):

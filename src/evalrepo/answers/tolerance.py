@@ -1,4 +1,4 @@
-"""How far an answer may stand from the trusted value."""
+"""How far an answer may be from the trusted value."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -8,7 +8,7 @@ from evalrepo.answers.exact import EXACT, brief, shift
 
 @dataclass(frozen=True, slots=True)
 class Tolerance:
-    """Either bound suffices, and both include their edge."""
+    """A relative and an absolute bound. Either suffices, and both include their edge."""
 
     relative: Decimal = Decimal(0)  # a fraction of the trusted value: 3% is 0.03
     absolute: Decimal = Decimal(0)  # in the trusted value's own units

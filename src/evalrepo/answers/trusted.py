@@ -20,7 +20,7 @@ _NUMBER = (
     r"(?P<close>\))?"
 )
 _DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
-_MOMENT = _DAY + r"(?:[T ][0-9]{2}:[0-9]{2}.*)?"
+_DATETIME = _DAY + r"(?:[T ][0-9]{2}:[0-9]{2}.*)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _LIKE_A_DATE = (
     r"(?i)\d{4}[-/.]\d\d?[-/.]\d\d?(?:[T ].*)?|\d\d?([-/.])\d\d?\1(?:\d\d){1,2}"
@@ -46,10 +46,10 @@ def trusted_from_text(text: str, type: ValueType | None, unit: str | None, scale
     if not words:
         raise UnreadableValue("the value is empty", "Write the trusted answer, such as `value: 412`.")
     if type == "text":
-        return _not_a_number(text, "text", type, unit, scale)
+        return _date_or_text(text, "text", type, unit, scale)
     if re.fullmatch(_DAY, words):
-        return _not_a_number(_moment(words).date(), "date", type, unit, scale)
-    if type != "date" and (number := _typed_number(words, unit)):
+        return _date_or_text(_parse_datetime(words).date(), "date", type, unit, scale)
+    if type != "date" and (number := _parse_number(words, unit)):
         return _from_number(number, words, type, unit, scale)
     if type == "date" or re.fullmatch(_LIKE_A_DATE, words):
         raise UnreadableValue(
@@ -57,7 +57,7 @@ def trusted_from_text(text: str, type: ValueType | None, unit: str | None, scale
             f"Write it like 2026-01-31, where day and month cannot be confused, {_OR_TEXT}",
         )
     if type or unit or scale or re.match(_LIKE_A_NUMBER, words[: limits.NUMBER_DIGITS]):
-        raise _mistyped(words)
+        raise _not_a_number_error(words)
     return Trusted(text, "text")
 
 
@@ -66,15 +66,15 @@ def trusted_from_cell(
 ) -> Trusted:
     """Read the one cell that a reference query gave."""
     if type == "text":
-        return _not_a_number(cell, "text", type, unit, scale)
-    if re.fullmatch(_MOMENT, cell):
-        moment = _moment(cell)
+        return _date_or_text(cell, "text", type, unit, scale)
+    if re.fullmatch(_DATETIME, cell):
+        moment = _parse_datetime(cell)
         if type is None and moment.time() != datetime.min.time():
             raise UnreadableValue(
                 f"the query gave a time of day, {cell}",
                 "Add `type: date` to compare the day alone, or `type: text` to compare all of it.",
             )
-        return _not_a_number(moment.date(), "date", type, unit, scale)
+        return _date_or_text(moment.date(), "date", type, unit, scale)
     if type == "date":
         raise UnreadableValue(f"the query gave {_quoted(cell)}, which is not a date", "Cast it to a date.")
     if kind in ("integer", "decimal", "float"):
@@ -94,7 +94,7 @@ def trusted_text(trusted: Trusted) -> str:
     return plain(trusted.value) if isinstance(trusted.value, Decimal) else str(trusted.value)
 
 
-def _typed_number(words: str, unit: str | None) -> Number | None:
+def _parse_number(words: str, unit: str | None) -> Number | None:
     found = re.fullmatch(_NUMBER, words)
     if not found:
         return None
@@ -147,7 +147,7 @@ def _from_number(
     return Trusted(amount, type, currency, scale)
 
 
-def _not_a_number(
+def _date_or_text(
     value: date | str, own_type: ValueType, type: ValueType | None, unit: str | None, scale: Scale | None
 ) -> Trusted:
     for key, given in (("type", None if type == own_type else type), ("unit", unit), ("scale", scale)):
@@ -156,7 +156,7 @@ def _not_a_number(
     return Trusted(value, own_type)
 
 
-def _moment(words: str) -> datetime:
+def _parse_datetime(words: str) -> datetime:
     try:
         return datetime.fromisoformat(words)
     except ValueError as error:
@@ -165,7 +165,7 @@ def _moment(words: str) -> datetime:
         ) from None
 
 
-def _mistyped(words: str) -> UnreadableValue:
+def _not_a_number_error(words: str) -> UnreadableValue:
     shown = _quoted(words)
     if re.fullmatch(r"[-+]?0\d+(?:\.\d+)?", words):
         return UnreadableValue(f"{shown} has leading zeros", f"Remove them if it is a number, {_OR_TEXT}")

@@ -43,7 +43,7 @@ def imported_file(
             message = f"not in the sheet, and kept: {', '.join(absent.values())}"
             warnings.append(Problem(message, Location(path), "--prune removes them.", "warning"))
     else:
-        data = as_yaml(_tidy(portable))
+        data = as_yaml(_evaluation_tree(portable))
     return path, data, warnings
 
 
@@ -60,49 +60,53 @@ def is_spreadsheet(shown: str, options: Options) -> bool:
 
 
 def _absent(old: Evaluation, rows: list[dict[str, Any]]) -> dict[int, str]:
+    """The ids of the questions that the sheet lacks, by their index."""
     listed = {row["id"] for row in rows}
     return {index: each.id for index, each in enumerate(old.questions) if each.id not in listed}
 
 
 def _edits(old: Evaluation, rows: list[dict[str, Any]], prune: bool) -> list[Edit]:
     places = {question.id: index for index, question in enumerate(old.questions)}
-    usual = write_tolerance(old.tolerance or DEFAULT_TOLERANCE)
+    default = write_tolerance(old.tolerance or DEFAULT_TOLERANCE)
     edits: list[Edit] = [Remove(("questions", index)) for index in _absent(old, rows) if prune]
     for row in rows:
         if row["id"] in places:
             edits += question_edits(old, places[row["id"]], row)
         else:
-            edits.append(Append(("questions",), _tidy_question(row, usual)))
+            edits.append(Append(("questions",), _question_tree(row, default)))
     return edits
 
 
-def _tidy(portable: Portable) -> dict[str, Any]:
+def _evaluation_tree(portable: Portable) -> dict[str, Any]:
     """The file's keys. The commonest tolerance becomes the default, and what can be inferred is left out."""
     tolerances = [each.get("expect", {}).get("tolerance") for each in portable.questions]
     counted = Counter(each for each in tolerances if isinstance(each, str))
-    usual = counted.most_common(1)[0][0] if counted and None not in tolerances else None
+    default = counted.most_common(1)[0][0] if counted and None not in tolerances else None
     return filled(
         name=portable.name,
         description=portable.description or None,
-        tolerance=as_typed(usual),
+        tolerance=as_typed(default),
         locale=None if portable.locale == "en" else portable.locale,
-        questions=[_tidy_question(each, usual) for each in portable.questions],
+        questions=[_question_tree(each, default) for each in portable.questions],
     )
 
 
-def _tidy_question(question: dict[str, Any], usual: object) -> dict[str, Any]:
+def _question_tree(question: dict[str, Any], default: object) -> dict[str, Any]:
+    """Build a question's YAML, without the keys that can be inferred."""
     expect, source = dict(question.get("expect", {})), question.get("source")
-    kind, tolerance = expect.get("type"), expect.pop("tolerance", usual)
+    kind, tolerance = expect.get("type"), expect.pop("tolerance", default)
     if isinstance(value := expect.get("value"), str) and kind != "text":
         with suppress(UnreadableValue):  # reported when the whole file is checked
             inferred = trusted_from_text(value, None, expect.get("unit"), expect.get("scale"))
             expect["value"] = as_typed(value, inferred.type)
             expect["type"] = None if inferred.type == kind else kind
-    expect = filled(**expect, tolerance=None if tolerance == usual or kind == "date" else as_typed(tolerance))
+    expect = filled(
+        **expect, tolerance=None if tolerance == default or kind == "date" else as_typed(tolerance)
+    )
     status = question.get("status")
-    short = {"source": _short(source, "document"), "expect": _short(expect, "value") or None}
+    short = {"source": _shorthand(source, "document"), "expect": _shorthand(expect, "value") or None}
     return filled(**question | short | {"status": None if status == "approved" else status})
 
 
-def _short(value: Any, key: str) -> Any:
+def _shorthand(value: Any, key: str) -> Any:
     return value[key] if isinstance(value, dict) and value.keys() == {key} else value

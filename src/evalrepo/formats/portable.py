@@ -1,4 +1,4 @@
-"""Questions on their way in or out, and the file formats that carry them."""
+"""What `import` and `export` share: the questions being moved, and the file formats."""
 
 import re
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ FORMATS = dict.fromkeys(SUITE_SUFFIXES, "evalrepo.formats.suite_format") | dict.
 
 @dataclass(frozen=True)
 class Portable:
-    """Each question is a mapping as in an evaluation's file, with a tolerance of its own."""
+    """An evaluation being imported or exported. Each question is a mapping as in its file, with a tolerance."""
 
     id: str
     questions: list[dict[str, Any]]
@@ -41,6 +41,8 @@ class LeftOut(NamedTuple):
 
 @dataclass(frozen=True)
 class Written:
+    """An exported file's bytes, and what it could not hold."""
+
     data: bytes
     left_out: Sequence[LeftOut] = ()
     notes: Sequence[str] = ()  # how the questions that were written differ from their originals
@@ -51,6 +53,7 @@ class Format(Protocol):
 
 
 def format_of(name: str) -> Format:
+    """The module that writes a file of that name."""
     if module := FORMATS.get(PurePath(name).suffix.lower()):
         return cast(Format, import_module(module))
     fix = f"End it with one of {', '.join(FORMATS)}."
@@ -58,11 +61,12 @@ def format_of(name: str) -> Format:
 
 
 def filled(**values: Any) -> dict[str, Any]:
+    """A dict of the keyword arguments that are not None."""
     return {key: value for key, value in values.items() if value is not None}
 
 
 def as_typed(value: Any, type: str | None = None) -> Any:
-    """Numbers and dates as a person would type them, without quotes."""
+    """Mark numbers and dates so that they are written as a person would type them, without quotes."""
     if isinstance(value, dict):
         return {key: as_typed(item) for key, item in value.items()}
     if not isinstance(value, str) or type == "text":

@@ -1,4 +1,4 @@
-"""A suite: Dot's portable file of questions, and what each of them means here."""
+"""Read and check a suite, which is Dot's portable file of questions."""
 
 import re
 import unicodedata
@@ -123,7 +123,7 @@ class Suite(Model):
 
     @property
     def id(self) -> str:
-        """From the contents alone, so that a moved file still meets its baseline."""
+        """The evaluation's id. It comes from the contents alone, so that a moved file still meets its baseline."""
         if self.evaluation_id and re.fullmatch(ID_PATTERN, self.evaluation_id):
             return self.evaluation_id
         words = self.evaluation_id or self.name
@@ -131,24 +131,26 @@ class Suite(Model):
 
 
 def id_from_text(question: str) -> str:
-    """Baselines hold these, so the recipe never changes."""
+    """Make an id from a question's text. Baselines hold these, so the recipe must never change."""
     words = " ".join(unicodedata.normalize("NFC", question).split())
     return f"{_slug(words, 40)}-{digest(words)[:8]}".lstrip("-")
 
 
 def written_value(trusted: Trusted) -> str:
-    """One spelling for each value, so that `900.0` in JSON is the `900` of YAML."""
+    """Format a trusted value in one fixed way, so that `900.0` in JSON is the `900` of YAML."""
     if not isinstance(trusted.value, Decimal):
         return str(trusted.value)
     digits = brief(trusted.value.copy_abs())
     if trusted.type == "currency" and digits[-2:-1] == ".":
         digits += "0"
     sign = trusted.unit if trusted.unit in SIGNS else ""
-    return f"{'-' * (trusted.value < 0)}{sign}{digits}{'%' * (trusted.type == 'percent')}"
+    minus = "-" if trusted.value < 0 else ""
+    percent = "%" if trusted.type == "percent" else ""
+    return f"{minus}{sign}{digits}{percent}"
 
 
 def currency_code(trusted: Trusted) -> str | None:
-    """A sign that several currencies share stays in the value."""
+    """The value's currency code. None for a sign that several currencies share, which stays in the value."""
     return None if trusted.unit in SIGNS else trusted.unit
 
 
@@ -158,18 +160,18 @@ def _slug(words: str, most: int) -> str:
 
 def _origin(source: Any) -> Origin | None:
     if isinstance(source, dict) and source.keys() == {"document", "page"}:
-        document, page = _in_words(source["document"]), _in_words(source["page"])
+        document, page = _as_text(source["document"]), _as_text(source["page"])
         if document and page:
             return Origin(document=document, page=page)
     only_document = isinstance(source, dict) and source.keys() == {"document"}
-    words = _in_words(source["document"] if only_document else source)
+    words = _as_text(source["document"] if only_document else source)
     return Origin(document=words) if words else None
 
 
-def _in_words(tree: Any) -> str:
+def _as_text(tree: Any) -> str:
     if isinstance(tree, dict):
-        return "; ".join(f"{key}: {_in_words(value)}" for key, value in tree.items())
-    return ", ".join(map(_in_words, tree)) if isinstance(tree, list) else str(tree or "").strip()
+        return "; ".join(f"{key}: {_as_text(value)}" for key, value in tree.items())
+    return ", ".join(map(_as_text, tree)) if isinstance(tree, list) else str(tree or "").strip()
 
 
 @dataclass(frozen=True)
@@ -194,10 +196,13 @@ def read_suite(data: bytes, shown: str, path: str | None = None) -> SuiteFile:
 
 
 def check_suite(data: bytes, shown: str, path: str | None) -> tuple[SuiteFile | None, list[Problem]]:
-    """Messages name the file as `shown`. The cases keep `path`, which leads to it from the root."""
+    """Parse a suite and list its problems.
+
+    Messages name the file as `shown`. The cases keep `path`, which leads to it from the root.
+    """
     document = Document.of(data, shown)
-    suite, faults = check(Suite, document.root.data, [document])
-    problems = [*document.problems, *faults, *_repeated_ids(document)]
+    suite, model_problems = check(Suite, document.root.data, [document])
+    problems = [*document.problems, *model_problems, *_repeated_ids(document)]
     if suite is None or problems:
         return None, problems
     warnings = [*_unclear_percents(suite, document), *advice.cut_by_comments(document, document.root)]

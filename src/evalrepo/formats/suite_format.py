@@ -1,4 +1,4 @@
-"""Suites for `import` and `export`. Whatever does not carry over is said."""
+"""Import and export suites, with a note for whatever does not carry over."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -26,8 +26,8 @@ from evalrepo.formats.suite import (
 from evalrepo.settings.rates import write_tolerance
 
 
-class _CannotHold(Exception):
-    pass
+class _Unsupported(Exception):
+    """A suite cannot hold the question. The message says why."""
 
 
 def read(data: bytes, shown: str) -> tuple[Portable, Sequence[Problem]]:
@@ -35,13 +35,13 @@ def read(data: bytes, shown: str) -> tuple[Portable, Sequence[Problem]]:
     questions = [case.question.model_dump(mode="json", exclude_defaults=True) for case in file.cases]
     for question, case in zip(questions, file.cases, strict=True):
         question["expect"]["tolerance"] = write_tolerance(case.tolerance)
-    notes = _notes([(note, case.question.id) for case in file.cases for note in _lost_coming_in(case)])
+    notes = _grouped_notes([(note, case.question.id) for case in file.cases for note in _import_notes(case)])
     suite = file.suite
     warnings = [*file.warnings, *(Problem(note, Location(shown), severity="warning") for note in notes)]
     return Portable(suite.id, questions, suite.name, suite.description), warnings
 
 
-def _lost_coming_in(case: Case) -> Iterator[str]:
+def _import_notes(case: Case) -> Iterator[str]:
     expect = case.expect
     if expect.type == "percent":
         yield "in an evaluation, a bare answer of 0.25 is not 25%"
@@ -55,13 +55,17 @@ def write(portable: Portable, shown: str) -> Written:
     entries, left_out, differences = [], [], []
     for written in portable.questions:
         try:
-            question = _holdable(written, portable.locale)
-            entries.append(_entry(question))
-        except _CannotHold as reason:
+            question = _supported_question(written, portable.locale)
+            entries.append(_suite_question(question))
+        except _Unsupported as reason:
             left_out.append(LeftOut(written["id"], str(reason)))
         else:
-            differences += [(note, question.id) for note in _lost_going_out(question)]
-    name, description, notes = portable.name or portable.id, portable.description or "", _notes(differences)
+            differences += [(note, question.id) for note in _export_notes(question)]
+    name, description, notes = (
+        portable.name or portable.id,
+        portable.description or "",
+        _grouped_notes(differences),
+    )
     for what, text, most in (("name", name, LONGEST_NAME), ("description", description, LONGEST_DESCRIPTION)):
         if len(text) > most:
             notes.append(f"the {what} is cut to {most:,} characters")
@@ -77,25 +81,25 @@ def write(portable: Portable, shown: str) -> Written:
     return Written(data, left_out, notes)
 
 
-def _holdable(written: dict[str, Any], locale: str) -> Question:
+def _supported_question(written: dict[str, Any], locale: str) -> Question:
     if (status := written.get("status", "approved")) not in OFFICIAL:
-        raise _CannotHold(f"it is {status}, and every question of a suite counts")
+        raise _Unsupported(f"it is {status}, and every question of a suite counts")
     if written["expect"].get("type") == "table":
-        raise _CannotHold("a suite cannot hold a table")
+        raise _Unsupported("a suite cannot hold a table")
     if "value" not in written["expect"]:
-        raise _CannotHold("it has no trusted value")
+        raise _Unsupported("it has no trusted value")
     if len(written["question"]) > LONGEST_QUESTION:
-        raise _CannotHold(f"a suite's questions have at most {LONGEST_QUESTION:,} characters")
+        raise _Unsupported(f"a suite's questions have at most {LONGEST_QUESTION:,} characters")
     if locale != "en":
-        raise _CannotHold(f"a suite has no locale, so answers in {locale} would be misread")
+        raise _Unsupported(f"a suite has no locale, so answers in {locale} would be misread")
     return Question.model_validate(written)
 
 
-def _entry(question: Question) -> dict[str, Any]:
+def _suite_question(question: Question) -> dict[str, Any]:
     expect = question.expect or Expect()
     trusted, percent = _trusted(expect), None
     if trusted.type == "text":
-        raise _CannotHold("a suite cannot hold text, only numbers and dates")
+        raise _Unsupported("a suite cannot hold text, only numbers and dates")
     if isinstance(amount := trusted.value, Decimal):
         percent = _tolerance_pct(expect, amount)
         trusted = replace(trusted, value=shift(amount, SCALE_PLACES[trusted.scale]))
@@ -114,16 +118,16 @@ def _entry(question: Question) -> dict[str, Any]:
 def _tolerance_pct(expect: Expect, amount: Decimal) -> Decimal:
     tolerance = expect.tolerance or DEFAULT_TOLERANCE
     if tolerance.absolute > EXACT.multiply(tolerance.relative, amount.copy_abs()):
-        raise _CannotHold(f"a suite cannot hold an absolute tolerance ({tolerance})")
+        raise _Unsupported(f"a suite cannot hold an absolute tolerance ({tolerance})")
     if not amount:
         return Decimal(0)  # at 100, a suite would take anything for zero
     if tolerance.relative > 1:
-        raise _CannotHold("a suite cannot hold a tolerance over 100%")
+        raise _Unsupported("a suite cannot hold a tolerance over 100%")
     return Decimal(brief(shift(tolerance.relative, 2)))
 
 
 def _number_or_text(value: str) -> Decimal | str:
-    """Text also where a reader that uses floats would lose digits."""
+    """The value as a number, or as text if it is none or a float would lose its digits."""
     amount = bounded(value)
     return amount if amount is not None and Decimal(repr(float(amount))) == amount else value
 
@@ -132,7 +136,7 @@ def _concept(question: Question) -> str | None:
     return next((tag.removeprefix(CONCEPT_TAG) for tag in question.tags if tag.startswith(CONCEPT_TAG)), None)
 
 
-def _lost_going_out(question: Question) -> Iterator[str]:
+def _export_notes(question: Question) -> Iterator[str]:
     expect = question.expect or Expect()
     if _trusted(expect).type == "percent":
         yield "a suite also takes a bare fraction for a percent, as 0.25 for 25%"
@@ -140,7 +144,8 @@ def _lost_going_out(question: Question) -> Iterator[str]:
         yield f"a suite has no scale, so the value is written in full and a bare answer in {expect.scale} fails"
     if question.status == "golden":
         yield "a suite has no golden questions, so below a pass rate of 100 these may fail"
-    if len(question.tags) > bool(_concept(question)) or question.category or question.difficulty:
+    kept_tags = 1 if _concept(question) else 0
+    if len(question.tags) > kept_tags or question.category or question.difficulty:
         yield "tags, category and difficulty are dropped"
 
 
@@ -148,7 +153,7 @@ def _trusted(expect: Expect) -> Trusted:
     return trusted_from_text(str(expect.value), expect.type, expect.unit, expect.scale)
 
 
-def _notes(differences: list[tuple[str, str]]) -> list[str]:
+def _grouped_notes(differences: list[tuple[str, str]]) -> list[str]:
     ids: dict[str, list[str]] = defaultdict(list)
     for note, question_id in differences:
         ids[note].append(question_id)

@@ -20,7 +20,7 @@ _NUMBERS = {
 _DECIMAL_PLACES = 12
 _DAY = r"\d{4}[-/]\d\d?[-/]\d\d?"
 _TIME = r"[T ]\d\d?:\d\d(:\d\d(\.\d+)?)?"
-_TIDY = r"-?\d+([.,]\d+)?|\d{4}-\d\d-\d\d([T ][\d:.]+)?"
+_ALREADY_CLEAN = r"-?\d+([.,]\d+)?|\d{4}-\d\d-\d\d([T ][\d:.]+)?"
 _PLAIN_TYPES = (
     ("BOOLEAN", "(?i)true|false"),
     ("DATE", _DAY),
@@ -47,6 +47,7 @@ class ColumnType(NamedTuple):
 def column_types(
     connection: duckdb.DuckDBPyConnection, table: str, names: Sequence[str], delimiter: str | None
 ) -> dict[str, ColumnType]:
+    """Work out how to convert each text column of a table."""
     columns = [_Column(connection, table, name) for name in names]
     # 1,234 alone could be either. A column that can be only one speaks for the file.
     marks = {column.marks[0] for column in columns if len(column.marks) == 1}
@@ -67,7 +68,7 @@ class _Column:
         signed = rf"regexp_replace(replace({bare}, '−', '-'), '^\((.+)\)$|^(.+)-$', '-\1\2')"
         self._signed = rf"regexp_replace({signed}, '^\+(\d{{1,6}}([.,].*)?)$', '\1')"  # not a phone number
         # Most columns need none of that tidying, which takes most of a large file's loading time.
-        if not self._select(name, f"WHERE NOT regexp_full_match({name}, {literal(_TIDY)}) LIMIT 1"):
+        if not self._select(name, f"WHERE NOT regexp_full_match({name}, {literal(_ALREADY_CLEAN)}) LIMIT 1"):
             self._text = self._signed = name
         self._sample = self._first("true")
         self.marks = [mark for mark, pattern in _NUMBERS.items() if self._all_match(self._signed, pattern)]

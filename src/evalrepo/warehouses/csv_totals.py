@@ -86,11 +86,7 @@ def _sum_row(sections: list[_Section], *, worded: bool) -> int | None:
         return labelled[0].row
     for neighbours in (sections, sections[1:]):
         pairs = [(each, near) for each, near in zip(sections, neighbours, strict=False) if each.stated]
-        equal = [
-            (each, near)
-            for each, near in pairs
-            if each.stated and isclose(each.stated, near.added, rel_tol=0.001)
-        ]
+        equal = [(each, near) for each, near in pairs if isclose(each.stated, near.added, rel_tol=0.001)]
         sure = [each for each, near in equal if near.parts > 1]
         # Among many labelled rows, or with a single digit, one adds up by chance.
         if 4 * len(equal) >= len(labelled) and (len(sure) > 1 or (sure and not _is_digit(sure[0].stated))):

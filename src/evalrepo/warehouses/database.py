@@ -9,11 +9,20 @@ from typing import Literal, NamedTuple, Protocol
 import sqlglot
 from sqlglot.tokenizer_core import TokenType
 
+from evalrepo import limits
 from evalrepo.errors import EvalrepoError
 
 Row = Sequence[object]
 Bound = dict[str, object] | tuple[object, ...]
 Failure = Literal["rejected", "error", "timeout"]
+_MARKERS = {
+    "qmark": "?",
+    "format": "%s",
+    "pyformat": "%({name})s",
+    "named": ":{name}",
+    "numeric": ":{number}",
+    "numeric_dollar": "${number}",
+}
 
 
 class QueryFailed(Exception):
@@ -34,20 +43,30 @@ class Connection(Protocol):
         """Run in a transaction that is rolled back. The driver's errors become `QueryFailed`."""
 
     def interrupt(self) -> None:
-        """Called from another thread."""
+        """Cancel the running statement. Called from another thread."""
 
     def close(self) -> None: ...
 
 
 class Database(Protocol):
     dialect: str
-    enforces_read_only: bool
+    enforces_read_only: bool  # False: only the guard and the role's grants stop a write
     paramstyle: str
 
     def connect(self) -> Connection:
         """A new connection on which `setup` has run."""
 
     def close(self) -> None: ...
+
+
+def check_result_size(section: str, max_rows: int, rows: int, size: int) -> None:
+    """Raise if a result has too many rows or bytes. `section` is where the settings have `max_rows`."""
+    if rows > max_rows:
+        raise QueryFailed("rejected", f"the query returns more than {max_rows:,} rows (`{section}.max_rows`)")
+    if size > limits.QUERY_BYTES:
+        raise QueryFailed(
+            "rejected", f"the query returns more than {limits.QUERY_BYTES // limits.MEGABYTE} MB"
+        )
 
 
 def database_file(name: str, root: Path) -> Path:
@@ -61,18 +80,8 @@ def database_file(name: str, root: Path) -> Path:
     return path
 
 
-_MARKERS = {
-    "qmark": "?",
-    "format": "%s",
-    "pyformat": "%({name})s",
-    "named": ":{name}",
-    "numeric": ":{number}",
-    "numeric_dollar": "${number}",
-}
-
-
 class Template:
-    """SQL cut at the placeholders that `parameters` names. Strings and comments hold none."""
+    """SQL split at the `:name` placeholders that `parameters` has. Strings and comments hold none."""
 
     def __init__(self, sql: str, parameters: Mapping[str, object], dialect: str) -> None:
         self._parameters = parameters

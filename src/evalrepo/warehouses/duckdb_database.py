@@ -16,7 +16,18 @@ from evalrepo.warehouses.csv_table import load_csv
 from evalrepo.warehouses.database import Bound, Cursor, QueryFailed, database_file
 from evalrepo.warehouses.duckdb_text import error_message, file_literal, literal, quoted
 
-_ENDINGS = (".csv", ".tsv", ".txt", ".parquet")
+_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
+_URL_START = "duckdb:///"
+_SELF_CONTAINED = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "allow_community_extensions": False,
+    "allow_persistent_secrets": False,
+    "python_enable_replacements": False,  # else a table's name may find a Python variable
+}
+# PIVOT is MULTI: DuckDB first makes a temporary type of the values to pivot on.
+_READ_STATEMENTS = ("SELECT", "MULTI")
+_OUTAGES = (duckdb.IOException, duckdb.ConnectionException, duckdb.FatalException, duckdb.InternalException)
 
 
 class DataFile(NamedTuple):
@@ -25,6 +36,7 @@ class DataFile(NamedTuple):
 
 
 def find_tables(patterns: Sequence[str], root: Path) -> dict[str, DataFile]:
+    """The files that the patterns match, by their table's name in lower case."""
     tables: dict[str, DataFile] = {}
     for file in (file for pattern in patterns for file in _matches(pattern, root)):
         first = tables.setdefault(file.path.stem.lower(), file)
@@ -39,7 +51,7 @@ def find_tables(patterns: Sequence[str], root: Path) -> dict[str, DataFile]:
 def load_tables(
     connection: duckdb.DuckDBPyConnection, tables: Mapping[str, DataFile], scratch: Path
 ) -> dict[str, str]:
-    """Returns why some columns were left as text, each with the column's name in lower case."""
+    """Create a table for each file. Returns why some columns stay text, each with its name in lower case."""
     hints: dict[str, str] = {}
     for name, path in tables.values():
         try:
@@ -59,30 +71,17 @@ def _matches(pattern: str, root: Path) -> list[DataFile]:
     files = [
         DataFile(name, (root / name).absolute())
         for name in sorted(names)
-        if name.lower().endswith(_ENDINGS) and not (root / name).is_dir()
+        if name.lower().endswith(_SUFFIXES) and not (root / name).is_dir()
     ]
     if not files:
         raise EvalrepoError(
             f"`warehouse.files` finds no CSV or Parquet file at {pattern}",
-            fix=f"Paths start at the repository's root, and files end in one of {', '.join(_ENDINGS)}.",
+            fix=f"Paths start at the repository's root, and files end in one of {', '.join(_SUFFIXES)}.",
         )
     for file in files:
         if not file.path.exists():
             raise EvalrepoError("this is a link to a file that does not exist", where=Location(file.name))
     return files
-
-
-_URL_START = "duckdb:///"
-_SELF_CONTAINED = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "allow_community_extensions": False,
-    "allow_persistent_secrets": False,
-    "python_enable_replacements": False,  # else a table's name may find a Python variable
-}
-# PIVOT is MULTI: DuckDB first makes a temporary type of the values to pivot on.
-_READING = ("SELECT", "MULTI")
-_OUTAGES = (duckdb.IOException, duckdb.ConnectionException, duckdb.FatalException, duckdb.InternalException)
 
 
 class DuckDBDatabase:
@@ -151,7 +150,7 @@ class _Connection:
     def execute(self, sql: str, values: Bound) -> Iterator[Cursor]:
         try:
             statements = self._connection.extract_statements(sql)
-            if [statement.type.name in _READING for statement in statements] != [True]:
+            if [statement.type.name in _READ_STATEMENTS for statement in statements] != [True]:
                 raise QueryFailed("rejected", "only one read-only query may run")
             self._connection.execute("BEGIN TRANSACTION READ ONLY")
             result = self._connection.execute(sql, values)
@@ -159,7 +158,7 @@ class _Connection:
         except _OUTAGES as error:
             raise QueryFailed("error", error_message(error)) from error
         except (duckdb.Error, ArithmeticError, ValueError) as error:  # or a cell that Python cannot hold
-            raise QueryFailed("rejected", self._explained(error, sql)) from error
+            raise QueryFailed("rejected", self._message_with_hints(error, sql)) from error
         finally:
             with suppress(duckdb.Error):  # none was begun, or the error ended it
                 self._connection.execute("ROLLBACK")
@@ -170,7 +169,7 @@ class _Connection:
     def close(self) -> None:
         self._connection.close()
 
-    def _explained(self, error: Exception, sql: str) -> str:
+    def _message_with_hints(self, error: Exception, sql: str) -> str:
         message = error_message(error)
         if "VARCHAR" not in message and not isinstance(error, duckdb.ConversionException):
             return message

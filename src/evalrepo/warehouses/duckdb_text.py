@@ -1,4 +1,4 @@
-"""Names and text on their way into DuckDB's SQL, and its errors on their way out."""
+"""Quote names and text for DuckDB's SQL, and shorten its error messages."""
 
 import glob
 import re

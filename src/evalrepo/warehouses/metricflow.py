@@ -28,10 +28,14 @@ from evalrepo.warehouses.provider import Provider, Role, check_size, typed_table
 from evalrepo.yamlfile.model import Plain
 
 # MetricFlow also indents the lines of a filter, which would change a value that has two.
-_WOULD_CHANGE = re.compile(r"\{[{%#]|[\x00-\x1f\x85\u2028\u2029\ud800-\udfff]")
+_UNSAFE_IN_FILTER = re.compile(r"\{[{%#]|[\x00-\x1f\x85\u2028\u2029\ud800-\udfff]")
+_DECORATION = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]|(?m:^.*Initiating query.*\n?)")  # colours, and the spinner
+_GRAIN = re.compile(r"__(\w*second|minute|hour|day|week|month|quarter|year)$", re.I)
+_CLOSED = "MetricFlow was closed before the query ended"
 
 
 def arguments(metric: Metric, query: MetricQuery, adapter: str) -> list[str]:
+    """The arguments of `mf query` for a metric's period, groups and filters."""
     asked = ["--metrics", _name(str(metric.name))]
     if groups := ",".join(map(_name, query.by)):
         asked += ["--group-by", groups, "--order", groups]
@@ -66,7 +70,7 @@ def _literal(value: object, adapter: str) -> str:
     text = str(cell_text(value))
     if isinstance(value, bool):
         return text
-    if found := _WOULD_CHANGE.search(text):
+    if found := _UNSAFE_IN_FILTER.search(text):
         raise QueryFailed(
             "rejected", f"MetricFlow would change the value {text!r}, since it holds {found[0]!r}"
         )
@@ -76,18 +80,13 @@ def _literal(value: object, adapter: str) -> str:
     return exp.Literal.string(text).sql(dialect)
 
 
-_DECORATION = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]|(?m:^.*Initiating query.*\n?)")  # colours, and the spinner
-_GRAIN = re.compile(r"__(\w*second|minute|hour|day|week|month|quarter|year)$", re.I)
-_CLOSED = "MetricFlow was closed before the query ended"
-
-
 class MetricFlow:
     def __init__(
         self, settings: MetricFlowSettings, command: list[str], project: Path, env: dict[str, str]
     ) -> None:
         self._settings, self._command, self._project, self._env = settings, command, project, env
         self._adapter: str | QueryFailed | None = None
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._starting = threading.Lock()
         self._running: set[Popen[bytes]] = set()
         self._closed = False
@@ -97,23 +96,23 @@ class MetricFlow:
     def read(self, metric: Metric, query: MetricQuery) -> QueryResult:
         shown = shlex.join(["mf", "query", "--metrics", str(metric.name)])
         try:
-            adapter = self._parsed()
+            adapter = self._adapter_type()
             asked = ["query", *arguments(metric, query, adapter)]
             shown = shlex.join(["mf", *asked])
             # One process at a time may open a DuckDB file.
-            with self._turn if adapter == "duckdb" else nullcontext():
+            with self._lock if adapter == "duckdb" else nullcontext():
                 return QueryResult(shown, table=self._query(asked, [*query.by, str(metric.name)]))
         except QueryFailed as failure:
             return QueryResult(shown, status=failure.status, error=str(failure))
 
     def probe(self) -> tuple[bool, str]:
         try:
-            adapter = self._parsed()
-            said = self._run("mf", [*self._command, "health-checks"])
+            adapter = self._adapter_type()
+            printed = self._run("mf", [*self._command, "health-checks"])
         except QueryFailed as failure:
             return False, str(failure)
-        if "SUCCESS" not in said.upper() or "FAIL" in said.upper():  # it exits 0 either way
-            return False, said
+        if "SUCCESS" not in printed.upper() or "FAIL" in printed.upper():  # it exits 0 either way
+            return False, printed
         return True, f"MetricFlow reaches {adapter}"
 
     def close(self) -> None:
@@ -125,9 +124,9 @@ class MetricFlow:
             process.wait()
         self._scratch.cleanup()
 
-    def _parsed(self) -> str:
-        """The project's adapter, once its manifests are fresh. A failure is not tried for every question."""
-        with self._turn:
+    def _adapter_type(self) -> str:
+        """Parse the project once, and return its adapter. A failure is remembered, not tried for every question."""
+        with self._lock:
             if self._adapter is None:
                 try:
                     self._adapter = self._parse()
@@ -152,10 +151,10 @@ class MetricFlow:
         # With no rows `mf` writes no file, so an earlier one must never be in its place.
         path = Path(self._scratch.name, f"{os.urandom(8).hex()}.csv")
         limit = str(self._settings.max_rows + 1)
-        said = self._run("mf", [*self._command, *asked, "--limit", limit, "--csv", str(path)])
+        printed = self._run("mf", [*self._command, *asked, "--limit", limit, "--csv", str(path)])
         if not path.exists():
-            if "empty result" not in said:
-                raise QueryFailed("error", f"mf wrote no result: {said}")
+            if "empty result" not in printed:
+                raise QueryFailed("error", f"mf wrote no result: {printed}")
             return typed_table(names, ["label"] * len(names), [])
         try:
             check_size("metricflow", self._settings, size=path.stat().st_size)
@@ -166,10 +165,10 @@ class MetricFlow:
         finally:
             path.unlink(missing_ok=True)
         check_size("metricflow", self._settings, rows=len(rows))
-        places = _places(header, names, rows)
-        roles: list[Role] = ["time" if _GRAIN.search(header[place]) else "label" for place in places[:-1]]
+        indexes = _column_indexes(header, names, rows)
+        roles: list[Role] = ["time" if _GRAIN.search(header[index]) else "label" for index in indexes[:-1]]
         return typed_table(
-            names, [*roles, "measure"], [[row[each] or None for each in places] for row in rows]
+            names, [*roles, "measure"], [[row[each] or None for each in indexes] for row in rows]
         )
 
     def _run(self, what: str, argv: list[str]) -> str:
@@ -185,15 +184,15 @@ class MetricFlow:
                 process.wait()
                 self._running.discard(process)
             output.seek(0)
-            said = _DECORATION.sub(b"", output.read(ANSWER_BYTES))
+            printed = _DECORATION.sub(b"", output.read(ANSWER_BYTES))
         if self._closed:
             raise QueryFailed("error", _CLOSED)
         if process.returncode:
-            refused = b"query resolution" in said
+            refused = b"query resolution" in printed
             raise QueryFailed(
-                "rejected" if refused else "error", f"{what} {ending(process.returncode, said)}"
+                "rejected" if refused else "error", f"{what} {ending(process.returncode, printed)}"
             )
-        return said.decode(errors="replace").strip()
+        return printed.decode(errors="replace").strip()
 
     def _start(self, what: str, argv: list[str], output: int) -> Popen[bytes]:
         with self._starting:
@@ -215,11 +214,11 @@ class MetricFlow:
             return process
 
 
-def _places(header: list[str], names: list[str], rows: Sequence[list[str]]) -> list[int]:
-    """`mf` orders the columns its own way, and adds the grain to a time dimension that had none."""
+def _column_indexes(header: list[str], names: list[str], rows: Sequence[list[str]]) -> list[int]:
+    """Find each name in the header. `mf` reorders the columns, and adds a grain to a time dimension."""
     given = [name.lower() for name in header]
-    known = {_GRAIN.sub("", name): place for place, name in enumerate(given)}
-    known |= {name: place for place, name in enumerate(given)}
+    known = {_GRAIN.sub("", name): index for index, name in enumerate(given)}
+    known |= {name: index for index, name in enumerate(given)}
     if any(name.lower() not in known for name in names) or any(len(row) != len(header) for row in rows):
         raise QueryFailed("error", f"mf gave {', '.join(header)}, not whole rows of {', '.join(names)}")
     return [known[name.lower()] for name in names]

@@ -31,12 +31,12 @@ def read_metric(warehouse: Warehouse, metric: Metric, query: MetricQuery) -> Que
 
 
 def columns_query(metric: Metric, dialect: str) -> str:
-    """Gives the names of the metric's columns, and no rows."""
+    """SQL that gives the names of the metric's columns, and no rows."""
     return f"SELECT * FROM {_Compiler(metric, dialect).source()} WHERE 1 = 0"
 
 
 class _Compiler:
-    """The metric's own SQL is kept as written. A line ends after each piece, in case a comment does."""
+    """Builds a metric's query around the metric's own SQL, which is kept as written."""
 
     def __init__(self, metric: Metric, dialect: str) -> None:
         self._metric = metric
@@ -47,11 +47,11 @@ class _Compiler:
         metric = self._metric
         groups = ", ".join(self._column(name) for name in query.by)
         conditions = [
-            *([f"({_closed(metric.filter)})"] if metric.filter else []),
+            *([f"({_ending_comments(metric.filter)})"] if metric.filter else []),
             *self._period(query),
             *(self._equals(column, values) for column, values in query.where.items()),
         ]
-        measure = f"{_closed(metric.measure)} AS {self._quoted(query.name)}"
+        measure = f"{_ending_comments(metric.measure)} AS {self._quoted(query.name)}"
         lines = [f"SELECT {groups}, {measure}" if groups else f"SELECT {measure}", f"FROM {self.source()}"]
         if conditions:
             lines.append("WHERE " + "\n  AND ".join(conditions))
@@ -69,14 +69,14 @@ class _Compiler:
             table = table[: tokens.pop().start]
         kinds = [token.token_type for token in tokens]
         if kinds and (kinds[0] in _QUERY_OPENINGS or (kinds[0], kinds[-1]) == _BRACKETS):
-            return f"({_closed(table)}) metric_rows"  # Oracle takes no AS here
+            return f"({_ending_comments(table)}) metric_rows"  # Oracle takes no AS here
         return table
 
     def _period(self, query: MetricQuery) -> list[str]:
         if not self._metric.time:
             return []
         is_sql = re.search(r"\(|::", self._metric.time)
-        time = f"({_closed(self._metric.time)})" if is_sql else self._column(self._metric.time)
+        time = f"({_ending_comments(self._metric.time)})" if is_sql else self._column(self._metric.time)
         bounds = [f"{time} >= {self._bind('first_day', query.start)}"] if query.start else []
         if query.end == date.max:
             bounds.append(f"{time} IS NOT NULL")
@@ -101,7 +101,7 @@ class _Compiler:
         return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"
 
     def _number_test(self, column: str, value: object, marker: str) -> str | None:
-        """For a number that is bound as text, where the database would not compare it rightly by itself."""
+        """A condition for a number that is bound as text, where the database would compare it wrongly."""
         if not isinstance(value, Plain) or _is_whole(value):
             return None
         if self._dialect == "duckdb":  # it rounds the text to the column's type, so 5.4 would match 5
@@ -131,7 +131,7 @@ class _Compiler:
         return cell_text(value) if isinstance(value, bool) and self._dialect == "postgres" else value
 
     def _column(self, name: str) -> str:
-        """Always quoted: `user` and `order` are columns too, and a name is never SQL."""
+        """Quote a column's name, always: `user` and `order` are columns too, and a name is never SQL."""
         if written := re.fullmatch(r'"([^"]+)"', name):
             return self._quoted(written[1])
         if not re.fullmatch(rf"{_WORD}(\.{_WORD})*", name):
@@ -154,6 +154,7 @@ def _is_whole(number: str) -> bool:
     return bool(re.fullmatch("0|-?[1-9][0-9]{0,17}", number))
 
 
-def _closed(sql: str) -> str:
+def _ending_comments(sql: str) -> str:
+    """Add a line end to a piece of SQL that may end in a comment."""
     sql = sql.strip()
     return f"{sql}\n" if re.search("--|#|//", sql) else sql

@@ -7,26 +7,27 @@ from importlib import import_module
 from pathlib import Path
 from typing import Literal, Protocol
 
-from evalrepo import limits
 from evalrepo.answers.exact import bounded
 from evalrepo.answers.table import Cell, CellKind, Table
 from evalrepo.evaluations.metric import Metric, MetricQuery
 from evalrepo.grading.evidence import QueryResult
 from evalrepo.settings.environment import ProviderSettings
-from evalrepo.warehouses.database import QueryFailed
+from evalrepo.warehouses.database import check_result_size
 
 Role = Literal["measure", "time", "label"]
 
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
+_DATETIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 _WHOLE = re.compile(r"-?[0-9]+")
 
 
 class Provider(Protocol):
+    """A semantic layer, such as Cube or MetricFlow."""
+
     def read(self, metric: Metric, query: MetricQuery) -> QueryResult:
-        """A failure is a result too. Many threads call this at once."""
+        """Query a metric. A failure is a result too. Many threads call this at once."""
 
     def probe(self) -> tuple[bool, str]:
-        """Whether the layer answers, and what to tell of it."""
+        """Test the connection. Returns whether the layer answers, and a message for the user."""
 
     def close(self) -> None:
         """End the queries in flight at once, and leave no process or connection behind."""
@@ -38,22 +39,17 @@ def open_provider(name: str, settings: ProviderSettings, root: Path) -> Provider
 
 
 def check_size(name: str, settings: ProviderSettings, *, rows: int = 0, size: int = 0) -> None:
-    if rows > settings.max_rows:
-        why = f"the query returns more than {settings.max_rows:,} rows (`{name}.max_rows`)"
-        raise QueryFailed("rejected", why)
-    if size > limits.QUERY_BYTES:
-        why = f"the query returns more than {limits.QUERY_BYTES // limits.MEGABYTE} MB"
-        raise QueryFailed("rejected", why)
+    check_result_size(name, settings.max_rows, rows, size)
 
 
 def typed_table(names: Sequence[str], roles: Sequence[Role], rows: Sequence[Sequence[Cell]]) -> Table:
-    """Both layers send text, so a column's kind comes from its role and its cells."""
-    columns = [_typed(role, [row[index] for row in rows]) for index, role in enumerate(roles)]
+    """Build a table from text cells. A column's kind comes from its role and its cells."""
+    columns = [_typed_column(role, [row[index] for row in rows]) for index, role in enumerate(roles)]
     cells = zip(*(cells for _, cells in columns), strict=True)
     return Table(tuple(names), tuple(cells), tuple(kind for kind, _ in columns))
 
 
-def _typed(role: Role, cells: list[Cell]) -> tuple[CellKind, list[Cell]]:
+def _typed_column(role: Role, cells: list[Cell]) -> tuple[CellKind, list[Cell]]:
     present = {cell for cell in cells if cell is not None}
     if not present:
         return "text", cells
@@ -68,7 +64,7 @@ def _typed(role: Role, cells: list[Cell]) -> tuple[CellKind, list[Cell]]:
         for cell in present
     ):
         return "float", cells  # nothing tells whether a fraction passed through a float
-    if not all(map(_MOMENT.fullmatch, present)):
+    if not all(map(_DATETIME.fullmatch, present)):
         return "text", cells
     try:
         moments = {cell: datetime.fromisoformat(cell) for cell in present}

@@ -1,4 +1,4 @@
-"""Any database that SQLAlchemy has a URL for."""
+"""Connect to any database that SQLAlchemy has a URL for."""
 
 import math
 import sqlite3
@@ -15,110 +15,6 @@ from evalrepo import limits
 from evalrepo.errors import EvalrepoError
 from evalrepo.settings.environment import WarehouseSettings
 from evalrepo.warehouses.database import Bound, Cursor, Failure, QueryFailed, database_file
-
-
-class Protection:
-    """A database of which nothing is known: the guard and the role's grants are all there is."""
-
-    defaults: tuple[str, ...] = ()  # run before `setup`, which may override them
-    before_query: tuple[str, ...] = ()
-
-    def __init__(self, timeout: float) -> None:
-        self.connect_args: dict[str, object] = {}
-        # The server's own limit comes later than ours. It ends a query whose client was killed.
-        self.seconds = min(math.ceil(timeout) + 1, 2_000_000)
-
-    def lock(self, connection: sqlalchemy.Connection) -> object:
-        """Runs after `setup`. Returns what `interrupt` needs to find this session."""
-        return None
-
-    def interrupt(self, engine: sqlalchemy.Engine, driver: Any, session: object) -> None:
-        if cancel := getattr(driver, "cancel", None):
-            cancel()
-
-    def blame(self, error: BaseException) -> Failure | None:
-        """For errors that are not the query's fault although the connection lives."""
-        return None
-
-
-class _PostgreSQL(Protection):
-    defaults = ("SET TIME ZONE 'UTC'",)
-
-    def __init__(self, timeout: float) -> None:
-        super().__init__(timeout)
-        self.before_query = (
-            # For each transaction, so that it holds behind a pooler too.
-            "SET TRANSACTION READ ONLY",
-            f"SELECT set_config('statement_timeout', '{self.seconds}s', true),"
-            " set_config('standard_conforming_strings', 'on', true),"  # as the guard reads strings
-            " set_config('cursor_tuple_fraction', '1', true)",  # plan for all rows, not the first few
-        )
-
-    def interrupt(self, engine: sqlalchemy.Engine, driver: Any, session: object) -> None:
-        if cancel := getattr(driver, "cancel_safe", None):  # psycopg's `cancel` blocks every thread
-            cancel()
-        else:
-            super().interrupt(engine, driver, session)
-
-    def blame(self, error: BaseException) -> Failure | None:
-        state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
-        # Connection, rollback, resources, a lock, the operator, the system, an internal error.
-        return "error" if state.startswith(("08", "40", "53", "55P03", "57", "58", "XX")) else None
-
-
-class _SQLite(Protection):
-    _OUTAGES = ("BUSY", "LOCKED", "NOMEM", "IOERR", "CORRUPT", "FULL", "CANTOPEN", "NOTADB")
-    _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
-
-    def __init__(self, timeout: float) -> None:
-        super().__init__(timeout)
-        self.connect_args = {"check_same_thread": False}
-
-    def lock(self, connection: sqlalchemy.Connection) -> None:
-        # `select 1` alone would succeed on a file that is no database.
-        connection.exec_driver_sql("SELECT count(*) FROM sqlite_master").close()
-        connection.exec_driver_sql("PRAGMA query_only = ON")
-        driver: Any = connection.connection.driver_connection
-        driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.QUERY_BYTES)
-        driver.set_authorizer(self._authorize)
-
-    def interrupt(self, engine: sqlalchemy.Engine, driver: Any, session: object) -> None:
-        driver.interrupt()
-
-    def blame(self, error: BaseException) -> Failure | None:
-        name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
-        return "error" if name.startswith(self._OUTAGES) else None
-
-    def _authorize(self, action: int, subject: str | None, *_: str | None) -> int:
-        # SQLite asks to update its catalogue on first meeting a table function such as json_each.
-        allowed = action in self._READING or (action, subject) == (sqlite3.SQLITE_UPDATE, "sqlite_master")
-        return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
-
-
-class _MySQL(Protection):
-    defaults = ("SET time_zone = '+00:00'",)
-
-    def lock(self, connection: sqlalchemy.Connection) -> object:
-        connection.exec_driver_sql("SET SESSION TRANSACTION READ ONLY")
-        connection.exec_driver_sql(
-            f"SET SESSION max_statement_time = {self.seconds}"
-            if getattr(connection.dialect, "is_mariadb", False)
-            else f"SET SESSION max_execution_time = {self.seconds * 1000}"
-        )
-        return connection.exec_driver_sql("SELECT CONNECTION_ID()").scalar_one()
-
-    def interrupt(self, engine: sqlalchemy.Engine, driver: Any, session: object) -> None:
-        with engine.connect() as other:
-            other.exec_driver_sql(f"KILL QUERY {session}")
-
-
-PROTECTIONS: dict[str, type[Protection]] = {
-    "postgresql": _PostgreSQL,
-    "sqlite": _SQLite,
-    "mysql": _MySQL,
-    "mariadb": _MySQL,
-}
-
 
 # By SQLAlchemy's name, where sqlglot's differs.
 _DIALECTS = {
@@ -153,9 +49,123 @@ _PACKAGES = {
 }
 
 
+class Protection:
+    """How to make a session read-only and cancel its query.
+
+    This base is for an unknown database, where the guard and the role's grants are all there is.
+    """
+
+    defaults: tuple[str, ...] = ()  # run before `setup`, which may override them
+    before_query: tuple[str, ...] = ()
+
+    def __init__(self, timeout: float) -> None:
+        self.connect_args: dict[str, object] = {}
+        # The server's own limit comes later than ours. It ends a query whose client was killed.
+        self.seconds = min(math.ceil(timeout) + 1, 2_000_000)
+
+    def lock(self, connection: sqlalchemy.Connection) -> object:
+        """Make the session read-only, after `setup`. Returns what `interrupt` needs to find this session."""
+        return None
+
+    def interrupt(self, engine: sqlalchemy.Engine, driver: Any, session: object) -> None:
+        if cancel := getattr(driver, "cancel", None):
+            cancel()
+
+    def classify(self, error: BaseException) -> Failure | None:
+        """The status for an error that is not the query's fault although the connection lives, or else None."""
+        return None
+
+
+class _PostgreSQL(Protection):
+    defaults = ("SET TIME ZONE 'UTC'",)
+
+    def __init__(self, timeout: float) -> None:
+        super().__init__(timeout)
+        self.before_query = (
+            # For each transaction, so that it holds behind a pooler too.
+            "SET TRANSACTION READ ONLY",
+            f"SELECT set_config('statement_timeout', '{self.seconds}s', true),"
+            " set_config('standard_conforming_strings', 'on', true),"  # as the guard reads strings
+            " set_config('cursor_tuple_fraction', '1', true)",  # plan for all rows, not the first few
+        )
+
+    def interrupt(self, engine: sqlalchemy.Engine, driver: Any, session: object) -> None:
+        if cancel := getattr(driver, "cancel_safe", None):  # psycopg's `cancel` blocks every thread
+            cancel()
+        else:
+            super().interrupt(engine, driver, session)
+
+    def classify(self, error: BaseException) -> Failure | None:
+        state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
+        # Connection, rollback, resources, a lock, the operator, the system, an internal error.
+        return "error" if state.startswith(("08", "40", "53", "55P03", "57", "58", "XX")) else None
+
+
+class _SQLite(Protection):
+    _OUTAGES = ("BUSY", "LOCKED", "NOMEM", "IOERR", "CORRUPT", "FULL", "CANTOPEN", "NOTADB")
+    _READ_ACTIONS = (
+        sqlite3.SQLITE_SELECT,
+        sqlite3.SQLITE_READ,
+        sqlite3.SQLITE_FUNCTION,
+        sqlite3.SQLITE_RECURSIVE,
+    )
+
+    def __init__(self, timeout: float) -> None:
+        super().__init__(timeout)
+        self.connect_args = {"check_same_thread": False}
+
+    def lock(self, connection: sqlalchemy.Connection) -> None:
+        # `select 1` alone would succeed on a file that is no database.
+        connection.exec_driver_sql("SELECT count(*) FROM sqlite_master").close()
+        connection.exec_driver_sql("PRAGMA query_only = ON")
+        driver: Any = connection.connection.driver_connection
+        driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.QUERY_BYTES)
+        driver.set_authorizer(self._authorize)
+
+    def interrupt(self, engine: sqlalchemy.Engine, driver: Any, session: object) -> None:
+        driver.interrupt()
+
+    def classify(self, error: BaseException) -> Failure | None:
+        name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
+        return "error" if name.startswith(self._OUTAGES) else None
+
+    def _authorize(self, action: int, subject: str | None, *_: str | None) -> int:
+        # SQLite asks to update its catalogue on first meeting a table function such as json_each.
+        allowed = action in self._READ_ACTIONS or (action, subject) == (
+            sqlite3.SQLITE_UPDATE,
+            "sqlite_master",
+        )
+        return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
+
+
+class _MySQL(Protection):
+    defaults = ("SET time_zone = '+00:00'",)
+
+    def lock(self, connection: sqlalchemy.Connection) -> object:
+        connection.exec_driver_sql("SET SESSION TRANSACTION READ ONLY")
+        connection.exec_driver_sql(
+            f"SET SESSION max_statement_time = {self.seconds}"
+            if getattr(connection.dialect, "is_mariadb", False)
+            else f"SET SESSION max_execution_time = {self.seconds * 1000}"
+        )
+        return connection.exec_driver_sql("SELECT CONNECTION_ID()").scalar_one()
+
+    def interrupt(self, engine: sqlalchemy.Engine, driver: Any, session: object) -> None:
+        with engine.connect() as other:
+            other.exec_driver_sql(f"KILL QUERY {session}")
+
+
+PROTECTIONS: dict[str, type[Protection]] = {
+    "postgresql": _PostgreSQL,
+    "sqlite": _SQLite,
+    "mysql": _MySQL,
+    "mariadb": _MySQL,
+}
+
+
 class SQLAlchemyDatabase:
     def __init__(self, settings: WarehouseSettings, root: Path) -> None:
-        url = _parsed(settings.url or "", root)
+        url = _parse_url(settings.url or "", root)
         backend = url.get_backend_name()
         self._settings = settings
         self._protection = PROTECTIONS.get(backend, Protection)(settings.timeout)
@@ -205,7 +215,7 @@ class _Connection:
         except QueryFailed:
             raise
         except Exception as error:
-            status = self._protection.blame(_cause(error)) or ("rejected" if self._answers() else "error")
+            status = self._protection.classify(_cause(error)) or ("rejected" if self._is_alive() else "error")
             raise QueryFailed(status, _message(error)) from error
         finally:
             with suppress(Exception):  # the connection is lost, and its transaction with it
@@ -227,8 +237,8 @@ class _Connection:
         options = {"no_parameters": not values, "stream_results": stream}
         return self._connection.exec_driver_sql(sql, values or None, execution_options=options)
 
-    def _answers(self) -> bool:
-        """Drivers do not agree on which exception means an outage, so ask whether the server is there."""
+    def _is_alive(self) -> bool:
+        """Ping the server, since drivers do not agree on which exception means an outage."""
         if self._connection.invalidated:
             return False
         try:
@@ -238,7 +248,7 @@ class _Connection:
             return False
 
 
-def _parsed(text: str, root: Path) -> sqlalchemy.URL:
+def _parse_url(text: str, root: Path) -> sqlalchemy.URL:
     malformed = EvalrepoError(
         "the warehouse's URL is malformed",
         fix="Write it as postgresql://user:password@host:5432/database, with @ in a password as %40.",

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
 from sqlglot.errors import TokenError
 
@@ -14,42 +13,43 @@ from evalrepo import limits
 from evalrepo.answers.table import Table, cell_text
 from evalrepo.grading.evidence import QueryResult
 from evalrepo.settings.environment import WarehouseSettings
-from evalrepo.warehouses.database import Bound, Connection, Cursor, Database, QueryFailed, Row, Template
+from evalrepo.warehouses.database import (
+    Bound,
+    Connection,
+    Cursor,
+    Database,
+    QueryFailed,
+    Row,
+    Template,
+    check_result_size,
+)
 from evalrepo.warehouses.guard import refusal
 
-
-class Warehouse(Protocol):
-    dialect: str  # sqlglot's name
-    enforces_read_only: bool  # False: only the guard and the role's grants stop a write
-
-    def query(self, sql: str, parameters: Mapping[str, object] | None = None) -> QueryResult:
-        """Run one read-only statement, from any thread. A bad query or an outage is a result.
-
-        `:name` is a placeholder only where `parameters` has that name.
-        """
-
-    def close(self) -> None:
-        """Interrupt the queries in flight and give up the connections."""
+_FAILURES_IN_A_ROW = 12
+_PAUSE_SECONDS = 60  # then it is tried again, since the agent's own queries go on for the whole run
+_CONNECTIONS = 8
+_LARGEST_BATCH = 4096
+_INTERRUPTS = 20
+_INTERRUPT_SECONDS = 0.1
+_CLOSING_SECONDS = 1
+_CLOSED = "the warehouse was closed before the query ended"
 
 
-def open_warehouse(settings: WarehouseSettings, root: Path) -> Warehouse:
+def open_warehouse(settings: WarehouseSettings, root: Path) -> "Warehouse":
     """Check the settings and load any files. A server is not contacted before the first query."""
-
     if settings.url is None or settings.url.startswith("duckdb:"):
         from evalrepo.warehouses.duckdb_database import DuckDBDatabase
 
-        return GuardedWarehouse(DuckDBDatabase(settings, root), settings)
+        return Warehouse(DuckDBDatabase(settings, root), settings)
 
     from evalrepo.warehouses.sqlalchemy_database import SQLAlchemyDatabase
 
-    return GuardedWarehouse(SQLAlchemyDatabase(settings, root), settings)
+    return Warehouse(SQLAlchemyDatabase(settings, root), settings)
 
 
-_IN_A_ROW = 12
-_PAUSE_SECONDS = 60  # then it is tried again, since the agent's own queries go on for the whole run
+class _CircuitBreaker:
+    """Stops connecting for a while after many attempts in a row have failed."""
 
-
-class Reach:
     def __init__(self) -> None:
         self._failures: list[tuple[float, QueryFailed]] = []
 
@@ -59,19 +59,11 @@ class Reach:
     def failed(self, why: QueryFailed) -> None:
         self._failures.append((time.monotonic(), why))
 
-    def refuse_if_down(self) -> None:
-        if len(failures := self._failures) >= _IN_A_ROW:
+    def raise_if_down(self) -> None:
+        if len(failures := self._failures) >= _FAILURES_IN_A_ROW:
             when, why = failures[-1]
             if time.monotonic() - when < _PAUSE_SECONDS:
                 raise QueryFailed("error", f"not run, since many connections in a row failed: {why}")
-
-
-_CONNECTIONS = 8
-_LARGEST_BATCH = 4096
-_INTERRUPTS = 20
-_INTERRUPT_SECONDS = 0.1
-_CLOSING_SECONDS = 1
-_CLOSED = "the warehouse was closed before the query ended"
 
 
 @dataclass(eq=False)
@@ -86,23 +78,29 @@ class _Job:
     ended: threading.Event = field(default_factory=threading.Event)
 
 
-class GuardedWarehouse:
+class Warehouse:
+    """A pool of connections to a database, behind the guard and the limits."""
+
     def __init__(self, database: Database, settings: WarehouseSettings) -> None:
-        self.dialect = database.dialect
+        self.dialect = database.dialect  # sqlglot's name
         self.enforces_read_only = database.enforces_read_only
         self._database = database
         self._settings = settings
-        self._turns = threading.Semaphore(_CONNECTIONS)
+        self._slots = threading.Semaphore(_CONNECTIONS)
         self._lock = threading.Lock()
         self._idle: list[Connection] = []
         self._jobs: set[_Job] = set()
         self._closed = False
-        self._reach = Reach()
+        self._breaker = _CircuitBreaker()
 
     def query(self, sql: str, parameters: Mapping[str, object] | None = None) -> QueryResult:
+        """Run one read-only statement, from any thread. A bad query or an outage is a result.
+
+        `:name` is a placeholder only where `parameters` has that name.
+        """
         parameters = parameters or {}
         shown = {name: cell_text(value) for name, value in parameters.items()}
-        with self._turns:  # waiting for a turn is not the query's time
+        with self._slots:  # waiting for a turn is not the query's time
             outcome = self._outcome(sql, parameters)
         if isinstance(outcome, Table):
             return QueryResult(sql, shown, table=outcome)
@@ -111,6 +109,7 @@ class GuardedWarehouse:
         raise outcome
 
     def close(self) -> None:
+        """Interrupt the queries in flight and close the connections."""
         with self._lock:
             self._closed = True
             jobs, idle, self._idle = list(self._jobs), self._idle, []
@@ -134,7 +133,7 @@ class GuardedWarehouse:
             late = "the query did not end" if job.connection else "the warehouse did not answer"
             why = QueryFailed("timeout", f"{late} within {seconds:g} s (`warehouse.timeout`)")
             if job.connecting:
-                self._reach.failed(why)
+                self._breaker.failed(why)
             self._abandon(job, why)
         assert job.outcome is not None
         return job.outcome
@@ -151,7 +150,7 @@ class GuardedWarehouse:
     def _work(self, job: _Job, sql: str, parameters: Mapping[str, object]) -> None:
         outcome: Table | Exception
         try:
-            outcome = self._run(job, *self._checked(sql, parameters))
+            outcome = self._run(job, *self._check_and_bind(sql, parameters))
         except Exception as error:  # handed to the caller's thread, where a bug is raised again
             outcome = error
         healthy = isinstance(outcome, Table) or getattr(outcome, "status", None) == "rejected"
@@ -167,7 +166,7 @@ class GuardedWarehouse:
             self._jobs.remove(job)
         job.ended.set()
 
-    def _checked(self, sql: str, parameters: Mapping[str, object]) -> tuple[str, Bound]:
+    def _check_and_bind(self, sql: str, parameters: Mapping[str, object]) -> tuple[str, Bound]:
         if len(sql) > limits.SQL_CHARACTERS:
             raise QueryFailed("rejected", f"the query is longer than {limits.SQL_CHARACTERS:,} characters")
         for text in (sql, *(value for value in parameters.values() if isinstance(value, str))):
@@ -201,40 +200,33 @@ class GuardedWarehouse:
     def _connect(self, job: _Job) -> Connection:
         if job.abandoned:
             raise QueryFailed("error", _CLOSED)
-        self._reach.refuse_if_down()
+        self._breaker.raise_if_down()
         job.connecting = True
         try:
             connection = self._database.connect()
         except QueryFailed as failure:
             if not job.abandoned:
-                self._reach.failed(failure)
+                self._breaker.failed(failure)
             raise
         job.connecting = False
-        self._reach.succeeded()
+        self._breaker.succeeded()
         return connection
 
     def _read(self, job: _Job, connection: Connection, sql: str, values: Bound) -> Table:
         if job.abandoned:
             raise QueryFailed("error", _CLOSED)
         with connection.execute(sql, values) as cursor:
-            return Table.of(cursor.columns, _rows(cursor, self._settings.max_rows))
+            return Table.of(cursor.columns, _fetch_rows(cursor, self._settings.max_rows))
 
 
-def _rows(cursor: Cursor, max_rows: int) -> list[Row]:
+def _fetch_rows(cursor: Cursor, max_rows: int) -> list[Row]:
     rows: list[Row] = []
     size, wanted = 0, 4
     while batch := cursor.fetch(min(wanted, max_rows + 1 - len(rows))):
         rows.extend(batch)
-        if len(rows) > max_rows:
-            raise QueryFailed(
-                "rejected", f"the query returns more than {max_rows:,} rows (`warehouse.max_rows`)"
-            )
         added = sum(_size(cell) for row in batch for cell in row)
         size += added
-        if size > limits.QUERY_BYTES:
-            raise QueryFailed(
-                "rejected", f"the query returns more than {limits.QUERY_BYTES // limits.MEGABYTE} MB"
-            )
+        check_result_size("warehouse", max_rows, len(rows), size)
         # Wide rows come in small batches, so that little is fetched past the limit.
         room = (limits.QUERY_BYTES - size) * len(batch) // (added + 1) + 1
         wanted = min(wanted * 4, room, _LARGEST_BATCH)

@@ -1,4 +1,4 @@
-"""A spreadsheet's questions, with all of its problems at once."""
+"""Read a spreadsheet's questions, and report all of its problems at once."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,22 +18,89 @@ from evalrepo.evaluations.expect import Expect
 from evalrepo.files import decode
 from evalrepo.formats.delimited import Rows, find_delimiter, read_rows, unescape_formula
 from evalrepo.formats.portable import filled
-from evalrepo.formats.spreadsheets.grid import SCALE_HINT, Broken, Options, header_row, key_of, unit_in
-from evalrepo.formats.spreadsheets.spelling import Spelling
+from evalrepo.formats.spreadsheets.grid import (
+    SCALE_HINT,
+    BrokenCell,
+    Options,
+    column_key,
+    header_row,
+    heading_unit,
+)
+from evalrepo.formats.spreadsheets.spelling import ColumnNotation
 from evalrepo.formats.spreadsheets.updating import merged, replaces_reference
 from evalrepo.formats.suite import id_from_text
 from evalrepo.settings.rates import parse_tolerance
 
 Record = dict[str, str]  # without the empty cells
+_TOLERANCES = ("tolerance", "tolerance %", "absolute tolerance")
+_NO_VALUE = re.compile(r"=.+|#(?:N/A|NV|[A-Z/0]+[!?]|#+)|Err:\d+", re.S)
+_PLACEHOLDER = re.compile(r"(?i)n/?a|n\.a\.|nan|null|none|tb[dc]|todo|[-–—?]+")
+_ACCOUNTING_ZERO = re.compile(r"([^\s–-]{1,3})\s*[-–]|[-–]\s*([^\s–-]{1,3})")
+_ASKS_FOR_A_DATE = re.compile(
+    r"(?i)(?:^|[,.:] )(?:since |by )?when\b|\b(?:what|which)(?: is| was)?(?: the)? da(?:te|y)\b"
+)
+_SCALES = {places: scale for scale, places in SCALE_PLACES.items()}
+_SHEET_FIXES = {
+    "add `type: text`": "write text in a Type column",
+    "Give `expect` a `value`, `sql` or `metric`, or set `status: pending`": "Fill in the Expected answer "
+    "or SQL column, or write pending in a Status column",
+}
 
 
-def read_records(data: bytes, shown: str, options: Options) -> tuple[dict[int, Record], list[Problem]]:
+def read_questions(
+    data: bytes, shown: str, options: Options, existing: Sequence[Question]
+) -> tuple[list[dict[str, Any]], list[Problem]]:
+    """Read a sheet's questions and warnings, or raise its errors. A question has only the keys that its row fills."""
+    try:
+        check_locale(options.locale or "en")
+    except ValueError as error:
+        raise EvalrepoError(f"--locale: {error}", fix="Name one such as en-US, de or fr-CH.") from None
+    records, problems = _read_records(data, shown, options)
+    by_id = {each.id.casefold(): each for each in existing}
+    by_text = {id_from_text(each.question): each.id for each in existing}
+    ids = {number: _id(record, by_text) for number, record in records.items()}
+    numeric = [
+        record
+        for number, record in records.items()
+        if record.get("type", _expect(by_id.get(ids[number].casefold())).type or "").lower() != "text"
+    ]
+    notations = {
+        key: ColumnNotation((_without_plus_minus(record.get(key, "")) for record in numeric), options.locale)
+        for key in ("value", *_TOLERANCES)
+    }
+    questions, first_rows = [], dict[str, int]()
+    for number, record in records.items():
+        if not record:
+            continue
+        where, name = Location(shown, number), ids[number]
+        old, row = by_id.get(name.casefold()), _RowReader(record, where, notations, options)
+        question = {"id": name} | row.question(_expect(old))
+        problems += row.problems
+        if not (old or "question" in record):
+            problems.append(Problem("the row has no question", where, "Fill it in, or delete the row."))
+        elif (first := first_rows.setdefault(name.casefold(), number)) != number:
+            problems.append(Problem(f"{name!r} is also in row {first}", where, "Give each row its own id."))
+        elif old and old.id != name:
+            problems.append(
+                Problem(f"{name!r} differs only by case from {old.id!r}", where, "Spell them alike.")
+            )
+        elif all(problem.severity == "warning" for problem in row.problems):
+            problems += _resolve_reference(question, old, options, where)
+            problems += _comment_warnings(question, _expect(old), where)
+            problems += _validation_problems(merged(old, question), where)
+        questions.append(question)
+    raise_errors(problems)
+    return questions, problems
+
+
+def _read_records(data: bytes, shown: str, options: Options) -> tuple[dict[int, Record], list[Problem]]:
+    """Read the rows beneath the header, each as its cells by field and under its row number."""
     rows, problems = _rows(data, shown, options)
     if (top := header_row(rows)) is None:
         fix = "Head the columns Question and Expected answer, or ID and a column to update."
         raise EvalrepoError("no row names the columns", where=Location(shown), fix=fix)
     header, body = rows[top], {number: row for number, row in rows.items() if number > top}
-    keys = [key_of(name) for name in header]
+    keys = [column_key(name) for name in header]
     problems += _header_problems(header, body, Location(shown, top))
     if "value" in keys:
         problems += _scales_in_titles(rows, top, shown)
@@ -45,9 +112,9 @@ def read_records(data: bytes, shown: str, options: Options) -> tuple[dict[int, R
             problems.append(Problem(message, Location(shown, number), "Quote cells that hold the separator."))
         elif row != header:
             records[number] = {key: cell for key, cell in zip(keys, row, strict=False) if key and cell}
-    if unit := "".join(map(unit_in, header)):
+    if unit := "".join(map(heading_unit, header)):
         for record in records.values():
-            if "value" in record and not isinstance(own := record.get("unit", ""), Broken):
+            if "value" in record and not isinstance(own := record.get("unit", ""), BrokenCell):
                 record["unit"] = f"{unit} {own}".strip()
     if not body:
         problems.append(Problem("there is no question below the header", Location(shown, top)))
@@ -63,7 +130,7 @@ def _scales_in_titles(rows: Rows, top: int, shown: str) -> Iterator[Problem]:
 
 
 def _split_numbers(data: bytes, keys: list[str | None], body: Rows, shown: str) -> Iterator[Problem]:
-    """An unquoted 1,250 spills into the next column, and leaves no cell over if its row was short."""
+    """Report each unquoted 1,250 that spilled into the next column of a row that was short."""
     at = keys.index("value")
     if keys[at + 1 : at + 2] in ([], ["page"], ["id"]):
         return
@@ -92,7 +159,7 @@ def _rows(data: bytes, shown: str, options: Options) -> tuple[Rows, list[Problem
     if not names:
         return {}, []
     note = Problem(f"only the sheet {names[0]!r} was read", Location(shown), severity="warning")
-    return sheets[names[0]], [note] * (len(sheets) > 1)
+    return sheets[names[0]], [note] if len(sheets) > 1 else []
 
 
 def _text_rows(data: bytes, shown: str, encoding: str | None) -> Rows:
@@ -112,7 +179,7 @@ def _header_problems(header: list[str], body: Rows, where: Location) -> Iterator
     taken: dict[str, str] = {}
     unknown, used = [], {index for row in body.values() for index, cell in enumerate(row) if cell}
     for index, name in enumerate(header):
-        if (key := key_of(name)) is None:
+        if (key := column_key(name)) is None:
             if name or index in used:
                 unknown.append(repr(name) if name else f"column {index + 1}, which has no name")
         elif key in taken:
@@ -125,44 +192,35 @@ def _header_problems(header: list[str], body: Rows, where: Location) -> Iterator
         yield Problem(f"these columns were not read: {', '.join(unknown)}", where, severity="warning")
 
 
-TOLERANCES = ("tolerance", "tolerance %", "absolute tolerance")
+class _RowReader:
+    """Turns one row into a question, and collects its problems."""
 
-_NO_VALUE = re.compile(r"=.+|#(?:N/A|NV|[A-Z/0]+[!?]|#+)|Err:\d+", re.S)
-_PLACEHOLDER = re.compile(r"(?i)n/?a|n\.a\.|nan|null|none|tb[dc]|todo|[-–—?]+")
-_ACCOUNTING_ZERO = re.compile(r"([^\s–-]{1,3})\s*[-–]|[-–]\s*([^\s–-]{1,3})")
-_ASKS_FOR_A_DATE = re.compile(
-    r"(?i)(?:^|[,.:] )(?:since |by )?when\b|\b(?:what|which)(?: is| was)?(?: the)? da(?:te|y)\b"
-)
-_SCALES = {places: scale for scale, places in SCALE_PLACES.items()}
-
-
-class Row:
     def __init__(
-        self, record: Record, where: Location, spellings: Mapping[str, Spelling], options: Options
+        self, record: Record, where: Location, notations: Mapping[str, ColumnNotation], options: Options
     ) -> None:
         self.problems: list[Problem] = []
-        self._where, self._spellings, self._options = where, spellings, options
-        self._cells = {key: cell for key, cell in record.items() if not isinstance(cell, Broken)}
+        self._where, self._notations, self._options = where, notations, options
+        self._cells = {key: cell for key, cell in record.items() if not isinstance(cell, BrokenCell)}
         for key, cell in record.items():
-            if isinstance(cell, Broken):
+            if isinstance(cell, BrokenCell):
                 self.problems.append(Problem(f"the {key} is {cell}", where, cell.fix))
 
     def question(self, before: Expect) -> dict[str, Any]:
-        """`before` is what the evaluation expects today, which holds where the row says nothing."""
+        """Build the question. `before` is what the evaluation expects today, which holds where the row is empty."""
         cells = {key: str(cell) for key, cell in self._cells.items()}
         expect = filled(
             value=cells.get("value"), sql=cells.get("sql"), type=cells.get("type", "").lower() or None
         )
-        with self._noting():
+        with self._collecting_problems():
             if "value" in expect and expect.get("type", before.type) != "text":
                 expect["value"] = self._value()
                 if not expect.get("type", before.type):
                     _refuse_date_serial(expect["value"], cells.get("question", ""))
-        with self._noting():
+        with self._collecting_problems():
             self._unit(expect)
         if before.scale and "unit" in cells and expect.keys() & {"value", "sql"}:
             expect.setdefault("scale", None)  # the row states the whole amount
-        with self._noting():
+        with self._collecting_problems():
             expect |= filled(tolerance=self._tolerance())
         tags = [tag.strip() for tag in re.split(r"[,;\n]", cells.get("tags", "")) if tag.strip()]
         return filled(
@@ -176,7 +234,7 @@ class Row:
         )
 
     @contextmanager
-    def _noting(self) -> Iterator[None]:
+    def _collecting_problems(self) -> Iterator[None]:
         try:
             yield
         except UnreadableValue as error:
@@ -196,10 +254,10 @@ class Row:
             self._warn(f"{cell!r} is taken as the text that the agent must answer")
         if re.search(r"\dE\+\d\d$", cell):
             self._warn(f"the spreadsheet may have cut digits from {cell!r}")
-        return str(self._spellings["value"].english(cell))
+        return str(self._notations["value"].to_english(cell))
 
     def _unit(self, expect: dict[str, Any]) -> None:
-        """People write the currency, the scale and the percent sign under either heading."""
+        """Set the currency, scale and percent sign, which people write under either Unit or Scale."""
         written = " ".join(self._cells.get(key, "") for key in ("unit", "scale")).strip()
         value, unread = expect.get("value", ""), []
         for word in re.findall(r"[A-Z]{0,2}[$¥]|\w+|[^\s(),]", written):
@@ -231,7 +289,7 @@ class Row:
 
     def _tolerance(self) -> str | dict[str, str] | None:
         bounds: dict[str, str] = {}
-        for key in TOLERANCES:
+        for key in _TOLERANCES:
             if cell := self._cells.get(key):
                 kind, bound = self._bound(key, cell)
                 if bounds.setdefault(kind, bound) != bound:
@@ -240,8 +298,12 @@ class Row:
 
     def _bound(self, key: str, cell: str) -> tuple[str, str]:
         if key == "absolute tolerance":
-            return "absolute", str(self._spellings[key].english(tolerance_digits(cell)))
-        text = "0" if cell.lower() == "exact" else str(self._spellings[key].english(tolerance_digits(cell)))
+            return "absolute", str(self._notations[key].to_english(_without_plus_minus(cell)))
+        text = (
+            "0"
+            if cell.lower() == "exact"
+            else str(self._notations[key].to_english(_without_plus_minus(cell)))
+        )
         amount, meant = bounded(text), "percent" if key == "tolerance %" else self._options.bare_tolerance
         if not amount:
             return "relative", text.replace(" %", "%")
@@ -253,7 +315,7 @@ class Row:
             )
         if meant == "absolute":
             return "absolute", text
-        return "relative", f"{brief(shift(amount, 2 * (meant == 'fraction')))}%"
+        return "relative", f"{brief(shift(amount, 2) if meant == 'fraction' else amount)}%"
 
 
 def _refuse_date_serial(value: str, question: str) -> None:
@@ -263,61 +325,8 @@ def _refuse_date_serial(value: str, question: str) -> None:
         raise UnreadableValue(f"{value!r} may be a spreadsheet's number for a date", fix)
 
 
-def tolerance_digits(cell: str) -> str:
+def _without_plus_minus(cell: str) -> str:
     return cell.lstrip("±+/- ") if cell.startswith(("±", "+/-")) else cell
-
-
-_IN_A_SHEET = {
-    "add `type: text`": "write text in a Type column",
-    "Give `expect` a `value`, `sql` or `metric`, or set `status: pending`": "Fill in the Expected answer "
-    "or SQL column, or write pending in a Status column",
-}
-
-
-def read_questions(
-    data: bytes, shown: str, options: Options, existing: Sequence[Question]
-) -> tuple[list[dict[str, Any]], list[Problem]]:
-    """Each question has only the keys that its row fills. With the warnings; errors are raised."""
-    try:
-        check_locale(options.locale or "en")
-    except ValueError as error:
-        raise EvalrepoError(f"--locale: {error}", fix="Name one such as en-US, de or fr-CH.") from None
-    records, problems = read_records(data, shown, options)
-    by_id = {each.id.casefold(): each for each in existing}
-    by_text = {id_from_text(each.question): each.id for each in existing}
-    ids = {number: _id(record, by_text) for number, record in records.items()}
-    numeric = [
-        record
-        for number, record in records.items()
-        if record.get("type", _expect(by_id.get(ids[number].casefold())).type or "").lower() != "text"
-    ]
-    spellings = {
-        key: Spelling((tolerance_digits(record.get(key, "")) for record in numeric), options.locale)
-        for key in ("value", *TOLERANCES)
-    }
-    questions, first_rows = [], dict[str, int]()
-    for number, record in records.items():
-        if not record:
-            continue
-        where, name = Location(shown, number), ids[number]
-        old, row = by_id.get(name.casefold()), Row(record, where, spellings, options)
-        question = {"id": name} | row.question(_expect(old))
-        problems += row.problems
-        if not (old or "question" in record):
-            problems.append(Problem("the row has no question", where, "Fill it in, or delete the row."))
-        elif (first := first_rows.setdefault(name.casefold(), number)) != number:
-            problems.append(Problem(f"{name!r} is also in row {first}", where, "Give each row its own id."))
-        elif old and old.id != name:
-            problems.append(
-                Problem(f"{name!r} differs only by case from {old.id!r}", where, "Spell them alike.")
-            )
-        elif all(problem.severity == "warning" for problem in row.problems):
-            problems += _settle_reference(question, old, options, where)
-            problems += _comments_at_risk(question, _expect(old), where)
-            problems += _faults(merged(old, question), where)
-        questions.append(question)
-    raise_errors(problems)
-    return questions, problems
 
 
 def _id(record: Record, by_text: dict[str, str]) -> str:
@@ -331,9 +340,10 @@ def _expect(question: Question | None) -> Expect:
     return (question and question.expect) or Expect()
 
 
-def _settle_reference(
+def _resolve_reference(
     question: dict[str, Any], old: Question | None, options: Options, where: Location
 ) -> list[Problem]:
+    """Apply `--references` to a row that would replace a query or a metric."""
     if options.references == "replace" or not replaces_reference(_expect(old), question.get("expect", {})):
         return []
     if options.references == "keep":
@@ -344,7 +354,7 @@ def _settle_reference(
     return [Problem(f"the row would replace the {kind} of {question['id']!r}", where, fix)]
 
 
-def _comments_at_risk(question: dict[str, Any], old: Expect, where: Location) -> Iterator[Problem]:
+def _comment_warnings(question: dict[str, Any], old: Expect, where: Location) -> Iterator[Problem]:
     new, gone = question.get("expect", {}), []
     if replaces_reference(old, new):
         gone.append("metric" if old.metric else "query")
@@ -356,13 +366,13 @@ def _comments_at_risk(question: dict[str, Any], old: Expect, where: Location) ->
         yield Problem(message, where, "Look over the change before you commit it.", severity="warning")
 
 
-def _faults(question: dict[str, Any], where: Location) -> Iterator[Problem]:
+def _validation_problems(question: dict[str, Any], where: Location) -> Iterator[Problem]:
     try:
         Question.model_validate(question)
     except ValidationError as error:
         for fault in error.errors():
             fix = fault.get("ctx", {}).get("fix") or ""
-            for in_yaml, in_sheet in _IN_A_SHEET.items():
+            for in_yaml, in_sheet in _SHEET_FIXES.items():
                 fix = fix.replace(in_yaml, in_sheet)
             message = fault["msg"]
             if fault["type"] == "missing":

@@ -1,4 +1,4 @@
-"""A column's numbers and dates, spelt as an evaluation spells them. Nothing is guessed."""
+"""Convert a column's numbers and dates to the notation of an evaluation's file. Nothing is guessed."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from evalrepo.answers.locales import notation
 from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
-from evalrepo.formats.spreadsheets.grid import Typed
+from evalrepo.formats.spreadsheets.grid import TypedCell
 
 _NUMBER = re.compile(
     r"([^0-9.,]{0,8})([.,]?[0-9](?:[0-9.,'’ ]{0,200}[0-9])?)((?:[eE][-+]?[0-9]+)?[^0-9]{0,20})"
@@ -25,8 +25,8 @@ _FIXES = {
 }
 
 
-class Spelling:
-    """`--locale` decides. Without it, the cells that can be read in only one way do, if they agree."""
+class ColumnNotation:
+    """A column's decimal mark and date order: from `--locale`, or else from its unambiguous cells."""
 
     def __init__(self, column: Iterable[str], locale: str | None) -> None:
         self._locale, self._notation = locale, notation(locale or "en")
@@ -38,8 +38,8 @@ class Spelling:
         readings = (_readings(cell)[1] for cell in column)
         self._seen = {way for each in readings if len(each) == 1 for way in each}
 
-    def english(self, cell: str) -> str:
-        """What is neither a number nor a date comes back as it is."""
+    def to_english(self, cell: str) -> str:
+        """Rewrite a number or date in English notation. Any other cell comes back as it is."""
         kind, readings = _readings(cell)
         if not readings:
             return self._plain_date(" ".join(cell.split())) or cell
@@ -72,7 +72,7 @@ class Spelling:
 
 def _readings(cell: str) -> tuple[str, dict[str, str]]:
     """What the cell means under each convention that allows it."""
-    if isinstance(cell, Typed):
+    if isinstance(cell, TypedCell):
         return "", {}
     words = " ".join(cell.split())
     if found := _YEAR_LAST.fullmatch(words):
@@ -90,7 +90,8 @@ def _digits(written: str, mark: str) -> str | None:
     grouped = r"[1-9]\d{0,2}(\D)\d{3}(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}"
     if not re.fullmatch(rf"\d*|{grouped}", whole) or (point and not fraction.isdigit()):
         return None
-    return (re.sub(r"\D", "", whole) or "0") + f".{fraction}" * bool(point)
+    whole = re.sub(r"\D", "", whole) or "0"
+    return f"{whole}.{fraction}" if point else whole
 
 
 def _is_number(words: str) -> bool:

@@ -18,6 +18,7 @@ def replaces_reference(old: Expect, new: dict[str, Any]) -> bool:
 
 
 def merged(old: Question | None, row: dict[str, Any]) -> dict[str, Any]:
+    """The question as it is once the row's cells are laid over it."""
     if old is None:
         return row
     kept = old.model_dump(mode="json", exclude_defaults=True)
@@ -29,7 +30,7 @@ def merged(old: Question | None, row: dict[str, Any]) -> dict[str, Any]:
 
 
 def question_edits(evaluation: Evaluation, index: int, row: dict[str, Any]) -> Iterator[Edit]:
-    """Only what differs in meaning, so that `$1,250.50` is not rewritten as `$1250.5`."""
+    """The edits that apply a row. Equal values make none, so `$1,250.50` is not rewritten as `$1250.5`."""
     old, here = evaluation.questions[index], ("questions", index)
     tree, tolerance = merged(old, row), evaluation.tolerance_of(old)
     new, expect = Question.model_validate(tree), tree.get("expect", {})

@@ -1,4 +1,4 @@
-"""xlsx, in and out."""
+"""Read and write xlsx files."""
 
 import re
 import warnings
@@ -18,7 +18,7 @@ from evalrepo.answers.exact import brief, shift
 from evalrepo.answers.types import CODES, SCALE_WORDS, SIGNS
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.formats.delimited import Rows
-from evalrepo.formats.spreadsheets.grid import SCALE_HINT, Broken, Typed, UnclearScale
+from evalrepo.formats.spreadsheets.grid import SCALE_HINT, BrokenCell, TypedCell, UnclearScale
 from evalrepo.names import did_you_mean
 
 _MEASURES = ("m", "mm", "t", "b", "B")  # metres, tonnes or bytes as readily as scales
@@ -29,13 +29,13 @@ _CURRENCY = re.compile("|".join([*map(re.escape, SIGNS), *sorted(CODES)]))
 
 
 def read_workbook(data: bytes, shown: str, name: str | None) -> dict[str, Rows]:
-    """The sheet of that name, or else all that are visible."""
+    """Read the sheet of that name, or else all that are visible."""
     try:
         with ZipFile(BytesIO(data)) as archive:  # it never unpacks more than a member declares
             if sum(member.file_size for member in archive.infolist()) > limits.WORKBOOK_BYTES:
                 raise _too_large(f"{limits.WORKBOOK_BYTES // limits.MEGABYTE} MB unpacked", shown)
         with warnings.catch_warnings(action="ignore"):  # about features that would be lost on saving
-            return _Book(data, shown).sheets(name)
+            return _WorkbookReader(data, shown).sheets(name)
     except EvalrepoError:
         raise
     except Exception as error:  # openpyxl lets through whatever a damaged part makes its parsers raise
@@ -50,7 +50,7 @@ def _too_large(limit: str, shown: str) -> EvalrepoError:
     return EvalrepoError(f"the workbook is past the limit of {limit}", where=Location(shown), fix=fix)
 
 
-class _Book:
+class _WorkbookReader:
     def __init__(self, data: bytes, shown: str) -> None:
         self.shown, self.cells = shown, 0
         # Read twice: among the values, a formula that was never calculated looks like an empty cell.
@@ -67,7 +67,7 @@ class _Book:
             fix = did_you_mean(name, [sheet.title for sheet in every], "sheets")
             raise EvalrepoError(f"there is no sheet {name!r}", where=Location(self.shown), fix=fix)
         return {
-            each.title: self._merged(each, dict(self._rows(each, self.formulas[each.title])))
+            each.title: self._fill_merged(each, dict(self._rows(each, self.formulas[each.title])))
             for each in chosen
         }
 
@@ -87,8 +87,8 @@ class _Book:
                 if any(cells := list(map(_text, row, written))):
                     yield number, cells
 
-    def _merged(self, sheet: Any, rows: Rows) -> Rows:
-        """A cell merged downwards holds for each of its rows. Streamed sheets do not list their merges."""
+    def _fill_merged(self, sheet: Any, rows: Rows) -> Rows:
+        """Copy each cell that is merged downwards into its rows. Streamed sheets do not list their merges."""
         with sheet._get_source() as source:
             ranges = _MERGED.findall(source.read())
         for each in ranges:
@@ -107,29 +107,29 @@ def _text(cell: Any, written: Any) -> str:
     value = cell.value
     if value is None:
         uncalculated = written.data_type == "f" and cell.data_type != "str"
-        return Broken("a formula that was never calculated") if uncalculated else ""
+        return BrokenCell("a formula that was never calculated") if uncalculated else ""
     if cell.data_type == "e":
-        return Broken(f"the error {value}")
+        return BrokenCell(f"the error {value}")
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
         return _number(value, cell.number_format)
     if isinstance(value, date):
         midnight = isinstance(value, datetime) and value.time() == time.min
-        return Typed(str(value)[:10] if midnight else value)
+        return TypedCell(str(value)[:10] if midnight else value)
     return str(value).replace("_x000D_", "").replace("\r\n", "\n").strip()
 
 
 def _number(value: float, pattern: str) -> str:
-    """Excel keeps 15 digits; any more in a fraction are the noise of binary arithmetic."""
+    """Format a number with the unit and scale that its cell shows, to the 15 digits that Excel keeps."""
     amount = Decimal(value if isinstance(value, int) else f"{value:.15g}")
     pattern = re.sub(r"[_*].", "", pattern.partition(";")[0])
     if "%" in re.sub(r'"[^"]*"|\\.', "", pattern):
-        return Typed(f"{brief(shift(amount, 2))}%")
+        return TypedCell(f"{brief(shift(amount, 2))}%")
     if "%" in pattern:  # in quotes, the sign is shown and nothing is multiplied
-        return Typed(f"{brief(amount)}%")
+        return TypedCell(f"{brief(amount)}%")
     if re.fullmatch("00+", pattern):
-        return Typed(brief(amount).zfill(len(pattern)))
+        return TypedCell(brief(amount).zfill(len(pattern)))
     shown = re.sub(r'\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|["\\]', r"\1", pattern)
     currency, suffix = found[0] if (found := _CURRENCY.search(shown)) else "", ""
     for word in re.findall(r"[^\W\d]+", _CURRENCY.sub(" ", shown)):
@@ -142,7 +142,8 @@ def _number(value: float, pattern: str) -> str:
                 return UnclearScale(f"shown with {word!r}, which may be a scale")
         elif places and places != hidden:
             amount, suffix = shift(amount, -hidden), word
-    return Typed(f"{'-' * (amount < 0)}{currency}{brief(amount.copy_abs())}{suffix}")
+    minus = "-" if amount < 0 else ""
+    return TypedCell(f"{minus}{currency}{brief(amount.copy_abs())}{suffix}")
 
 
 def fits_a_cell(text: str) -> bool:
@@ -156,7 +157,7 @@ def write_workbook(rows: Iterable[Sequence[str]]) -> bytes:
     sheet.column_dimensions["B"].width = 70
     for number, row in enumerate(rows, 1):
         for column, text in enumerate(row, 1):
-            if isinstance(text, Typed) and Decimal(f"{float(text):.15g}") == Decimal(text):
+            if isinstance(text, TypedCell) and Decimal(f"{float(text):.15g}") == Decimal(text):
                 sheet.cell(number, column, float(text))
             elif text:
                 cell = sheet.cell(number, column, str(text))

@@ -1,4 +1,4 @@
-"""An evaluation's questions as a sheet that `import` reads back."""
+"""Write an evaluation's questions as a sheet that `import` reads back."""
 
 import re
 from typing import Any
@@ -6,10 +6,10 @@ from typing import Any
 from evalrepo.answers.exact import bounded
 from evalrepo.formats.delimited import write_delimited
 from evalrepo.formats.portable import LeftOut, Portable, Written, filled
-from evalrepo.formats.spreadsheets.grid import Typed
+from evalrepo.formats.spreadsheets.grid import TypedCell
 
-_ALWAYS = ("ID", "Question", "Expected answer", "Type")
-_HELD = {"value", "sql", "type", "unit", "scale", "tolerance"}
+_REQUIRED_COLUMNS = ("ID", "Question", "Expected answer", "Type")
+_KEYS_WITH_A_COLUMN = {"value", "sql", "type", "unit", "scale", "tolerance"}
 _LIKE_THOUSANDS = re.compile(r"(?<![0-9])[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9])")
 
 
@@ -23,19 +23,20 @@ def write(portable: Portable, shown: str) -> Written:
         if expect.get("type") == "table":
             left_out.append(LeftOut(name, "a cell cannot hold a table"))
             continue
-        record, lost = _record(question), sorted(expect.keys() - _HELD)
+        record, lost = _record(question), sorted(expect.keys() - _KEYS_WITH_A_COLUMN)
         if lost and not expect.keys() & {"value", "sql"}:
             left_out.append(LeftOut(name, "it has no trusted value"))
         elif is_workbook and not all(map(fits_a_cell, filter(None, record.values()))):
             left_out.append(LeftOut(name, "its text is too long for a cell, or has a control character"))
         else:
             records.append(filled(**record))
-            notes += [f"a sheet has no column for {', '.join(lost)}: {name}"] * bool(lost)
+            if lost:
+                notes.append(f"a sheet has no column for {', '.join(lost)}: {name}")
             if any(re.search("[,;\n]", tag) for tag in question.get("tags", ())):
                 notes.append(f"a tag with a comma or semicolon comes back as several: {name}")
     if portable.locale != "en":
         notes.append(f"a sheet does not say that answers are read with `locale: {portable.locale}`")
-    used = {*_ALWAYS, *(name for record in records for name in record)}
+    used = {*_REQUIRED_COLUMNS, *(name for record in records for name in record)}
     header = [name for name in _record({"expect": {}}) if name in used]
     rows = [header, *([record.get(name, "") for name in header] for record in records)]
     delimiter = "\t" if shown.lower().endswith(".tsv") else ","
@@ -66,8 +67,8 @@ def _record(question: dict[str, Any]) -> dict[str, str | None]:
 
 
 def _number(text: str | None) -> str | None:
-    """1.234 is written 1.2340, which nobody takes for a thousand."""
+    """Format a number for a cell. 1.234 is written 1.2340, which nobody takes for a thousand."""
     if text is None:
         return None
     text = _LIKE_THOUSANDS.sub(r"\g<0>0", text)
-    return text if bounded(text) is None else Typed(text)
+    return text if bounded(text) is None else TypedCell(text)
