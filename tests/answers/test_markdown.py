@@ -47,6 +47,7 @@ def test_blocks_are_plain_values_that_index_the_answer(line_end):
         ("**Total:**$5", "Total:$5"),
         ("~~7~~ 8 \\* 2", "8 * 2"),
         (">500", ">500"),
+        ("``` Sales were 5\n", "``` Sales were 5"),
         ("    5 orders\n", "5 orders"),
         ("```sql\nselect 1```\nIt is 5", "It is 5"),
         ("|a|\n|-|\n|1|\nThat is all", "That is all"),
@@ -67,6 +68,7 @@ def test_a_list_may_count_past_99():
         ("Here:\n      a | b\n      - | -\n      **x** y | 1", ("x y", "1")),
         ("> |a|b|\n> |-|\n> |x\\|y|", ("x|y", "")),
         ("```markdown\n|a|b|\n|-|-|\n||1|2|\n```", ("", "1 | 2")),
+        ("|a|b|\n|---||\n|x|1|", ("x", "1")),
         ("1. Rows:\n   |a|b|\n   |-|-|\n|x|1|", ("x", "1")),
     ],
 )

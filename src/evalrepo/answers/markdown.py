@@ -34,7 +34,8 @@ _BULLET = re.compile(r"^([ \t]*+)•", re.MULTILINE)
 _ITEM = re.compile(r"(?:[-*+]|(?P<number>[0-9]{1,9})[.)](?![ ]\w+\.?[ ]\d{4}\b))[ \t]++\S")
 _ITEM_NUMBER = re.compile(r"^[ \t]*+([0-9]++)[.)] ", re.MULTILINE)
 _BAR = re.compile(r"(?<!\\)\|")
-_RULE_LINE = re.compile(r"(?=[^|]*+\|)\|?+(?:[ \t]*+:?-++:?[ \t]*+(?:\||$))++[ \t]*+")
+_RULE_LINE = re.compile(r"(?=[^|]*+\|)(?=[^-]*+-)[-|: \t]++")
+_FENCE_LINE = re.compile(r"[`~]++\s*+[\w+#.-]*+(?:\s++\w++=.*)?\s*+")
 _PAIRED: dict[str, MarkKind] = {"strong": "bold", "em": "italic", "a": "link", "s": "struck"}
 
 
@@ -278,8 +279,8 @@ def _table(state: "StateBlock", line: int, end: int, silent: bool) -> bool:
 
 
 def _fence(rule: "BlockRule", state: "StateBlock", line: int, end: int, silent: bool) -> bool:
-    """A fence closes at its next marker, also at the end of a line of code."""
-    if not rule(state, line, line + 1, silent):
+    """A fence with a sentence on its first line is text. One closes at its next marker, wherever that stands."""
+    if not _FENCE_LINE.fullmatch(_line(state, line)) or not rule(state, line, line + 1, silent):
         return False
     if not silent:
         token = state.tokens[-1]
