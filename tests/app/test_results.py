@@ -1,5 +1,12 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from evalrepo.app import results
+from evalrepo.app.caller import Caller
+from evalrepo.app.project import Project
+from evalrepo.app.regrade import RegradeRequest, regrade
 from tests.loopback import serve
 from tests.project import RECORDED
 from tests.runs.test_judging import literal_judge
@@ -62,30 +69,40 @@ def test_changes_to_stored_runs_at_once_are_all_kept(project, tmp_path):
     project.questions(**dict.fromkeys(names, 1))
     project.answers(**dict.fromkeys(names, 2))
     project.commit()
-    elsewhere = project.clone(tmp_path / "elsewhere")
-    imported = elsewhere("run", "--json", "--output", tmp_path / "r.json").run["id"]
-    old, frozen, pinned, graded = (project("run", "--json").run["id"] for _ in range(4))
-    project.ok("runs", "freeze", old)
-    commands = [
-        *(("override", graded, name, "pass", "--reason", name) for name in names),
-        ("regrade", graded),
-        ("regrade", graded),
-        ("runs", "freeze", frozen),
-        ("runs", "baseline", pinned),
-        ("runs", "import", tmp_path / "r.json"),
-        ("runs", "prune", "--older-than", "1"),
+    _, frozen, pinned, graded = (project("run", "--json").run["id"] for _ in range(4))
+    project.ok("runs", "freeze", frozen)
+    imported = project.clone(tmp_path / "clone")("run", "--json", "--output", tmp_path / "r.json").run["id"]
+    project.ok("runs", "baseline", pinned)
+    calls = [
+        *(
+            (
+                results.override,
+                results.OverrideRequest(run=graded, question=name, verdict="pass", reason=name),
+            )
+            for name in names
+        ),
+        *[(regrade, RegradeRequest(run=graded), Caller())] * 2,
+        (results.freeze, pinned),
+        (results.pin_baseline, frozen, "staging"),
+        (results.import_reports, [str(tmp_path / "r.json")]),
+        (results.prune, results.PruneRequest(keep=2)),
     ]
-    for process in [project.start(*words) for words in commands]:
-        _, err = process.communicate()
-        assert (process.returncode in (0, 1), err) == (True, "")
+    together = threading.Barrier(len(calls))
+
+    def call(function, *arguments):
+        own = Project(project.root)
+        together.wait()
+        function(own, *arguments)
+
+    with ThreadPoolExecutor(len(calls)) as pool:
+        for future in [pool.submit(call, *each) for each in calls]:
+            future.result()
 
     done = project("runs", "show", graded, "--json")
     assert (done.verdicts, done.run["gradings"]) == (dict.fromkeys(names, "pass"), 9)
     kinds = {run["id"]: run["kind"] for run in project.ok("runs", "list", "--json").json["runs"]}
-    assert kinds == {old: "frozen", frozen: "frozen", pinned: "saved", graded: "saved", imported: "saved"}
-    assert (
-        project.ok("runs", "prune", "--keep", "0", "--dry-run", "--json").json["kept"][pinned] == "baseline"
-    )
+    assert kinds == {frozen: "frozen", pinned: "frozen", graded: "saved", imported: "saved"}
+    assert results.find_run(Project(project.root), "staging").header.id == frozen
 
 
 def meanwhile(project, words, reply):

@@ -100,8 +100,8 @@ class Job(Caller):
     def approve(self) -> None:
         self._answered.set()
 
-    def confirm(self, estimate: "Estimate | None") -> None:
-        if estimate and estimate.cost > self._allowance:
+    def confirm(self, estimate: "Estimate") -> None:
+        if estimate.cost > self._allowance:
             self._answered.clear()
             self.awaiting = estimate
             self.events.append(Event("confirm", {"cost": estimate.cost, "words": str(estimate)}))

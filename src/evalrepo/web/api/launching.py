@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from evalrepo.app.caller import Caller, approve_cost, execute_plan
+from evalrepo.app.caller import Caller, execute_plan
 from evalrepo.app.idempotency import claimed_run, execute_once
 from evalrepo.web.api.conventions import ApiCaller
 from evalrepo.web.api.stored import running_job
@@ -30,8 +30,8 @@ class _ApiJob(Job):
         self.started: Future[str] = Future()
         self._request = ApiCaller(allow_cost=yes)
 
-    def confirm(self, estimate: "Estimate | None") -> None:
-        approve_cost(self._request, estimate)
+    def confirm(self, estimate: "Estimate") -> None:
+        self._request.confirm(estimate)
 
     @contextmanager
     def progress(self, plan: "Plan", attempts: int) -> Iterator["Watcher"]:

@@ -1,19 +1,21 @@
-"""Choose a run's scope, see what it would cost, and start it."""
+"""Choose a run's scope and start it; then watch its job, agree to a cost, or stop it."""
 
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, Query, Response
+from fastapi import APIRouter, Depends, Form, Header, Query, Response
 
 from evalrepo.app.caller import execute_plan
+from evalrepo.app.merge import MergeResult
 from evalrepo.app.run import Preview, RunRequest, plan_run, preview
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import ALL, LAYERS
-from evalrepo.web.jobs import Job
+from evalrepo.web.jobs import Job, event_stream
 from evalrepo.web.pages.context import RequestContext
 from evalrepo.web.pages.evaluations import Words, summary
+from evalrepo.web.workspace import Here
 
-router = APIRouter(prefix="/run")
+router = APIRouter()
 
 
 @dataclass
@@ -42,7 +44,7 @@ class _Choice:
 Choice = Annotated[_Choice, Depends()]
 
 
-@router.get("")
+@router.get("/run")
 def choose(ctx: RequestContext, choice: Choice) -> Response:
     workspace = ctx.workspace
     found: Preview | EvalrepoError
@@ -60,9 +62,45 @@ def choose(ctx: RequestContext, choice: Choice) -> Response:
     )
 
 
-@router.post("")
+@router.post("/run")
 def start(ctx: RequestContext, choice: Choice, cost: Annotated[float, Form(ge=0)] = 0) -> Response:
     """`cost` is the estimate that the person saw. If it has risen since, the job asks again."""
     plan = plan_run(ctx.workspace.fork(), choice.request(ctx.env))
     job = Job(f"Run in {ctx.env}", ctx.env, plan.state.header.id, cost)
     return ctx.start(job, lambda job: execute_plan(job, plan))
+
+
+async def _job(workspace: Here, job_id: str) -> Job:
+    return workspace.jobs.get(job_id)
+
+
+@router.get("/jobs/{job_id}")
+def watch(ctx: RequestContext, job_id: str) -> Response:
+    if not ctx.workspace.jobs.find(job_id) and ctx.workspace.store.has(job_id):
+        return ctx.go(ctx.link("runs", job_id))  # the server was restarted since
+    job = ctx.workspace.jobs.get(job_id)
+    if not job.finished.is_set() or job.error:
+        stored = job.run_id and ctx.workspace.store.has(job.run_id)
+        return ctx.show("progress.html", job=job, stored=stored)
+    if isinstance(job.outcome, MergeResult):
+        return ctx.show("merged.html", result=job.outcome)
+    return ctx.go(job.outcome if isinstance(job.outcome, str) else ctx.link("runs", job.run_id or job.id))
+
+
+@router.get("/jobs/{job_id}/events")
+async def events(
+    job: Annotated[Job, Depends(_job)], last_event_id: Annotated[str, Header()] = ""
+) -> Response:
+    return event_stream(job.events, job.series, last_event_id)
+
+
+@router.post("/jobs/{job_id}/approve")
+def approve(ctx: RequestContext, job: Annotated[Job, Depends(_job)]) -> Response:
+    job.approve()
+    return ctx.go(ctx.link("jobs", job.id))
+
+
+@router.post("/jobs/{job_id}/stop")
+def stop(ctx: RequestContext, job: Annotated[Job, Depends(_job)]) -> Response:
+    job.cancel()
+    return ctx.go(ctx.link("jobs", job.id))
