@@ -7,16 +7,11 @@ from functools import cached_property
 
 from evalrepo.app.project import Project
 from evalrepo.changes.diff import Change, diff_catalogs
-from evalrepo.changes.merge import merge_definition
 from evalrepo.errors import Conflict, EvalrepoError, Location, Problem, raise_errors
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.validation import validate
 from evalrepo.files import ChangedFiles, Files, FolderFiles, check_size, write_all
-from evalrepo.git.branches import BranchMoved
 from evalrepo.names import PRODUCTION
-from evalrepo.runs.source import environment_names
-from evalrepo.versions import environments
-from evalrepo.versions.commit import BranchEdit, default_message
 
 Contents = Mapping[str, bytes | None]  # by path; None deletes the file
 Changer = Callable[[Catalog], Contents]
@@ -78,21 +73,19 @@ def apply_change(
         return Applied(
             destination.env or "", (source and source.commit) or "", False, before, after, warnings
         )
-    message = (destination.message or "").strip() or subject
-    if not destination.env:
+    if not (destination.env or destination.commit):
         with project.lock():
-            if destination.commit:
-                return _commit(
-                    BranchEdit.open(project.repository, None), "", change, destination.base, message
-                )
             return _write(project, change)
-    with locked_environment(project, destination) as env:
+    # Imported here and below, so that editing the working tree does not load what commits need.
+    from evalrepo.git.branches import BranchMoved
+
+    message = (destination.message or "").strip() or subject
+    with locked_environment(project, destination) as name:
+        env = name if destination.env else None
         for _ in range(_TRIES):
             with suppress(BranchMoved):  # plain git takes no lock
-                return _commit(
-                    BranchEdit.open(project.repository, env), env, change, destination.base, message
-                )
-        raise BranchMoved(f"{env} keeps gaining other commits", fix="Try again.")
+                return _commit(project, env, change, destination.base, message)
+        raise BranchMoved(f"{env or 'the branch'} keeps gaining other commits", fix="Try again.")
 
 
 def check_change(before: Catalog, files: Contents) -> tuple[Catalog, list[Problem]]:
@@ -114,9 +107,11 @@ def check_change(before: Catalog, files: Contents) -> tuple[Catalog, list[Proble
 @contextmanager
 def locked_environment(project: Project, destination: Destination) -> Iterator[str]:
     """Take the lock, and give the environment to commit to. One that is made here is removed again on failure."""
+    from evalrepo.versions import environments
+
     repository, env, new_env = project.repository, destination.env or PRODUCTION, destination.new_env
     with project.lock():
-        if not new_env or (destination.may_exist and new_env in environment_names(repository)):
+        if not new_env or (destination.may_exist and new_env in project.environment_names()):
             yield new_env or env
             return
         source = project.source(env)
@@ -178,7 +173,12 @@ def _write(project: Project, change: Changer) -> Applied:
     return Applied("", "", bool(files), before, after, warnings)
 
 
-def _commit(edit: BranchEdit, env: str, change: Changer, base: str | None, message: str | None) -> Applied:
+def _commit(
+    project: Project, env: str | None, change: Changer, base: str | None, message: str | None
+) -> Applied:
+    from evalrepo.versions.commit import BranchEdit, default_message
+
+    edit = BranchEdit.open(project.repository, env)
     repository, newest = edit.source.repository, edit.source.catalog
     if base is None or base == edit.tip:
         files = change(newest)
@@ -195,10 +195,10 @@ def _commit(edit: BranchEdit, env: str, change: Changer, base: str | None, messa
     else:
         raise EvalrepoError(f"the base {base!r} is no commit of this repository")
     if not (files := _differing(files, newest)):
-        return Applied(env, edit.tip, False, newest, newest, [])
+        return Applied(env or "", edit.tip, False, newest, newest, [])
     after, warnings = check_change(newest, files)
     commit = edit.commit(files, message or default_message(list(files), diff_catalogs(newest, after)))
-    return Applied(env, commit or edit.tip, True, newest, after, warnings)
+    return Applied(env or "", commit or edit.tip, True, newest, after, warnings)
 
 
 def _differing(files: Contents, catalog: Catalog) -> Contents:
@@ -206,6 +206,8 @@ def _differing(files: Contents, catalog: Catalog) -> Contents:
 
 
 def _merged(path: str, base: bytes | None, newest: bytes | None, mine: bytes | None) -> bytes | None:
+    from evalrepo.changes.merge import merge_definition
+
     if newest in (base, mine):
         return mine
     if newest is None or mine is None:

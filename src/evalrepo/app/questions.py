@@ -1,26 +1,23 @@
-"""Add, change, remove, review and import questions, and create, change and delete evaluations."""
+"""Add, change, remove and review questions, and create, change and delete evaluations."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from evalrepo.answers.table import Table
 from evalrepo.answers.trusted import trusted_text
 from evalrepo.app import merge_patch
-from evalrepo.app.editing import Applied, Contents, Destination, InvalidChange, apply_change, check_change
+from evalrepo.app.editing import Applied, Contents, Destination, apply_change, check_change
 from evalrepo.app.forms import EvaluationForm, QuestionForm, written_questions
 from evalrepo.app.listing import Filter, questions_to_review
 from evalrepo.app.project import Project
 from evalrepo.authoring.drafting import Draft, Known, free_id, notes_on
 from evalrepo.authoring.tracks import Track
-from evalrepo.errors import Conflict, EvalrepoError, Location, Problem
+from evalrepo.errors import Conflict, EvalrepoError, Location
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.evaluations.catalog import Catalog, EvaluationFile
 from evalrepo.evaluations.editor import Append, Edit, Remove, Set, edit, patch_between, patch_edits
-from evalrepo.files import read_file
 from evalrepo.formats.portable import as_yaml
 from evalrepo.grading.results import Unmeasured
 from evalrepo.names import EVALUATIONS, check_id
@@ -230,58 +227,6 @@ def change_evaluation(
 
 def delete_evaluation(project: Project, destination: Destination, evaluation: str) -> Applied:
     return apply_change(project, destination, lambda catalog: {catalog.path_of(evaluation): None})
-
-
-@dataclass(frozen=True)
-class ImportRequest:
-    """The fields after `content` are for spreadsheets."""
-
-    evaluation: str
-    name: str  # of the file, which tells its format
-    content: bytes | Path
-    sheet: str | None = None
-    locale: str | None = None
-    encoding: str | None = None
-    bare_tolerance: Literal["percent", "fraction", "absolute"] | None = None
-    references: Literal["keep", "replace"] | None = None
-    prune: bool = False
-
-
-@dataclass(frozen=True)
-class Imported:
-    applied: Applied
-    file: EvaluationFile
-    created: bool
-    warnings: list[Problem]
-
-
-def import_questions(project: Project, destination: Destination, request: ImportRequest) -> Imported:
-    """Make an evaluation from a suite or a spreadsheet, or update one from a spreadsheet."""
-    from evalrepo.formats.importing import imported_file, is_spreadsheet
-    from evalrepo.formats.spreadsheets.grid import Options
-
-    name, content = request.name, request.content
-    options = Options(**merge_patch.without(vars(request), ("evaluation", "name", "content")))
-    is_spreadsheet(name, options)  # a file of an unknown kind is not read
-    given = read_file(content, name) if isinstance(content, Path) else content
-    evaluation = check_id(unicodedata.normalize("NFC", request.evaluation), "an evaluation")
-    warnings: list[Problem] = []
-
-    def change(catalog: Catalog) -> Contents:
-        path, data, warnings[:] = imported_file(catalog, given, name, evaluation, options)
-        return {path: data}
-
-    try:
-        applied = apply_change(project, destination, change)
-    except InvalidChange as error:
-        raise EvalrepoError(
-            "it would not make a valid evaluation, so nothing was written",
-            where=Location(name),
-            problems=error.problems or [error.problem],
-        ) from None
-    file = applied.after.evaluation(evaluation)
-    created = evaluation not in applied.before.evaluation_folder.paths
-    return Imported(applied, file, created, [*warnings, *applied.after.check_evaluation(evaluation)[1]])
 
 
 def check_new_evaluation(catalog: Catalog, evaluation: str) -> None:

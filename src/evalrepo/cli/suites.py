@@ -74,7 +74,7 @@ def import_(invocation: Invocation, /, file: str, evaluation: str, **options: An
     from dataclasses import asdict
 
     from evalrepo.app.editing import Destination
-    from evalrepo.app.questions import ImportRequest, import_questions
+    from evalrepo.app.importing import ImportRequest, import_questions
     from evalrepo.reports.text import plural, safe
 
     request = ImportRequest(evaluation, file, invocation.folder / file, **options)

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Form, Response, UploadFile
 
 from evalrepo.app.exporting import export_evaluation
 from evalrepo.app.generate import GenerateRequest, generate_questions
-from evalrepo.app.questions import ImportRequest, import_questions
+from evalrepo.app.importing import ImportRequest, import_questions
 from evalrepo.errors import NotFound
 from evalrepo.reports.definitions import export_lines
 from evalrepo.reports.history import changes_summary
