@@ -55,8 +55,9 @@ def test_odd_names_are_refused(api, shop):
             api.send("POST", "/environments", {"name": name}),
             api.send("POST", "/environments", {"name": "new", "from": name}),
             *(api.send("POST", "/runs", {key: name}) for key in ("target", "baseline")),
-            api.send("POST", "/runs", {"scope": {"evaluations": [name]}}),
         ]
+        if name != "sales@v1":  # which names a version to run
+            responses.append(api.send("POST", "/runs", {"scope": {"evaluations": [name]}}))
         if name not in ("a..b", "a.lock"):  # which a file may be called
             responses.append(api.send("POST", "/evaluations", {"id": name}))
         for response in responses:
