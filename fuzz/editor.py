@@ -5,8 +5,9 @@ import re
 from copy import deepcopy
 
 from evalrepo.errors import EvalrepoError
-from evalrepo.evaluations.editor import Append, Remove, Set, edit, transplant_question
+from evalrepo.evaluations.editor import copy_question, edit
 from evalrepo.yamlfile.document import Document
+from evalrepo.yamlfile.editing import Append, Remove, Set
 from evalrepo.yamlfile.tree import as_read
 from fuzz.choices import pick, text_of, times
 from fuzz.evaluations import PATH, SYNTAX, Author, Style, comments_in, damaged, read
@@ -113,7 +114,7 @@ def _check_transplant(source, root, style):
     question = pick(source, read(older)["questions"])
     case = older, today, question["id"]
     try:
-        after = read(transplant_question(today, older, question["id"], PATH))
+        after = read(copy_question(today, older, question["id"], PATH))
     except EvalrepoError as error:
         raise AssertionError((*case, "refused")) from error
     others = [each for each in read(today)["questions"] if each["id"] != question["id"]]

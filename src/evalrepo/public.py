@@ -300,7 +300,7 @@ def _project(root: PathLike, **options: str | None) -> Project:
 def _names(given: tuple[PathLike, ...]) -> tuple[str, ...]:
     if not all(isinstance(each, str | os.PathLike) for each in given):
         raise TypeError("give each evaluation's id as an argument of its own, as in run(*ids)")
-    return tuple(map(os.fspath, given))
+    return tuple(os.fspath(each) for each in given)
 
 
 def _filter(name: str, given: Iterable[str] | None) -> tuple[str, ...]:

@@ -5,9 +5,10 @@ import pytest
 
 from evalrepo.changes.merge import merge_definition
 from evalrepo.evaluations.catalog import Catalog
-from evalrepo.evaluations.editor import Append, Remove, Set, edit
+from evalrepo.evaluations.editor import edit
 from evalrepo.files import ChangedFiles, NoFiles
 from evalrepo.yamlfile.document import Document
+from evalrepo.yamlfile.editing import Append, Remove, Set
 
 PATH = "evaluations/sales.yaml"
 A = "  # About a.\n  - id: a\n    question: A?\n    expect: 412\n"

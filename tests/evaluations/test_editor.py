@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalrepo.errors import EvalrepoError
-from evalrepo.evaluations.editor import Append, Remove, Set, edit, transplant_question
+from evalrepo.evaluations.editor import copy_question, edit
 from evalrepo.yamlfile.document import Document
+from evalrepo.yamlfile.editing import Append, Remove, Set
 from evalrepo.yamlfile.tree import as_read, same
 
 PATH = "evaluations/sales.yaml"
@@ -142,9 +143,9 @@ B = "  # Audited.\n  - id: b  # why\n    expect: '1'\n"
     ],
 )
 def test_a_question_comes_back_with_its_own_lines(today, after):
-    assert transplant_question(today.encode(), OLD.encode(), "b", PATH).decode() == after
+    assert copy_question(today.encode(), OLD.encode(), "b", PATH).decode() == after
 
 
 def test_a_question_that_the_old_version_lacks_is_refused():
     with pytest.raises(EvalrepoError, match="no question 'x'"):
-        transplant_question(OLD.encode(), OLD.encode(), "x", PATH)
+        copy_question(OLD.encode(), OLD.encode(), "x", PATH)

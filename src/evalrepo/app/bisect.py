@@ -6,7 +6,7 @@ from evalrepo.app.caller import Caller, approve_cost
 from evalrepo.app.project import Project
 from evalrepo.diagnosis.bisect import Bisection, Probe, Prober, search
 from evalrepo.errors import EvalrepoError
-from evalrepo.git.bisection import describe, line_between
+from evalrepo.git.bisection import ancestry_path, describe
 from evalrepo.git.branches import is_ancestor
 from evalrepo.git.repository import Repository
 from evalrepo.reports.text import one_line
@@ -30,7 +30,7 @@ def bisect_question(project: Project, request: BisectRequest, caller: Caller) ->
         raise EvalrepoError(f"the good commit {older[:8]} is not before the bad one, {newer[:8]}", fix=fix)
     prober = Prober(repository, name, request.repeat, lambda probe: caller.tell(_probe_line(probe)))
     notes = _remote_agent_notes(prober, older, newer)
-    line = line_between(repository, older, newer)
+    line = ancestry_path(repository, older, newer)
     approve_cost(caller, prober.estimate(2 + (len(line) - 2).bit_length()))
     prober.read_trusted_answer()
     _check_ends(prober.probe(older), prober.probe(newer), name)

@@ -11,7 +11,7 @@ from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Key
 from evalrepo.evaluations.catalog import Catalog
-from evalrepo.evaluations.editor import Set, edit
+from evalrepo.evaluations.editor import edit
 from evalrepo.evaluations.expect import Expect
 from evalrepo.runs.execute import collect_unstored
 from evalrepo.runs.plan import Options, estimate_of, plan_cases, plan_source
@@ -20,6 +20,7 @@ from evalrepo.runs.selection import select_cases, select_files
 from evalrepo.runs.source import at_commit
 from evalrepo.runs.store.baselines import pin
 from evalrepo.versions.commit import BranchEdit, with_trailers
+from evalrepo.yamlfile.editing import Set
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from evalrepo.diagnosis.fixes import Diagnosis, Fix, Trial, fixes_of, store_fix
 from evalrepo.diagnosis.proposals import agent_files, fix_by_model, fix_by_rules, group_failures
 from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.evaluations.catalog import Catalog
-from evalrepo.evaluations.editor import Set, edit
+from evalrepo.evaluations.editor import edit
 from evalrepo.grading.gate import UNMEASURED
 from evalrepo.names import PRODUCTION
 from evalrepo.runs.execute import collect_unstored
@@ -21,6 +21,7 @@ from evalrepo.runs.plan import Options, Plan, estimate_of, plan_cases, plan_sour
 from evalrepo.runs.run import Run, Scope
 from evalrepo.runs.source import at_commit, environment_names, of_environment, own_source
 from evalrepo.versions import environments
+from evalrepo.yamlfile.editing import Set
 
 _RECENT_RUNS = 200
 

@@ -14,7 +14,7 @@ from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.validation import validate
 from evalrepo.files import find_root
 from evalrepo.git.commits import has_identity
-from evalrepo.git.merge_driver import what_is_missing
+from evalrepo.git.merge_driver import driver_problem
 from evalrepo.git.repository import Repository
 from evalrepo.reports.text import plural
 from evalrepo.runs.queries import open_queries, shorten, sources
@@ -71,7 +71,7 @@ def _git(repository: Repository) -> Findings:
         )
     if not has_identity(repository):
         yield "warning", "git does not know who you are, so it cannot commit. Set user.name and user.email."
-    if missing := what_is_missing(repository):
+    if missing := driver_problem(repository):
         yield "warning", f"{missing}, so git merges evaluations line by line. Run `evalrepo init`."
 
 

@@ -8,11 +8,11 @@ from typing import Any
 from evalrepo.authoring.drafting import Draft, without_empty
 from evalrepo.errors import EvalrepoError, raise_errors
 from evalrepo.evaluations.catalog import Catalog, EvaluationFile
+from evalrepo.evaluations.evaluation import SHORT_FOR
 from evalrepo.formats.portable import as_typed, as_yaml
 from evalrepo.reports.text import visible
 from evalrepo.settings.rates import write_tolerance
 from evalrepo.yamlfile.document import Document
-from evalrepo.yamlfile.tree import SHORT_FOR
 
 _TOLERANCE = re.compile(r"((?P<relative>\S+) or )?(±|\+/?-) ?(?P<absolute>.+)")
 _ABOUT = ("id", "question", "status", "category", "difficulty")

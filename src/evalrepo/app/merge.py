@@ -11,7 +11,7 @@ from evalrepo.errors import Conflict, EvalrepoError, raise_errors
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.validation import validate
 from evalrepo.git.branches import is_ancestor, worktree_of
-from evalrepo.git.checkout import arrived_in, edited_in
+from evalrepo.git.checkout import edited_in, leftovers_in
 from evalrepo.git.commits import commit_tree, require_identity
 from evalrepo.git.merging import changed_paths, merge_commits, tree_of
 from evalrepo.git.remotes import choose_remote, fetch_branch, push_branch, request_link
@@ -198,7 +198,7 @@ def _check_movable(source: Source, merged: str) -> None:
         worktree.refuse_if_busy()
         touched = changed_paths(source.repository, source.commit or "", merged)
         edited = touched.intersection(edited_in(worktree.folder, ["."], untracked=False))
-        if overlap := sorted(edited - arrived_in(worktree.folder, worktree.git_dir, edited, merged)):
+        if overlap := sorted(edited - leftovers_in(worktree.folder, worktree.git_dir, edited, merged)):
             fix = "Commit or stash them, then repeat the command."
             raise EvalrepoError(
                 f"the merge would overwrite uncommitted edits in {worktree.folder / overlap[0]}", fix=fix

@@ -16,11 +16,11 @@ from evalrepo.authoring.tracks import Track
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.catalog import EvaluationFile
-from evalrepo.evaluations.editor import Whole
 from evalrepo.evaluations.evaluation import Evaluation
 from evalrepo.formats.portable import as_typed
 from evalrepo.reports.definitions import evaluation_data, question_data
 from evalrepo.settings.rates import parse_tolerance
+from evalrepo.yamlfile.editing import Whole
 from evalrepo.yamlfile.model import Plain
 from evalrepo.yamlfile.tree import same
 

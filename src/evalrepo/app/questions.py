@@ -17,10 +17,11 @@ from evalrepo.authoring.tracks import Track
 from evalrepo.errors import Conflict, EvalrepoError, Location
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.evaluations.catalog import Catalog, EvaluationFile
-from evalrepo.evaluations.editor import Append, Edit, Remove, Set, edit, patch_between, patch_edits
+from evalrepo.evaluations.editor import edit
 from evalrepo.formats.portable import as_yaml
 from evalrepo.grading.results import Unmeasured
 from evalrepo.names import EVALUATIONS, check_id
+from evalrepo.yamlfile.editing import Append, Edit, Remove, Set, patch_between, patch_edits
 from evalrepo.yamlfile.tree import as_read
 
 

@@ -10,7 +10,7 @@ from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.grading import comparison
 from evalrepo.grading.baseline import Baseline
 from evalrepo.grading.gate import FAILED, PASSED, UNMEASURED
-from evalrepo.grading.overrides import subject_of, with_overrides
+from evalrepo.grading.overrides import override_subject, with_overrides
 from evalrepo.grading.results import Override, Result, Verdict
 from evalrepo.names import check_id, did_you_mean
 from evalrepo.runs.run import Outline, Run, new_id, now
@@ -126,7 +126,7 @@ def override(project: Project, request: OverrideRequest) -> Run:
         run = load_run(project, request.run)
         result = _overridable_result(run, request.question)
         claim = _find_claim(result, request.claim) if request.claim else None
-        at, subject = now(), subject_of(result, claim)
+        at, subject = now(), override_subject(result, claim)
         new = Override(*result.case.key, request.verdict, claim, reason, f"{author} <{email}>", at, subject)
         overrides = [*project.store.overrides(run.header.id), new]
         previous = run.grading.occasion

@@ -10,8 +10,9 @@ from evalrepo.app.project import Project
 from evalrepo.changes.change import content, mapping
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.catalog import Catalog
-from evalrepo.evaluations.editor import Edit, Remove, Set, edit
+from evalrepo.evaluations.editor import edit
 from evalrepo.names import PRODUCTION
+from evalrepo.yamlfile.editing import Edit, Remove, Set
 from evalrepo.yamlfile.model import typed_tree
 
 BLOCKS = ("agent", "judge")

@@ -8,14 +8,15 @@ from evalrepo.app.project import Project
 from evalrepo.changes.diff import Change, diff_catalogs
 from evalrepo.errors import EvalrepoError, Problem, raise_errors
 from evalrepo.evaluations.catalog import Catalog
-from evalrepo.evaluations.editor import Remove, Set, edit, transplant_question
+from evalrepo.evaluations.editor import copy_question, edit
 from evalrepo.evaluations.validation import validate
 from evalrepo.files import ChangedFiles, NoFiles
-from evalrepo.git.checkout import bring_back, changed_definitions
-from evalrepo.git.commits import catch_up_index, commit_paths
+from evalrepo.git.checkout import changed_definitions, restore_if_missing
+from evalrepo.git.commits import commit_paths, repair_index
 from evalrepo.names import EVALUATIONS, METRICS, check_id, did_you_mean, is_definition
 from evalrepo.versions.commit import BranchEdit, default_message, with_trailers, writable_branch
 from evalrepo.versions.history import Version, resolve_version
+from evalrepo.yamlfile.editing import Remove, Set
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def save(project: Project, request: SaveRequest) -> Saved:
         problems = _problems(after, paths) + ([] if request.names else here.evaluation_folder.problems)
         raise_errors(problems)
         changes = diff_catalogs(before, after)
-        catch_up_index(repository, [*set(listed).difference(changed)])
+        repair_index(repository, [*set(listed).difference(changed)])
         message = with_trailers(request.message or default_message(paths, changes), request.accept)
         commit = commit_paths(repository, paths, message) if paths else None
     return Saved(branch, commit, paths, changes, [path for path in changed if path not in paths], problems)
@@ -131,7 +132,7 @@ def restore(project: Project, request: RestoreRequest) -> Restored:
         commit = branch.commit(files, with_trailers(message, request.accept))
         after = Catalog(ChangedFiles(current.files, files))
         path = after.path_of(evaluation_id)
-        if branch.branch == repository.checked_out_branch() and bring_back(repository, path):
+        if branch.branch == repository.checked_out_branch() and restore_if_missing(repository, path):
             notes.append(f"{path} had been deleted from the working tree, and is back.")
     changes = diff_catalogs(current, after)
     return Restored(evaluation_id, question, version.commit, branch.branch, commit, changes, notes)
@@ -157,7 +158,7 @@ def _restored_files(
             raise EvalrepoError(
                 f"{evaluation_id} has been deleted", fix="Restore it whole, without --question."
             )
-        data = transplant_question(content, data, question, path)
+        data = copy_question(content, data, question, path)
 
     files, notes = {path: data}, []
     for name in sorted(

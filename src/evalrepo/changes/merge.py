@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalrepo.errors import EvalrepoError, Problem
-from evalrepo.evaluations.evaluation import Evaluation, Question
+from evalrepo.evaluations.evaluation import SHORT_FOR, Evaluation, Question
 from evalrepo.evaluations.metric import Metric
 from evalrepo.names import ENVIRONMENTS, METRICS
 from evalrepo.yamlfile.checking import check
@@ -13,7 +13,7 @@ from evalrepo.yamlfile.comments import merge_text, merged_order
 from evalrepo.yamlfile.layout import Layout
 from evalrepo.yamlfile.model import as_list
 from evalrepo.yamlfile.splicing import rewrite
-from evalrepo.yamlfile.tree import SHORT_FOR, identity, same
+from evalrepo.yamlfile.tree import identity, same
 
 _ABSENT: Any = object()
 _SHOWN = 200

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from evalrepo.errors import EvalrepoError
-from evalrepo.git.bisection import Commit, fork_point, line_between, parents
+from evalrepo.git.bisection import CommitDetails, ancestry_path, fork_point, parents
 from evalrepo.git.repository import Repository
 from evalrepo.grading.results import Result, Verdict
 from evalrepo.runs.cost import Estimate
@@ -92,8 +92,8 @@ class Span:
 @dataclass(frozen=True)
 class Bisection:
     question: str
-    suspects: list[Commit]  # one, unless commits that could not be measured leave several
-    merges: list[Commit]
+    suspects: list[CommitDetails]  # one, unless commits that could not be measured leave several
+    merges: list[CommitDetails]
     passing: Probe
     failing: Probe
     probes: list[Probe]
@@ -132,7 +132,7 @@ def _search_merged_branch(repository: Repository, prober: Prober, span: Span) ->
             continue
         if fork is None or prober.probe(fork).verdict == "fail":
             continue
-        line = line_between(repository, fork, side)
+        line = ancestry_path(repository, fork, side)
         found = search(repository, prober, line if prober.probe(side).verdict else [*line, merge])
         if prober.probe(found.passing).verdict is None:  # the branch was never seen to pass
             found = replace(

@@ -17,7 +17,7 @@ _COMMENT = re.compile(r"[ \t]+#(.?)")
 _PROSE_KEYS = ("question", "value", "expect", "sql")
 
 
-def loose_default(case: Case, where: Location) -> Problem | None:
+def loose_tolerance_warning(case: Case, where: Location) -> Problem | None:
     """Warn if the default tolerance is too loose for this question, which expects a year or a count."""
     expect, text = case.expect, case.question.question
     kind = expect.type
@@ -36,7 +36,7 @@ def loose_default(case: Case, where: Location) -> Problem | None:
     return Problem(f"{case.question.id!r} expects {what}", where, fix, "warning")
 
 
-def cut_by_comments(document: Document, node: Node) -> Iterator[Problem]:
+def cut_text_warnings(document: Document, node: Node) -> Iterator[Problem]:
     """Warn of unquoted text that YAML cuts off at ` #`, as before an order's number."""
     for key, value in node.pairs():
         if key.data in _PROSE_KEYS and value.style == "" and isinstance(value.data, str):
@@ -51,4 +51,4 @@ def cut_by_comments(document: Document, node: Node) -> Iterator[Problem]:
                 )
     for child in node.children:
         if child.children:
-            yield from cut_by_comments(document, child)
+            yield from cut_text_warnings(document, child)

@@ -216,7 +216,7 @@ class Catalog:
         written = listed if isinstance(listed, list) else []
         problems += _repeated_ids(written, document)
         if "#" in document.text:
-            problems += advice.cut_by_comments(document, document.root)
+            problems += advice.cut_text_warnings(document, document.root)
 
         # In an invalid file, the valid questions still get their remaining checks.
         header = evaluation or Evaluation(questions=())
@@ -241,7 +241,11 @@ class Catalog:
             )
             cases.append(case)
             chosen = data.get("tolerance") is not None or case.expect.tolerance
-            if not chosen and question.status in RUNNABLE and (warning := advice.loose_default(case, where)):
+            if (
+                not chosen
+                and question.status in RUNNABLE
+                and (warning := advice.loose_tolerance_warning(case, where))
+            ):
                 problems.append(warning)
         problems += _bad_criteria(header, document)
         if evaluation is None or any(problem.severity == "error" for problem in problems):

@@ -5,16 +5,14 @@ from contextlib import suppress
 from typing import Any
 
 from evalrepo.errors import EvalrepoError, Location
-from evalrepo.evaluations.evaluation import Evaluation, Question
+from evalrepo.evaluations.evaluation import SHORT_FOR, Evaluation, Question
 from evalrepo.evaluations.expect import Expect
 from evalrepo.names import did_you_mean
 from evalrepo.yamlfile.document import KeyPath
-from evalrepo.yamlfile.editing import Append, Edit, Editor, Remove, Set, Whole, patch_between, patch_edits
+from evalrepo.yamlfile.editing import Edit, Editor
 from evalrepo.yamlfile.layout import Entry, Layout, Splice, shifted
 from evalrepo.yamlfile.splicing import rewrite
-from evalrepo.yamlfile.tree import SHORT_FOR, identity, same
-
-__all__ = ["Append", "Edit", "Remove", "Set", "Whole", "patch_between", "patch_edits"]
+from evalrepo.yamlfile.tree import identity, same
 
 
 def edit(data: bytes, path: str, edits: Sequence[Edit]) -> bytes:
@@ -27,7 +25,7 @@ def _key_order(here: KeyPath) -> list[str]:
     return list(model.__pydantic_fields__)
 
 
-def transplant_question(into: bytes, source: bytes, question_id: str, path: str) -> bytes:
+def copy_question(into: bytes, source: bytes, question_id: str, path: str) -> bytes:
     """Copy one question's lines from an older version: over today's, or after its old neighbour."""
     today, older = Layout(into, path), Layout(source, path)
     name = identity({"id": question_id})

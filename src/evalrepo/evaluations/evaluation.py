@@ -28,6 +28,8 @@ QuestionStatus = Literal["pending", "trial", "approved", "golden", "rejected"]
 OFFICIAL = ("approved", "golden")
 RUNNABLE = ("trial", *OFFICIAL)
 DEFAULT_TOLERANCE = Tolerance(relative=Decimal("0.03"))
+# `expect: 412` is short for `expect: {value: 412}`.
+SHORT_FOR = {"expect": "value", "source": "document"}
 
 
 def _locale(name: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
 from evalrepo.errors import EvalrepoError, Location, Problem
 from evalrepo.evaluations.catalog import Catalog
-from evalrepo.evaluations.editor import Append, Edit, Remove, edit
+from evalrepo.evaluations.editor import edit
 from evalrepo.evaluations.evaluation import DEFAULT_TOLERANCE, Evaluation
 from evalrepo.formats import suite_format
 from evalrepo.formats.portable import SHEET_SUFFIXES, Portable, as_typed, as_yaml, filled, format_of
@@ -16,6 +16,7 @@ from evalrepo.formats.spreadsheets.reading import read_questions
 from evalrepo.formats.spreadsheets.updating import question_edits
 from evalrepo.names import EVALUATIONS
 from evalrepo.settings.rates import write_tolerance
+from evalrepo.yamlfile.editing import Append, Edit, Remove
 
 
 def imported_file(

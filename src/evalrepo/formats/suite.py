@@ -205,7 +205,7 @@ def check_suite(data: bytes, shown: str, path: str | None) -> tuple[SuiteFile | 
     problems = [*document.problems, *model_problems, *_repeated_ids(document)]
     if suite is None or problems:
         return None, problems
-    warnings = [*_unclear_percents(suite, document), *advice.cut_by_comments(document, document.root)]
+    warnings = [*_unclear_percents(suite, document), *advice.cut_text_warnings(document, document.root)]
     evaluation = suite.id
     cases = tuple(
         Case(

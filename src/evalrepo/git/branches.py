@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from evalrepo.errors import Conflict, EvalrepoError
-from evalrepo.git.checkout import OperationMarker, arrived_in, edited_in
+from evalrepo.git.checkout import OperationMarker, edited_in, leftovers_in
 from evalrepo.git.command import git, literal, try_git
 from evalrepo.git.merging import changed_paths
 from evalrepo.git.repository import Repository
@@ -111,7 +111,7 @@ def _stage_leftovers(worktree: Worktree, touched: set[str], target: str) -> bool
     """Stage the files left by a killed fast-forward, which git takes for edits. False if real edits are there."""
     top = worktree.folder
     edited = touched.intersection(edited_in(top, ["."]))
-    if arrived_in(top, worktree.git_dir, edited, target) != edited:
+    if leftovers_in(top, worktree.git_dir, edited, target) != edited:
         return False
     if written := [literal(path) for path in edited if (top / path).exists()]:
         git(top, "restore", f"--source={target}", "--staged", "--worktree", "--", *written)

@@ -102,7 +102,7 @@ def edited_in(root: Path, paths: Sequence[str], *, untracked: bool = True) -> li
     return [path for path, state in found.items() if state != " D"]
 
 
-def arrived_in(top: Path, git_dir: Path, paths: Collection[str], target: str) -> set[str]:
+def leftovers_in(top: Path, git_dir: Path, paths: Collection[str], target: str) -> set[str]:
     """Those of these changed files, from the top, that hold only what a killed checkout of `target` leaves."""
     if not paths:
         return set()
@@ -131,7 +131,7 @@ def arrived_in(top: Path, git_dir: Path, paths: Collection[str], target: str) ->
     return set(filter(has_arrived, set(paths) - staged_work))
 
 
-def bring_back(repository: Repository, path: str) -> bool:
+def restore_if_missing(repository: Repository, path: str) -> bool:
     """Write a committed file that is missing from the working tree."""
     missing = not os.path.lexists(repository.root / path)
     if missing:

@@ -112,7 +112,7 @@ def commit_paths(
     return repository.head() or ""
 
 
-def catch_up_index(repository: Repository, paths: Sequence[str]) -> None:
+def repair_index(repository: Repository, paths: Sequence[str]) -> None:
     """Repair the index after git was killed between writing a commit and updating the index."""
     if not paths or not (parent := repository.commit_of("HEAD^")):
         return

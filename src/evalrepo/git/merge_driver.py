@@ -31,7 +31,7 @@ def configure(repository: Repository) -> None:
         repository.git("config", "--local", "--replace-all", _SETTING, command)
 
 
-def what_is_missing(repository: Repository) -> str | None:
+def driver_problem(repository: Repository) -> str | None:
     """Say why git would merge evaluations line by line in this clone, or None if the driver is set up."""
     if repository.git("check-attr", "-z", "merge", "--", f"{EVALUATIONS}/any.yaml").records[-1] != _NAME:
         return f"{ATTRIBUTES} does not name evalrepo's merge driver"

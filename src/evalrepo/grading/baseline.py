@@ -25,7 +25,7 @@ class Side:
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class BaselineResult:
     """What a baseline keeps of one question's result. `asked`, `test` and `answer` are digests."""
 
     evaluation: str
@@ -46,7 +46,7 @@ class Standing:
         return self.evaluation, self.id
 
     @classmethod
-    def of(cls, result: Result) -> "Standing":
+    def of(cls, result: Result) -> "BaselineResult":
         case, response = result.case, result.response
         table = result.reference.result.table if result.reference else None
         times = [attempt.exchanges[0].seconds for attempt in result.attempts if attempt.exchanges]
@@ -71,7 +71,7 @@ class Standing:
 @dataclass(frozen=True, slots=True)
 class Baseline:
     side: Side
-    standings: tuple[Standing, ...]
+    standings: tuple[BaselineResult, ...]
 
 
 def definition_digests(case: Case) -> tuple[str, str]:

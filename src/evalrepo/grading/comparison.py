@@ -11,7 +11,7 @@ from typing import Literal
 
 from evalrepo.evaluations.case import Key
 from evalrepo.evaluations.evaluation import RUNNABLE
-from evalrepo.grading.baseline import Baseline, Side, Standing, definition_digests
+from evalrepo.grading.baseline import Baseline, BaselineResult, Side, definition_digests
 from evalrepo.grading.results import Check, Result, Verdict
 
 FEWEST_ITEMS = 30
@@ -139,7 +139,7 @@ def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, f
         if (before := earlier.pop(case.key, None)) is None:
             apart["added"].append(name)
             continue
-        after = Standing.of(result)
+        after = BaselineResult.of(result)
         redefined = (before.asked, before.test) != (after.asked, after.test)
         if redefined:
             apart["redefined"].append(name)
@@ -170,7 +170,7 @@ def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, f
     )
 
 
-def _follow_moves(earlier: dict[Key, Standing], results: Sequence[Result]) -> None:
+def _follow_moves(earlier: dict[Key, BaselineResult], results: Sequence[Result]) -> None:
     """Re-key the baseline's questions whose file was renamed, or that moved to another file."""
     present = {result.case.key for result in results}
     left = {(each.id, each.asked): key for key, each in earlier.items() if key not in present}
@@ -179,7 +179,9 @@ def _follow_moves(earlier: dict[Key, Standing], results: Sequence[Result]) -> No
             earlier[case.key] = earlier.pop(old)
 
 
-def _flip(before: Standing, after: Standing, result: Result, knowledge_moved: bool) -> Flip | None:
+def _flip(
+    before: BaselineResult, after: BaselineResult, result: Result, knowledge_moved: bool
+) -> Flip | None:
     old, new = (
         {": ".join(filter(None, (check.name, check.claim))): check for check in side.checks}
         for side in (before, after)
@@ -213,7 +215,7 @@ def _flip(before: Standing, after: Standing, result: Result, knowledge_moved: bo
     return Flip(*after.key, result.case.question.question, kind, moved, was, now, checks, result.grade.flaky)
 
 
-def _moved(before: Standing, after: Standing, data_moved: bool) -> tuple[Moved, ...]:
+def _moved(before: BaselineResult, after: BaselineResult, data_moved: bool) -> tuple[Moved, ...]:
     test = (before.asked, before.test) != (after.asked, after.test)
     data = data_moved or (
         not test and not (_same(before.expected, after.expected) and before.rows == after.rows)

@@ -19,7 +19,7 @@ _MAX_EXPLANATIONS = 8
 _Layers = dict[tuple[str, str, str], Result]
 
 
-def explained(results: Sequence[Result]) -> list[Result]:
+def with_explanations(results: Sequence[Result]) -> list[Result]:
     """Add to each failed result what is visible about its cause, such as a flipped sign."""
     if all(result.verdict != "fail" for result in results):
         return list(results)
@@ -28,11 +28,11 @@ def explained(results: Sequence[Result]) -> list[Result]:
         if result.grade.expected and result.case.expect.type != "table":
             names_by_value[_comparable(result.grade.expected)].append(result.case.name)
 
-    def with_explanations(result: Result) -> Result:
+    def explain(result: Result) -> Result:
         found = tuple(_explanations(result, names_by_value))[:_MAX_EXPLANATIONS]
         return replace(result, grade=replace(result.grade, explanations=found))
 
-    return [with_explanations(result) if result.verdict == "fail" else result for result in results]
+    return [explain(result) if result.verdict == "fail" else result for result in results]
 
 
 def _explanations(result: Result, names_by_value: dict[Decimal | str, list[str]]) -> Iterator[str]:
@@ -124,7 +124,7 @@ def _comparable(text: str) -> Decimal | str:
     return text.casefold() if (amount := bounded(text)) is None else amount
 
 
-def attributed(results: Sequence[Result]) -> list[Result]:
+def with_attribution(results: Sequence[Result]) -> list[Result]:
     """Add to each end-to-end failure the layer that caused it."""
     layers = {(each.case.evaluation, each.case.question.id, each.case.condition): each for each in results}
     return [

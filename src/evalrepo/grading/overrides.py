@@ -8,7 +8,7 @@ from evalrepo.grading.results import AttemptGrade, Check, Override, Result, verd
 from evalrepo.names import digest
 
 
-def subject_of(result: Result, claim: str | None) -> str:
+def override_subject(result: Result, claim: str | None) -> str:
     """A digest of what an override is about. The override lapses when this changes."""
     about = claim if claim else [definition_digests(result.case)[1], result.grade.expected]
     attempt = result.deciding_attempt
@@ -22,7 +22,7 @@ def with_overrides(result: Result, overrides: Sequence[Override]) -> Result:
     outcome = original
     for override in overrides:
         is_for_this = (override.evaluation, override.id) == result.case.key
-        if not is_for_this or override.subject != subject_of(result, override.claim):
+        if not is_for_this or override.subject != override_subject(result, override.claim):
             continue
         if override.claim is None:
             failure = None if override.verdict == "pass" else outcome.failure or "overridden"

@@ -2,7 +2,7 @@
 
 from evalrepo.formats.delimited import write_delimited
 from evalrepo.grading.results import Result
-from evalrepo.reports.findings import headline, word_for
+from evalrepo.reports.findings import headline, verdict_word
 from evalrepo.runs.run import Run
 
 COLUMNS = (
@@ -31,7 +31,7 @@ def _row(run: Run, result: Result) -> list[str]:
         question.id,
         question.question,
         question.status,
-        word_for(result),
+        verdict_word(result),
         grade.outcome.failure,
         grade.expected,
         result.observed,

@@ -7,7 +7,7 @@ from evalrepo.authoring.coverage import Coverage
 from evalrepo.diagnosis.bisect import Bisection, Probe
 from evalrepo.diagnosis.drift_log import Signal
 from evalrepo.diagnosis.fixes import Diagnosis, Fix
-from evalrepo.git.bisection import Commit
+from evalrepo.git.bisection import CommitDetails
 from evalrepo.grading.gate import listed
 from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note
 from evalrepo.reports.terminal import labelled
@@ -125,7 +125,7 @@ def bisection_lines(found: Bisection) -> Iterator[str]:
     yield from (f"\n{note}" for note in found.notes)
 
 
-def _commit_lines(commit: Commit) -> Iterator[str]:
+def _commit_lines(commit: CommitDetails) -> Iterator[str]:
     yield labelled("Author", f"{commit.author} <{commit.email}>")
     yield labelled("Date", commit.date)
     yield labelled("Message", commit.message)
@@ -134,6 +134,6 @@ def _commit_lines(commit: Commit) -> Iterator[str]:
         yield labelled("Changed", f"and {len(more):,} more")
 
 
-def _title(commit: Commit) -> str:
+def _title(commit: CommitDetails) -> str:
     subject = commit.message.partition("\n")[0]
     return f"{commit.id[:8]} {subject} ({commit.author})"

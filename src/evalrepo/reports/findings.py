@@ -30,7 +30,7 @@ def needing_attention(results: Iterable[Result]) -> list[Result]:
     return sorted(found, key=urgency)
 
 
-def word_for(result: Result) -> str:
+def verdict_word(result: Result) -> str:
     """The result's verdict, or else `error` or `timeout`."""
     return result.verdict or result.grade.outcome.status
 
@@ -39,7 +39,9 @@ def verdict_changes(before: Run, after: Run) -> list[tuple[str, str, str]]:
     """List the questions that changed between two gradings of a run, each with its old and new verdict."""
     pairs = zip(before.results, after.results, strict=True)
     return [
-        (new.case.name, word_for(old), word_for(new)) for old, new in pairs if word_for(old) != word_for(new)
+        (new.case.name, verdict_word(old), verdict_word(new))
+        for old, new in pairs
+        if verdict_word(old) != verdict_word(new)
     ]
 
 
@@ -78,7 +80,7 @@ def headline(result: Result) -> str:
     outcome = result.grade.outcome
     check = next((each for each in outcome.checks if each.verdict == "fail" and each.decides), None)
     if check is None or outcome.error:
-        return outcome.error or word_for(result)
+        return outcome.error or verdict_word(result)
     if check.message:
         return check.message
     return f"expected {_amount(check, check.expected)}, observed {_amount(check, check.observed)}"
@@ -135,7 +137,7 @@ def score_line(score: Score) -> str:
     return line + (f", {score.errors:,} not measured" if score.errors else "")
 
 
-def where_run(run: Outline) -> str:
+def run_location(run: Outline) -> str:
     """Say where a run was made, as in `production at 1a2b3c4d, with uncommitted changes`."""
     header = run.header
     place = header.environment or (f"branch {header.branch}" if header.branch else "a detached checkout")

@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from evalrepo.reports.findings import word_for
+from evalrepo.reports.findings import verdict_word
 from evalrepo.reports.run_blocks import gate_title, page_blocks
 from evalrepo.reports.text import visible
 from evalrepo.runs.run import Run
@@ -11,7 +11,7 @@ from evalrepo.runs.run import Run
 
 def run_html(run: Run) -> str:
     page = escaping_templates("evalrepo.reports").get_template("report.html")
-    return page.render(run=run, title=gate_title(run), blocks=page_blocks(run), word_for=word_for)
+    return page.render(run=run, title=gate_title(run), blocks=page_blocks(run), verdict_word=verdict_word)
 
 
 def escaping_templates(package: str) -> Environment:

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evalrepo.grading.gate import UNMEASURED
 from evalrepo.grading.results import Result
-from evalrepo.reports.findings import facts, headline, word_for
+from evalrepo.reports.findings import facts, headline, verdict_word
 from evalrepo.reports.text import clip, visible
 from evalrepo.runs.run import Run
 
@@ -38,12 +38,12 @@ def _case(result: Result) -> Element:
         message = visible(clip(headline(result), 500))
         if not case.official:  # it never gates, so it must not turn a CI page red
             detail = SubElement(
-                element, "skipped", message=f"{case.question.status}, {word_for(result)}: {message}"
+                element, "skipped", message=f"{case.question.status}, {verdict_word(result)}: {message}"
             )
         else:
             kind = "failure" if result.verdict else "error"
             detail = SubElement(
-                element, kind, message=message, type=result.grade.outcome.failure or word_for(result)
+                element, kind, message=message, type=result.grade.outcome.failure or verdict_word(result)
             )
         detail.text = visible("\n".join(f"{label}: {text}" for label, text in facts(result)))
     return element

@@ -14,9 +14,9 @@ from evalrepo.reports.findings import (
     MARKS,
     facts,
     needing_attention,
+    run_location,
     score_line,
-    where_run,
-    word_for,
+    verdict_word,
 )
 from evalrepo.runs.run import Run
 
@@ -98,7 +98,7 @@ def gate_title(run: Run) -> str:
 
 def run_notes(run: Run) -> list[str]:
     grading = run.grading
-    notes = [run.kind, grading.status, where_run(run)]
+    notes = [run.kind, grading.status, run_location(run)]
     notes += ["unstable"] if grading.unstable else []
     notes += [f"agent {grading.agent_version}"] if grading.agent_version else []
     return notes + ([f"grading {run.number} of {run.gradings}"] if run.gradings > 1 else [])
@@ -140,7 +140,9 @@ def result_card(result: Result) -> Card:
         f"{case.path}:{case.line}" if case.path and case.line else None,
     )
     link = result.url if re.fullmatch(r"https?://[^\s\x00-\x1f]+", result.url or "", re.I) else None
-    return Card(word_for(result), result.verdict, case.name, tuple(filter(None, notes)), facts(result), link)
+    return Card(
+        verdict_word(result), result.verdict, case.name, tuple(filter(None, notes)), facts(result), link
+    )
 
 
 def attention_blocks(run: Run) -> Iterator[Block]:

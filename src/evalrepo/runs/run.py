@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from evalrepo.errors import NotFound
 from evalrepo.evaluations.evaluation import RUNNABLE
-from evalrepo.grading.baseline import Baseline, Side, Standing
+from evalrepo.grading.baseline import Baseline, BaselineResult, Side
 from evalrepo.grading.comparison import Comparison
 from evalrepo.grading.evidence import JudgeIdentity
 from evalrepo.grading.gate import CriterionOutcome, Gate, Rules, RunStatus
@@ -151,7 +151,7 @@ class Run(Outline):
 
     def as_baseline(self) -> Baseline:
         scored = (result for result in self.results if result.case.question.status in RUNNABLE)
-        return Baseline(self.side, tuple(map(Standing.of, scored)))
+        return Baseline(self.side, tuple(map(BaselineResult.of, scored)))
 
     def result(self, name: str) -> Result:
         """Find a result by `evaluation/question`, or by the question's id where that is enough."""

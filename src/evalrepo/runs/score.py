@@ -13,7 +13,7 @@ from evalrepo.evaluations.evaluation import RUNNABLE
 from evalrepo.grading.baseline import Baseline, Side, definition_digests
 from evalrepo.grading.comparison import Comparison, compare
 from evalrepo.grading.evidence import Attempt, JudgeIdentity, Reference
-from evalrepo.grading.explanations import attributed, explained
+from evalrepo.grading.explanations import with_attribution, with_explanations
 from evalrepo.grading.gate import UNMEASURED, CriterionOutcome, Gate, RunStatus, decide, listed, run_status
 from evalrepo.grading.grade import grade
 from evalrepo.grading.metrics import Spending
@@ -93,8 +93,8 @@ def conclude(
     criteria: tuple[CriterionOutcome, ...] | None = None,
 ) -> Run:
     """Score the results, compare them with the baseline, and decide the gate. Every grading is made here."""
-    results = explained(with_fingerprint(results, occasion.fingerprint))
-    results = attributed(results) if header.scope.layer == ALL else results
+    results = with_explanations(with_fingerprint(results, occasion.fingerprint))
+    results = with_attribution(results) if header.scope.layer == ALL else results
     if criteria is None:
         criteria = () if header.shard else _check_criteria(results, baseline)
     summary = Summary.of(results)

@@ -170,4 +170,4 @@ class Setup:
         if target is None:
             return cls(source, source.settings())
         aimed = of_target(source, target)
-        return cls(aimed, source.settings().aimed_at(aimed.settings()))
+        return cls(aimed, source.settings().with_target(aimed.settings()))

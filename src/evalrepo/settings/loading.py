@@ -43,7 +43,7 @@ class Settings:
             merged["secrets"] = [name for _, name in variables.strings([tree["secrets"], over["secrets"]])]
         return Settings(merged, (document, *self.documents))
 
-    def aimed_at(self, target: "Settings") -> "Settings":
+    def with_target(self, target: "Settings") -> "Settings":
         """These settings, with the target's agent, judge and warehouse."""
         tree = {key: value for key, value in self.tree.items() if key not in _TARGET_KEYS}
         tree |= {key: value for key, value in target.tree.items() if key in _TARGET_KEYS}

@@ -9,7 +9,7 @@ from evalrepo.errors import Conflict, EvalrepoError
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.files import FolderFiles
 from evalrepo.git.branches import advance, this_worktree, worktree_of
-from evalrepo.git.checkout import arrived_in, edited_in
+from evalrepo.git.checkout import edited_in, leftovers_in
 from evalrepo.git.commits import commit_tree
 from evalrepo.git.merging import tree_of, tree_with
 from evalrepo.git.repository import Repository
@@ -82,7 +82,7 @@ class BranchEdit:
         if worktree := worktree_of(repository, self.branch):
             edited = set(edited_in(worktree.folder / repository.prefix, list(files)))
             if not same:
-                edited -= arrived_in(worktree.folder, worktree.git_dir, edited, tree)
+                edited -= leftovers_in(worktree.folder, worktree.git_dir, edited, tree)
             if edited:
                 raise Conflict(
                     f"{min(edited)} has uncommitted edits, which this would overwrite",

@@ -19,7 +19,7 @@ from evalrepo.app.caller import Caller, execute_plan
 from evalrepo.errors import EvalrepoError, NotFound, error_data
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.grading.results import Result
-from evalrepo.reports.findings import word_for
+from evalrepo.reports.findings import verdict_word
 from evalrepo.runs.run import Run, new_id
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ async def _chunks(events: Sequence[Event], series: str, sent: int) -> AsyncItera
 def verdict_event(result: Result) -> Event:
     case = result.case
     about = {"evaluation": case.evaluation, "id": case.key[1], "question": case.question.question}
-    found = {"verdict": word_for(result), "expected": result.grade.expected, "observed": result.observed}
+    found = {"verdict": verdict_word(result), "expected": result.grade.expected, "observed": result.observed}
     return Event("verdict", about | found)
 
 

@@ -11,7 +11,7 @@ from evalrepo.answers.types import ValueType
 from evalrepo.grading.results import Result
 from evalrepo.reports.definitions import STATUSES
 from evalrepo.reports.diagnosis import fix_card, signal_word
-from evalrepo.reports.findings import GATE_WORDS, headline, word_for
+from evalrepo.reports.findings import GATE_WORDS, headline, verdict_word
 from evalrepo.reports.html import escaping_templates
 from evalrepo.reports.run_blocks import gate_title, run_notes
 from evalrepo.reports.text import clip, plural
@@ -38,7 +38,9 @@ _TEMPLATES.globals |= {
     "GATE_WORDS": GATE_WORDS,
     "STATUSES": STATUSES,
     "TYPES": get_args(ValueType),
-    **{each.__name__: each for each in (fix_card, gate_title, headline, run_notes, signal_word, word_for)},
+    **{
+        each.__name__: each for each in (fix_card, gate_title, headline, run_notes, signal_word, verdict_word)
+    },
 }
 
 

@@ -6,9 +6,6 @@ from typing import Any
 
 from evalrepo.yamlfile.model import Plain
 
-# `expect: 412` is short for `expect: {value: 412}`.
-SHORT_FOR = {"expect": "value", "source": "document"}
-
 
 class Day(str):
     """A date, which is written without quotes."""

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalrepo.changes.diff import question_differences
-from evalrepo.evaluations.editor import Edit, Remove, Set
 from evalrepo.evaluations.evaluation import Evaluation, Question
 from evalrepo.evaluations.expect import Expect
 from evalrepo.formats.portable import as_typed
 from evalrepo.settings.rates import parse_tolerance
+from evalrepo.yamlfile.editing import Edit, Remove, Set
 
 
 def replaces_reference(old: Expect, new: dict[str, Any]) -> bool:
