@@ -6,8 +6,8 @@ from evalrepo.app.caller import Caller, approve_cost
 from evalrepo.app.project import Project
 from evalrepo.diagnosis.bisect import Bisection, Probe, Prober, search
 from evalrepo.errors import EvalrepoError
-from evalrepo.git.bisection import ancestry_path, describe
 from evalrepo.git.branches import is_ancestor
+from evalrepo.git.history import ancestry_path, describe
 from evalrepo.git.repository import Repository
 from evalrepo.reports.text import one_line
 

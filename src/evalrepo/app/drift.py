@@ -17,7 +17,7 @@ from evalrepo.diagnosis.drift_log import Signal as Signal
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.evaluation import OFFICIAL
-from evalrepo.grading.baseline import Baseline
+from evalrepo.grading.comparison import Baseline
 from evalrepo.grading.gate import FAILED, PASSED, UNMEASURED
 from evalrepo.grading.results import Score
 from evalrepo.names import digest

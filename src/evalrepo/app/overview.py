@@ -8,7 +8,7 @@ from evalrepo.app.listing import Filter, measure_coverage
 from evalrepo.authoring.coverage import Coverage
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.results import Result
-from evalrepo.reports.findings import needing_attention
+from evalrepo.reports.run_blocks import needing_attention
 from evalrepo.runs.run import Outline
 from evalrepo.runs.source import Source
 from evalrepo.runs.store.refs import scored_runs

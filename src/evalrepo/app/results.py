@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.grading import comparison
-from evalrepo.grading.baseline import Baseline
+from evalrepo.grading.comparison import Baseline
 from evalrepo.grading.gate import FAILED, PASSED, UNMEASURED
 from evalrepo.grading.overrides import override_subject, with_overrides
 from evalrepo.grading.results import Override, Result, Verdict

@@ -7,7 +7,7 @@ from itertools import islice
 
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.evaluations.catalog import Catalog
-from evalrepo.grading.baseline import definition_digests
+from evalrepo.grading.comparison import definition_digests
 from evalrepo.runs.run import Outline
 from evalrepo.runs.source import Source
 from evalrepo.runs.store.journal import open_store

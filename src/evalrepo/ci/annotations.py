@@ -9,7 +9,7 @@ from typing import Literal
 from evalrepo.errors import Location
 from evalrepo.grading.gate import FAILED, UNMEASURED
 from evalrepo.grading.results import Result
-from evalrepo.reports.findings import GATE_WORDS, facts, headline, needing_attention
+from evalrepo.reports.run_blocks import GATE_WORDS, facts, headline, needing_attention
 from evalrepo.reports.text import one_line, safe
 from evalrepo.runs.run import Run
 

@@ -45,7 +45,7 @@ def schema(invocation: Invocation, name: str) -> None:
     """Print a JSON Schema, for editors and scripts."""
     import json
 
-    from evalrepo.reports import schemas
+    from evalrepo.reports import json_report as schemas
 
     invocation.say([json.dumps(schemas.schema(name), indent=2)])
 

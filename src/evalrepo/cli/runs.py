@@ -52,8 +52,7 @@ def show(
 ) -> None:
     """Show a run, or one question's conversation and queries."""
     from evalrepo.app.results import load_run
-    from evalrepo.reports.conversation import conversation
-    from evalrepo.reports.terminal import summary
+    from evalrepo.reports.terminal import conversation, summary
 
     run = load_run(invocation.project, name, grading)
     if question is None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from evalrepo.errors import EvalrepoError
-from evalrepo.git.bisection import CommitDetails, ancestry_path, fork_point, parents
+from evalrepo.git.history import CommitDetails, ancestry_path, fork_point, parents
 from evalrepo.git.repository import Repository
 from evalrepo.grading.results import Result, Verdict
 from evalrepo.runs.cost import Estimate

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evalrepo.grading.baseline import definition_digests
+from evalrepo.grading.comparison import definition_digests
 from evalrepo.grading.results import AttemptGrade, Check, Override, Result, verdict_of
 from evalrepo.names import digest
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from evalrepo.grading.baseline import Side
-from evalrepo.grading.comparison import Comparison, Flip, Rate, Was
+from evalrepo.grading.comparison import Comparison, Flip, Rate, Side, Was
 from evalrepo.grading.gate import listed
 from evalrepo.grading.results import Check
 from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note

@@ -2,7 +2,7 @@
 
 from evalrepo.formats.delimited import write_delimited
 from evalrepo.grading.results import Result
-from evalrepo.reports.findings import headline, verdict_word
+from evalrepo.reports.run_blocks import headline, verdict_word
 from evalrepo.runs.run import Run
 
 COLUMNS = (

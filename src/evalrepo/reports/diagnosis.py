@@ -7,7 +7,7 @@ from evalrepo.authoring.coverage import Coverage
 from evalrepo.diagnosis.bisect import Bisection, Probe
 from evalrepo.diagnosis.drift_log import Signal
 from evalrepo.diagnosis.fixes import Diagnosis, Fix
-from evalrepo.git.bisection import CommitDetails
+from evalrepo.git.history import CommitDetails
 from evalrepo.grading.gate import listed
 from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note
 from evalrepo.reports.terminal import labelled

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from evalrepo.grading.gate import listed
-from evalrepo.reports.findings import GATE_WORDS
 from evalrepo.reports.history import change_lines
+from evalrepo.reports.run_blocks import GATE_WORDS
 from evalrepo.reports.terminal import summary
 from evalrepo.reports.text import bold, coloured, columns, dim, plural, safe
 from evalrepo.runs.report import report_of, reported_outline

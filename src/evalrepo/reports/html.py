@@ -3,8 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from evalrepo.reports.findings import verdict_word
-from evalrepo.reports.run_blocks import gate_title, page_blocks
+from evalrepo.reports.run_blocks import gate_title, page_blocks, verdict_word
 from evalrepo.reports.text import visible
 from evalrepo.runs.run import Run
 

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evalrepo.grading.gate import UNMEASURED
 from evalrepo.grading.results import Result
-from evalrepo.reports.findings import facts, headline, verdict_word
+from evalrepo.reports.run_blocks import facts, headline, verdict_word
 from evalrepo.reports.text import clip, visible
 from evalrepo.runs.run import Run
 

@@ -11,7 +11,7 @@ from evalrepo.evaluations.catalog import Catalog
 from evalrepo.git.commits import trailers
 from evalrepo.git.merging import merge_base
 from evalrepo.git.repository import Repository
-from evalrepo.grading.baseline import definition_digests
+from evalrepo.grading.comparison import definition_digests
 from evalrepo.grading.gate import Acceptance, Review, Rules, Weakening
 from evalrepo.runs.source import (
     Source,

@@ -7,7 +7,7 @@ from decimal import Decimal
 from evalrepo.errors import EvalrepoError, Problem
 from evalrepo.evaluations.case import Case
 from evalrepo.git.repository import Repository
-from evalrepo.grading.baseline import Baseline
+from evalrepo.grading.comparison import Baseline
 from evalrepo.grading.gate import Rules
 from evalrepo.grading.results import KEPT_MARKS
 from evalrepo.runs.cost import Estimate, estimate

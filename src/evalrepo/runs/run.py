@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 from evalrepo.errors import NotFound
 from evalrepo.evaluations.evaluation import RUNNABLE
-from evalrepo.grading.baseline import Baseline, BaselineResult, Side
-from evalrepo.grading.comparison import Comparison
+from evalrepo.grading.comparison import Baseline, BaselineResult, Comparison, Side
 from evalrepo.grading.evidence import JudgeIdentity
 from evalrepo.grading.gate import CriterionOutcome, Gate, Rules, RunStatus
 from evalrepo.grading.metrics import Spending

@@ -10,8 +10,7 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import ALL, Case, Key
 from evalrepo.evaluations.criteria import Criterion
 from evalrepo.evaluations.evaluation import RUNNABLE
-from evalrepo.grading.baseline import Baseline, Side, definition_digests
-from evalrepo.grading.comparison import Comparison, compare
+from evalrepo.grading.comparison import Baseline, Comparison, Side, compare, definition_digests
 from evalrepo.grading.evidence import Attempt, JudgeIdentity, Reference
 from evalrepo.grading.explanations import with_attribution, with_explanations
 from evalrepo.grading.gate import UNMEASURED, CriterionOutcome, Gate, RunStatus, decide, listed, run_status

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Case
-from evalrepo.grading.baseline import Baseline
+from evalrepo.grading.comparison import Baseline
 from evalrepo.grading.stability import Fingerprint
 from evalrepo.names import digest
 from evalrepo.runs.run import Header, Run, Shard

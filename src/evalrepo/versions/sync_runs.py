@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from evalrepo.errors import EvalrepoError
-from evalrepo.git.repository import Repository
-from evalrepo.git.transport import (
+from evalrepo.git.remotes import (
     SHARED,
     RemoteMoved,
     delete_remote_refs,
@@ -17,6 +16,7 @@ from evalrepo.git.transport import (
     move_refs,
     push_refs,
 )
+from evalrepo.git.repository import Repository
 from evalrepo.runs.run import ID_PATTERN
 from evalrepo.runs.store.baselines import BASELINES, pin_at
 from evalrepo.runs.store.journal import open_store

@@ -19,7 +19,7 @@ from evalrepo.app.caller import Caller, execute_plan
 from evalrepo.errors import EvalrepoError, NotFound, error_data
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.grading.results import Result
-from evalrepo.reports.findings import verdict_word
+from evalrepo.reports.run_blocks import verdict_word
 from evalrepo.runs.run import Run, new_id
 
 if TYPE_CHECKING:

@@ -11,9 +11,8 @@ from evalrepo.answers.types import ValueType
 from evalrepo.grading.results import Result
 from evalrepo.reports.definitions import STATUSES
 from evalrepo.reports.diagnosis import fix_card, signal_word
-from evalrepo.reports.findings import GATE_WORDS, headline, verdict_word
 from evalrepo.reports.html import escaping_templates
-from evalrepo.reports.run_blocks import gate_title, run_notes
+from evalrepo.reports.run_blocks import GATE_WORDS, gate_title, headline, run_notes, verdict_word
 from evalrepo.reports.text import clip, plural
 
 

@@ -12,7 +12,7 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Case
 from evalrepo.git.command import Locked
 from evalrepo.git.repository import Repository
-from evalrepo.grading.baseline import Baseline
+from evalrepo.grading.comparison import Baseline
 from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.runs.run import GradingInfo, Header, Run
 from evalrepo.runs.score import RunState, conclude

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from evalrepo.git.transport import move_refs
+from evalrepo.git.remotes import move_refs
 from evalrepo.runs.run import Outline, new_id, now
 from evalrepo.runs.store.baselines import pinned_runs
 from evalrepo.runs.store.codec import FORMAT, to_line

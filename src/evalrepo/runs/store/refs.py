@@ -13,8 +13,7 @@ from typing import TypeVar
 from evalrepo.errors import Conflict, EvalrepoError, NotFound
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.git.repository import Repository, TreeFiles
-from evalrepo.grading.baseline import Baseline
-from evalrepo.grading.comparison import Comparison
+from evalrepo.grading.comparison import Baseline, Comparison
 from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.grading.results import Grade, Override, Result
 from evalrepo.runs.run import ID_PATTERN, Grading, Header, Outline, Run, new_id, now

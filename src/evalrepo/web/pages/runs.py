@@ -15,9 +15,15 @@ from evalrepo.app.run import RunRequest, plan_run
 from evalrepo.grading.metrics import metrics_of
 from evalrepo.grading.results import Result
 from evalrepo.reports.blocks import Block
-from evalrepo.reports.findings import needing_attention, verdict_changes
 from evalrepo.reports.json_report import json_report
-from evalrepo.reports.run_blocks import criteria_blocks, layer_blocks, run_facts, tag_blocks
+from evalrepo.reports.run_blocks import (
+    criteria_blocks,
+    layer_blocks,
+    needing_attention,
+    run_facts,
+    tag_blocks,
+    verdict_changes,
+)
 from evalrepo.reports.text import plural
 from evalrepo.runs.run import Run
 from evalrepo.web.jobs import Job
