@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo serve test lint bench fuzz docs metricflow model
+.PHONY: demo serve test test-fast lint bench fuzz docs metricflow model
 
 demo: $(VENV)/.installed
 	$(BIN)/evalrepo run
@@ -16,6 +16,12 @@ serve: $(VENV)/.installed-web
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -n auto --dist worksteal
+
+# The pure core, one scenario through every front end, and the stored format's fixture.
+FAST := answers yamlfile settings evaluations changes formats grading reports \
+	app/test_front_ends.py runs/test_execute.py faults/test_format_1.py
+test-fast: $(VENV)/.installed-dev
+	$(BIN)/pytest -n auto --dist worksteal $(addprefix tests/,$(FAST))
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,6 +1,8 @@
 import re
 
-from tests.docs.pages import PAGES, ROOT, each_page, prose
+import pytest
+
+from tests.docs.pages import PAGES, ROOT, name_of, prose
 
 
 def links(page):
@@ -19,7 +21,7 @@ def resolves(page, link):
     return target.exists() and (not anchor or anchor in anchors(target))
 
 
-@each_page
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"], ids=name_of)
 def test_relative_links_resolve(page):
     assert [link for link in links(page) if not resolves(page, link)] == []
 

@@ -1,4 +1,3 @@
-import dataclasses
 import inspect
 import re
 
@@ -23,18 +22,12 @@ def test_every_kind_of_agent_is_described(kind):
     assert re.search(rf"^\| `kind` \|[^|]*`{kind}`", (ROOT / "docs/files.md").read_text("utf-8"), re.M)
 
 
-def test_the_python_page_lists_each_name_parameter_and_field():
-    sections = dict(re.findall(r"^## `(\w+)`$(.*?)(?=^## |\Z)", PYTHON, re.M | re.S))
-    stated = {
-        name: set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (`[^|]*)", text, re.M))))
-        for name, text in sections.items()
-    }
-    assert stated == {
-        "run": inspect.signature(evalrepo.run).parameters.keys() - {"evaluations"},
-        "Report": {each.name for each in dataclasses.fields(evalrepo.Report)},
-        "Result": {each.name for each in dataclasses.fields(evalrepo.Result)},
-    }
-    assert [name for name in evalrepo.__all__ if f"`{name}`" not in PYTHON] == []
+@pytest.mark.parametrize("name", sorted({*evalrepo.__all__} - {"EvalrepoError"}))
+def test_the_python_page_lists_each_parameter_and_field(name):
+    section = re.findall(rf"^## `{name}`$.*?(?=^## )", PYTHON, re.M | re.S)
+    row = re.findall(rf"^\| `{name}[`(].*", PYTHON, re.M)
+    stated = set(re.findall(r"\w+", " ".join(re.findall("`[^`]*`", " ".join(section + row)))))
+    assert inspect.signature(getattr(evalrepo, name)).parameters.keys() - {"root"} <= stated
 
 
 def test_every_limit_is_stated():
