@@ -6,9 +6,8 @@ from copy import deepcopy
 
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.editor import copy_question, edit
-from evalrepo.yamlfile.document import Document
+from evalrepo.yamlfile.document import Document, as_read
 from evalrepo.yamlfile.editing import Append, Remove, Set
-from evalrepo.yamlfile.tree import as_read
 from fuzz.choices import pick, text_of, times
 from fuzz.evaluations import PATH, SYNTAX, Author, Style, comments_in, damaged, read
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from evalrepo.ci.install_spec import spec_from
+from evalrepo.ci.options import spec_from
 from evalrepo.errors import EvalrepoError
 from tests.project import Project
 

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.editor import copy_question, edit
-from evalrepo.yamlfile.document import Document
+from evalrepo.yamlfile.document import Document, as_read, same
 from evalrepo.yamlfile.editing import Append, Remove, Set
-from evalrepo.yamlfile.tree import as_read, same
 
 PATH = "evaluations/sales.yaml"
 Q = ("questions", 0)

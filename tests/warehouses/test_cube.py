@@ -6,7 +6,7 @@ import pytest
 
 from evalrepo.evaluations.metric import MetricQuery
 from evalrepo.settings.environment import CubeSettings
-from evalrepo.warehouses.provider import open_provider
+from evalrepo.warehouses.database import open_provider
 from tests.loopback import Reply, serve
 from tests.project import RECORDED
 

@@ -1,4 +1,4 @@
-"""Rows from a warehouse or an agent, in a form that survives JSON with every digit."""
+"""Rows from a warehouse or an agent, and how two tables differ, in a form that survives JSON with every digit."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ _KINDS: tuple[tuple[type, CellKind], ...] = (
     (datetime, "timestamp"),
     (date, "date"),
 )
+Cells = tuple[Cell, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,3 +67,28 @@ def _column_kind(types: set[type]) -> CellKind:
     if kinds and kinds.issubset(NUMERIC):
         return "float" if "float" in kinds else "decimal"
     return "text"
+
+
+@dataclass(frozen=True, slots=True)
+class DifferingRow:
+    expected: Cells
+    observed: Cells
+
+
+@dataclass(frozen=True, slots=True)
+class TableDifference:
+    """Rows are in the trusted columns' order. The lists hold the first few, and the counts all.
+
+    `undecided`: the rows are so alike that pairing them would take too long.
+    """
+
+    outcome: Literal["same", "wrong_rows", "wrong_order", "missing_column", "undecided"]
+    columns: tuple[str, ...] = ()
+    missing_columns: tuple[str, ...] = ()
+    extra_columns: tuple[str, ...] = ()
+    missing_count: int = 0
+    extra_count: int = 0
+    differing_count: int = 0
+    missing: tuple[Cells, ...] = ()
+    extra: tuple[Cells, ...] = ()
+    differing: tuple[DifferingRow, ...] = ()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, Location, in_order
-from evalrepo.evaluations import validation
+from evalrepo.evaluations import catalog as validation
 from evalrepo.evaluations.catalog import Catalog, EvaluationFile
 from evalrepo.files import read_file
 from evalrepo.names import FOLDERS

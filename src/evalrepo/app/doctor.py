@@ -10,8 +10,7 @@ from evalrepo.agents.kinds import open_agent
 from evalrepo.agents.protocol import AgentFailure
 from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError
-from evalrepo.evaluations.catalog import Catalog
-from evalrepo.evaluations.validation import validate
+from evalrepo.evaluations.catalog import Catalog, validate
 from evalrepo.files import find_root
 from evalrepo.git.commits import has_identity
 from evalrepo.git.merge_driver import driver_problem

@@ -8,8 +8,7 @@ from functools import cached_property
 from evalrepo.app.project import Project
 from evalrepo.changes.diff import Change, diff_catalogs
 from evalrepo.errors import Conflict, EvalrepoError, Location, Problem, raise_errors
-from evalrepo.evaluations.catalog import Catalog
-from evalrepo.evaluations.validation import validate
+from evalrepo.evaluations.catalog import Catalog, validate
 from evalrepo.files import ChangedFiles, Files, FolderFiles, check_size, write_all
 from evalrepo.names import PRODUCTION
 

@@ -10,11 +10,10 @@ from evalrepo.app.editing import Destination
 from evalrepo.app.project import Project
 from evalrepo.app.questions import Edited, add_questions
 from evalrepo.app.results import load_run
+from evalrepo.authoring.documents import from_documents
 from evalrepo.authoring.drafting import Draft, Known, free_id
-from evalrepo.authoring.from_answer import from_answer
-from evalrepo.authoring.from_documents import from_documents
-from evalrepo.authoring.from_feedback import Feedback as Feedback
-from evalrepo.authoring.from_feedback import from_feedback, read_feedback
+from evalrepo.authoring.from_answers import Feedback as Feedback
+from evalrepo.authoring.from_answers import from_answer, from_feedback, read_feedback
 from evalrepo.authoring.from_metrics import from_metrics
 from evalrepo.errors import EvalrepoError
 from evalrepo.names import check_id

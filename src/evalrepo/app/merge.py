@@ -8,8 +8,7 @@ from evalrepo.app.project import Project
 from evalrepo.changes.diff import diff_catalogs
 from evalrepo.changes.merge import MergeConflict, merge_definition
 from evalrepo.errors import Conflict, EvalrepoError, raise_errors
-from evalrepo.evaluations.catalog import Catalog
-from evalrepo.evaluations.validation import validate
+from evalrepo.evaluations.catalog import Catalog, validate
 from evalrepo.git.branches import is_ancestor, worktree_of
 from evalrepo.git.checkout import edited_in, leftovers_in
 from evalrepo.git.commits import commit_tree, require_identity

@@ -20,9 +20,9 @@ from evalrepo.evaluations.evaluation import Evaluation
 from evalrepo.formats.portable import as_typed
 from evalrepo.reports.definitions import evaluation_data, question_data
 from evalrepo.settings.rates import parse_tolerance
+from evalrepo.yamlfile.document import same
 from evalrepo.yamlfile.editing import Whole
 from evalrepo.yamlfile.model import Plain
-from evalrepo.yamlfile.tree import same
 
 _NO_TEXT = re.compile("[\0\ud800-\udfff]")
 _LONG_EXPONENT = re.compile(r"[eE][-+]?\d{3}")

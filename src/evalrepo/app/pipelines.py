@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING
 
 from evalrepo.app.project import Project
 from evalrepo.ci import generator
-from evalrepo.ci.install_spec import absent_path, default_spec
-from evalrepo.ci.options import Options
+from evalrepo.ci.options import Options, absent_path, default_spec
 from evalrepo.errors import EvalrepoError
 
 if TYPE_CHECKING:
-    from evalrepo.ci.baseline import Search
-    from evalrepo.ci.publishing import Published
+    from evalrepo.ci.publishing import Published, Search
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ def default_install(project: Project) -> str | None:
 
 def fetch_baseline(project: Project, branch: str, name: str, output: str) -> "Search":
     """Download the report of a branch's latest complete run from the CI system that this runs in."""
-    from evalrepo.ci import baseline
+    from evalrepo.ci import publishing as baseline
     from evalrepo.ci.host import current_host
 
     root = project.repository.prefix

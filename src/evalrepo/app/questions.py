@@ -21,8 +21,8 @@ from evalrepo.evaluations.editor import edit
 from evalrepo.formats.portable import as_yaml
 from evalrepo.grading.results import Unmeasured
 from evalrepo.names import EVALUATIONS, check_id
+from evalrepo.yamlfile.document import as_read
 from evalrepo.yamlfile.editing import Append, Edit, Remove, Set, patch_between, patch_edits
-from evalrepo.yamlfile.tree import as_read
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,8 @@ from evalrepo.app.editing import Destination, locked_environment, refuse_if_chan
 from evalrepo.app.project import Project
 from evalrepo.changes.diff import Change, diff_catalogs
 from evalrepo.errors import EvalrepoError, Problem, raise_errors
-from evalrepo.evaluations.catalog import Catalog
+from evalrepo.evaluations.catalog import Catalog, validate
 from evalrepo.evaluations.editor import copy_question, edit
-from evalrepo.evaluations.validation import validate
 from evalrepo.files import ChangedFiles, NoFiles
 from evalrepo.git.checkout import changed_definitions, restore_if_missing
 from evalrepo.git.commits import commit_paths, repair_index

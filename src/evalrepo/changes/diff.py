@@ -1,8 +1,10 @@
 """What changed in meaning between two trees of definitions. Invalid files are compared as far as they can be read."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
 
 from evalrepo.answers.tolerance import Tolerance
 from evalrepo.answers.trusted import trusted_from_text
@@ -19,10 +21,16 @@ from evalrepo.changes.change import (
     mapping,
     outline,
 )
+from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.evaluation import DEFAULT_TOLERANCE, Evaluation, Question
 from evalrepo.evaluations.expect import Expect
+from evalrepo.names import PRODUCTION
+from evalrepo.settings.agents import AgentSettings, settings_model
+from evalrepo.settings.environment import Environment, GateSettings, WarehouseSettings
 from evalrepo.settings.rates import write_tolerance
+from evalrepo.settings.secrets import Secrets
+from evalrepo.yamlfile.model import Model, typed_tree
 
 _NAMES = {"value": "expected", "sql": "query", "question": "text"}
 __all__ = ["Change", "diff_catalogs"]
@@ -116,8 +124,6 @@ def diff_catalogs(old: Catalog, new: Catalog, ids: Collection[str] | None = None
     for name in sorted(comparison.metric_names if ids is None else comparison.metrics):
         changes += comparison.metric(name)
     if ids is None:
-        from evalrepo.changes.settings_diff import settings_changes
-
         changes += settings_changes(old, new)
     return changes
 
@@ -305,3 +311,84 @@ def _metric_fields(data: bytes | str | None) -> dict[str, Any] | None:
     return {
         key: item.strip() if isinstance(item, str) else item for key, item in tree.items() if key != "format"
     }
+
+
+def settings_changes(old: Catalog, new: Catalog) -> Iterator[Change]:
+    was, now = old.environment_folder.paths, new.environment_folder.paths
+    for name, path in sorted((was | now).items()):
+        before = content(old.files, was[name]) if name in was else b""
+        after = content(new.files, now[name]) if name in now else b""
+        if before == after:
+            continue
+        production = name == PRODUCTION
+        guarded = production and bool(name in was or old.evaluation_folder.paths)
+        (old_tree, old_error), (new_tree, error) = mapping(before), mapping(after)
+        if error:
+            reason = "production's settings cannot be read" if guarded and not old_error else None
+            yield Change(path, None, None, None, "invalid", None, None, f"not valid: {error}", reason)
+        elif old_error:
+            yield Change(path, None, None, None, "changed", None, None, "valid again")
+        if old_tree is None or new_tree is None:
+            continue
+        sides = [_with_defaults(tree) if production else typed_tree(tree) for tree in (old_tree, new_tree)]
+        for field, one, other in _differences(*sides):
+            reason = weakening.of_production(field, one, other) if guarded else None
+            shown = _masked(old_tree, field, one), _masked(new_tree, field, other)
+            yield Change(path, None, None, field, kind_of(one, other), *shown, from_to(field, *shown), reason)
+
+
+def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+    for key, before, after in differences(old, new):
+        if isinstance(before, dict) and isinstance(after, dict):
+            yield from ((f"{key}.{inner}", one, other) for inner, one, other in differences(before, after))
+        else:
+            yield key, before, after
+
+
+def _masked(tree: dict[str, Any], field: str, value: Any) -> Any:
+    block, dot, key = field.partition(".")
+    stored = Secrets(tree).for_storing({block: {key: value} if dot else value})[block]
+    return stored[key] if dot else stored
+
+
+def _with_defaults(tree: dict[str, Any]) -> dict[str, Any]:
+    """Fill in defaults, so that writing one out is no change. Keys are read singly, as any may hold a variable."""
+    tree = {"gate": {}} | tree
+    agent = tree.get("agent")
+    try:
+        agent_model = (
+            settings_model(str(agent.get("kind", "http"))) if isinstance(agent, dict) else AgentSettings
+        )
+    except EvalrepoError:
+        agent_model = AgentSettings
+    blocks: dict[str, type[Model]] = {
+        "agent": agent_model,
+        "warehouse": WarehouseSettings,
+        "gate": GateSettings,
+    }
+    held = {key: _read(model, tree[key]) for key, model in blocks.items() if isinstance(tree.get(key), dict)}
+    return _read(Environment, {key: value for key, value in tree.items() if key not in held}, *blocks) | held
+
+
+def _read(model: type[Model], tree: dict[str, Any], *as_written: str) -> dict[str, Any]:
+    read: dict[str, Any] = typed_tree(tree)
+    for key, field in model.model_fields.items():
+        if key in as_written or (key not in tree and field.is_required()):
+            continue
+        adapter = _adapter(model, key)
+        try:
+            value = (
+                adapter.validate_python(tree[key])
+                if key in tree
+                else field.get_default(call_default_factory=True)
+            )
+        except ValidationError:
+            continue
+        # pydantic dumps a judge rightly, yet warns about its union, quoting the settings.
+        read[key] = adapter.dump_python(value, mode="json", warnings=False)
+    return read
+
+
+@cache
+def _adapter(model: type[Model], key: str) -> TypeAdapter[Any]:
+    return TypeAdapter(model.model_fields[key].rebuild_annotation())

@@ -10,10 +10,10 @@ from evalrepo.evaluations.metric import Metric
 from evalrepo.names import ENVIRONMENTS, METRICS
 from evalrepo.yamlfile.checking import check
 from evalrepo.yamlfile.comments import merge_text, merged_order
+from evalrepo.yamlfile.document import identity, same
 from evalrepo.yamlfile.layout import Layout
 from evalrepo.yamlfile.model import as_list
 from evalrepo.yamlfile.splicing import rewrite
-from evalrepo.yamlfile.tree import identity, same
 
 _ABSENT: Any = object()
 _SHOWN = 200

@@ -14,8 +14,7 @@ from typing import Literal
 import jinja2
 from pydantic import ValidationError
 
-from evalrepo.ci.install_spec import SECRET, default_spec, requirement
-from evalrepo.ci.options import Options, check_text
+from evalrepo.ci.options import SECRET, Options, check_text, default_spec, requirement
 from evalrepo.errors import EvalrepoError, Location, Problem
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.files import FolderFiles, decode, read_file

@@ -87,7 +87,7 @@ class Outputs:
 
             _write(path, csv_report(run))
         if path := self._paths.get("report-dir"):
-            from evalrepo.reports.folder import write_folder
+            from evalrepo.reports.html import write_folder
 
             click.echo(f"The reports are in {write_folder(path, run, document)}", err=True)
 

@@ -1,13 +1,165 @@
 """The queue of proposed fixes. They are kept with the run that they came from, so `sync --runs` shares them."""
 
+import difflib
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from posixpath import normpath
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
 
 from evalrepo.diagnosis.causes import Cause
-from evalrepo.diagnosis.patches import Patch
+from evalrepo.errors import EvalrepoError, Location
+from evalrepo.files import Files
+from evalrepo.grading.results import Result
+from evalrepo.names import FOLDERS
 from evalrepo.runs.run import new_id, now
 from evalrepo.runs.store.codec import FORMAT, to_line
 from evalrepo.runs.store.files import read_record
 from evalrepo.runs.store.refs import Store
+from evalrepo.settings.loading import Settings
+from evalrepo.settings.variables import expand, strings
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    """Replaces the text `old`, which occurs once in the file."""
+
+    path: str
+    old: str
+    new: str
+
+    def applied(self, files: Files, settings: Settings) -> bytes:
+        if not is_allowed(self.path, settings):
+            raise EvalrepoError(
+                "`fixes.paths` does not allow a patch to this file", where=Location(self.path)
+            )
+        data, old = files.read(self.path), self.old.encode()
+        if data is None or not old or data.count(old) != 1:
+            raise EvalrepoError(
+                "the patch no longer applies",
+                where=Location(self.path),
+                fix="Commit the file, run and diagnose again.",
+            )
+        return data.replace(old, self.new.encode())
+
+    @property
+    def lines(self) -> list[str]:
+        sides = self.old.splitlines(), self.new.splitlines()
+        return [
+            line
+            for line in difflib.unified_diff(*sides, self.path, self.path, lineterm="")
+            if not line.startswith("@@")
+        ]
+
+
+def is_allowed(path: str, settings: Settings) -> bool:
+    """Whether a fix may patch this file. Never a definition or the trusted data, which could weaken a test."""
+    parts = path.split("/")
+    if (
+        path != normpath(path)
+        or parts[0].casefold() in FOLDERS
+        or not all(part and not part.startswith(".") for part in parts)
+    ):
+        return False
+    trusted = [each for _, each in strings((settings.tree.get("warehouse") or {}).get("files"))]
+    if "metricflow" in settings.tree:
+        project = (settings.tree["metricflow"] or {}).get("project", ".")
+        trusted += [f"{project}/**/*.{ending}" for ending in ("sql", "csv", "yml")]
+    return not _matches(path, map(expand, trusted)) and _matches(path, settings.read("fixes").fixes.paths)
+
+
+def _matches(path: str, patterns: Iterable[str]) -> bool:
+    return any(_fits(path.split("/"), normpath(each).split("/")) for each in patterns)
+
+
+def _fits(parts: list[str], pattern: list[str]) -> bool:
+    """Match a path against a glob, in which only `**` crosses folders."""
+    if pattern[:1] == ["**"]:
+        return any(_fits(parts[start:], pattern[1:]) for start in range(len(parts) + 1))
+    if not (parts and pattern):
+        return parts == pattern
+    return fnmatchcase(parts[0], pattern[0]) and _fits(parts[1:], pattern[1:])
+
+
+def patch_at(path: str, text: str, start: int, end: int, new: str) -> Patch:
+    """Replace one span, with as many whole lines before it as make it unique."""
+    first = text.rfind("\n", 0, text.rfind("\n", 0, start)) + 1 if "\n" in text[:start] else 0
+    last = text.find("\n", end) % (len(text) + 1)
+    while first and text.count(text[first:last]) > 1:
+        first = text.rfind("\n", 0, first - 1) + 1
+    return Patch(path, text[first:last], text[first:start] + new + text[end:last])
+
+
+def patch_for(results: Sequence[Result], files: Mapping[str, str]) -> tuple[Patch, re.Pattern[str]] | None:
+    """A patch that corrects the agent's SQL in its own files, and a pattern that finds the wrong SQL.
+
+    Where the agent's words stand in several places, the one under a heading like the questions' wins.
+    """
+    first = results[0]
+    if not (first.reference and first.response and first.response.sql):
+        return None
+    metrics = [each.case.expect.metric.name for each in results if each.case.expect.metric]
+    wanted = _words(" ".join(metrics) or " ".join(each.case.question.question for each in results))
+    for wrong, right in _swaps(
+        first.response.sql, first.reference.result.sql, first.reference.result.dialect
+    ):
+        pattern = r"\s*".join(
+            re.escape(token).replace("<>", "(?:<>|!=)") for token in re.findall(r"\w+|<>|\S", wrong)
+        )
+        found = [
+            (len(wanted & _words(_heading(text, match.start()))), path, match)
+            for path, text in files.items()
+            for match in re.finditer(rf"(?<!\w){pattern}(?!\w)", text, re.I)
+        ]
+        best = [each for each in found if each[0] == max(score for score, _, _ in found)]
+        if len(best) == 1:
+            _, path, match = best[0]
+            return patch_at(path, files[path], match.start(), match.end(), right), match.re
+    return None
+
+
+def _heading(text: str, at: int) -> str:
+    """The line itself, and the nearest one above it that is indented less."""
+    *above, line = text[:at].split("\n")
+    depth = len(line) - len(line.lstrip())
+    outer = (each for each in reversed(above) if each.strip() and len(each) - len(each.lstrip()) < depth)
+    return f"{line} {next(outer, above[-1] if above else '')}"
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]{3,}", text.casefold()))
+
+
+def _swaps(agent_sql: str, trusted_sql: str, dialect: str | None) -> Iterator[tuple[str, str]]:
+    """An aggregate or a condition of the agent's, and the trusted query's in its place."""
+    with suppress(SqlglotError, RecursionError):
+        trees = [sqlglot.parse_one(sql, read=dialect) for sql in (agent_sql, trusted_sql)]
+        for kind in (exp.AggFunc, exp.Predicate):
+            ours, theirs = (_parts(tree, kind, dialect) for tree in trees)
+            wrong, right = sorted(ours.keys() - theirs.keys()), sorted(theirs.keys() - ours.keys())
+            for text in wrong:
+                alike = [each for each in right if kind is exp.AggFunc or theirs[each] == ours[text]]
+                if len(alike) == 1:
+                    yield text, alike[0]
+
+
+def _parts(tree: exp.Expr, kind: type[exp.Expr], dialect: str | None) -> dict[str, set[str]]:
+    """Each part's text, and its columns. One with a bound value is about the question, and no definition."""
+    bare = tree.transform(
+        lambda node: exp.column(node.name) if isinstance(node, exp.Column) and node.name else node
+    )
+    return {
+        part.sql(dialect, normalize_functions="lower", comments=False): {
+            each.name for each in part.find_all(exp.Column)
+        }
+        for part in bare.find_all(kind)
+        if not part.find(exp.Placeholder)
+    }
 
 
 @dataclass(frozen=True, slots=True)

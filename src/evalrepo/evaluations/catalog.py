@@ -1,14 +1,14 @@
-"""The definitions in one tree of files. Each file is read when it is first needed, and once."""
+"""The definitions in one tree of files, and their validation. Each file is read when it is first needed, and once."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from posixpath import splitext
 from typing import TYPE_CHECKING
 
-from evalrepo.errors import EvalrepoError, Location, NotFound, Problem, raise_errors
+from evalrepo.errors import EvalrepoError, Location, NotFound, Problem, in_order, raise_errors
 from evalrepo.evaluations import advice
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.evaluation import RUNNABLE, Evaluation, Question
@@ -297,3 +297,47 @@ def _repeated_ids(questions: list[object], document: Document) -> Iterable[Probl
             if earlier != index:
                 message = f"the id {str(name)!r} is taken (line {document.locate('questions', earlier).line})"
                 yield Problem(message, document.locate("questions", index, "id"), "Rename one of the two.")
+
+
+@dataclass(frozen=True)
+class Validation:
+    files: int
+    questions: int
+    problems: list[Problem]
+
+    @property
+    def valid(self) -> bool:
+        return all(problem.severity == "warning" for problem in self.problems)
+
+
+def validate(catalog: Catalog, paths: Collection[str] = ()) -> Validation:
+    """Validate the definitions in these files or folders from the root, or all if none is given.
+
+    A metric is checked when it is named here or by a question, since `metrics/` may hold other tools' files.
+    """
+
+    def wanted(path: str) -> bool:
+        return not paths or any(each in (".", path, path.partition("/")[0]) for each in paths)
+
+    problems: list[Problem] = []
+    files = questions = 0
+    for name, folder in (
+        (EVALUATIONS, catalog.evaluation_folder),
+        (ENVIRONMENTS, catalog.environment_folder),
+    ):
+        if not paths or any(each.partition("/")[0] in (".", name) for each in paths):
+            problems += folder.problems
+    for evaluation_id, path in catalog.evaluation_folder.paths.items():
+        if wanted(path):
+            file, found = catalog.check_evaluation(evaluation_id)
+            problems += found
+            files += 1
+            questions += len(file.cases) if file else 0
+    for name, path in catalog.metric_folder.paths.items():
+        if path in paths or METRICS in paths:
+            problems += catalog.check_metric(name)[1]
+    for name, path in catalog.environment_folder.paths.items():
+        if wanted(path):
+            problems += catalog.check_settings(name)[1]
+            files += 1
+    return Validation(files + catalog.metrics_read, questions, in_order(problems))

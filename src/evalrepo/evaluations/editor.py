@@ -8,11 +8,10 @@ from evalrepo.errors import EvalrepoError, Location
 from evalrepo.evaluations.evaluation import SHORT_FOR, Evaluation, Question
 from evalrepo.evaluations.expect import Expect
 from evalrepo.names import did_you_mean
-from evalrepo.yamlfile.document import KeyPath
+from evalrepo.yamlfile.document import KeyPath, identity, same
 from evalrepo.yamlfile.editing import Edit, Editor
 from evalrepo.yamlfile.layout import Entry, Layout, Splice, shifted
 from evalrepo.yamlfile.splicing import rewrite
-from evalrepo.yamlfile.tree import identity, same
 
 
 def edit(data: bytes, path: str, edits: Sequence[Edit]) -> bytes:

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, Protocol, cast
 from evalrepo.answers.exact import bounded
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.formats.suite import SUITE_SUFFIXES
+from evalrepo.yamlfile.document import Day, as_read
 from evalrepo.yamlfile.layout import Layout
 from evalrepo.yamlfile.model import Plain
 from evalrepo.yamlfile.splicing import Writer
-from evalrepo.yamlfile.tree import Day, as_read
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
 

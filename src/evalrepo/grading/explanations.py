@@ -6,7 +6,7 @@ from dataclasses import replace
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 
 from evalrepo.answers.exact import EXACT, bounded, shift
-from evalrepo.answers.tables.difference import TableDifference
+from evalrepo.answers.table import TableDifference
 from evalrepo.answers.tolerance import Tolerance
 from evalrepo.grading.evidence import QueryResult
 from evalrepo.grading.gate import listed

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from evalrepo.answers.tables.difference import TableDifference
+from evalrepo.answers.table import TableDifference
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.evidence import Attempt, Reference, Response, Status
 

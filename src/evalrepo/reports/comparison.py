@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from evalrepo.grading.comparison import Comparison, Flip, Rate, Side, Was
 from evalrepo.grading.gate import listed
 from evalrepo.grading.results import Check
-from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note
-from evalrepo.reports.text import plural
+from evalrepo.reports.text import Block, Card, Grid, Heading, Items, Note, plural
 
 _MOVED = {"agent": "the agent's answer", "data": "the data", "test": "the test"}
 

@@ -9,9 +9,8 @@ from evalrepo.diagnosis.drift_log import Signal
 from evalrepo.diagnosis.fixes import Diagnosis, Fix
 from evalrepo.git.history import CommitDetails
 from evalrepo.grading.gate import listed
-from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note
 from evalrepo.reports.terminal import labelled
-from evalrepo.reports.text import bold, coloured, one_line, plural
+from evalrepo.reports.text import Block, Card, Grid, Heading, Items, Note, bold, coloured, one_line, plural
 
 _FILES_SHOWN = 20
 

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 from evalrepo.grading.comparison import Comparison
-from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note
 from evalrepo.reports.comparison import comparison_blocks
 from evalrepo.reports.run_blocks import gate_title, page_blocks
-from evalrepo.reports.text import clip, escape
+from evalrepo.reports.text import Block, Card, Grid, Heading, Items, Note, clip, escape
 from evalrepo.runs.run import Run
 
 _CUT = "\n**This is cut short to fit. The report's files hold the rest.**\n"

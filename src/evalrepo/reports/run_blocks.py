@@ -4,14 +4,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from evalrepo.answers.tables.difference import TableDifference
+from evalrepo.answers.table import TableDifference
 from evalrepo.evaluations.evaluation import RUNNABLE
 from evalrepo.grading.gate import listed
 from evalrepo.grading.metrics import Figures, Metrics, Spending, metrics_of
 from evalrepo.grading.results import Check, Result, Score
-from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note
 from evalrepo.reports.comparison import flip_blocks, rate_blocks
-from evalrepo.reports.text import clip
+from evalrepo.reports.text import Block, Card, Grid, Heading, Items, Note, clip
 from evalrepo.runs.run import Outline, Run
 
 GATE_WORDS = ("passed", "failed", "not measured")  # by exit code

@@ -7,7 +7,6 @@ from evalrepo.answers.table import Table
 from evalrepo.grading.evidence import Exchange, QueryResult
 from evalrepo.grading.metrics import Metrics, metrics_of
 from evalrepo.grading.results import Result
-from evalrepo.reports.blocks import Block, Card, Grid, Heading, Items, Note
 from evalrepo.reports.comparison import comparison_blocks
 from evalrepo.reports.run_blocks import (
     GATE_WORDS,
@@ -21,7 +20,22 @@ from evalrepo.reports.run_blocks import (
     run_notes,
     verdict_changes,
 )
-from evalrepo.reports.text import bold, coloured, columns, dim, one_line, plural, quoted, safe
+from evalrepo.reports.text import (
+    Block,
+    Card,
+    Grid,
+    Heading,
+    Items,
+    Note,
+    bold,
+    coloured,
+    columns,
+    dim,
+    one_line,
+    plural,
+    quoted,
+    safe,
+)
 from evalrepo.runs.run import Outline, Run
 
 

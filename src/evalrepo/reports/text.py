@@ -1,7 +1,8 @@
-"""Other people's text, made harmless for a terminal, a CI log or Markdown, and small pieces of layout."""
+"""A report's raw content, and the escaping and layout that make it harmless in a terminal, a CI log or Markdown."""
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import click
 
@@ -73,3 +74,40 @@ def escape(text: str) -> str:
     """Escape text as one line of Markdown that reads as typed, in a paragraph, a list or a table's cell."""
     line = _LINKED.sub(rf"\g<0>{_WORD_JOINER}", " ".join(visible(text).split()))
     return _MARKUP.sub(r"\\\g<0>", line).translate(_ENTITIES)
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Items:
+    items: list[str]
+
+
+@dataclass(frozen=True)
+class Grid:
+    heading: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Card:
+    """One question, with labelled facts. `tone` is pass, fail, or anything else for a warning."""
+
+    word: str
+    tone: str | None
+    title: str
+    notes: tuple[str, ...]
+    facts: list[tuple[str, str]]
+    link: str | None = None  # http or https only
+
+
+Block = Heading | Note | Items | Grid | Card

@@ -18,7 +18,7 @@ from evalrepo.settings.environment import ProviderName
 from evalrepo.settings.loading import Settings
 
 if TYPE_CHECKING:
-    from evalrepo.warehouses.provider import Provider
+    from evalrepo.warehouses.database import Provider
     from evalrepo.warehouses.warehouse import Warehouse
 
 _log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ class Queries:
             return self._warehouse
 
     def provider(self, name: ProviderName) -> "Provider":
-        from evalrepo.warehouses.provider import open_provider
+        from evalrepo.warehouses.database import open_provider
 
         with self._opening, located(self._settings.place_of(name)):
             if name not in self._providers:

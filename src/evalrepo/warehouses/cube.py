@@ -14,8 +14,7 @@ from evalrepo.answers.table import Cell, Table, cell_text
 from evalrepo.evaluations.metric import Metric, MetricQuery
 from evalrepo.grading.evidence import QueryResult
 from evalrepo.settings.environment import CubeSettings
-from evalrepo.warehouses.database import QueryFailed
-from evalrepo.warehouses.provider import Provider, Role, check_size, typed_table
+from evalrepo.warehouses.database import Provider, QueryFailed, Role, check_size, typed_table
 
 _PAGE = 10_000
 _PAUSE_SECONDS = 0.2

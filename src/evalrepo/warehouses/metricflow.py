@@ -23,8 +23,7 @@ from evalrepo.evaluations.metric import Metric, MetricQuery
 from evalrepo.grading.evidence import QueryResult
 from evalrepo.limits import ANSWER_BYTES
 from evalrepo.settings.environment import MetricFlowSettings
-from evalrepo.warehouses.database import QueryFailed
-from evalrepo.warehouses.provider import Provider, Role, check_size, typed_table
+from evalrepo.warehouses.database import Provider, QueryFailed, Role, check_size, typed_table
 from evalrepo.yamlfile.model import Plain
 
 # MetricFlow also indents the lines of a filter, which would change a value that has two.

@@ -11,8 +11,8 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import TypeVar
 
+from evalrepo.yamlfile.document import identity
 from evalrepo.yamlfile.layout import BLOCK, FLOW, Entry, Layout, shifted
-from evalrepo.yamlfile.tree import identity
 
 T = TypeVar("T")
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalrepo.errors import EvalrepoError, Location, located
-from evalrepo.yamlfile.document import KeyPath
+from evalrepo.yamlfile.document import Items, KeyPath, as_read, same
 from evalrepo.yamlfile.layout import Layout
 from evalrepo.yamlfile.splicing import rewrite
-from evalrepo.yamlfile.tree import Items, as_read, same
 
 _GONE = object()
 

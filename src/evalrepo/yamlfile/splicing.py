@@ -8,10 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from evalrepo.errors import EvalrepoError, Location
-from evalrepo.yamlfile.document import Node
+from evalrepo.yamlfile.document import Day, Items, Node, identity, same
 from evalrepo.yamlfile.layout import BLOCK, BLOCK_TEXT, FLOW, Entry, Layout, Splice, shifted
 from evalrepo.yamlfile.model import Plain
-from evalrepo.yamlfile.tree import Day, Items, identity, same
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 # Also what YAML 1.1 misreads, since other programs read these files too.

@@ -7,9 +7,8 @@ from decimal import Decimal
 from itertools import islice
 from typing import Literal
 
-from evalrepo.answers.table import Table
+from evalrepo.answers.table import Cells, DifferingRow, Table, TableDifference
 from evalrepo.answers.tables.cells import Column, TableRules, plain_name, trusted_columns
-from evalrepo.answers.tables.difference import Cells, DifferingRow, TableDifference
 from evalrepo.answers.tables.rows import Pairing, Row, pair_rows
 
 _SAMPLE = 200

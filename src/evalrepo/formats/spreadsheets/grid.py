@@ -1,10 +1,14 @@
-"""The cells that every kind of spreadsheet is read into, and the headings that name its columns."""
+"""A spreadsheet's cells, the headings that name its columns, and the notation of each column's numbers and dates."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import islice
 from typing import Literal
 
+from evalrepo.answers.locales import notation
+from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
 from evalrepo.formats.delimited import ROWS_SEARCHED, Rows
 
 _HEADINGS = {
@@ -31,6 +35,21 @@ SCALE_HINT = re.compile(
     r"(?i:\b(?:thousands?|tausend|tsd|milliers|(?:[mb]|tr)illion(?:s|en)?|milliard(?:s|en)|mio|mrd|mds?|mln|mn|bn"
     r"|lakhs?|crores?)\b)|(?<![\d,.])000s?\b|[$€£] ?(?:[kKmMB]|MM)\b|\b[kKMT](?:[$€£]|(?:EUR|USD|CHF|GBP)\b)"
 )
+_NUMBER = re.compile(
+    r"([^0-9.,]{0,8})([.,]?[0-9](?:[0-9.,'’ ]{0,200}[0-9])?)((?:[eE][-+]?[0-9]+)?[^0-9]{0,20})"
+)
+_MIDNIGHT = r"(?:[T ](?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? AM))?"
+_YEAR_FIRST = re.compile(rf"(\d{{4}})([-/.])(\d\d?)\2(\d\d?){_MIDNIGHT}")
+_YEAR_LAST = re.compile(rf"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}){_MIDNIGHT}")
+_DAY, _MONTH = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<month>[^\W\d]+)\.?"
+_NAMED = [
+    re.compile(rf"{one}[ -]{other},?[ -](?P<year>\d{{4}})") for one, other in ((_DAY, _MONTH), (_MONTH, _DAY))
+]
+_SHORT_YEAR = re.compile(rf"(?:\d\d?[ -])?{_MONTH}(?:[-/]| \d\d?, | ')\d\d")
+_FIXES = {
+    "number": "Add --locale en if decimals follow a point, or one such as --locale de if they follow a comma.",
+    "date": "Add --locale en-US if the month comes first, or one such as --locale en-GB if the day does.",
+}
 
 
 class TypedCell(str):
@@ -90,3 +109,83 @@ def header_row(rows: Rows) -> int | None:
         if len(keys) > 1 and keys & {"id", "question"}:
             return number
     return None
+
+
+class ColumnNotation:
+    """A column's decimal mark and date order: from `--locale`, or else from its unambiguous cells."""
+
+    def __init__(self, column: Iterable[str], locale: str | None) -> None:
+        self._locale, self._notation = locale, notation(locale or "en")
+        self._stated = set()
+        if locale:
+            self._stated.add(self._notation.decimal)
+            if self._notation.day_first is not None:
+                self._stated.add("day" if self._notation.day_first else "month")
+        readings = (_readings(cell)[1] for cell in column)
+        self._seen = {way for each in readings if len(each) == 1 for way in each}
+
+    def to_english(self, cell: str) -> str:
+        """Rewrite a number or date in English notation. Any other cell comes back as it is."""
+        kind, readings = _readings(cell)
+        if not readings:
+            return self._plain_date(" ".join(cell.split())) or cell
+        stated = self._stated & ({".", ","} if kind == "number" else {"day", "month"})
+        if stated and not stated & readings.keys():
+            raise UnreadableValue(
+                f"{cell!r} is not a {kind} as {self._locale} writes it", "Correct the cell or --locale."
+            )
+        ways = stated or self._seen & readings.keys() or readings.keys()
+        meanings = sorted({readings[way] for way in ways})
+        if len(meanings) > 1:
+            raise UnreadableValue(f"{cell!r} could be {' or '.join(meanings)}", _FIXES[kind])
+        return meanings[0]
+
+    def _plain_date(self, words: str) -> str | None:
+        if found := _YEAR_FIRST.fullmatch(words):
+            return _iso(found[1], found[3], found[4])
+        for pattern in _NAMED:
+            if (found := pattern.fullmatch(words)) and (
+                month := self._notation.months.get(found["month"].lower())
+            ):
+                return _iso(found["year"], str(month), found["day"])
+        if (found := _SHORT_YEAR.fullmatch(words)) and found["month"].lower() in self._notation.months:
+            raise UnreadableValue(
+                f"{words!r} is a date with no full year",
+                "Write it like 2026-03-15, or write text in a Type column to compare it as typed.",
+            )
+        return None
+
+
+def _readings(cell: str) -> tuple[str, dict[str, str]]:
+    """What the cell means under each convention that allows it."""
+    if isinstance(cell, TypedCell):
+        return "", {}
+    words = " ".join(cell.split())
+    if found := _YEAR_LAST.fullmatch(words):
+        orders = {"day": (found[3], found[1]), "month": (found[1], found[3])}
+        return "date", {way: _iso(found[4], *order) for way, order in orders.items() if int(order[0]) <= 12}
+    if not (found := _NUMBER.fullmatch(words)) or not _is_number(f"{found[1]}1{found[3]}"):
+        return "", {}
+    digits = {mark: _digits(found[2], mark) for mark in ".,"}
+    return "number", {mark: f"{found[1]}{each}{found[3]}" for mark, each in digits.items() if each}
+
+
+def _digits(written: str, mark: str) -> str | None:
+    whole, point, fraction = written.partition(mark)
+    # In threes, or in India's twos before the last three.
+    grouped = r"[1-9]\d{0,2}(\D)\d{3}(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}"
+    if not re.fullmatch(rf"\d*|{grouped}", whole) or (point and not fraction.isdigit()):
+        return None
+    whole = re.sub(r"\D", "", whole) or "0"
+    return f"{whole}.{fraction}" if point else whole
+
+
+def _is_number(words: str) -> bool:
+    try:
+        return isinstance(trusted_from_text(words, None, None, None).value, Decimal)
+    except UnreadableValue:
+        return False
+
+
+def _iso(year: str, month: str, day: str) -> str:
+    return f"{year}-{month:0>2}-{day:0>2}"

@@ -21,12 +21,12 @@ from evalrepo.formats.portable import filled
 from evalrepo.formats.spreadsheets.grid import (
     SCALE_HINT,
     BrokenCell,
+    ColumnNotation,
     Options,
     column_key,
     header_row,
     heading_unit,
 )
-from evalrepo.formats.spreadsheets.spelling import ColumnNotation
 from evalrepo.formats.spreadsheets.updating import merged, replaces_reference
 from evalrepo.formats.suite import id_from_text
 from evalrepo.settings.rates import parse_tolerance

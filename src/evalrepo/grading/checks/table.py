@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from evalrepo.answers import markdown
 from evalrepo.answers.reader import declines, read_answer
-from evalrepo.answers.table import Table
+from evalrepo.answers.table import Table, TableDifference
 from evalrepo.answers.tables.cells import TableRules, plain_name
 from evalrepo.answers.tables.compare import compare_tables
-from evalrepo.answers.tables.difference import TableDifference
 from evalrepo.answers.types import Asked, Number
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.checks.value import sql_outage

@@ -14,7 +14,6 @@ from evalrepo.app.results import pin_baseline
 from evalrepo.app.run import RunRequest, plan_run
 from evalrepo.grading.metrics import metrics_of
 from evalrepo.grading.results import Result
-from evalrepo.reports.blocks import Block
 from evalrepo.reports.json_report import json_report
 from evalrepo.reports.run_blocks import (
     criteria_blocks,
@@ -24,7 +23,7 @@ from evalrepo.reports.run_blocks import (
     tag_blocks,
     verdict_changes,
 )
-from evalrepo.reports.text import plural
+from evalrepo.reports.text import Block, plural
 from evalrepo.runs.run import Run
 from evalrepo.web.jobs import Job
 from evalrepo.web.pages.context import Paged, RequestContext
