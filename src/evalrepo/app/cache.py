@@ -1,4 +1,4 @@
-"""The project as a server's request sees it: environments' tips and stored runs, cached, and no working tree."""
+"""The project as a server sees it: environments' tips, stored runs and overviews, cached, and no working tree."""
 
 import threading
 from collections import defaultdict
@@ -6,26 +6,29 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import islice
 from typing import Any, TypeVar
 
 from cachetools import LRUCache, cached
 
 from evalrepo.app.forms import written_questions
-from evalrepo.app.listing import Listing, ListRequest, list_questions
+from evalrepo.app.listing import Filter, Listing, ListRequest, list_questions, measure_coverage
 from evalrepo.app.project import Project
+from evalrepo.authoring.coverage import Coverage
 from evalrepo.authoring.drafting import Draft
 from evalrepo.authoring.tracks import Track, track_records
-from evalrepo.errors import Problem, in_order
+from evalrepo.errors import EvalrepoError, Problem, in_order
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.evaluations.catalog import Catalog, EvaluationFile
 from evalrepo.git.checkout import edited_in
 from evalrepo.git.repository import Repository
 from evalrepo.grading.results import Result
 from evalrepo.names import PRODUCTION
+from evalrepo.reports.run_blocks import needing_attention
 from evalrepo.runs.run import Outline, Run
 from evalrepo.runs.source import Source, branch_of, of_environment
 from evalrepo.runs.store.journal import open_store
-from evalrepo.runs.store.refs import RUNS, Store
+from evalrepo.runs.store.refs import RUNS, Store, scored_runs
 
 T = TypeVar("T")
 
@@ -180,3 +183,52 @@ class CachedProject(Project):
             return found
 
         return self.cached(("index", run.header.id, run.grading.occasion.id), index).get(name, [])
+
+
+_TREND_RUNS = 30
+_TO_REVIEW = (
+    ("{} waiting for review", Filter(statuses=["pending"])),
+    ("{} ready to be approved", Filter(flags=["ready"])),
+    ("{} in trial for over a week", Filter(flags=["stale"])),
+    ("{} regressed, and may deserve to be golden", Filter(flags=["candidate"])),
+)
+
+
+@dataclass(frozen=True)
+class _Review:
+    evaluation: str
+    words: str
+    wanted: Filter
+
+
+@dataclass(frozen=True)
+class Overview:
+    trend: list[Outline]  # oldest first
+    attention: list[Result]
+    reviews: list[_Review]
+    stopped: Outline | None
+    coverage: Coverage | EvalrepoError
+
+
+def overview(project: CachedProject, source: Source) -> Overview:
+    return project.cached(("overview", project.state_of(source)), lambda: _overview(project, source))
+
+
+def _overview(project: CachedProject, source: Source) -> Overview:
+    own = (each for each in scored_runs(project.store) if each.header.environment == source.environment)
+    trend = list(islice(own, _TREND_RUNS))[::-1]
+    attention = needing_attention(project.run(trend[-1].header.id, trend[-1].number).results) if trend else []
+    tracks = project.tracks(source)
+    reviews = [
+        _Review(file.id, words.format(f"{count:,}"), wanted)
+        for file in project.evaluations(source)[0]
+        for words, wanted in _TO_REVIEW
+        if not file.evaluation.archived
+        and (count := sum(wanted.matches(each, tracks[each.key]) for each in file.cases))
+    ]
+    newest = project.outlines(source.environment)[:1]
+    stopped = next((each for each in newest if each.grading.status == "interrupted"), None)
+    try:
+        return Overview(trend, attention, reviews, stopped, measure_coverage(project, source))
+    except EvalrepoError as error:
+        return Overview(trend, attention, reviews, stopped, error)

@@ -1,12 +1,13 @@
-"""Propose pending questions: from metrics, documents, users' feedback, or a good answer in a stored run."""
+"""Have questions and contexts written: from metrics, documents, feedback, a good answer, or what retrieval gives."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
-from evalrepo.app.caller import Caller, approve_cost
-from evalrepo.app.editing import Destination
+from evalrepo.app.caller import Caller, approve_cost, execute_plan
+from evalrepo.app.editing import Contents, Destination, apply_change
 from evalrepo.app.project import Project
 from evalrepo.app.questions import Edited, add_questions
 from evalrepo.app.results import load_run
@@ -16,7 +17,19 @@ from evalrepo.authoring.from_answers import Feedback as Feedback
 from evalrepo.authoring.from_answers import from_answer, from_feedback, read_feedback
 from evalrepo.authoring.from_metrics import from_metrics
 from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.case import Key
+from evalrepo.evaluations.catalog import Catalog
+from evalrepo.evaluations.editor import edit
+from evalrepo.evaluations.expect import Expect
 from evalrepo.names import check_id
+from evalrepo.runs.execute import collect_unstored
+from evalrepo.runs.plan import Options, estimate_of, plan_cases, plan_source
+from evalrepo.runs.run import Run, Scope
+from evalrepo.runs.selection import select_cases, select_files
+from evalrepo.runs.source import at_commit
+from evalrepo.runs.store.baselines import pin
+from evalrepo.versions.commit import BranchEdit, with_trailers
+from evalrepo.yamlfile.editing import Set
 
 _USUAL_COUNT = 10
 _FOR_EACH_CHANGED_DOCUMENT = range(5, 11)
@@ -89,3 +102,90 @@ def promote_answer(
     draft = draft_from_answer(project, destination.env, request, caller)
     del draft["id"]  # another writer may have taken it while the model was asked
     return add_questions(project, destination, request.evaluation, [draft])
+
+
+@dataclass(frozen=True)
+class CaptureRequest:
+    evaluations: Sequence[str] = ()
+    top: int = 5  # chunks to keep
+    env: str | None = None
+    accept: str | None = None
+
+
+@dataclass(frozen=True)
+class Captured:
+    questions: int
+    commit: str | None  # None where the contexts were up to date
+    before: Run | None  # None where there were no contexts yet
+    after: Run
+    baseline: str | None  # the name under which `after` is pinned; None where it has errors
+
+
+def capture_contexts(project: Project, request: CaptureRequest, caller: Caller) -> Captured:
+    scope, top = Scope(tuple(map(project.evaluation_id, request.evaluations))), request.top
+    branch = BranchEdit.open(
+        project.repository, request.env
+    )  # refuses a protected one before anything is asked
+    source = branch.source
+    files = select_files(source.catalog, scope)
+    cases = [case for case in select_cases(files, scope) if _answers_from_documents(case.expect)]
+    if not cases:
+        raise EvalrepoError("nothing was selected: no question checks an answer from documents")
+    plan = plan_cases(
+        source,
+        [case.model_copy(update={"layer": "retrieval"}) for case in cases],
+        Options(scope, repeat=1),
+        "saved",
+    )
+    approve_cost(caller, estimate_of(plan))
+    collect_unstored(plan)
+    contexts = {}
+    for case, asked in zip(cases, plan.state.cases, strict=True):
+        attempt = plan.state.attempt(asked, 1)
+        chunks = attempt.exchanges[0].response.chunks if attempt and attempt.exchanges else None
+        if chunks is None or not all(chunk.text for chunk in chunks[:top]):
+            cause = (attempt and attempt.error) or "the agent supplied no `chunks` with their text"
+            raise EvalrepoError(f"nothing was captured, since {case.name} failed: {cause}")
+        passages: list[Any] = [
+            {key: value for key in ("id", "document", "text") if (value := getattr(each, key))}
+            for each in chunks[:top]
+        ]
+        held = case.question.contexts.realistic if case.question.contexts else None
+        if held is None or [each.model_dump(exclude_none=True) for each in held] != passages:
+            contexts[case.key] = passages
+
+    generation = Options(replace(scope, layer="generation"))
+    had_contexts = any(case.question.contexts for case in cases)
+    before = execute_plan(caller, plan_source(source, generation)) if had_contexts and contexts else None
+    saved = apply_change(
+        project,
+        Destination(request.env, base=branch.tip, commit=True),
+        lambda catalog: _with_contexts(catalog, contexts),
+        with_trailers("Capture the realistic contexts", request.accept),
+    )
+    source = at_commit(project.repository, saved.commit, branch.branch, source.environment)
+    comparable = before.as_baseline() if before and before.grading.status == "succeeded" else None
+    after = execute_plan(caller, plan_source(source, replace(generation, baseline=comparable)))
+    name = (
+        f"{source.environment or source.branch}.generation" if after.grading.status == "succeeded" else None
+    )
+    if name:
+        pin(project.store, name, after.header.id, after.grading.occasion.id)
+    return Captured(len(contexts), saved.commit if saved.changed else None, before, after, name)
+
+
+def _with_contexts(catalog: Catalog, contexts: Mapping[Key, list[Any]]) -> Contents:
+    edits = defaultdict(list)
+    for (evaluation, question), passages in contexts.items():
+        file = catalog.evaluation(evaluation)
+        edits[file.path].append(
+            Set(("questions", file.place_of(question), "contexts", "realistic"), passages)
+        )
+    return {path: edit(catalog.files.read(path) or b"", path, some) for path, some in edits.items()}
+
+
+def _answers_from_documents(expect: Expect) -> bool:
+    return (
+        bool(expect.chunks or expect.cites or expect.grounded)
+        and expect.in_layer("generation").checks_something
+    )

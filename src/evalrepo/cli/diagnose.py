@@ -102,7 +102,7 @@ def reject(invocation: Invocation, fix_id: str) -> None:
 @click.pass_obj
 def bisect(invocation: Invocation, name: str, good: str, bad: str, repeat: int | None, yes: bool) -> None:
     """Find the commit at which a question began to fail, without touching the checkout."""
-    from evalrepo.app.bisect import BisectRequest, bisect_question
+    from evalrepo.app.diagnose import BisectRequest, bisect_question
     from evalrepo.reports.diagnosis import bisection_data, bisection_lines
 
     found = bisect_question(

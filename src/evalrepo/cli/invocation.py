@@ -1,21 +1,21 @@
-"""What the commands share: where they work, and how they print."""
+"""What the commands share: their options, where they work, and how they print and ask."""
 
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from evalrepo.app.caller import Caller
 from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, Problem, error_data
 from evalrepo.runs import SCHEMA_VERSION
-
-if TYPE_CHECKING:
-    from evalrepo.app.caller import Caller
 
 
 def _set_json(context: click.Context, _: click.Parameter, value: bool) -> None:
@@ -74,9 +74,8 @@ class Invocation:
     def project(self) -> Project:
         return Project(self.folder)
 
-    def caller(self, yes: bool = False) -> "Caller":
+    def caller(self, yes: bool = False) -> Caller:
         """The terminal, for a use case that asks or pays. `yes` agrees to any cost."""
-        from evalrepo.cli.terminal import TerminalCaller
 
         return TerminalCaller(allow_cost=yes)
 
@@ -136,3 +135,57 @@ def json_bytes(data: dict[str, Any]) -> bytes:
         json.dumps({"schema_version": SCHEMA_VERSION, **data}, default=to_jsonable_python, indent=2).encode()
         + b"\n"
     )
+
+
+if TYPE_CHECKING:
+    from evalrepo.runs.cost import Estimate
+    from evalrepo.runs.execute import Watcher
+    from evalrepo.runs.plan import Plan
+
+_LOG_EVERY_SECONDS = 15
+
+
+class TerminalCaller(Caller):
+    def confirm(self, estimate: "Estimate") -> None:
+        self.tell(str(estimate))
+        if self.allow_cost:
+            return
+        if not sys.stdin.isatty():
+            raise EvalrepoError(
+                "this costs money, and there is no terminal to ask on", fix="Confirm it with --yes."
+            )
+        if not click.confirm("Go on?", err=True):
+            raise EvalrepoError("nothing was asked")
+
+    def warn(self, problem: Problem) -> None:
+        self.tell(problem_line(problem))
+
+    def tell(self, words: str) -> None:
+        click.echo(words, err=True)
+
+    @contextmanager
+    def progress(self, plan: "Plan", attempts: int) -> Iterator["Watcher"]:
+        """Show a bar on a terminal. In a log, write a line now and then."""
+        if not sys.stderr.isatty():
+            yield _log_progress(attempts)
+            return
+        from rich.console import Console
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+        columns = ("Asking", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task("", total=attempts)
+            yield lambda *_: bar.advance(task)
+
+
+def _log_progress(total: int) -> "Watcher":
+    steps, last = count(1), time.monotonic()
+
+    def step(*_: object) -> None:
+        nonlocal last
+        done = next(steps)
+        if time.monotonic() - last >= _LOG_EVERY_SECONDS:
+            last = time.monotonic()
+            click.echo(f"Asked {done:,} of {total:,}", err=True)
+
+    return step

@@ -1,4 +1,4 @@
-"""`evalrepo run`."""
+"""Commands that make and read runs: run, runs, regrade, override, compare."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ import click
 
 from evalrepo import limits
 from evalrepo.cli.definitions import STATUS
-from evalrepo.cli.invocation import WORD, Invocation, env_option, target_option, yes_option
+from evalrepo.cli.invocation import WORD, Invocation, env_option, json_option, target_option, yes_option
 from evalrepo.cli.outputs import (
     Outputs,
     append_step_summary,
@@ -157,4 +157,206 @@ def _show_preview(outputs: Outputs, preview: "Preview") -> None:
     outputs.preview({"dry_run": True, "plan": data}, lines)
 
 
-COMMANDS = (run,)
+@click.group()
+def runs() -> None:
+    """List, show and keep stored runs. RUN is an id, a unique prefix or `latest`."""
+
+
+@runs.command("list")
+@click.option(
+    "--limit", type=click.IntRange(0), default=50, show_default=True, metavar="N", help="0 lists all."
+)
+@click.option("--env", metavar="NAME", help="Only that environment's runs.")
+@json_option
+@click.pass_obj
+def list_(invocation: Invocation, limit: int, env: str | None) -> None:
+    """List the runs, newest first."""
+    from evalrepo.app.results import list_runs
+    from evalrepo.reports.terminal import run_list
+    from evalrepo.runs.report import reported_outline
+
+    found = list_runs(invocation.project, env, limit + 1 if limit else None)
+    shown = found[: limit or None]
+    lines = [*run_list(shown)]
+    if more := len(found) > len(shown):
+        lines.append("There are more: `--limit 0` lists all.")
+    invocation.emit({"runs": [*map(reported_outline, shown)], "more": more}, lines)
+
+
+@runs.command()
+@click.argument("name", metavar="RUN")
+@click.argument("question", required=False, metavar="[ID/QUESTION]")
+@click.option("--grading", type=click.IntRange(1), metavar="N", help="An earlier grading; the first is 1.")
+@with_outputs
+def show(
+    invocation: Invocation, outputs: Outputs, name: str, question: str | None, grading: int | None
+) -> None:
+    """Show a run, or one question's conversation and queries."""
+    from evalrepo.app.results import load_run
+    from evalrepo.reports.terminal import conversation, summary
+
+    run = load_run(invocation.project, name, grading)
+    if question is None:
+        outputs.report(run, summary(run))
+    else:
+        result = run.result(question)
+        outputs.report(run, conversation(result), only=result)
+
+
+@runs.command()
+@click.argument("name", metavar="RUN")
+@json_option
+@click.pass_obj
+def freeze(invocation: Invocation, name: str) -> None:
+    """Pin a run to its version, so that it is never regraded."""
+    from evalrepo.app import results
+    from evalrepo.runs.report import reported_outline
+
+    outline = results.freeze(invocation.project, name)
+    invocation.emit(
+        {"run": reported_outline(outline)},
+        [f"Run {outline.header.id} is {outline.kind}: it will not be regraded."],
+    )
+
+
+@runs.command()
+@click.option("--keep", type=click.IntRange(0), metavar="N", help="Keep the newest N runs.")
+@click.option("--older-than", type=click.IntRange(0), metavar="DAYS", help="Drop only runs older than this.")
+@click.option("--dry-run", is_flag=True, help="Show what would go, and drop nothing.")
+@json_option
+@click.pass_obj
+def prune(invocation: Invocation, keep: int | None, older_than: int | None, dry_run: bool) -> None:
+    """Drop old runs. Frozen ones, baselines and runs in progress stay.
+
+    With neither option, it is `--keep 100 --older-than 90`. The next `sync --runs` drops them on the remote.
+    """
+    from evalrepo.app import results
+    from evalrepo.reports.terminal import run_list
+    from evalrepo.reports.text import plural
+
+    done = results.prune(
+        invocation.project, results.PruneRequest(keep=keep, older_than=older_than, dry_run=dry_run)
+    )
+    rules = []
+    if done.keep:
+        rules.append(f"beyond the newest {done.keep:,}")
+    if done.older_than:
+        rules.append(f"older than {plural(done.older_than, 'day')}")
+    verb = "Would prune" if dry_run else "Pruned"
+    lines = [
+        *(run_list(done.pruned) if dry_run and done.pruned else ()),
+        *(f"Kept {run_id}: {reason}" for run_id, reason in done.spared.items()),
+        f"{verb} {plural(len(done.pruned), 'run')} {' and '.join(rules) or 'of any age'}; {done.remaining:,} left.",
+    ]
+    data = {"dry_run": dry_run, "keep": done.keep, "older_than": done.older_than, "remaining": done.remaining}
+    invocation.emit(data | {"pruned": [each.header.id for each in done.pruned], "kept": done.spared}, lines)
+
+
+@runs.command()
+@click.argument("name", metavar="RUN")
+@click.option(
+    "--env", type=WORD, metavar="NAME", help="Whose baseline it becomes. Default: the run's own environment."
+)
+@json_option
+@click.pass_obj
+def baseline(invocation: Invocation, name: str, env: str | None) -> None:
+    """Make a run, as it is graded now, an environment's baseline."""
+    from evalrepo.app.results import pin_baseline
+    from evalrepo.runs.report import reported_outline
+
+    run, env = pin_baseline(invocation.project, name, env)
+    lines = [f"Run {run.header.id} is {env}'s baseline. Compare with it by `evalrepo run --baseline {env}`."]
+    if run.dirty or run.header.is_partial or run.grading.status != "succeeded":
+        lines.append(
+            "Note: it is dirty, filtered or has errors. Only questions that passed in it can regress."
+        )
+    invocation.emit({"environment": env, "run": reported_outline(run)}, lines)
+
+
+@runs.command("import")
+@click.argument("reports", nargs=-1, required=True, metavar="REPORT...")
+@baseline_option
+@with_outputs
+def import_(invocation: Invocation, outputs: Outputs, reports: tuple[str, ...], baseline: str | None) -> None:
+    """Store runs from their JSON reports. Shards are joined into one run, with one gate.
+
+    It reports the last run, and exits with the worst of the gates.
+    """
+    from evalrepo.app.results import import_reports
+    from evalrepo.reports.terminal import summary, totals
+
+    keep_inputs(invocation, *reports, baseline)
+    *earlier, last = imported = import_reports(invocation.project, reports, baseline)
+    invocation.exit_code = max(run.grading.gate.exit_code for run in imported)
+    outputs.report(last, chain(*map(totals, earlier), summary(last)))
+
+
+@click.command()
+@click.argument("run", metavar="RUN")
+@click.option("--dry-run", is_flag=True, help="Show the result and store nothing. Works on any kind of run.")
+@click.option("--refresh", is_flag=True, help="Run the trusted queries again.")
+@env_option
+@min_pass_rate_option
+@yes_option
+@with_outputs
+def regrade(
+    invocation: Invocation, outputs: Outputs, yes: bool, min_pass_rate: str | None, **chosen: Any
+) -> None:
+    """Grade a run's stored answers against today's definitions.
+
+    The agent is not called, and earlier gradings are kept. RUN is an id, a unique prefix or `latest`.
+    """
+    from evalrepo.app import regrade as app
+    from evalrepo.reports.terminal import changed_verdicts, summary
+
+    request = app.RegradeRequest(min_pass_rate=pass_rate(min_pass_rate), **chosen)
+    done = app.regrade(invocation.project, request, invocation.caller(yes))
+    invocation.exit_code = done.after.grading.gate.exit_code
+    closing = ["Nothing was stored."] if request.dry_run else []
+    outputs.report(done.after, chain(summary(done.after), changed_verdicts(done.before, done.after), closing))
+
+
+@click.command()
+@click.argument("run", metavar="RUN")
+@click.argument("question", metavar="ID/QUESTION")
+@click.argument("verdict", type=click.Choice(["pass", "fail"]))
+@click.option("--reason", type=WORD, required=True, metavar="TEXT", help="Why, for whoever reads the run.")
+@click.option("--claim", type=WORD, metavar="WORDS", help="Override one claim: its words, or its number.")
+@with_outputs
+def override(invocation: Invocation, outputs: Outputs, /, **chosen: Any) -> None:
+    """Set a verdict by hand, as a new grading. It reports and exits like `run`.
+
+    The original stays visible. The override holds through regrades until that expectation changes.
+    """
+    from evalrepo.app import results
+    from evalrepo.reports.terminal import summary
+
+    run = results.override(invocation.project, results.OverrideRequest(**chosen))
+    invocation.exit_code = run.grading.gate.exit_code
+    outputs.report(run, summary(run))
+
+
+@click.command()
+@click.argument("before", metavar="RUN")
+@click.argument("after", metavar="RUN")
+@click.option("--markdown", is_flag=True, help="Print Markdown.")
+@json_option
+@click.pass_obj
+def compare(invocation: Invocation, before: str, after: str, markdown: bool) -> None:
+    """Compare two runs, flips first. It exits 1 on a regression from the first to the second.
+
+    Each RUN may also be an environment, for its baseline, or a report's file.
+    """
+    from evalrepo.app import results
+    from evalrepo.reports.comparison import comparison_blocks
+    from evalrepo.reports.markdown import comparison_markdown
+    from evalrepo.reports.terminal import block_lines
+
+    comparison, invocation.exit_code = results.compare(invocation.project, before, after)
+    invocation.emit(
+        {"comparison": comparison},
+        [comparison_markdown(comparison)] if markdown else block_lines(comparison_blocks(comparison)),
+    )
+
+
+COMMANDS = (run, runs, regrade, override, compare)

@@ -1,4 +1,4 @@
-"""Work that outlasts its request, such as a run, and its events. It goes on in a thread, whoever is watching."""
+"""Work that outlasts its request, such as a run; its events; and the project that each route is given."""
 
 import asyncio
 import json
@@ -11,10 +11,12 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from secrets import token_hex
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+from fastapi import Depends, Request
 from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
 
+from evalrepo.app.cache import CachedProject, Caches
 from evalrepo.app.caller import Caller, execute_plan
 from evalrepo.errors import EvalrepoError, NotFound, error_data
 from evalrepo.evaluations.case import Case, Key
@@ -202,3 +204,24 @@ def crashed(crash: Exception) -> EvalrepoError:
     if isinstance(crash, OSError):
         return EvalrepoError(str(crash))
     return EvalrepoError(f"evalrepo crashed: {type(crash).__name__}", fix="Please report this bug.")
+
+
+class Workspace(CachedProject):
+    """For one thread at a time. A job takes its own from `fork`."""
+
+    def __init__(
+        self, caches: Caches, jobs: Jobs, author: tuple[str, str] | None, env: str | None = None
+    ) -> None:
+        super().__init__(caches, author, env)
+        self.jobs = jobs
+
+    def fork(self, env: str | None = None) -> "Workspace":
+        return Workspace(self._caches, self.jobs, self.repository.author, env or self._env)
+
+
+async def _workspace(request: Request) -> Workspace:
+    state = request.app.state
+    return Workspace(state.caches, state.jobs, state.access.author(request))
+
+
+Here = Annotated[Workspace, Depends(_workspace)]

@@ -3,7 +3,7 @@ import os
 import re
 import subprocess
 
-from evalrepo.app.settings import CHANGEABLE
+from evalrepo.app.environments import CHANGEABLE
 from tests.docs.pages import ROOT, blocks, prose
 from tests.web.api.client import ORDERS, Api
 

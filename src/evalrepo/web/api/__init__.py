@@ -3,14 +3,7 @@
 from fastapi import APIRouter, Security
 from fastapi.security import HTTPBearer
 
-from evalrepo.web.api import (
-    drift,
-    environments,
-    evaluations,
-    questions,
-    results,
-    runs,
-)
+from evalrepo.web.api import environments, evaluations, results, runs
 from evalrepo.web.api.conventions import FAILURES, Failure
 
 # Only for the OpenAPI document: the guard checks the token before any route is reached.
@@ -21,12 +14,9 @@ router = APIRouter(
     responses={status: {"model": Failure, "description": words} for status, words in FAILURES.items()},
     generate_unique_id_function=lambda route: route.name,
 )
-for _resource in (
-    evaluations,
-    questions,
-    runs,
-    results,
-    drift,
-    environments,
-):
-    router.include_router(_resource.router)
+router.include_router(evaluations.router)
+router.include_router(evaluations.questions_router)
+router.include_router(runs.router)
+router.include_router(results.router)
+router.include_router(runs.drift_router)
+router.include_router(environments.router)

@@ -1,4 +1,4 @@
-"""What all the routes share: the parts of requests and replies, paging, and the checks on each request."""
+"""What all the routes share: the parts of requests and replies, paging, saving, and the checks on each request."""
 
 import re
 from collections.abc import Callable, Coroutine, Sequence, Sized
@@ -13,11 +13,14 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 from starlette.exceptions import HTTPException
 
 from evalrepo.app.caller import Caller, CostNotApproved
+from evalrepo.app.editing import Applied, Destination
 from evalrepo.app.merge_patch import check_text, read_json
 from evalrepo.app.run import Estimate
-from evalrepo.errors import EvalrepoError, error_data
+from evalrepo.changes.change import Change
+from evalrepo.errors import EvalrepoError, error_data, problem_data
 from evalrepo.names import did_you_mean
 from evalrepo.runs import SCHEMA_VERSION
+from evalrepo.web.jobs import Here
 
 LONGEST_NAME = 500
 LONGEST_WORDS = 10_000
@@ -164,3 +167,41 @@ def _check_address(request: Request, known: set[str]) -> None:
             fix = did_you_mean(name[:80], known, "parameters here")
             raise EvalrepoError(f"unknown parameter {name[:80]!r}", fix=fix)
         check_text(value)
+
+
+class Saved(AtCommit):
+    changed: bool = Field(description="False where no commit was needed or asked for.")
+    changes: list[Change]
+    warnings: list[ShownProblem]
+
+
+@dataclass(frozen=True)
+class Committer:
+    workspace: Here
+    base: Annotated[
+        str | None,
+        Query(
+            pattern="^[0-9a-f]{7,40}$",
+            description="The commit that was read. Newer changes are merged with this one, or it is refused.",
+        ),
+    ] = None
+    message: Annotated[Words | None, Query(description="The commit's message.")] = None
+    new_env: Annotated[
+        Name | None, Query(description="Make this environment from the other, and commit there.")
+    ] = None
+
+    def to(self, env: str, *, dry_run: bool = False) -> Destination:
+        return Destination(env, self.base, self.message, self.new_env, dry_run=dry_run)
+
+
+Saving = Annotated[Committer, Depends()]
+
+
+def saved_data(done: Applied) -> dict[str, Any]:
+    return {
+        "environment": done.environment,
+        "commit": done.commit,
+        "changed": done.changed,
+        "changes": done.changes,
+        "warnings": [*map(problem_data, done.warnings)],
+    }

@@ -5,14 +5,25 @@ from typing import Annotated, Any
 from fastapi import Body
 from pydantic import Field
 
-from evalrepo.app import environments, settings
+from evalrepo.app import environments
+from evalrepo.app import environments as settings
 from evalrepo.grading.gate import Gate
 from evalrepo.names import PRODUCTION
 from evalrepo.reports.environments import standing_data
 from evalrepo.runs.report import ReportedOutline
-from evalrepo.web.api.conventions import Asked, AtCommit, Name, Page, Paged, Shown, resource
-from evalrepo.web.api.saving import Saved, Saving, saved_data
-from evalrepo.web.workspace import Here
+from evalrepo.web.api.conventions import (
+    Asked,
+    AtCommit,
+    Name,
+    Page,
+    Paged,
+    Saved,
+    Saving,
+    Shown,
+    resource,
+    saved_data,
+)
+from evalrepo.web.jobs import Here
 
 router = resource("environments")
 

@@ -1,12 +1,20 @@
-"""Runs: start, list, read, stop and follow."""
+"""Runs: start, list, read, stop and follow them. A drift check is one too."""
 
-from typing import Annotated, Any, Literal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from fastapi import Header, Query, Response
 from pydantic import BaseModel, Field
 
 from evalrepo import limits
 from evalrepo.app import run as app
+from evalrepo.app.caller import Caller, execute_plan
+from evalrepo.app.drift import Signal, check_drift, drift_status
+from evalrepo.app.run import claimed_run, execute_once
 from evalrepo.errors import Conflict, problem_data
 from evalrepo.evaluations.evaluation import QuestionStatus
 from evalrepo.formats.suite import Suite
@@ -14,6 +22,7 @@ from evalrepo.names import PRODUCTION
 from evalrepo.runs.report import ReportedOutline, reported_outline
 from evalrepo.settings.rates import PassRate
 from evalrepo.web.api.conventions import (
+    ApiCaller,
     Asked,
     Env,
     Name,
@@ -26,10 +35,74 @@ from evalrepo.web.api.conventions import (
     described_by,
     resource,
 )
-from evalrepo.web.api.launching import launch_plan
-from evalrepo.web.api.stored import PagedReport, reported, running_job, stored_run
-from evalrepo.web.jobs import Event, Job, event_stream, verdict_event
-from evalrepo.web.workspace import Here, Workspace
+from evalrepo.web.api.results import PagedReport, reported, running_job, stored_run
+from evalrepo.web.jobs import Event, Here, Job, Workspace, event_stream, verdict_event
+
+if TYPE_CHECKING:
+    from evalrepo.runs.cost import Estimate
+    from evalrepo.runs.execute import Watcher
+    from evalrepo.runs.plan import Plan
+
+# A repeated request must find the first one's job, and not only its lock on the key.
+_CLAIMING = threading.Lock()
+
+
+class _ApiJob(Job):
+    """A job whose request waits until its run starts. A cost is refused at once, unless it said `yes`."""
+
+    def __init__(self, title: str, env: str, run_id: str | None, yes: bool) -> None:
+        super().__init__(title, env, run_id)
+        self.started: Future[str] = Future()
+        self._request = ApiCaller(allow_cost=yes)
+
+    def confirm(self, estimate: "Estimate") -> None:
+        self._request.confirm(estimate)
+
+    @contextmanager
+    def progress(self, plan: "Plan", attempts: int) -> Iterator["Watcher"]:
+        with super().progress(plan, attempts) as watch:
+            self.started.set_result(plan.state.header.id)
+            yield watch
+
+
+def launch(
+    workspace: Workspace,
+    title: str,
+    env: str,
+    run_id: str | None,
+    work: Callable[[Caller], object],
+    yes: bool,
+) -> str:
+    """Start `work` as a job, and return the id of the run that it makes. What it raises before then is raised here."""
+    job = _ApiJob(title, env, run_id, yes)
+
+    def carry_out(_: Job) -> object:
+        try:
+            return work(job)
+        except Exception as error:
+            if not job.started.done():
+                job.started.set_exception(error)
+            raise
+
+    return job.started.result() if workspace.jobs.start(job, carry_out) is job else job.id
+
+
+def launch_plan(workspace: Workspace, plan: "Plan", env: str, key: str | None, *, yes: bool) -> str:
+    """Start a planned run, or find the one that has this key. The job takes over the plan's repository."""
+    if key is None:
+        return launch(workspace, "Run", env, plan.state.header.id, lambda job: execute_plan(job, plan), yes)
+    with _CLAIMING:
+        claimed = claimed_run(plan, key)
+        if claimed and running_job(workspace, claimed):
+            return claimed
+        if not (claimed and workspace.store.has(claimed)):
+            claimed = plan.state.header.id
+        elif workspace.store.outline(claimed).grading.status != "interrupted":
+            return claimed
+        return launch(
+            workspace, "Run", env, claimed, lambda job: execute_once(job, plan, key, wait=False), yes
+        )
+
 
 router = resource("runs")
 _WEEK = 7 * 24 * 3600
@@ -186,3 +259,34 @@ def _is_outdated(workspace: Workspace, job: Job, run_id: str) -> bool:
         return False
     store = workspace.store
     return store.outline(run_id).grading.occasion.id != job.grading_id if store.has(run_id) else not job.error
+
+
+drift_router = resource("drift")
+
+
+class DriftRequest(Asked):
+    yes: Yes = False
+
+
+class LastCheck(Reply):
+    environment: str
+    run: str | None
+    alert: bool
+    signals: list[Signal]
+
+
+@drift_router.get("/drift")
+def read_drift(workspace: Here, env: Env = PRODUCTION) -> LastCheck:
+    last = drift_status(workspace, env)
+    return LastCheck(**vars(last), alert=any(each.alert for each in last.signals))
+
+
+@drift_router.post("/drift", response_model=Running, status_code=202)
+def start_drift_check(
+    workspace: Here, response: Response, body: DriftRequest | None = None, env: Env = PRODUCTION
+) -> Any:
+    """Its run counts as running until the signals are recorded."""
+    work = partial(check_drift, workspace.fork(), env)
+    return accepted(
+        workspace, response, launch(workspace, "Drift check", env, None, work, bool(body and body.yes))
+    )

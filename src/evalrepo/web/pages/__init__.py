@@ -2,30 +2,8 @@
 
 from fastapi import APIRouter
 
-from evalrepo.web.pages import (
-    ci,
-    compare,
-    evaluations,
-    fixes,
-    generate,
-    launch,
-    question,
-    result,
-    runs,
-    versions,
-)
+from evalrepo.web.pages import evaluations, launch, question, runs, versions
 
 router = APIRouter()
-for _module in (
-    evaluations,
-    generate,
-    question,
-    launch,
-    runs,
-    result,
-    fixes,
-    compare,
-    versions,
-    ci,
-):
+for _module in (evaluations, question, launch, runs, versions):
     router.include_router(_module.router)

@@ -14,9 +14,8 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from evalrepo.app.editing import Destination, Saved
 from evalrepo.names import PRODUCTION
 from evalrepo.runs.run import Outline
-from evalrepo.web.jobs import Job
+from evalrepo.web.jobs import Here, Job
 from evalrepo.web.templating import render
-from evalrepo.web.workspace import Here
 
 if TYPE_CHECKING:
     from evalrepo.runs.source import Source

@@ -1,20 +1,28 @@
-"""The overview, the evaluations, one evaluation's questions, and the changes that are made from those lists."""
+"""The overview, the evaluations, and what is done to many questions at once: review, generate, import, export, CI."""
 
+import shlex
 from collections import Counter
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import dataclass, replace
+from secrets import token_hex
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, Form, Query, Response
+from fastapi import APIRouter, Depends, Form, Query, Response, UploadFile
 
+from evalrepo.app.cache import overview
 from evalrepo.app.drift import drift_status
+from evalrepo.app.exchange import ImportRequest, export_evaluation, import_questions
 from evalrepo.app.forms import EvaluationForm
+from evalrepo.app.generate import GenerateRequest, generate_questions
 from evalrepo.app.listing import SORTS, Filter, Listing, ListRequest
-from evalrepo.app.overview import overview
+from evalrepo.app.pipelines import PipelineRequest, default_install, preview_pipeline
 from evalrepo.app.questions import ReviewRequest, change_evaluation, create_evaluation, review_questions
-from evalrepo.errors import EvalrepoError
+from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.evaluations.evaluation import QuestionStatus
-from evalrepo.reports.definitions import evaluation_data
+from evalrepo.reports.definitions import evaluation_data, export_lines, suite_commands
+from evalrepo.reports.history import changes_summary
 from evalrepo.reports.text import plural
+from evalrepo.web.jobs import Job
 from evalrepo.web.pages.context import Paged, RequestContext, Saving, form_of
 
 if TYPE_CHECKING:
@@ -153,3 +161,109 @@ def archive(
     destination = ctx.destination(saving, f"{'Archive' if archived else 'Unarchive'} {evaluation}")
     done = change_evaluation(ctx.workspace, destination, evaluation, {"archived": archived})
     return ctx.go(ctx.saved(done, "evaluations", evaluation))
+
+
+_WARNINGS = 20
+Ending = Literal["json", "yaml", "csv", "xlsx"]
+Text = Annotated[str | None, Form()]
+
+
+@router.post("/evaluations/{evaluation}/generate")
+def generate(
+    ctx: RequestContext,
+    saving: Saving,
+    evaluation: str,
+    origin: Annotated[Literal["metrics", "documents"], Form()],
+    count: Annotated[int, Form(ge=1, le=50)],
+) -> Response:
+    def work(job: Job) -> str:
+        # New questions are only appended, so there is nothing to merge with the version that the person saw.
+        destination = replace(ctx.destination(saving, f"Generate questions for {evaluation}"), base=None)
+        done = generate_questions(
+            ctx.workspace.fork(), destination, GenerateRequest(evaluation, origin, count), job
+        )
+        notes = [f"{plural(len(done.cases), 'new question')}, pending until you approve them.", *done.notes]
+        return ctx.saved(done.applied, "evaluations", evaluation, notes=notes, status="pending")
+
+    return ctx.start(Job(f"Generating questions from {origin}", ctx.env), work, quick=True)
+
+
+@router.post("/import")
+def import_(
+    ctx: RequestContext,
+    saving: Saving,
+    file: UploadFile,
+    id: Annotated[str, Form()],
+    sheet: Text = None,
+    locale: Text = None,
+    encoding: Text = None,
+    bare_tolerance: Annotated[Literal["percent", "fraction", "absolute"] | None, Form()] = None,
+    references: Annotated[Literal["keep", "replace"] | None, Form()] = None,
+    prune: Annotated[bool, Form()] = False,
+) -> Response:
+    evaluation, name = id.strip(), file.filename or "the file"
+    request = ImportRequest(
+        evaluation, name, file.file.read(), sheet, locale, encoding, bare_tolerance, references, prune
+    )
+    done = import_questions(
+        ctx.workspace, ctx.destination(saving, f"Import {evaluation} from {name}"), request
+    )
+    notes = [changes_summary(done.applied.changes), *done.warnings[:_WARNINGS]]
+    if more := len(done.warnings[_WARNINGS:]):
+        notes.append(f"And {plural(more, 'more warning')}.")
+    return ctx.go(ctx.saved(done.applied, "evaluations", done.file.id, notes=notes))
+
+
+@router.post("/evaluations/{evaluation}/export")
+def export(ctx: RequestContext, evaluation: str, ending: Ending = "json") -> dict[str, object]:
+    """Run the trusted queries, and tell what the format cannot hold before the file is fetched."""
+    name = f"{evaluation}.suite.{ending}" if ending in ("json", "yaml") else f"{evaluation}.{ending}"
+    count, written = export_evaluation(ctx.workspace, ctx.env, evaluation, name)
+    key = token_hex(8)
+    ctx.workspace.cached(("export", key), lambda: (name, written.data))
+    return {"lines": export_lines(count, written, name), "download": ctx.link("exports", key)}
+
+
+@router.get("/exports/{key}")
+def download(ctx: RequestContext, key: str) -> Response:
+    def gone() -> tuple[str, bytes]:
+        raise NotFound("this download has expired", fix="Ask for it again.")
+
+    name, data = ctx.workspace.cached(("export", key), gone)
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
+    return Response(data, media_type="application/octet-stream", headers=headers)
+
+
+_PLACEHOLDER = "git+https://example.com/your/evalrepo.git"
+
+
+@router.get("/ci")
+def ci(
+    ctx: RequestContext,
+    evaluation: str = "",
+    host: Literal["github", "gitlab"] = "github",
+    install: str = "",
+) -> Response:
+    files = [file for file in ctx.workspace.evaluations(ctx.source)[0] if not file.evaluation.archived]
+    known = install.strip() or default_install(ctx.workspace)
+    install, ids = known or _PLACEHOLDER, (evaluation,) if evaluation else ()
+    pipeline: object
+    try:
+        pipeline = preview_pipeline(ctx.workspace, PipelineRequest(host, ids, install), ctx.env)
+    except EvalrepoError as error:
+        pipeline = error
+    valued = [file for file in files if any(case.expect.has_trusted_answer for case in file.cases)]
+    suite = evaluation or next((file.id for file in valued or files), "")
+    return ctx.show(
+        "ci.html",
+        files=files,
+        evaluation=evaluation,
+        host=host,
+        install=install,
+        placeholder=not known,
+        pipeline=pipeline,
+        suite=suite,
+        generate=shlex.join(["evalrepo", "ci", host, *ids, "--install", install]),
+        run=shlex.join(["evalrepo", "run", *ids, "--junit", "junit.xml", "--yes"]),
+        suite_commands=suite_commands(["evalrepo"], f"{suite}.suite.json", None),
+    )

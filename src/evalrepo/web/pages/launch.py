@@ -1,4 +1,4 @@
-"""Choose a run's scope and start it; then watch its job, agree to a cost, or stop it."""
+"""Start a run, a diagnosis or the trial of a fix; then watch its job, agree to a cost, or stop it."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -6,14 +6,15 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, Header, Query, Response
 
 from evalrepo.app.caller import execute_plan
+from evalrepo.app.diagnose import ApproveRequest, DiagnoseRequest, approve_fix, diagnose_run, reject_fix
 from evalrepo.app.merge import MergeResult
 from evalrepo.app.run import Preview, RunRequest, plan_run, preview
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import ALL, LAYERS
-from evalrepo.web.jobs import Job, event_stream
+from evalrepo.reports.text import plural
+from evalrepo.web.jobs import Here, Job, event_stream
 from evalrepo.web.pages.context import RequestContext
 from evalrepo.web.pages.evaluations import Words, summary
-from evalrepo.web.workspace import Here
 
 router = APIRouter()
 
@@ -104,3 +105,37 @@ def approve(ctx: RequestContext, job: Annotated[Job, Depends(_job)]) -> Response
 def stop(ctx: RequestContext, job: Annotated[Job, Depends(_job)]) -> Response:
     job.cancel()
     return ctx.go(ctx.link("jobs", job.id))
+
+
+@router.post("/runs/{run}/diagnose")
+def diagnose_(ctx: RequestContext, run: str, name: str | None = None) -> Response:
+    def work(job: Job) -> str:
+        found = diagnose_run(ctx.workspace.fork(), DiagnoseRequest(run, [name] if name else []), job)
+        notice = ctx.notice([f"The diagnosis found {plural(len(found.fixes), 'cause')}.", *found.notes])
+        return ctx.link("runs", found.run, *(["result"] if name else []), name=name, notice=notice)
+
+    return ctx.start(Job("Diagnosing", ctx.env), work, quick=True)
+
+
+@router.post("/runs/{run}/fixes/{fix_id}/approve")
+def try_fix(
+    ctx: RequestContext, run: str, fix_id: str, into: Annotated[str | None, Form()] = None
+) -> Response:
+    def work(job: Job) -> str:
+        fix, after = approve_fix(ctx.workspace.fork(), ApproveRequest(fix_id, run, into), job)
+        assert fix.trial
+        trial = fix.trial
+        lines = [
+            f"The fix is committed to {trial.environment}, and this is its run.",
+            f"It helped {len(trial.helped)} of {plural(len(fix.questions), 'question')}, and broke {len(trial.broke)}.",
+            "Merge to production to keep it.",
+        ]
+        return ctx.link("runs", after.header.id, env=trial.environment, notice=ctx.notice(lines))
+
+    return ctx.start(Job("Trying the fix", ctx.env), work)
+
+
+@router.post("/runs/{run}/fixes/{fix_id}/reject")
+def reject(ctx: RequestContext, run: str, fix_id: str) -> Response:
+    reject_fix(ctx.workspace, fix_id, run)
+    return ctx.go(ctx.link("runs", run, notice=ctx.notice(["The fix is rejected."])))

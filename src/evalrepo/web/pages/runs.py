@@ -1,7 +1,10 @@
-"""The run history, one run, and what is done to a whole run."""
+"""The run history, one run, one question in a run, and two runs side by side."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from itertools import groupby
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
@@ -10,15 +13,20 @@ from evalrepo.app.caller import execute_plan
 from evalrepo.app.diagnose import list_fixes
 from evalrepo.app.editing import Saved
 from evalrepo.app.regrade import RegradeRequest, regrade
-from evalrepo.app.results import pin_baseline
+from evalrepo.app.results import OverrideRequest, compare_runs, override, pin_baseline
 from evalrepo.app.run import RunRequest, plan_run
+from evalrepo.errors import EvalrepoError
+from evalrepo.grading.checks.retrieval import chunks_of
+from evalrepo.grading.evidence import Attempt, QueryResult
 from evalrepo.grading.metrics import metrics_of
-from evalrepo.grading.results import Result
+from evalrepo.grading.results import Result, Verdict
+from evalrepo.reports.comparison import flip_blocks, rate_blocks
 from evalrepo.reports.json_report import json_report
 from evalrepo.reports.run_blocks import (
     criteria_blocks,
     layer_blocks,
     needing_attention,
+    result_card,
     run_facts,
     tag_blocks,
     verdict_changes,
@@ -28,7 +36,7 @@ from evalrepo.runs.run import Run
 from evalrepo.web.jobs import Job
 from evalrepo.web.pages.context import Paged, RequestContext
 
-router = APIRouter(prefix="/runs")
+router = APIRouter()
 
 
 @dataclass(frozen=True)
@@ -51,13 +59,13 @@ class _Digest:
         )
 
 
-@router.get("")
+@router.get("/runs")
 def runs(ctx: RequestContext, everywhere: bool = False, page: int = 1) -> Response:
     outlines = ctx.workspace.outlines(None if everywhere else ctx.env)
     return ctx.show("runs.html", paged=Paged.of(outlines, page), everywhere=everywhere)
 
 
-@router.get("/{name}")
+@router.get("/runs/{name}")
 def run(
     ctx: RequestContext,
     name: str,
@@ -92,14 +100,14 @@ def run(
     )
 
 
-@router.get("/{name}/report")
+@router.get("/runs/{name}/report")
 def report(ctx: RequestContext, name: str, grading: int | None = None) -> Response:
     found = ctx.workspace.run(name, grading)
     headers = {"Content-Disposition": f'attachment; filename="{found.header.id}.json"'}
     return Response(json_report(found), media_type="application/json", headers=headers)
 
 
-@router.post("/{name}/regrade")
+@router.post("/runs/{name}/regrade")
 def regrade_(ctx: RequestContext, name: str, refresh: Annotated[bool, Form()] = False) -> Response:
     return start_regrade(ctx, name, ctx.env, refresh=refresh)
 
@@ -129,7 +137,7 @@ def start_regrade(
     return ctx.start(Job(title, env), work, quick=True)
 
 
-@router.post("/{name}/resume")
+@router.post("/runs/{name}/resume")
 def resume(ctx: RequestContext, name: str) -> Response:
     plan = plan_run(ctx.workspace.fork(), RunRequest(resume=name))
     return ctx.start(
@@ -137,9 +145,123 @@ def resume(ctx: RequestContext, name: str) -> Response:
     )
 
 
-@router.post("/{name}/baseline")
+@router.post("/runs/{name}/baseline")
 def baseline(ctx: RequestContext, name: str) -> Response:
     found, env = pin_baseline(ctx.workspace, name)
     return ctx.go(
         ctx.link("runs", found.header.id, notice=ctx.notice([f"This run is now {env}'s baseline."]))
+    )
+
+
+Pieces = list[tuple[str, bool]]  # text, and whether it is marked; the templates escape each piece
+_SQL_WORD = r"""\s*(?:'[^']*'|"[^"]*"|(?<!:):\w+|[\w.]+|\S)"""
+_MOST_WORDS = 2000  # matching them is quadratic
+
+
+@router.get("/runs/{run}/result")
+def result(ctx: RequestContext, run: str, name: str, grading: int | None = None) -> Response:
+    workspace = ctx.workspace
+    graded = workspace.run(run, grading)
+    found = next(iter(workspace.results(graded, name)), None) or graded.result(name)
+    attempt = found.deciding_attempt
+    exchanges = attempt.exchanges if attempt else ()
+    queried = next((each for each in reversed(exchanges) if each.response.sql), None)
+    return ctx.show(
+        "result.html",
+        run=graded,
+        result=found,
+        card=result_card(found),
+        answer_pieces=answer_pieces,
+        queried=queried,
+        queries=query_pieces(
+            found.reference.result if found.reference else None, queried.response.sql if queried else None
+        ),
+        chunks=chunks_of(found.case, attempt) if attempt and exchanges else None,
+        fixes=[fix for fix in list_fixes(workspace, graded.header.id) if found.case.name in fix.questions],
+    )
+
+
+@router.post("/runs/{run}/override")
+def override_(
+    ctx: RequestContext,
+    run: str,
+    name: str,
+    verdict: Annotated[Verdict, Form()],
+    reason: Annotated[str, Form()] = "",
+    claim: Annotated[str | None, Form()] = None,
+) -> Response:
+    override(
+        ctx.workspace, OverrideRequest(run=run, question=name, verdict=verdict, reason=reason, claim=claim)
+    )
+    return ctx.go(
+        ctx.link("runs", run, "result", name=name, notice=ctx.notice(["The override is recorded."]))
+    )
+
+
+def answer_pieces(result: Result, attempt: Attempt, place: int) -> Pieces:
+    """One reply of an attempt. In the last, the words that the value was read from are marked."""
+    text = attempt.exchanges[place].response.answer
+    checks = (
+        check for each in result.grade.attempts if each.number == attempt.number for check in each.checks
+    )
+    span = next((check.span for check in checks if check.span), None)
+    if span is None or place != len(attempt.exchanges) - 1:
+        return [(text, False)]
+    return [(text[: span[0]], False), (text[slice(*span)], True), (text[span[1] :], False)]
+
+
+def query_pieces(trusted: QueryResult | None, agents: str | None) -> tuple[Pieces, Pieces]:
+    """Both queries, with the words that only one of them has marked. A placeholder counts as its value."""
+    sides = [re.findall(_SQL_WORD, (each or "").strip()) for each in (trusted.sql if trusted else "", agents)]
+    bound = {f":{name}": str(value) for name, value in trusted.parameters.items()} if trusted else {}
+    marked = [[all(sides) and max(map(len, sides)) <= _MOST_WORDS] * len(side) for side in sides]
+    if any(marked[0]):
+        one, other = (
+            [bound.get(word.strip(), word.strip()).strip("'\"").casefold() for word in side] for side in sides
+        )
+        for *starts, size in SequenceMatcher(None, one, other, autojunk=False).get_matching_blocks():
+            for marks, start in zip(marked, starts, strict=True):
+                marks[start : start + size] = [False] * size
+    first, second = (_joined(side, marks) for side, marks in zip(sides, marked, strict=True))
+    return first, second
+
+
+def _joined(words: list[str], marks: list[bool]) -> Pieces:
+    pieces: Pieces = []
+    for marked, group in groupby(zip(words, marks, strict=True), key=lambda pair: pair[1]):
+        text = "".join(word for word, _ in group)
+        pieces += [(text.removesuffix(text.lstrip()), False), (text.lstrip(), marked)]
+    return pieces
+
+
+_OFFERED = 30
+
+
+@router.get("/compare")
+def compare(ctx: RequestContext, before: str = "", after: str = "", page: int = 1) -> Response:
+    """By default the newest run of this environment, and the one before it."""
+    workspace = ctx.workspace
+    own = workspace.outlines(ctx.env)
+    after = after or next((each.header.id for each in own), "")
+    before = before or next((each.header.id for each in own if each.header.id < after), "")
+    offered = {each.header.id: each for each in (*workspace.outlines()[:_OFFERED], *own[:_OFFERED])}
+    context = {"before": before, "after": after, "comparison": None, "error": None}
+    if not (before and after):
+        return ctx.show("compare.html", offered=offered, **context)
+    runs = workspace.run(before), workspace.run(after)
+    offered |= {each.header.id: each for each in runs}
+    try:
+        key = ("comparison", *(each.grading.occasion.id for each in runs))
+        comparison, code = workspace.cached(key, lambda: compare_runs(*runs))
+    except EvalrepoError as error:
+        return ctx.show("compare.html", offered=offered, **context | {"error": error})
+    paged = Paged.of(comparison.flips, page, 25)
+    return ctx.show(
+        "compare.html",
+        offered=offered,
+        **context | {"comparison": comparison},
+        code=code,
+        paged=paged,
+        flips=list(flip_blocks(replace(comparison, flips=tuple(paged.rows))))[1:],
+        rates=list(rate_blocks(comparison)),
     )

@@ -1,28 +1,83 @@
-"""Export an evaluation's questions, with today's trusted values in place of their queries."""
+"""Import questions from a suite or a spreadsheet, and export them with today's trusted values."""
 
 import os
+import unicodedata
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from evalrepo.answers.table import Table
 from evalrepo.answers.types import Trusted
+from evalrepo.app.editing import Applied, Contents, Destination, InvalidChange, apply_change
 from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
 from evalrepo.evaluations.case import Case
+from evalrepo.evaluations.catalog import Catalog, EvaluationFile
 from evalrepo.evaluations.evaluation import RUNNABLE
-from evalrepo.files import write_new
+from evalrepo.files import read_file, write_new
+from evalrepo.formats.importing import imported_file, is_spreadsheet
 from evalrepo.formats.portable import SHEET_SUFFIXES as SHEET_SUFFIXES
 from evalrepo.formats.portable import Portable, Written, filled, format_of
+from evalrepo.formats.spreadsheets.grid import Options
 from evalrepo.formats.suite import currency_code, written_value
 from evalrepo.grading.results import Unmeasured
 from evalrepo.grading.trusted import trusted_answer
-from evalrepo.names import FOLDERS
+from evalrepo.names import FOLDERS, check_id
 from evalrepo.runs.queries import read_references
 from evalrepo.runs.source import Source
 from evalrepo.settings.rates import write_tolerance
+
+
+@dataclass(frozen=True)
+class ImportRequest:
+    """The fields after `content` are for spreadsheets."""
+
+    evaluation: str
+    name: str  # of the file, which tells its format
+    content: bytes | Path
+    sheet: str | None = None
+    locale: str | None = None
+    encoding: str | None = None
+    bare_tolerance: Literal["percent", "fraction", "absolute"] | None = None
+    references: Literal["keep", "replace"] | None = None
+    prune: bool = False
+
+
+@dataclass(frozen=True)
+class Imported:
+    applied: Applied
+    file: EvaluationFile
+    created: bool
+    warnings: list[Problem]
+
+
+def import_questions(project: Project, destination: Destination, request: ImportRequest) -> Imported:
+    """Make an evaluation from a suite or a spreadsheet, or update one from a spreadsheet."""
+    name, content = request.name, request.content
+    options = Options(**{each.name: getattr(request, each.name) for each in fields(Options)})
+    is_spreadsheet(name, options)  # a file of an unknown kind is not read
+    given = read_file(content, name) if isinstance(content, Path) else content
+    evaluation = check_id(unicodedata.normalize("NFC", request.evaluation), "an evaluation")
+    warnings: list[Problem] = []
+
+    def change(catalog: Catalog) -> Contents:
+        path, data, warnings[:] = imported_file(catalog, given, name, evaluation, options)
+        return {path: data}
+
+    try:
+        applied = apply_change(project, destination, change)
+    except InvalidChange as error:
+        raise EvalrepoError(
+            "it would not make a valid evaluation, so nothing was written",
+            where=Location(name),
+            problems=error.problems or [error.problem],
+        ) from None
+    file = applied.after.evaluation(evaluation)
+    created = evaluation not in applied.before.evaluation_folder.paths
+    return Imported(applied, file, created, [*warnings, *applied.after.check_evaluation(evaluation)[1]])
+
 
 _OF_THE_VALUE = {"value", "sql", "metric", "type", "unit", "scale", "tolerance"}
 # What grading forgives a value that came as a float. Written down, the value no longer says that it did.
