@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from evalrepo.app.project import Project
-from evalrepo.changes.diff import Change, diff_catalogs
+from evalrepo.changes.change import Change
+from evalrepo.changes.diff import diff_catalogs
 from evalrepo.errors import Conflict, EvalrepoError, Location, Problem, raise_errors
 from evalrepo.evaluations.catalog import Catalog, validate
 from evalrepo.files import ChangedFiles, Files, FolderFiles, check_size, write_all

@@ -82,11 +82,11 @@ def default_install(project: Project) -> str | None:
 
 def fetch_baseline(project: Project, branch: str, name: str, output: str) -> "Search":
     """Download the report of a branch's latest complete run from the CI system that this runs in."""
-    from evalrepo.ci import publishing as baseline
+    from evalrepo.ci import publishing
     from evalrepo.ci.host import current_host
 
     root = project.repository.prefix
-    return baseline.fetch_baseline(current_host(), branch, name, root, project.folder / output)
+    return publishing.fetch_baseline(current_host(), branch, name, root, project.folder / output)
 
 
 def publish(project: Project, report: str, name: str) -> tuple["Published", list[str]]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from evalrepo.app.editing import Destination, locked_environment, refuse_if_changed
 from evalrepo.app.project import Project
-from evalrepo.changes.diff import Change, diff_catalogs
+from evalrepo.changes.change import Change
+from evalrepo.changes.diff import diff_catalogs
 from evalrepo.errors import EvalrepoError, Problem, raise_errors
 from evalrepo.evaluations.catalog import Catalog, validate
 from evalrepo.evaluations.editor import copy_question, edit

@@ -25,17 +25,8 @@ _TASK = (
     "Split `answer` into the claims that matter to `question`: short sentences of one fact each. Add nothing."
 )
 _FORM = 'Write one object on each line, such as {"question": "...", "rating": "negative"}.'
-_RATINGS = {
-    "negative": True,
-    "down": True,
-    "bad": True,
-    "-1": True,
-    "false": True,
-    "positive": False,
-    "up": False,
-    "good": False,
-    "true": False,
-}
+_NEGATIVE = ("negative", "down", "bad", "-1", "false")
+_RATINGS = (*_NEGATIVE, "positive", "up", "good", "true")
 
 
 class Claims(BaseModel):
@@ -105,8 +96,8 @@ def _claims(source: Source, result: Result, attempt: Attempt, confirm: Confirm) 
     return {"must": claims[:_MOST_CLAIMS], "cites": list(filter(None, anchors))}
 
 
-def _is_negative(rating: object) -> bool | None:
-    return _RATINGS.get(str(rating).strip().lower())
+def _word(rating: object) -> str:
+    return str(rating).strip().lower()
 
 
 class Feedback(BaseModel):
@@ -129,7 +120,7 @@ class Feedback(BaseModel):
     @field_validator("rating")
     @classmethod
     def _known(cls, rating: object) -> object:
-        if _is_negative(rating) is None:  # 1 is the worst of five stars, and a thumb up
+        if _word(rating) not in _RATINGS:  # 1 is the worst of five stars, and a thumb up
             raise ValueError(f"write one of {', '.join(_RATINGS)}")
         return rating
 
@@ -155,7 +146,7 @@ def from_feedback(items: Sequence[Feedback], known: Known) -> tuple[list[Draft],
     drafts, notes = [], []
     if unrated := sum("rating" not in each.model_fields_set for each in items):
         notes.append(f"Feedback with no `rating` was taken as negative: {unrated:,} of {len(items):,}.")
-    for item in (each for each in items if _is_negative(each.rating)):
+    for item in (each for each in items if _word(each.rating) in _NEGATIVE):
         if known.asks(item.question):
             notes.append(f"“{item.question[:100]}” is asked already.")
             continue

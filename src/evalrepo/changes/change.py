@@ -5,6 +5,7 @@ import pickle
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from os.path import commonprefix
 from typing import Any, Literal
 
 from evalrepo.errors import EvalrepoError
@@ -58,10 +59,7 @@ def canonical(value: Any) -> str:
 def from_to(name: str, old: Any, new: Any) -> str:
     """Word a change as `name old → new`. Long values are cut so that their first difference shows."""
     before, after = _flat(old), _flat(new)
-    shared = next(
-        (index for index, (one, other) in enumerate(zip(before, after, strict=False)) if one != other),
-        min(len(before), len(after)),
-    )
+    shared = len(commonprefix([before, after]))
     start = max(shared - _LEAD, 0) if max(len(before), len(after)) > _WIDTH else 0
     return f"{name} {_part(before, start)} → {_part(after, start)}"
 

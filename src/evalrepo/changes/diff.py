@@ -33,7 +33,6 @@ from evalrepo.settings.secrets import Secrets
 from evalrepo.yamlfile.model import Model, typed_tree
 
 _NAMES = {"value": "expected", "sql": "query", "question": "text"}
-__all__ = ["Change", "diff_catalogs"]
 _FOR_PEOPLE = ("description",)
 
 
@@ -124,7 +123,7 @@ def diff_catalogs(old: Catalog, new: Catalog, ids: Collection[str] | None = None
     for name in sorted(comparison.metric_names if ids is None else comparison.metrics):
         changes += comparison.metric(name)
     if ids is None:
-        changes += settings_changes(old, new)
+        changes += _settings_changes(old, new)
     return changes
 
 
@@ -313,7 +312,8 @@ def _metric_fields(data: bytes | str | None) -> dict[str, Any] | None:
     }
 
 
-def settings_changes(old: Catalog, new: Catalog) -> Iterator[Change]:
+def _settings_changes(old: Catalog, new: Catalog) -> Iterator[Change]:
+    """How environment files differ. Variables stay unexpanded, and secrets that are written out are masked."""
     was, now = old.environment_folder.paths, new.environment_folder.paths
     for name, path in sorted((was | now).items()):
         before = content(old.files, was[name]) if name in was else b""

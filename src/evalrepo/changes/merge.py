@@ -164,13 +164,7 @@ class _Merger:
             for key in merged_order(list(base), list(ours), list(theirs))
         }
         # Each side's amount is in its own scale, so one's value with the other's scale is neither's.
-        amounts = {
-            (str(side.get("value", _ABSENT)), str(side.get("scale", _ABSENT))) for side in (ours, theirs)
-        }
-        if (
-            keys == ("expect",)
-            and (str(merged.get("value", _ABSENT)), str(merged.get("scale", _ABSENT))) not in amounts
-        ):
+        if keys == ("expect",) and _amount(merged) not in (_amount(ours), _amount(theirs)):
             reason = "one side changed the value, and the other its scale"
             self.conflicts.append(MergeConflict(self.path, question, "expect.scale", reason))
         return {key: value for key, value in merged.items() if value is not _ABSENT}
@@ -212,6 +206,10 @@ class _Merger:
                 )
             self.conflicts.append(MergeConflict(self.path, name, field, reason))
         return _ABSENT
+
+
+def _amount(expect: dict[str, Any]) -> tuple[str, str]:
+    return str(expect.get("value", _ABSENT)), str(expect.get("scale", _ABSENT))
 
 
 def _id(question: Any) -> str | None:

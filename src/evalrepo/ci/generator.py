@@ -133,7 +133,7 @@ def render(host: str, options: Options, needs: Needs, production: str, suites: l
         python=_PYTHON,
         root=options.root,
         top="../" * len(options.root.split("/")) if options.root else "",
-        slug="-".join(filter(None, (options.root and _slug_of(options.root), options.job))),
+        slug=name_of(options.root, options.job).partition("-")[2],
         name=name_of(options.root, options.job),
         paths=[posixpath.normpath(posixpath.join(options.root, each)) for each in options.paths],
         requirement=requirement(options.install, needs.extras),

@@ -33,6 +33,8 @@ SECRET = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 
 class Options(BaseModel):
+    """A pipeline's options. Each value ends up in YAML and a shell, so each is checked first."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     install: str = ""

@@ -128,9 +128,9 @@ def _search_merged_branch(repository: Repository, prober: Prober, span: Span) ->
     merge = span.failing
     for side in parents(repository, merge):
         fork = fork_point(repository, span.passing, side)
-        if fork in (None, side) or prober.probe(side).verdict == "pass":
+        if fork is None or fork == side or prober.probe(side).verdict == "pass":
             continue
-        if fork is None or prober.probe(fork).verdict == "fail":
+        if prober.probe(fork).verdict == "fail":
             continue
         line = ancestry_path(repository, fork, side)
         found = search(repository, prober, line if prober.probe(side).verdict else [*line, merge])

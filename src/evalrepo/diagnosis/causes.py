@@ -4,12 +4,10 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 from difflib import SequenceMatcher
-from typing import Literal
 
+from evalrepo.diagnosis.fixes import Cause
 from evalrepo.grading.phrases import normal
 from evalrepo.grading.results import Check, Result
-
-Cause = Literal["retrieval", "generation", "grounding", "ontology_gap", "prompt", "checker_too_strict"]
 
 _NEARLY = Decimal("0.5")  # percent
 _ALIKE = 0.85

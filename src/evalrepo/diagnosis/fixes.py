@@ -1,4 +1,4 @@
-"""The queue of proposed fixes. They are kept with the run that they came from, so `sync --runs` shares them."""
+"""Proposed fixes and their patches. They are kept with the run that they came from, so `sync --runs` shares them."""
 
 import difflib
 import re
@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from posixpath import normpath
+from typing import Literal
 
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from evalrepo.diagnosis.causes import Cause
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.files import Files
 from evalrepo.grading.results import Result
@@ -23,6 +23,8 @@ from evalrepo.runs.store.files import read_record
 from evalrepo.runs.store.refs import Store
 from evalrepo.settings.loading import Settings
 from evalrepo.settings.variables import expand, strings
+
+Cause = Literal["retrieval", "generation", "grounding", "ontology_gap", "prompt", "checker_too_strict"]
 
 
 @dataclass(frozen=True, slots=True)

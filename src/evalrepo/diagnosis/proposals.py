@@ -10,8 +10,8 @@ from pydantic import BaseModel
 
 from evalrepo.answers.exact import brief
 from evalrepo.authoring.assistant import Assistant
-from evalrepo.diagnosis.causes import Cause, Finding, classify
-from evalrepo.diagnosis.fixes import Fix, Patch, is_allowed, patch_for
+from evalrepo.diagnosis.causes import Finding, classify
+from evalrepo.diagnosis.fixes import Cause, Fix, Patch, is_allowed, patch_for
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.results import Result
 from evalrepo.names import digest

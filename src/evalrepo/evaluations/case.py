@@ -61,12 +61,9 @@ class Case(Model):
     @property
     def sent(self) -> list[Any]:
         """All that the agent is given, as JSON."""
-        context = self.passages and [each.model_dump(exclude_none=True) for each in self.passages]
-        return [
-            self.question.question.strip(),
-            self.question.streams or None,
-            None if context is None else list(context),
-        ]
+        passages = self.passages
+        context = None if passages is None else [each.model_dump(exclude_none=True) for each in passages]
+        return [self.question.question.strip(), self.question.streams or None, context]
 
     @property
     def name(self) -> str:

@@ -61,11 +61,8 @@ def write(portable: Portable, shown: str) -> Written:
             left_out.append(LeftOut(written["id"], str(reason)))
         else:
             differences += [(note, question.id) for note in _export_notes(question)]
-    name, description, notes = (
-        portable.name or portable.id,
-        portable.description or "",
-        _grouped_notes(differences),
-    )
+    name, description = portable.name or portable.id, portable.description or ""
+    notes = _grouped_notes(differences)
     for what, text, most in (("name", name, LONGEST_NAME), ("description", description, LONGEST_DESCRIPTION)):
         if len(text) > most:
             notes.append(f"the {what} is cut to {most:,} characters")

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from evalrepo.changes.diff import Change, diff_catalogs
+from evalrepo.changes.change import Change
+from evalrepo.changes.diff import diff_catalogs
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.catalog import Catalog

@@ -7,13 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from evalrepo.errors import EvalrepoError
 from evalrepo.names import did_you_mean
-from evalrepo.settings.services import (
-    AnthropicChat,
-    Headers,
-    OpenAiChat,
-    Prompting,
-    Url,
-)
+from evalrepo.settings.services import AnthropicChat, Headers, OpenAiChat, Prompting, Url
 from evalrepo.yamlfile.model import JsonTree, Model, Scalar, Text, Texts, invalid, matching, typed_tree
 
 _MILLION = 1_000_000

@@ -112,7 +112,7 @@ def _secret_values(settings: dict[str, Any]) -> Iterator[str]:
     )
     previous = ""
     for path, text in variables.strings(settings):
-        after_flag = isinstance(path[-1], int) and previous.startswith("-") and "=" not in previous
+        after_flag = isinstance(path[-1], int) and _is_flag(previous)
         name, previous = previous if after_flag else str(path[-1]), text
         if "response" in path:
             continue

@@ -43,11 +43,9 @@ def blame_questions(source: Source, evaluation_id: str) -> Blame:
         if case.question.id not in found:
             return QuestionBlame(case, None, edited.get(case.question.id, []))
         commit, changes = found[case.question.id]
-        return (
-            QuestionBlame(case, commit, [], cut_short=True)
-            if commit.id in cut
-            else QuestionBlame(case, commit, changes)
-        )
+        if commit.id in cut:
+            return QuestionBlame(case, commit, [], cut_short=True)
+        return QuestionBlame(case, commit, changes)
 
     return Blame(evaluation_id, [*map(of, cases)])
 

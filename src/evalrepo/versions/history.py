@@ -34,6 +34,8 @@ from evalrepo.names import (
 )
 from evalrepo.runs.source import of_environment
 
+_NUMBER = re.compile(r"v([0-9]{1,9})")
+
 
 @dataclass(frozen=True)
 class Place:
@@ -135,41 +137,33 @@ def _changes_the_file(repository: Repository, step: Step) -> bool:
 
 @dataclass(frozen=True)
 class OneEvaluation:
-    """A view of `files` with one evaluation, under another name, and with the environments of `settings`."""
+    """A view of `files` with one evaluation, under another name, and no environments."""
 
     files: Files
     path: str
     name: str
-    settings: Files
     label: str
 
     def read(self, path: str) -> bytes | None:
         if path == f"{EVALUATIONS}/{self.name}":
             return self.files.read(self.path)
-        return (self.settings if path.startswith(f"{ENVIRONMENTS}/") else self.files).read(path)
+        return None if path.startswith(f"{ENVIRONMENTS}/") else self.files.read(path)
 
     def names(self, folder: str) -> list[str]:
         if folder == EVALUATIONS:
             return [self.name]
-        return (self.settings if folder == ENVIRONMENTS else self.files).names(folder)
+        return [] if folder == ENVIRONMENTS else self.files.names(folder)
 
 
 def catalog_at(
-    repository: Repository,
-    commit: str | None,
-    place: Place | None,
-    evaluation_id: str,
-    settings: Files | None = None,
+    repository: Repository, commit: str | None, place: Place | None, evaluation_id: str
 ) -> Catalog:
     """The evaluation and the metrics of a commit, whatever its id was then."""
     if not (commit and place):
         return Catalog(NoFiles())
     files = files_under(repository, commit, place.prefix, f"{commit[:8]}:")
     name = evaluation_id + splitext(place.path)[1]
-    return Catalog(OneEvaluation(files, place.path, name, settings or NoFiles(), (settings or files).label))
-
-
-_NUMBER = re.compile(r"v([0-9]{1,9})")
+    return Catalog(OneEvaluation(files, place.path, name, files.label))
 
 
 @dataclass(frozen=True)

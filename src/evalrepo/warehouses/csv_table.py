@@ -19,6 +19,7 @@ from evalrepo.files import decode
 from evalrepo.formats.delimited import DELIMITERS, Row, Rows, find_delimiter, read_rows
 from evalrepo.warehouses.duckdb_text import file_literal, literal, quoted
 
+_CELLS = '"/cells"'  # the temporary table of text; no file's name holds a slash
 _MISSING = "'', '-', 'na', 'n/a', '#n/a', 'null', 'none', 'nan', '\\n'"
 _SPACES = " \u00a0\u202f"
 _SYMBOLS = "$€£¥₹"
@@ -63,11 +64,11 @@ class ColumnType(NamedTuple):
     holds_numbers: bool = False
 
 
-def column_types(
-    connection: duckdb.DuckDBPyConnection, table: str, names: Sequence[str], delimiter: str | None
+def _column_types(
+    connection: duckdb.DuckDBPyConnection, names: Sequence[str], delimiter: str | None
 ) -> dict[str, ColumnType]:
-    """Work out how to convert each text column of a table."""
-    columns = [_Column(connection, table, name) for name in names]
+    """Work out how to convert each text column."""
+    columns = [_Column(connection, name) for name in names]
     # 1,234 alone could be either. A column that can be only one speaks for the file.
     marks = {column.marks[0] for column in columns if len(column.marks) == 1}
     if not marks and delimiter == ",":
@@ -76,10 +77,9 @@ def column_types(
 
 
 class _Column:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, table: str, name: str) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, name: str) -> None:
         self.name = name
         self._connection = connection
-        self._table = table
         trimmed = f"trim({name}, '{_SPACES}')"
         self._text = f"(CASE WHEN lower({trimmed}) NOT IN ({_MISSING}) THEN {trimmed} END)"
         # Spreadsheets save numbers as they are shown: with a symbol, and a loss as (12.50) or 12.50-.
@@ -167,11 +167,8 @@ class _Column:
         return str(found[0]) if found else None
 
     def _select(self, columns: str, rest: str = "") -> tuple[Any, ...]:
-        rows = self._connection.execute(f"SELECT {columns} FROM {self._table} {rest}").fetchall()
+        rows = self._connection.execute(f"SELECT {columns} FROM {_CELLS} {rest}").fetchall()
         return rows[0] if rows else ()
-
-
-# A customer may be called Total, so the label alone proves nothing.
 
 
 class _Section(NamedTuple):
@@ -183,28 +180,29 @@ class _Section(NamedTuple):
     parts: int
 
 
-def first_total(
-    connection: duckdb.DuckDBPyConnection, table: str, columns: Mapping[str, ColumnType]
-) -> int | None:
-    """The number of a row of totals, counted from 1 beneath the header."""
+def _first_total(connection: duckdb.DuckDBPyConnection, columns: Mapping[str, ColumnType]) -> int | None:
+    """The number of a row of totals, counted from 1 beneath the header.
+
+    It has a total's label and is the sum of other rows: a customer may be called Total.
+    """
     texts = [name for name, column in columns.items() if not column.holds_numbers]
     numbers = [f"TRY_CAST({column.sql} AS DOUBLE)" for column in columns.values() if column.holds_numbers]
     if not numbers:
         return None
-    first, last = next(iter(columns)), f"(SELECT max(rowid) FROM {table})"
+    first, last = next(iter(columns)), f"(SELECT max(rowid) FROM {_CELLS})"
     worded = [f"regexp_matches({name}, {literal(_LABEL)})" for name in texts]
     # An empty label counts in the last row, or where it is the only one.
     blank = " OR ".join(
-        f"{cell} ISNULL AND rowid > 1 AND (rowid = {last} OR (SELECT count_if({cell} ISNULL) = 1 FROM {table}))"
+        f"{cell} ISNULL AND rowid > 1 AND (rowid = {last} OR (SELECT count_if({cell} ISNULL) = 1 FROM {_CELLS}))"
         for cell in (first, f"coalesce({', '.join(texts or [first])})")
     )
     for label in (*worded, blank):
-        if not connection.execute(f"FROM {table} WHERE {label} LIMIT 1").fetchall():
+        if not connection.execute(f"FROM {_CELLS} WHERE {label} LIMIT 1").fetchall():
             continue
         # Rows 1 and 2 add up to row 3, so a first column that counts the rows proves nothing.
-        counts = f"SELECT count(DISTINCT {numbers[0]} - rowid) = 1 FROM {table}"
+        counts = f"SELECT count(DISTINCT {numbers[0]} - rowid) = 1 FROM {_CELLS}"
         counts_rows = first not in texts and connection.execute(counts).fetchall() == [(True,)]
-        amounts = [_sections(connection, table, label, each) for each in numbers[1 if counts_rows else 0 :]]
+        amounts = [_sections(connection, label, each) for each in numbers[1 if counts_rows else 0 :]]
         for sections in amounts:
             if row := _sum_row(sections, worded=label != blank):
                 return row
@@ -215,10 +213,10 @@ def first_total(
     return None
 
 
-def _sections(connection: duckdb.DuckDBPyConnection, table: str, label: str, number: str) -> list[_Section]:
+def _sections(connection: duckdb.DuckDBPyConnection, label: str, number: str) -> list[_Section]:
     found = connection.execute(
         f"""WITH marked (row, label, n) AS MATERIALIZED (
-            SELECT rowid + 1, coalesce({label}, false), coalesce({number}, 0) FROM {table})
+            SELECT rowid + 1, coalesce({label}, false), coalesce({number}, 0) FROM {_CELLS})
         SELECT min(row) FILTER (label), sum(if(label, n, 0)), sum(if(label, 0, n)), count_if(n <> 0 AND NOT label)
         FROM (SELECT *, count_if(label) OVER (ORDER BY row DESC) AS below FROM marked)
         GROUP BY below ORDER BY below DESC"""
@@ -269,14 +267,14 @@ def load_csv(connection: duckdb.DuckDBPyConnection, path: Path, shown: str, scra
         csv.writer(copy).writerows(_checked_cells(rows, len(header), delimiter, shown))
     del text  # a large file's text need not stay in memory beside its table
     connection.execute(
-        f"""CREATE OR REPLACE TEMP TABLE "/cells" AS
+        f"""CREATE OR REPLACE TEMP TABLE {_CELLS} AS
         FROM read_csv({file_literal(tidy)}, auto_detect = false, hive_partitioning = false, header = false,
             delim = ',', quote = '"', escape = '"', new_line = '\\r\\n', max_line_size = {limits.FILE_BYTES},
             buffer_size = {2 * limits.FILE_BYTES}, columns = {dict.fromkeys(header, "VARCHAR")})"""
     )
     names = _column_names(connection, header, Location(shown, top.line))
-    types = column_types(connection, '"/cells"', list(names), delimiter)
-    if total := first_total(connection, '"/cells"', types):
+    types = _column_types(connection, list(names), delimiter)
+    if total := _first_total(connection, types):
         raise EvalrepoError(
             f"data row {total:,} is a total, which every sum would count twice",
             where=Location(shown),
@@ -301,11 +299,11 @@ def load_csv(connection: duckdb.DuckDBPyConnection, path: Path, shown: str, scra
     if any(column.ambiguity for column in types.values()):
         connection.execute(
             f"""CREATE SCHEMA IF NOT EXISTS as_written;
-            CREATE TABLE as_written.{table} AS SELECT {", ".join(stored)} FROM "/cells";
+            CREATE TABLE as_written.{table} AS SELECT {", ".join(stored)} FROM {_CELLS};
             CREATE VIEW {table} AS SELECT {", ".join(visible)} FROM as_written.{table}"""
         )
     else:
-        connection.execute(f'CREATE TABLE {table} AS SELECT {", ".join(stored)} FROM "/cells"')
+        connection.execute(f"CREATE TABLE {table} AS SELECT {', '.join(stored)} FROM {_CELLS}")
     return hints
 
 
@@ -345,7 +343,7 @@ def _column_names(
     for number, (cell, name) in enumerate(header.items(), 1):
         if name:
             names[cell] = name
-        elif connection.execute(f"""FROM "/cells" WHERE trim({cell}) <> '' LIMIT 1""").fetchall():
+        elif connection.execute(f"""FROM {_CELLS} WHERE trim({cell}) <> '' LIMIT 1""").fetchall():
             if number > 1:
                 raise EvalrepoError(f"column {number} has values and no name", where=where, fix=_HEADER_FIX)
             names[cell] = "column1"  # the index that pandas and R write

@@ -62,7 +62,7 @@ class Cube:
             reply, added = self._call("load", json.dumps(body).encode(), started)
             page = _rows(reply, names)
             rows += page
-            check_size("cube", self._settings, rows=len(rows), size=(size := size + added))
+            check_size("cube", self._settings.max_rows, rows=len(rows), size=(size := size + added))
             if len(page) < limit:
                 break
         if len({tuple(row[:-1]) for row in rows}) < len(rows):

@@ -70,7 +70,7 @@ class Database(Protocol):
     def close(self) -> None: ...
 
 
-def check_result_size(section: str, max_rows: int, rows: int, size: int) -> None:
+def check_size(section: str, max_rows: int, *, rows: int = 0, size: int = 0) -> None:
     """Raise if a result has too many rows or bytes. `section` is where the settings have `max_rows`."""
     if rows > max_rows:
         raise QueryFailed("rejected", f"the query returns more than {max_rows:,} rows (`{section}.max_rows`)")
@@ -139,10 +139,6 @@ class Provider(Protocol):
 def open_provider(name: str, settings: ProviderSettings, root: Path) -> Provider:
     provider: Provider = import_module(f"evalrepo.warehouses.{name}").connect(settings, root)
     return provider
-
-
-def check_size(name: str, settings: ProviderSettings, *, rows: int = 0, size: int = 0) -> None:
-    check_result_size(name, settings.max_rows, rows, size)
 
 
 def typed_table(names: Sequence[str], roles: Sequence[Role], rows: Sequence[Sequence[Cell]]) -> Table:

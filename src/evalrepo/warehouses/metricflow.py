@@ -156,14 +156,14 @@ class MetricFlow:
                 raise QueryFailed("error", f"mf wrote no result: {printed}")
             return typed_table(names, ["label"] * len(names), [])
         try:
-            check_size("metricflow", self._settings, size=path.stat().st_size)
+            check_size("metricflow", self._settings.max_rows, size=path.stat().st_size)
             with path.open(encoding="utf-8", newline="") as file:
                 header, *rows = csv.reader(file, strict=True)
         except (OSError, ValueError, csv.Error) as error:
             raise QueryFailed("error", f"the result of mf cannot be read: {error}") from None
         finally:
             path.unlink(missing_ok=True)
-        check_size("metricflow", self._settings, rows=len(rows))
+        check_size("metricflow", self._settings.max_rows, rows=len(rows))
         indexes = _column_indexes(header, names, rows)
         roles: list[Role] = ["time" if _GRAIN.search(header[index]) else "label" for index in indexes[:-1]]
         return typed_table(

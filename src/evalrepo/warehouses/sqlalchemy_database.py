@@ -131,10 +131,8 @@ class _SQLite(Protection):
 
     def _authorize(self, action: int, subject: str | None, *_: str | None) -> int:
         # SQLite asks to update its catalogue on first meeting a table function such as json_each.
-        allowed = action in self._READ_ACTIONS or (action, subject) == (
-            sqlite3.SQLITE_UPDATE,
-            "sqlite_master",
-        )
+        catalogue = action == sqlite3.SQLITE_UPDATE and subject == "sqlite_master"
+        allowed = action in self._READ_ACTIONS or catalogue
         return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
 

@@ -21,7 +21,7 @@ from evalrepo.warehouses.database import (
     QueryFailed,
     Row,
     Template,
-    check_result_size,
+    check_size,
 )
 from evalrepo.warehouses.guard import refusal
 
@@ -226,7 +226,7 @@ def _fetch_rows(cursor: Cursor, max_rows: int) -> list[Row]:
         rows.extend(batch)
         added = sum(_size(cell) for row in batch for cell in row)
         size += added
-        check_result_size("warehouse", max_rows, len(rows), size)
+        check_size("warehouse", max_rows, rows=len(rows), size=size)
         # Wide rows come in small batches, so that little is fetched past the limit.
         room = (limits.QUERY_BYTES - size) * len(batch) // (added + 1) + 1
         wanted = min(wanted * 4, room, _LARGEST_BATCH)

@@ -8,7 +8,7 @@ from pydantic_core import ErrorDetails
 
 from evalrepo.errors import Location, Problem
 from evalrepo.names import did_you_mean
-from evalrepo.yamlfile.document import Document, KeyPath
+from evalrepo.yamlfile.document import Document
 from evalrepo.yamlfile.model import Model, Unknown
 
 M = TypeVar("M", bound=Model)
@@ -35,10 +35,9 @@ def check(
     data: Any,
     documents: Sequence[Document],
     *,
-    at: KeyPath = (),
     ignore: Callable[[Any], bool] = lambda value: False,
 ) -> tuple[M | None, list[Problem]]:
-    """Validate `data`, which stands at `at` in the documents. A problem is placed in the first that has its key.
+    """Validate `data`. A problem is placed in the first of the documents that has its key.
 
     An error in a value for which `ignore` holds is not reported, though there is then no model.
     """
@@ -47,17 +46,15 @@ def check(
     except ValidationError as error:
         details = error.errors()
     # A model's rules across keys run only once each key is right. Look again without the unknown keys.
-    unknown = [detail["loc"] for detail in details if detail["type"] == "extra_forbidden"]
+    unknown = [detail for detail in details if detail["type"] == "extra_forbidden"]
     if unknown:
         try:
-            model.model_validate(_without(data, set(unknown), ()))
+            model.model_validate(_without(data, {detail["loc"] for detail in unknown}, ()))
         except ValidationError as error:
             details += [detail for detail in error.errors() if detail.get("ctx", {}).get("key")]
-    misspelt = {
-        (detail["loc"][:-1], _suggestion(detail)) for detail in details if detail["type"] == "extra_forbidden"
-    }
+    misspelt = {(detail["loc"][:-1], _suggestion(detail)) for detail in unknown}
     problems = [
-        _problem(detail, documents, at)
+        _problem(detail, documents)
         for detail in details
         if not ignore(detail["input"])
         and not (
@@ -100,9 +97,9 @@ def _suggestion(detail: ErrorDetails) -> str:
     return did_you_mean(key, unknown.valid_keys, "keys here")
 
 
-def _problem(detail: ErrorDetails, documents: Sequence[Document], at: KeyPath) -> Problem:
+def _problem(detail: ErrorDetails, documents: Sequence[Document]) -> Problem:
     kind, context = detail["type"], detail.get("ctx", {})
-    path = (*at, *detail["loc"], *([context["key"]] if context.get("key") else []))
+    path = (*detail["loc"], *([context["key"]] if context.get("key") else []))
     by_key = kind in ("extra_forbidden", "unknown_key")
     places = [document.find(path, key=by_key) for document in documents]
     where: Location | None = max(places, key=lambda place: place[1])[0] if places else None

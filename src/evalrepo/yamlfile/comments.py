@@ -175,11 +175,9 @@ def _merge_opening(*sides: str, newline: str) -> str:
 
 
 def _merge_comment(base: str, ours: str, theirs: str) -> str:
-    return (
-        _pick(base, ours, theirs)
-        if base in (ours, theirs) or ours.strip() == theirs.strip()
-        else ours + theirs
-    )
+    if base in (ours, theirs) or ours.strip() == theirs.strip():
+        return _pick(base, ours, theirs)
+    return ours + theirs
 
 
 def _merge_lines(base: str, ours: str, theirs: str) -> str:

@@ -297,13 +297,11 @@ class _RowReader:
         return bounds if "absolute" in bounds else bounds.get("relative")
 
     def _bound(self, key: str, cell: str) -> tuple[str, str]:
+        text = str(self._notations[key].to_english(_without_plus_minus(cell)))
         if key == "absolute tolerance":
-            return "absolute", str(self._notations[key].to_english(_without_plus_minus(cell)))
-        text = (
-            "0"
-            if cell.lower() == "exact"
-            else str(self._notations[key].to_english(_without_plus_minus(cell)))
-        )
+            return "absolute", text
+        if cell.lower() == "exact":
+            return "relative", "0"
         amount, meant = bounded(text), "percent" if key == "tolerance %" else self._options.bare_tolerance
         if not amount:
             return "relative", text.replace(" %", "%")
