@@ -59,7 +59,7 @@ def canonical(value: Any) -> str:
 def from_to(name: str, old: Any, new: Any) -> str:
     """Word a change as `name old → new`. Long values are cut so that their first difference shows."""
     before, after = _flat(old), _flat(new)
-    shared = len(commonprefix([before, after]))
+    shared = len(commonprefix([before, after]))  # noqa: RUF071 (these are not paths)
     start = max(shared - _LEAD, 0) if max(len(before), len(after)) > _WIDTH else 0
     return f"{name} {_part(before, start)} → {_part(after, start)}"
 
