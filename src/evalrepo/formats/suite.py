@@ -15,8 +15,8 @@ from evalrepo.answers.tolerance import Tolerance
 from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
 from evalrepo.answers.types import CODES, SIGNS, Trusted
 from evalrepo.errors import EvalrepoError, Problem, raise_errors
-from evalrepo.evaluations import advice
 from evalrepo.evaluations.case import Case, SuiteTerms
+from evalrepo.evaluations.catalog import cut_text_warnings
 from evalrepo.evaluations.evaluation import Origin, Question
 from evalrepo.evaluations.expect import Expect
 from evalrepo.files import read_file
@@ -205,7 +205,7 @@ def check_suite(data: bytes, shown: str, path: str | None) -> tuple[SuiteFile | 
     problems = [*document.problems, *model_problems, *_repeated_ids(document)]
     if suite is None or problems:
         return None, problems
-    warnings = [*_unclear_percents(suite, document), *advice.cut_text_warnings(document, document.root)]
+    warnings = [*_unclear_percents(suite, document), *cut_text_warnings(document, document.root)]
     evaluation = suite.id
     cases = tuple(
         Case(
