@@ -299,3 +299,14 @@ def test_pages_follow_what_the_command_line_does(project, serve):
     assert "0 of 1 passed" in Page(server.get("/")).text
     project.ok("override", "latest", "orders", "pass", "--reason", "Restated")
     assert "1 of 1 passed" in Page(server.get("/")).text
+
+
+def test_archiving_on_a_protected_production_goes_to_a_new_environment(project, serve):
+    project.questions(orders=412)
+    project.settings(project.read("environments/production.yaml") + "protected: true\n")
+    project.commit()
+    server, address = serve(project), "/evaluations/sales/archive"
+    assert server.post(address, data={"archived": "True"}).is_client_error
+    assert "Saved to tidy" in send(server, address, archived="True", new_env="tidy").text
+    assert "archived: true" in project.git("show", "env/tidy:evaluations/sales.yaml")
+    assert "archived" not in project.read("evaluations/sales.yaml")

@@ -24,13 +24,17 @@ class Caller:
 
     how_to_approve = "Confirm it first."
 
-    def __init__(self, *, allow_cost: bool = False) -> None:
+    def __init__(self, *, allow_cost: bool = False, allowance: float | None = None) -> None:
         self.allow_cost = allow_cost
+        self.allowance = allowance  # without `allow_cost`, the most that is agreed to
         self.stop: threading.Event | None = None  # setting it ends the run in progress
+
+    def agrees_to(self, estimate: "Estimate") -> bool:
+        return self.allow_cost or (self.allowance is not None and estimate.cost <= self.allowance)
 
     def confirm(self, estimate: "Estimate") -> None:
         """Return if the cost is agreed to, and raise if it is not."""
-        if not self.allow_cost:
+        if not self.agrees_to(estimate):
             raise CostNotApproved(estimate, self.how_to_approve)
 
     def raise_if_cancelled(self) -> None:

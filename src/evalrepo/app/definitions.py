@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, Location, in_order
-from evalrepo.evaluations import catalog as validation
-from evalrepo.evaluations.catalog import Catalog, EvaluationFile
+from evalrepo.evaluations import catalog as catalogs
+from evalrepo.evaluations.catalog import Catalog, EvaluationFile, Validation
 from evalrepo.files import read_file
 from evalrepo.names import FOLDERS
 
@@ -16,19 +16,19 @@ if TYPE_CHECKING:
     from evalrepo.versions.history import Version
 
 
-def validate(project: Project, paths: Sequence[str] = ()) -> validation.Validation:
+def validate(project: Project, paths: Sequence[str] = ()) -> Validation:
     """Check these files, folders, evaluations' ids or suites. With none, check all the definitions."""
     from evalrepo.formats.suite import check_suite_at
 
     suites = project.suite_files(paths)
-    found = validation.Validation(0, 0, [])
+    found = Validation(0, 0, [])
     if (own := [path for path in paths if path not in suites]) or not suites:
         catalog = project.catalog()
-        found = validation.validate(catalog, [_definition_path(project, catalog, path) for path in own])
+        found = catalogs.validate(catalog, [_definition_path(project, catalog, path) for path in own])
     for name, file in suites.items():
         suite, problems = check_suite_at(file, name)
         questions = found.questions + (len(suite.cases) if suite else 0)
-        found = validation.Validation(found.files + 1, questions, found.problems + in_order(problems))
+        found = Validation(found.files + 1, questions, found.problems + in_order(problems))
     return found
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from evalrepo.app.caller import Caller, approve_cost, execute_plan
-from evalrepo.app.editing import Destination, apply_change
+from evalrepo.app.editing import Destination, apply_change, edited_files
 from evalrepo.app.project import Project
 from evalrepo.app.results import load_run
 from evalrepo.authoring.assistant import configured_assistant, model_estimate
@@ -14,7 +14,6 @@ from evalrepo.diagnosis.fixes import Diagnosis, Fix, Trial, fixes_of, store_fix
 from evalrepo.diagnosis.proposals import agent_files, fix_by_model, fix_by_rules, group_failures
 from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.evaluations.catalog import Catalog
-from evalrepo.evaluations.editor import edit
 from evalrepo.git.branches import is_ancestor
 from evalrepo.git.history import ancestry_path, describe
 from evalrepo.git.repository import Repository
@@ -190,7 +189,7 @@ def _fixed_files(fix: Fix, catalog: Catalog, env: str | None) -> dict[str, bytes
     if (place := next((place for place, case in enumerate(file.cases) if case.name == name), None)) is None:
         raise EvalrepoError(f"the fix no longer applies: {name} is gone")
     wider = Set(("questions", place, "expect", "tolerance"), fix.tolerance)
-    return {file.path: edit(catalog.files.read(file.path) or b"", file.path, [wider])}
+    return edited_files(catalog, {file.path: [wider]})
 
 
 _LOCAL_KINDS = ("command", "python", "recorded")

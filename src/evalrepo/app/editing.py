@@ -1,6 +1,6 @@
 """The one path by which definitions are changed: in the working tree, or as a commit on an environment."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,8 +10,10 @@ from evalrepo.changes.change import Change
 from evalrepo.changes.diff import diff_catalogs
 from evalrepo.errors import Conflict, EvalrepoError, Location, Problem, raise_errors
 from evalrepo.evaluations.catalog import Catalog, validate
+from evalrepo.evaluations.editor import edit
 from evalrepo.files import ChangedFiles, Files, FolderFiles, check_size, write_all
 from evalrepo.names import PRODUCTION
+from evalrepo.yamlfile.editing import Edit
 
 Contents = Mapping[str, bytes | None]  # by path; None deletes the file
 Changer = Callable[[Catalog], Contents]
@@ -37,19 +39,19 @@ class Destination:
 
 
 @dataclass(frozen=True)
-class Saved:
+class Applied:
     """`environment` and `commit` are empty for the working tree."""
 
     environment: str
     commit: str  # the branch's tip, also where nothing changed
     changed: bool
-
-
-@dataclass(frozen=True)
-class Applied(Saved):
     before: Catalog
     after: Catalog  # in a dry run, as it would be
     warnings: list[Problem]
+
+    @property
+    def new_commit(self) -> str | None:
+        return self.commit if self.changed else None
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -86,6 +88,11 @@ def apply_change(
             with suppress(BranchMoved):  # plain git takes no lock
                 return _commit(project, env, change, destination.base, message)
         raise BranchMoved(f"{env or 'the branch'} keeps gaining other commits", fix="Try again.")
+
+
+def edited_files(catalog: Catalog, edits: Mapping[str, Sequence[Edit]]) -> dict[str, bytes]:
+    """The contents of files after these edits, both by path."""
+    return {path: edit(catalog.files.read(path) or b"", path, some) for path, some in edits.items() if some}
 
 
 def check_change(before: Catalog, files: Contents) -> tuple[Catalog, list[Problem]]:
@@ -129,14 +136,6 @@ def locked_environment(project: Project, destination: Destination) -> Iterator[s
             raise
 
 
-def refuse_if_changed(project: Project, env: str, base: str | None, evaluation_id: str) -> None:
-    """Raise if the evaluation has changed since `base`. For a change that replaces it, and so cannot be merged."""
-    repository, newest = project.repository, project.catalog(env)
-    path, seen = newest.evaluation_folder.paths.get(evaluation_id), repository.commit_of(base or "")
-    if path and seen and repository.files(seen).read(path) != newest.files.read(path):
-        raise Conflict(f"{evaluation_id} has a newer version than those that you saw", fix="Reload the page.")
-
-
 class _ReadOnce:
     """Keeps each file as it was first read, so that a change is computed from one version of it."""
 
@@ -178,9 +177,9 @@ def _commit(
 ) -> Applied:
     from evalrepo.versions.commit import BranchEdit, default_message
 
-    edit = BranchEdit.open(project.repository, env)
-    repository, newest = edit.source.repository, edit.source.catalog
-    if base is None or base == edit.tip:
+    branch = BranchEdit.open(project.repository, env)
+    repository, newest = branch.source.repository, branch.source.catalog
+    if base is None or base == branch.tip:
         files = change(newest)
     elif commit := repository.commit_of(base):
         seen = Catalog(repository.files(commit))
@@ -195,10 +194,10 @@ def _commit(
     else:
         raise EvalrepoError(f"the base {base!r} is no commit of this repository")
     if not (files := _differing(files, newest)):
-        return Applied(env or "", edit.tip, False, newest, newest, [])
+        return Applied(env or "", branch.tip, False, newest, newest, [])
     after, warnings = check_change(newest, files)
-    commit = edit.commit(files, message or default_message(list(files), diff_catalogs(newest, after)))
-    return Applied(env or "", commit or edit.tip, True, newest, after, warnings)
+    commit = branch.commit(files, message or default_message(list(files), diff_catalogs(newest, after)))
+    return Applied(env or "", commit or branch.tip, True, newest, after, warnings)
 
 
 def _differing(files: Contents, catalog: Catalog) -> Contents:

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from evalrepo.app.editing import Applied, Contents, Destination, apply_change
+from evalrepo.app.editing import Applied, Contents, Destination, apply_change, edited_files
 from evalrepo.app.merge_patch import changed_part
 from evalrepo.app.project import Project
 from evalrepo.changes.change import content, mapping
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.catalog import Catalog
-from evalrepo.evaluations.editor import edit
 from evalrepo.git.branches import ahead_behind, is_ancestor, switch, worktree_of
 from evalrepo.git.checkout import current_branch
 from evalrepo.git.merging import merge_commits, tree_of
@@ -155,7 +154,7 @@ def change_settings(project: Project, destination: Destination, patch: Mapping[s
                 Remove((block, key)) if value is None and key in written else Set((block, key), value)
                 for key, value in keys.items()
             ]
-        return {path: edit(catalog.files.read(path) or b"", path, some) for path, some in edits.items()}
+        return edited_files(catalog, edits)
 
     return apply_change(project, destination, change)
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any
 
 from evalrepo.answers.table import Table
 from evalrepo.answers.types import Trusted
 from evalrepo.app.editing import Applied, Contents, Destination, InvalidChange, apply_change
+from evalrepo.app.merge_patch import described_by
 from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
 from evalrepo.evaluations.case import Case
@@ -18,10 +19,9 @@ from evalrepo.evaluations.catalog import Catalog, EvaluationFile
 from evalrepo.evaluations.evaluation import RUNNABLE
 from evalrepo.files import read_file, write_new
 from evalrepo.formats.importing import imported_file, is_spreadsheet
-from evalrepo.formats.portable import SHEET_SUFFIXES as SHEET_SUFFIXES
-from evalrepo.formats.portable import Portable, Written, filled, format_of
+from evalrepo.formats.portable import SHEET_SUFFIXES, Portable, Written, filled, format_of
 from evalrepo.formats.spreadsheets.grid import Options
-from evalrepo.formats.suite import currency_code, written_value
+from evalrepo.formats.suite import Suite, currency_code, written_value
 from evalrepo.grading.results import Unmeasured
 from evalrepo.grading.trusted import trusted_answer
 from evalrepo.names import FOLDERS, check_id
@@ -29,20 +29,16 @@ from evalrepo.runs.queries import read_references
 from evalrepo.runs.source import Source
 from evalrepo.settings.rates import write_tolerance
 
+SuiteJson = Annotated[dict[str, Any], described_by(Suite)]  # a suite in the body of a request
 
-@dataclass(frozen=True)
-class ImportRequest:
-    """The fields after `content` are for spreadsheets."""
+
+@dataclass(frozen=True, kw_only=True)
+class ImportRequest(Options):
+    """A file to import. The inherited options are for spreadsheets."""
 
     evaluation: str
     name: str  # of the file, which tells its format
     content: bytes | Path
-    sheet: str | None = None
-    locale: str | None = None
-    encoding: str | None = None
-    bare_tolerance: Literal["percent", "fraction", "absolute"] | None = None
-    references: Literal["keep", "replace"] | None = None
-    prune: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,6 +87,11 @@ def export_to_file(project: Project, env: str | None, evaluation: str, name: str
     count, written = export_evaluation(project, env, evaluation, name)
     write_new(path, name, written.data)
     return count, written
+
+
+def can_be_imported_again(name: str) -> bool:
+    """Whether an export of this name is a spreadsheet, from which its evaluation can be updated."""
+    return name.lower().endswith(SHEET_SUFFIXES)
 
 
 def export_evaluation(project: Project, env: str | None, evaluation: str, shown: str) -> tuple[int, Written]:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Literal
 
 from evalrepo.app.caller import Caller, approve_cost, execute_plan
-from evalrepo.app.editing import Contents, Destination, apply_change
+from evalrepo.app.editing import Contents, Destination, apply_change, edited_files
 from evalrepo.app.project import Project
 from evalrepo.app.questions import Edited, add_questions
 from evalrepo.app.results import load_run
@@ -19,7 +19,6 @@ from evalrepo.authoring.from_metrics import from_metrics
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Key
 from evalrepo.evaluations.catalog import Catalog
-from evalrepo.evaluations.editor import edit
 from evalrepo.evaluations.expect import Expect
 from evalrepo.names import check_id
 from evalrepo.runs.execute import collect_unstored
@@ -171,7 +170,7 @@ def capture_contexts(project: Project, request: CaptureRequest, caller: Caller) 
     )
     if name:
         pin(project.store, name, after.header.id, after.grading.occasion.id)
-    return Captured(len(contexts), saved.commit if saved.changed else None, before, after, name)
+    return Captured(len(contexts), saved.new_commit, before, after, name)
 
 
 def _with_contexts(catalog: Catalog, contexts: Mapping[Key, list[Any]]) -> Contents:
@@ -181,7 +180,7 @@ def _with_contexts(catalog: Catalog, contexts: Mapping[Key, list[Any]]) -> Conte
         edits[file.path].append(
             Set(("questions", file.place_of(question), "contexts", "realistic"), passages)
         )
-    return {path: edit(catalog.files.read(path) or b"", path, some) for path, some in edits.items()}
+    return edited_files(catalog, edits)
 
 
 def _answers_from_documents(expect: Expect) -> bool:

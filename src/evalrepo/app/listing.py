@@ -164,7 +164,7 @@ def _tracks(project: Project, source: Source | None, cases: Sequence[Case]) -> M
 def _named(catalog: Catalog, names: Sequence[str]) -> list[Case]:
     """The questions named by `ID` or `ID/QUESTION`. With no names, those of every evaluation that is not archived."""
     if not names:
-        return [case for file in catalog.evaluations() if not file.evaluation.archived for case in file.cases]
+        return [case for file in list_evaluations(catalog, None, archived=False) for case in file.cases]
     found: dict[Key, Case] = {}
     for evaluation_id, slash, question_id in (name.partition("/") for name in names):
         file = catalog.evaluation(evaluation_id)

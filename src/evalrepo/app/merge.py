@@ -22,7 +22,7 @@ from evalrepo.runs.plan import Options, plan_source
 from evalrepo.runs.source import Source, at_commit, of_environment
 from evalrepo.settings.variables import strings
 from evalrepo.versions.commit import is_protected, move_branch, with_trailers
-from evalrepo.versions.environments import MergeResult as MergeResult
+from evalrepo.versions.environments import MergeResult
 
 
 @dataclass(frozen=True)

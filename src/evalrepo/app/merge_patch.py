@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
+from pydantic import BaseModel, PlainValidator
 from pydantic_core import PydanticCustomError
 
 from evalrepo import limits
@@ -36,6 +37,17 @@ _AMOUNTS = {
 }
 _QUESTION_READ_ONLY = ("evaluation", "line", *(each.name for each in fields(Track)))
 _EVALUATION_READ_ONLY = ("path", "total", "counts")
+
+
+def described_by(model: type[BaseModel]) -> PlainValidator:
+    """Accept any object, documented as `model`. It is checked as a file's text, to give `validate`'s messages."""
+
+    def mapping(given: Any) -> dict[str, Any]:
+        if not isinstance(given, dict):
+            raise ValueError("it must be a JSON object")
+        return given
+
+    return PlainValidator(mapping, json_schema_input_type=model)
 
 
 def read_json(data: bytes) -> Any:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalrepo.errors import Conflict, EvalrepoError
+from evalrepo.names import EVALUATIONS, FOLDERS, SUFFIXES, digest
 
 if TYPE_CHECKING:
     from evalrepo.authoring.tracks import Track
@@ -125,8 +126,6 @@ class Project:
     def _lock_file(self) -> Path:
         from tempfile import gettempdir
 
-        from evalrepo.names import digest
-
         try:
             folder = self.repository.state_dir
         except EvalrepoError:  # the working tree can be edited without git
@@ -142,8 +141,6 @@ class Project:
 
     def evaluation_id(self, word: str) -> str:
         """The id that a word names: the word itself, unless it is the path of an evaluation's file."""
-        from evalrepo.names import EVALUATIONS, SUFFIXES
-
         if Path(word).suffix.lower() in SUFFIXES:
             for path in (Path(self.within_root(word) or ""), Path(word)):
                 if path.parent == Path(EVALUATIONS):
@@ -152,7 +149,6 @@ class Project:
 
     def suite_files(self, words: Iterable[str]) -> dict[str, Path]:
         """Those of the words that name a suite. A path in the repository's own folders never does."""
-        from evalrepo.names import FOLDERS
 
         def is_suite(word: str) -> bool:
             if not word.lower().endswith((".json", ".yaml", ".yml")):

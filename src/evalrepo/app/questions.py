@@ -8,7 +8,7 @@ from typing import Any
 from evalrepo.answers.table import Table
 from evalrepo.answers.trusted import trusted_text
 from evalrepo.app import merge_patch
-from evalrepo.app.editing import Applied, Contents, Destination, apply_change, check_change
+from evalrepo.app.editing import Applied, Contents, Destination, apply_change, check_change, edited_files
 from evalrepo.app.forms import EvaluationForm, QuestionForm, written_questions
 from evalrepo.app.listing import Filter, questions_to_review
 from evalrepo.app.project import Project
@@ -17,12 +17,11 @@ from evalrepo.authoring.tracks import Track
 from evalrepo.errors import Conflict, EvalrepoError, Location
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.evaluations.catalog import Catalog, EvaluationFile
-from evalrepo.evaluations.editor import edit
 from evalrepo.formats.portable import as_yaml
 from evalrepo.grading.results import Unmeasured
 from evalrepo.names import EVALUATIONS, check_id
 from evalrepo.yamlfile.document import as_read
-from evalrepo.yamlfile.editing import Append, Edit, Remove, Set, patch_between, patch_edits
+from evalrepo.yamlfile.editing import Append, Remove, Set, patch_between, patch_edits
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ def add_questions(
         if not exists:
             return _new_file(catalog, evaluation, {"questions": added})
         edits = [Append(("questions",), merge_patch.without(each, ["tolerance"])) for each in added]
-        files = _edited_file(catalog, evaluation, edits)
+        files = edited_files(catalog, {catalog.path_of(evaluation): edits})
         _check_tolerances(catalog, files, evaluation, added)
         return files
 
@@ -132,7 +131,7 @@ def change_question(
         else:
             patch = merge_patch.question_patch(file.cases[place], given)
         _check_id_is_free(file, patch.get("id"), own=question)
-        files = _edited_file(catalog, evaluation, patch_edits(patch, ("questions", place)))
+        files = edited_files(catalog, {file.path: patch_edits(patch, ("questions", place))})
         if "tolerance" in given:
             after = check_change(catalog, files)[0].evaluation(evaluation)
             merge_patch.check_tolerance(given, file.cases[place], after.cases[place])
@@ -147,7 +146,7 @@ def change_question(
 def remove_question(project: Project, destination: Destination, evaluation: str, question: str) -> Applied:
     def change(catalog: Catalog) -> Contents:
         place = catalog.evaluation(evaluation).place_of(question)
-        return _edited_file(catalog, evaluation, [Remove(("questions", place))])
+        return edited_files(catalog, {catalog.path_of(evaluation): [Remove(("questions", place))]})
 
     return apply_change(project, destination, change)
 
@@ -187,12 +186,8 @@ def review_questions(
         edits = defaultdict(list)
         for case, status in moved:
             place = catalog.evaluation(case.evaluation).place_of(case.question.id)
-            edits[case.evaluation].append(Set(("questions", place, "status"), status))
-        return {
-            path: data
-            for name, some in edits.items()
-            for path, data in _edited_file(catalog, name, some).items()
-        }
+            edits[catalog.path_of(case.evaluation)].append(Set(("questions", place, "status"), status))
+        return edited_files(catalog, edits)
 
     return apply_change(project, destination, change), moved
 
@@ -221,7 +216,7 @@ def change_evaluation(
             patch = patch_between(EvaluationForm.of(file).tree, new.tree)
         else:
             patch = merge_patch.evaluation_patch(file, new)
-        return _edited_file(catalog, evaluation, patch_edits(patch))
+        return edited_files(catalog, {file.path: patch_edits(patch)})
 
     return apply_change(project, destination, change)
 
@@ -265,11 +260,6 @@ def _with_ids(drafts: Sequence[Draft], file: EvaluationFile | None) -> list[Draf
                 _check_id_is_free(file, draft["id"])
         taken.add(str(named[-1]["id"]).casefold())
     return named
-
-
-def _edited_file(catalog: Catalog, evaluation: str, edits: Sequence[Edit]) -> Contents:
-    path = catalog.path_of(evaluation)
-    return {path: edit(catalog.files.read(path) or b"", path, edits)} if edits else {}
 
 
 def _new_file(catalog: Catalog, evaluation: str, tree: dict[str, Any]) -> Contents:

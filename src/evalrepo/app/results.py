@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.grading import comparison
+from evalrepo.grading.checks.retrieval import chunks_of
 from evalrepo.grading.comparison import Baseline
+from evalrepo.grading.evidence import Chunk
 from evalrepo.grading.gate import FAILED, PASSED, UNMEASURED
 from evalrepo.grading.overrides import override_subject, with_overrides
 from evalrepo.grading.results import Override, Result, Verdict
@@ -53,6 +55,12 @@ def find_run(project: Project, name: str) -> Run:
         fix = "Pin a run with `evalrepo runs baseline RUN`, or fetch one with `evalrepo sync --runs`."
         raise NotFound(f"{name} has no baseline", fix=fix)
     return load_run(project, name)
+
+
+def deciding_chunks(result: Result) -> Sequence[Chunk] | None:
+    """What the answer that decided a result was made from. None where there is no answer, or it named none."""
+    attempt = result.deciding_attempt
+    return chunks_of(result.case, attempt) if attempt and attempt.exchanges else None
 
 
 def find_baseline(project: Project, name: str) -> Baseline:

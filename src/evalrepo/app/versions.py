@@ -1,13 +1,14 @@
 """Use cases that make a version: save, restore and archive."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from evalrepo.app.editing import Destination, locked_environment, refuse_if_changed
+from evalrepo.app.editing import Destination, locked_environment
 from evalrepo.app.project import Project
 from evalrepo.changes.change import Change
 from evalrepo.changes.diff import diff_catalogs
-from evalrepo.errors import EvalrepoError, Problem, raise_errors
+from evalrepo.errors import Conflict, EvalrepoError, Problem, raise_errors
 from evalrepo.evaluations.catalog import Catalog, validate
 from evalrepo.evaluations.editor import copy_question, edit
 from evalrepo.files import ChangedFiles, NoFiles
@@ -118,11 +119,9 @@ def restore(project: Project, request: RestoreRequest) -> Restored:
     """Bring back an older version of an evaluation, or of one question, as a new commit."""
     repository, question = project.repository, request.question
     check_id(evaluation_id := project.evaluation_id(request.evaluation), "an evaluation")
-    destination = Destination(request.env, new_env=request.new_env, may_exist=True)
-    with locked_environment(project, destination) as env:
+    with _open_branch(project, request.env, request.new_env) as branch:
         if request.base:
-            refuse_if_changed(project, env, request.base, evaluation_id)
-        branch = BranchEdit.open(repository, env if request.env or request.new_env else None)
+            _refuse_if_changed(project, branch.source.catalog, request.base, evaluation_id)
         current = branch.source.catalog
         version = resolve_version(repository, evaluation_id, request.version, branch.tip)
         files, notes = _restored_files(current, version.catalog(repository), version, request)
@@ -136,6 +135,20 @@ def restore(project: Project, request: RestoreRequest) -> Restored:
             notes.append(f"{path} had been deleted from the working tree, and is back.")
     changes = diff_catalogs(current, after)
     return Restored(evaluation_id, question, version.commit, branch.branch, commit, changes, notes)
+
+
+@contextmanager
+def _open_branch(project: Project, env: str | None, new_env: str | None) -> Iterator[BranchEdit]:
+    """Take the lock, and give the branch to commit to: with neither name, the one that is checked out."""
+    with locked_environment(project, Destination(env, new_env=new_env, may_exist=True)) as name:
+        yield BranchEdit.open(project.repository, name if env or new_env else None)
+
+
+def _refuse_if_changed(project: Project, newest: Catalog, base: str, evaluation_id: str) -> None:
+    """Raise if the evaluation has changed since `base`. A restore replaces it, and so cannot be merged."""
+    path, seen = newest.evaluation_folder.paths.get(evaluation_id), project.repository.commit_of(base)
+    if path and seen and project.repository.files(seen).read(path) != newest.files.read(path):
+        raise Conflict(f"{evaluation_id} has a newer version than those that you saw", fix="Reload the page.")
 
 
 def _restored_files(
@@ -187,6 +200,7 @@ class ArchiveRequest:
     env: str | None = None  # None for the branch that is checked out
     message: str | None = None
     accept: str | None = None
+    new_env: str | None = None  # commit there instead, making it from `env` if need be
 
 
 @dataclass(frozen=True)
@@ -200,8 +214,7 @@ def archive(project: Project, request: ArchiveRequest) -> Archived:
     """Set or remove the key `archived` in an evaluation's file, as a commit. Its history and its runs stay."""
     evaluation_id, archived = project.evaluation_id(request.evaluation), request.archived
     subject = request.message or f"{'Archive' if archived else 'Unarchive'} {evaluation_id}"
-    with project.lock():
-        branch = BranchEdit.open(project.repository, request.env)
+    with _open_branch(project, request.env, request.new_env) as branch:
         catalog = branch.source.catalog
         if not request.env and evaluation_id not in catalog.evaluation_folder.paths:
             project.catalog().path_of(evaluation_id)  # raises if the working tree lacks it too

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evalrepo.app.project import Project
-from evalrepo.cli.definitions import STATUS
-from evalrepo.cli.invocation import WORD, Invocation, accept_option, env_option, json_option, yes_option
+from evalrepo.cli import options
+from evalrepo.cli.invocation import Invocation
 from evalrepo.errors import EvalrepoError
+from evalrepo.reports.text import plural, quoted, safe
 
 if TYPE_CHECKING:
     from evalrepo.authoring.drafting import Draft
@@ -34,7 +35,6 @@ def _one_question(project: Project, evaluation: str, text: str) -> "Draft | None
     from evalrepo.app.editing import Destination
     from evalrepo.app.forms import typed_question
     from evalrepo.app.questions import add_question
-    from evalrepo.reports.text import safe
 
     while True:
         try:
@@ -84,7 +84,6 @@ def approve_draft(project: Project, evaluation: str, draft: "Draft") -> "Draft |
     from evalrepo.app.editing import Destination
     from evalrepo.app.forms import to_yaml, with_yaml
     from evalrepo.app.questions import add_questions
-    from evalrepo.reports.text import quoted, safe
 
     text = to_yaml(draft | {"status": "approved"})
     while True:
@@ -132,7 +131,7 @@ def choose_statuses(cases: "Sequence[Case]", tracks: "Mapping[Key, Track]") -> "
 if TYPE_CHECKING:
     from evalrepo.app.questions import Edited
 
-_dry_run_option = click.option("--dry-run", is_flag=True, help="Show the result, and write nothing.")
+_dry_run_option = options.flag("--dry-run", "Show the result, and write nothing.")
 
 
 @click.command()
@@ -157,24 +156,23 @@ def new(invocation: Invocation, evaluation: str) -> None:
 
 @click.command()
 @click.argument("evaluation", metavar="ID")
-@click.option("--question", type=WORD, required=True, metavar="TEXT", help="What the agent is asked.")
-@click.option("--id", type=WORD, metavar="NAME", help="The question's id. Default: from its words.")
-@click.option("--value", type=WORD, help="The trusted answer itself.")
-@click.option("--sql", type=WORD, help="A query that gives it.")
-@click.option("--metric", type=WORD, metavar="NAME", help="A metric that gives it.")
-@click.option("--start", type=WORD, metavar="DAY", help="The metric's first day.")
-@click.option("--end", type=WORD, metavar="DAY", help="The metric's last day.")
-@click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="A filter on the metric.")
-@click.option("--type", type=WORD, metavar="TYPE", help="Such as count or percent. Default: inferred.")
-@click.option("--unit", type=WORD, metavar="CODE", help="A currency.")
-@click.option("--tolerance", type=WORD, help="Such as 0, 0.5% or ±0.01.")
-@click.option("--fact", "facts", multiple=True, metavar="PHRASE", help="A phrase that the answer must hold.")
-@click.option("--tag", "tags", multiple=True, metavar="TAG", help="A tag.")
-@click.option("--status", type=STATUS, help="Default: approved.")
-@click.option("--no-preview", is_flag=True, help="Do not run the query first.")
+@options.word("--question", "TEXT", "What the agent is asked.", required=True)
+@options.word("--id", "NAME", "The question's id. Default: from its words.")
+@click.option("--value", type=options.WORD, help="The trusted answer itself.")
+@click.option("--sql", type=options.WORD, help="A query that gives it.")
+@options.word("--metric", "NAME", "A metric that gives it.")
+@options.word("--start", "DAY", "The metric's first day.")
+@options.word("--end", "DAY", "The metric's last day.")
+@options.words("--where", "COLUMN=VALUE", "A filter on the metric.")
+@options.word("--type", "TYPE", "Such as count or percent. Default: inferred.")
+@options.word("--unit", "CODE", "A currency.")
+@click.option("--tolerance", type=options.WORD, help="Such as 0, 0.5% or ±0.01.")
+@options.words("--fact", "PHRASE", "A phrase that the answer must hold.", "facts")
+@options.words("--tag", "TAG", "A tag.", "tags")
+@options.choice("--status", options.STATUSES, "Default: approved.")
+@options.flag("--no-preview", "Do not run the query first.")
 @_dry_run_option
-@json_option
-@click.pass_obj
+@options.with_json
 def add(
     invocation: Invocation, /, evaluation: str, question: str, no_preview: bool, dry_run: bool, **parts: Any
 ) -> None:
@@ -182,7 +180,6 @@ def add(
     from evalrepo.app.editing import Destination
     from evalrepo.app.forms import typed_question
     from evalrepo.app.questions import add_question
-    from evalrepo.reports.text import safe
 
     project, draft = invocation.project, typed_question(question, **parts)
     evaluation = project.evaluation_id(evaluation)
@@ -199,35 +196,23 @@ def add(
 
 @click.command()
 @click.argument("evaluation", default="generated", metavar="[ID]")
-@click.option(
-    "--from",
-    "origin",
-    type=click.Choice(["metrics", "documents"]),
-    help="Default: metrics, unless another option tells.",
+@options.choice(
+    "--from", ["metrics", "documents"], "Default: metrics, unless another option tells.", "origin"
 )
-@click.option(
-    "--count", type=click.IntRange(1, 50), metavar="N", help="Default: 10; with --since, 5 for each document."
-)
-@click.option(
-    "--document", "documents", multiple=True, metavar="PATH", help="This document, not all of `documents`."
-)
-@click.option("--category", "categories", multiple=True, metavar="NAME", help="Your own categories.")
-@click.option(
-    "--since", type=WORD, metavar="REV", help="From each document that is new or changed since REV."
-)
-@click.option(
-    "--feedback", type=WORD, metavar="FILE", help="From the negative feedback in a JSON Lines file."
-)
+@options.number("--count", (1, 50), "Default: 10; with --since, 5 for each document.")
+@options.words("--document", "PATH", "This document, not all of `documents`.", "documents")
+@options.words("--category", "NAME", "Your own categories.", "categories")
+@options.word("--since", "REV", "From each document that is new or changed since REV.")
+@options.word("--feedback", "FILE", "From the negative feedback in a JSON Lines file.")
 @_dry_run_option
-@yes_option
-@json_option
-@click.pass_obj
-def generate(invocation: Invocation, /, dry_run: bool, yes: bool, **options: Any) -> None:
+@options.yes
+@options.with_json
+def generate(invocation: Invocation, /, dry_run: bool, yes: bool, **chosen: Any) -> None:
     """Propose new questions, as pending, in the evaluation ID (default: generated)."""
     from evalrepo.app.editing import Destination
     from evalrepo.app.generate import GenerateRequest, generate_questions
 
-    project, request = invocation.project, GenerateRequest(**options)
+    project, request = invocation.project, GenerateRequest(**chosen)
     done = generate_questions(project, Destination(dry_run=dry_run), request, invocation.caller(yes))
     _show_added(invocation, project.evaluation_id(request.evaluation), done)
 
@@ -235,18 +220,12 @@ def generate(invocation: Invocation, /, dry_run: bool, yes: bool, **options: Any
 @click.command()
 @click.argument("name", metavar="RUN")
 @click.argument("question", metavar="ID/QUESTION")
-@click.option(
-    "--to",
-    "evaluation",
-    type=WORD,
-    default="promoted",
-    metavar="ID",
-    help="The evaluation to add it to. Default: promoted.",
+@options.word(
+    "--to", "ID", "The evaluation to add it to. Default: promoted.", "evaluation", default="promoted"
 )
-@click.option("--save", is_flag=True, help="Add it as pending, without asking.")
-@yes_option
-@json_option
-@click.pass_obj
+@options.flag("--save", "Add it as pending, without asking.")
+@options.yes
+@options.with_json
 def promote(invocation: Invocation, name: str, question: str, evaluation: str, save: bool, yes: bool) -> None:
     """Propose a question from a good answer: its value, or its claims and citations.
 
@@ -256,11 +235,8 @@ def promote(invocation: Invocation, name: str, question: str, evaluation: str, s
     from evalrepo.app.generate import PromoteRequest, draft_from_answer, promote_answer
     from evalrepo.app.questions import add_questions
 
-    project, request, caller = (
-        invocation.project,
-        PromoteRequest(name, question, evaluation),
-        invocation.caller(yes),
-    )
+    project, caller = invocation.project, invocation.caller(yes)
+    request = PromoteRequest(name, question, evaluation)
     if sys.stdin.isatty() and not (save or invocation.as_json):
         draft = approve_draft(project, evaluation, draft_from_answer(project, None, request, caller))
         done = add_questions(project, Destination(), evaluation, [draft] if draft else [])
@@ -271,7 +247,6 @@ def promote(invocation: Invocation, name: str, question: str, evaluation: str, s
 
 def _show_added(invocation: Invocation, evaluation: str, done: "Edited") -> None:
     from evalrepo.reports.definitions import evaluation_lines, question_data
-    from evalrepo.reports.text import plural, safe
 
     lines = [*(evaluation_lines(done.file, done.cases) if done.file else ()), "", *map(safe, done.notes)]
     if written := done.applied.changed:
@@ -287,22 +262,12 @@ def _show_added(invocation: Invocation, evaluation: str, done: "Edited") -> None
 
 @click.command()
 @click.argument("evaluations", nargs=-1, metavar="[ID]...")
-@click.option(
-    "--top", type=click.IntRange(1, 100), default=5, show_default=True, metavar="N", help="Chunks to keep."
-)
-@accept_option
-@env_option
-@yes_option
-@json_option
-@click.pass_obj
-def capture(
-    invocation: Invocation,
-    evaluations: tuple[str, ...],
-    top: int,
-    accept: str | None,
-    env: str | None,
-    yes: bool,
-) -> None:
+@options.number("--top", (1, 100), "Chunks to keep.", default=5, show_default=True)
+@options.accept
+@options.env
+@options.yes
+@options.with_json
+def capture(invocation: Invocation, /, yes: bool, **chosen: Any) -> None:
     """Commit what retrieval gives today as the questions' realistic contexts.
 
     It runs the generation layer before and after, and makes the second run a baseline.
@@ -311,8 +276,7 @@ def capture(
     from evalrepo.reports.terminal import totals
     from evalrepo.runs.report import reported_outline
 
-    request = CaptureRequest(evaluations, top, env, accept)
-    done = capture_contexts(invocation.project, request, invocation.caller(yes))
+    done = capture_contexts(invocation.project, CaptureRequest(**chosen), invocation.caller(yes))
     lines = [
         f"Captured {done.questions} contexts as {done.commit[:8]}."
         if done.commit

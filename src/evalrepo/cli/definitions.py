@@ -1,30 +1,30 @@
 """Commands on the definitions: validate, schema, show, list, review, coverage, export, import."""
 
+import json
 import shlex
 import sys
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
-from evalrepo.cli.invocation import WORD, Invocation, env_option, json_option, problem_line
+from evalrepo.cli import options
+from evalrepo.cli.invocation import Invocation, problem_line
 from evalrepo.errors import EvalrepoError, problem_data
-
-STATUS = click.Choice(["pending", "trial", "approved", "golden", "rejected"])
+from evalrepo.reports.text import dim, plural, safe
 
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
-@json_option
-@click.pass_obj
+@options.with_json
 def validate(invocation: Invocation, paths: tuple[str, ...]) -> None:
     """Check the files, and report every problem at once.
 
     It needs no secret, network or warehouse. A PATH is a file, a folder, an evaluation's id or a suite.
     """
     from evalrepo.app import definitions
-    from evalrepo.reports.text import plural
 
     found = definitions.validate(invocation.project, paths)
     errors = sum(problem.severity == "error" for problem in found.problems)
@@ -45,12 +45,9 @@ def validate(invocation: Invocation, paths: tuple[str, ...]) -> None:
 @click.argument(
     "name", type=click.Choice(["evaluation", "metric", "environment", "report"]), default="evaluation"
 )
-@json_option
-@click.pass_obj
+@options.with_json
 def schema(invocation: Invocation, name: str) -> None:
     """Print a JSON Schema, for editors and scripts."""
-    import json
-
     from evalrepo.reports import json_report as schemas
 
     invocation.say([json.dumps(schemas.schema(name), indent=2)])
@@ -58,10 +55,9 @@ def schema(invocation: Invocation, name: str) -> None:
 
 @click.command()
 @click.argument("evaluation", metavar="ID[@VERSION]")
-@click.option("--raw", is_flag=True, help="Print the file's exact bytes, even if it is not valid.")
-@env_option
-@json_option
-@click.pass_obj
+@options.flag("--raw", "Print the file's exact bytes, even if it is not valid.")
+@options.env
+@options.with_json
 def show(invocation: Invocation, evaluation: str, raw: bool, env: str | None) -> None:
     """Show an evaluation's questions and what each expects.
 
@@ -69,7 +65,6 @@ def show(invocation: Invocation, evaluation: str, raw: bool, env: str | None) ->
     """
     from evalrepo.app.definitions import find_evaluation
     from evalrepo.reports.definitions import evaluation_data, evaluation_lines, question_data
-    from evalrepo.reports.text import dim
 
     if raw and invocation.as_json:
         raise click.UsageError("give either --json or --raw")
@@ -87,30 +82,22 @@ def show(invocation: Invocation, evaluation: str, raw: bool, env: str | None) ->
 
 
 _FILTERS = (
-    click.option("--status", "statuses", type=STATUS, multiple=True, help="Only with this status."),
-    click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only with this tag."),
-    click.option("--category", "categories", multiple=True, metavar="NAME", help="Only in this category."),
-    click.option(
-        "--difficulty", "difficulties", multiple=True, metavar="NAME", help="Only of this difficulty."
+    options.choice("--status", options.STATUSES, "Only with this status.", "statuses", multiple=True),
+    options.words("--tag", "TAG", "Only with this tag.", "tags"),
+    options.words("--category", "NAME", "Only in this category.", "categories"),
+    options.words("--difficulty", "NAME", "Only of this difficulty.", "difficulties"),
+    options.words("--source", "TEXT", "Only where the source holds this.", "sources"),
+    options.choice(
+        "--result", ["pass", "fail", "error", "none"], "Only with this last result.", "results", multiple=True
     ),
-    click.option(
-        "--source", "sources", multiple=True, metavar="TEXT", help="Only where the source holds this."
-    ),
-    click.option(
-        "--result",
-        "results",
-        type=click.Choice(["pass", "fail", "error", "none"]),
-        multiple=True,
-        help="Only with this last result.",
-    ),
-    click.option(
+    options.choice(
         "--flag",
+        ["ready", "stale", "candidate"],
+        "Only ready to approve, stale, or candidates for golden.",
         "flags",
-        type=click.Choice(["ready", "stale", "candidate"]),
         multiple=True,
-        help="Only ready to approve, stale, or candidates for golden.",
     ),
-    click.option("--search", type=WORD, metavar="TEXT", help="Only where the id or the question holds this."),
+    options.word("--search", "TEXT", "Only where the id or the question holds this."),
 )
 
 
@@ -123,15 +110,14 @@ def _with_filters(command: Callable[..., None]) -> Callable[..., None]:
 @click.command("list")
 @click.argument("evaluation", required=False, metavar="[ID]")
 @_with_filters
-@click.option(
+@options.choice(
     "--sort",
-    type=click.Choice(["id", "status", "tag", "category", "difficulty", "source", "result"]),
-    help="Default: as in the files.",
+    ["id", "status", "tag", "category", "difficulty", "source", "result"],
+    "Default: as in the files.",
 )
-@click.option("--archived", is_flag=True, help="Include archived evaluations.")
-@env_option
-@json_option
-@click.pass_obj
+@options.flag("--archived", "Include archived evaluations.")
+@options.env
+@options.with_json
 def list_(
     invocation: Invocation,
     /,
@@ -161,12 +147,11 @@ def list_(
 
 @click.command()
 @click.argument("names", nargs=-1, metavar="[ID[/QUESTION]]...")
-@click.option(
-    "--to", "status", type=STATUS, help="Move them all to this status. Without it, choose one by one."
+@options.choice(
+    "--to", options.STATUSES, "Move them all to this status. Without it, choose one by one.", "status"
 )
 @_with_filters
-@json_option
-@click.pass_obj
+@options.with_json
 def review(invocation: Invocation, /, names: tuple[str, ...], status: str | None, **filters: Any) -> None:
     """Move questions between pending, trial, approved, golden and rejected: all of them, or none.
 
@@ -176,7 +161,6 @@ def review(invocation: Invocation, /, names: tuple[str, ...], status: str | None
     from evalrepo.app.listing import Filter
     from evalrepo.app.questions import ReviewRequest, review_questions
     from evalrepo.cli.authoring import choose_statuses
-    from evalrepo.reports.text import plural
 
     if not (status or sys.stdin.isatty()):
         raise EvalrepoError(
@@ -192,9 +176,8 @@ def review(invocation: Invocation, /, names: tuple[str, ...], status: str | None
 
 
 @click.command()
-@env_option
-@json_option
-@click.pass_obj
+@options.env
+@options.with_json
 def coverage(invocation: Invocation, env: str | None) -> None:
     """Show questions and pass rates by `bu:` and `topic:` tag, and what no question covers."""
     from evalrepo.app.listing import measure_coverage
@@ -207,26 +190,22 @@ def coverage(invocation: Invocation, env: str | None) -> None:
 
 @click.command()
 @click.argument("evaluation", metavar="ID")
-@click.option(
-    "--output", type=WORD, metavar="FILE", required=True, help="A new .json, .yaml, .csv, .tsv or .xlsx file."
-)
-@env_option
-@json_option
-@click.pass_obj
+@options.word("--output", "FILE", "A new .json, .yaml, .csv, .tsv or .xlsx file.", required=True)
+@options.env
+@options.with_json
 def export(invocation: Invocation, evaluation: str, output: str, env: str | None) -> None:
     """Write an evaluation as a portable suite or a spreadsheet, with its trusted values resolved.
 
     It names each question that the format cannot hold, and never overwrites a file.
     """
-    from evalrepo.app.exchange import SHEET_SUFFIXES, export_to_file
+    from evalrepo.app.exchange import can_be_imported_again, export_to_file
     from evalrepo.reports.definitions import export_lines, suite_commands
-    from evalrepo.reports.text import safe
 
     count, written = export_to_file(invocation.project, env, evaluation, output)
     start = ["evalrepo", *(["-C", str(invocation.folder)] if invocation.folder != Path() else [])]
     name = f"./{output}" if output.startswith("-") else output
     commands = suite_commands(start, name, env)
-    if is_sheet := output.lower().endswith(SHEET_SUFFIXES):
+    if is_sheet := can_be_imported_again(output):
         back = ["import", name, "--id", invocation.project.evaluation_id(evaluation), "--references", "keep"]
         commands = [shlex.join([*start, *back])]
     left_out = [each._asdict() for each in written.left_out]
@@ -240,40 +219,28 @@ def export(invocation: Invocation, evaluation: str, output: str, env: str | None
 
 
 @click.command("import")
-@click.argument("file", type=WORD)
-@click.option(
-    "--id", "evaluation", type=WORD, metavar="ID", required=True, help="The evaluation to make or update."
+@click.argument("file", type=options.WORD)
+@options.word("--id", "ID", "The evaluation to make or update.", "evaluation", required=True)
+@options.word("--sheet", "NAME", "The sheet of an xlsx file.")
+@options.word("--locale", "LOCALE", "How the sheet writes numbers and dates: de, en-US.")
+@options.word("--encoding", "NAME", "For a file that is not Unicode: cp1252.")
+@options.choice(
+    "--bare-tolerance", ["percent", "fraction", "absolute"], "What a tolerance with no % sign means."
 )
-@click.option("--sheet", type=WORD, metavar="NAME", help="The sheet of an xlsx file.")
-@click.option(
-    "--locale", type=WORD, metavar="LOCALE", help="How the sheet writes numbers and dates: de, en-US."
+@options.choice(
+    "--references", ["keep", "replace"], "What to do where a row would replace a query or a metric."
 )
-@click.option("--encoding", type=WORD, metavar="NAME", help="For a file that is not Unicode: cp1252.")
-@click.option(
-    "--bare-tolerance",
-    type=click.Choice(["percent", "fraction", "absolute"]),
-    help="What a tolerance with no % sign means.",
-)
-@click.option(
-    "--references",
-    type=click.Choice(["keep", "replace"]),
-    help="What to do where a row would replace a query or a metric.",
-)
-@click.option("--prune", is_flag=True, help="Remove the questions that the sheet does not have.")
-@json_option
-@click.pass_obj
-def import_(invocation: Invocation, /, file: str, evaluation: str, **options: Any) -> None:
+@options.flag("--prune", "Remove the questions that the sheet does not have.")
+@options.with_json
+def import_(invocation: Invocation, /, file: str, **chosen: Any) -> None:
     """Make an evaluation from a suite or a spreadsheet (CSV, TSV, xlsx).
 
     Importing a spreadsheet again updates the evaluation by id, and keeps its comments.
     """
-    from dataclasses import asdict
-
     from evalrepo.app.editing import Destination
     from evalrepo.app.exchange import ImportRequest, import_questions
-    from evalrepo.reports.text import plural, safe
 
-    request = ImportRequest(evaluation, file, invocation.folder / file, **options)
+    request = ImportRequest(name=file, content=invocation.folder / file, **chosen)
     done = import_questions(invocation.project, Destination(), request)
     made, changes = done.file, [] if done.created else done.applied.changes
     invocation.warn(done.warnings)

@@ -1,18 +1,20 @@
 """Commands that find causes: diagnose, fixes, bisect, drift."""
 
+from typing import Any
+
 import click
 
 from evalrepo import limits
-from evalrepo.cli.invocation import WORD, Invocation, env_option, json_option, yes_option
+from evalrepo.cli import options
+from evalrepo.cli.invocation import Invocation
 
 
 @click.command()
 @click.argument("name", metavar="RUN")
 @click.argument("questions", nargs=-1, metavar="[ID/QUESTION]...")
-@click.option("--no-ask", is_flag=True, help="Use the stored evidence alone, and do not ask the agent again.")
-@yes_option
-@json_option
-@click.pass_obj
+@options.flag("--no-ask", "Use the stored evidence alone, and do not ask the agent again.")
+@options.yes
+@options.with_json
 def diagnose(invocation: Invocation, name: str, questions: tuple[str, ...], no_ask: bool, yes: bool) -> None:
     """Group a run's failures by cause, and queue a fix for each. No file is changed."""
     from evalrepo.app.diagnose import DiagnoseRequest, diagnose_run
@@ -31,9 +33,8 @@ def fixes() -> None:
 
 
 @fixes.command("list")
-@click.option("--all", "everything", is_flag=True, help="Include those that were applied or rejected.")
-@json_option
-@click.pass_obj
+@options.flag("--all", "Include those that were applied or rejected.", "everything")
+@options.with_json
 def list_(invocation: Invocation, everything: bool) -> None:
     """List the queued fixes of recent runs."""
     from evalrepo.app.diagnose import list_fixes
@@ -46,12 +47,9 @@ def list_(invocation: Invocation, everything: bool) -> None:
 
 @fixes.command()
 @click.argument("fix_id", metavar="FIX")
-@click.option(
-    "--env", type=WORD, metavar="NAME", help="The environment to try it in. Default: a new one, fix-FIX."
-)
-@yes_option
-@json_option
-@click.pass_obj
+@options.word("--env", "NAME", "The environment to try it in. Default: a new one, fix-FIX.")
+@options.yes
+@options.with_json
 def approve(invocation: Invocation, fix_id: str, env: str | None, yes: bool) -> None:
     """Commit a fix to an environment and run again. It exits 0 if it helped all its questions and broke none."""
     from evalrepo.app.diagnose import ApproveRequest, approve_fix
@@ -74,8 +72,7 @@ def approve(invocation: Invocation, fix_id: str, env: str | None, yes: bool) -> 
 
 @fixes.command()
 @click.argument("fix_id", metavar="FIX")
-@json_option
-@click.pass_obj
+@options.with_json
 def reject(invocation: Invocation, fix_id: str) -> None:
     """Take a fix off the queue."""
     from evalrepo.app.diagnose import reject_fix
@@ -84,46 +81,28 @@ def reject(invocation: Invocation, fix_id: str) -> None:
 
 
 @click.command()
-@click.argument("name", metavar="ID/QUESTION")
-@click.option(
-    "--good", type=WORD, required=True, metavar="REV", help="A commit at which the question passes."
-)
-@click.option(
-    "--bad", type=WORD, default="HEAD", show_default=True, metavar="REV", help="One at which it fails."
-)
-@click.option(
-    "--repeat",
-    type=click.IntRange(1, limits.REPEATS),
-    metavar="N",
-    help="Ask this often at each commit; a pass needs a majority.",
-)
-@yes_option
-@json_option
-@click.pass_obj
-def bisect(invocation: Invocation, name: str, good: str, bad: str, repeat: int | None, yes: bool) -> None:
+@click.argument("question", metavar="ID/QUESTION")
+@options.word("--good", "REV", "A commit at which the question passes.", required=True)
+@options.word("--bad", "REV", "One at which it fails.", default="HEAD", show_default=True)
+@options.number("--repeat", (1, limits.REPEATS), "Ask this often at each commit; a pass needs a majority.")
+@options.yes
+@options.with_json
+def bisect(invocation: Invocation, /, yes: bool, **chosen: Any) -> None:
     """Find the commit at which a question began to fail, without touching the checkout."""
     from evalrepo.app.diagnose import BisectRequest, bisect_question
     from evalrepo.reports.diagnosis import bisection_data, bisection_lines
 
-    found = bisect_question(
-        invocation.project, BisectRequest(name, good, bad, repeat), invocation.caller(yes)
-    )
+    found = bisect_question(invocation.project, BisectRequest(**chosen), invocation.caller(yes))
     invocation.emit(bisection_data(found), bisection_lines(found))
     invocation.exit_code = 0 if len(found.suspects) == 1 else 2
 
 
 @click.command()
-@env_option
-@click.option(
-    "--remote",
-    type=WORD,
-    metavar="NAME",
-    help="Fetch drift's state from this remote first, and push it after.",
-)
-@click.option("--status", "look", is_flag=True, help="Show the last check, and make none.")
-@yes_option
-@json_option
-@click.pass_obj
+@options.env
+@options.word("--remote", "NAME", "Fetch drift's state from this remote first, and push it after.")
+@options.flag("--status", "Show the last check, and make none.", "look")
+@options.yes
+@options.with_json
 def drift(invocation: Invocation, env: str | None, remote: str | None, look: bool, yes: bool) -> None:
     """Check pass rates and corpus measures against the thresholds under `drift`.
 

@@ -1,5 +1,6 @@
 """What the commands share: their options, where they work, and how they print and ask."""
 
+import json
 import os
 import sys
 import time
@@ -15,45 +16,8 @@ import click
 from evalrepo.app.caller import Caller
 from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, Problem, error_data
+from evalrepo.reports.text import coloured, safe
 from evalrepo.runs import SCHEMA_VERSION
-
-
-def _set_json(context: click.Context, _: click.Parameter, value: bool) -> None:
-    if context.obj:
-        context.obj.as_json = value
-
-
-class _Word(click.types.StringParamType):
-    """Text that is not empty. An unset variable in a script must not pass for a missing option."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return value if value.strip() else self.fail("it is empty", param, ctx)
-
-
-WORD = _Word()
-
-json_option = click.option(
-    "--json",
-    is_flag=True,
-    expose_value=False,
-    is_eager=True,
-    callback=_set_json,
-    help="Print JSON, and nothing else.",
-)
-env_option = click.option(
-    "--env", type=WORD, metavar="NAME", help="Use that environment's branch, not the working tree."
-)
-target_option = click.option(
-    "--target", type=WORD, metavar="NAME", help="Use that environment's agent, judge and warehouse."
-)
-yes_option = click.option("--yes", is_flag=True, help="Start paid calls without asking.")
-accept_option = click.option(
-    "--accept-changes",
-    "accept",
-    type=WORD,
-    metavar="REASON",
-    help="Record why weakened expectations are right.",
-)
 
 
 class Invocation:
@@ -119,16 +83,12 @@ class Invocation:
 
 
 def problem_line(problem: Problem) -> str:
-    from evalrepo.reports.text import coloured, safe
-
     label = coloured(f"{problem.severity}:", "fail" if problem.severity == "error" else None)
     place = f"{safe(str(problem.where))}: " if problem.where else ""
     return f"{place}{label} {safe(str(problem._replace(where=None)))}"
 
 
 def json_bytes(data: dict[str, Any]) -> bytes:
-    import json
-
     from pydantic_core import to_jsonable_python
 
     return (

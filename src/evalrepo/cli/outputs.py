@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from evalrepo.cli.invocation import WORD, Invocation, json_bytes, json_option
+from evalrepo.cli import options
+from evalrepo.cli.invocation import Invocation, json_bytes
 from evalrepo.errors import EvalrepoError, Location, Problem
 
 if TYPE_CHECKING:
@@ -152,59 +153,36 @@ def _outputs(context: click.Context) -> Outputs:
     return outputs
 
 
-def _file_option(
-    name: str, help_text: str, metavar: str = "FILE"
-) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def _file_option(name: str, help_text: str, metavar: str = "FILE") -> options.Decorator:
     """An option for a report file. It is eager, so that a fault in another option is written there too."""
 
     def note(context: click.Context, _: click.Parameter, value: str | None) -> None:
         if value is not None and context.obj:
             _outputs(context).ask_for(name, value)
 
-    return click.option(
-        f"--{name}",
-        type=WORD,
-        metavar=metavar,
-        is_eager=True,
-        expose_value=False,
-        callback=note,
-        help=help_text,
-    )
+    return options.word(f"--{name}", metavar, help_text, is_eager=True, expose_value=False, callback=note)
 
 
 def with_outputs(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the report options, and passes the invocation and them as the first two arguments."""
 
-    @json_option
+    @options.json
     @_file_option("output", "Write the JSON report to FILE.")
     @_file_option("junit", "Write JUnit XML to FILE.")
     @_file_option("csv", "Write a row for each question to FILE, for a spreadsheet.")
     @_file_option("report-dir", "Write Markdown, JSON and HTML reports into a new folder in DIR.", "DIR")
     @click.pass_context
     @wraps(command)
-    def wrapped(context: click.Context, /, **options: Any) -> None:
-        command(context.obj, _outputs(context), **options)
+    def wrapped(context: click.Context, /, **chosen: Any) -> None:
+        command(context.obj, _outputs(context), **chosen)
 
     return wrapped
-
-
-min_pass_rate_option = click.option(
-    "--min-pass-rate", metavar="RATE", help="The gate's pass rate, such as 95 or 95%."
-)
 
 
 def pass_rate(written: str | None) -> "Decimal | None":
     from evalrepo.settings.rates import pass_rate_option
 
     return pass_rate_option("--min-pass-rate", written)
-
-
-baseline_option = click.option(
-    "--baseline",
-    type=WORD,
-    metavar="RUN|ENV|REPORT",
-    help="Fail on a regression from this run, this environment's baseline, or this report.",
-)
 
 
 def keep_inputs(invocation: Invocation, *names: str | None) -> None:

@@ -9,18 +9,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evalrepo import limits
-from evalrepo.cli.definitions import STATUS
-from evalrepo.cli.invocation import WORD, Invocation, env_option, json_option, target_option, yes_option
-from evalrepo.cli.outputs import (
-    Outputs,
-    append_step_summary,
-    baseline_option,
-    keep_inputs,
-    min_pass_rate_option,
-    pass_rate,
-    with_outputs,
-)
+from evalrepo.cli import options
+from evalrepo.cli.invocation import Invocation
+from evalrepo.cli.outputs import Outputs, append_step_summary, keep_inputs, pass_rate, with_outputs
 from evalrepo.errors import EvalrepoError, Location
+from evalrepo.reports.text import plural
 
 if TYPE_CHECKING:
     from evalrepo.app.run import Preview
@@ -36,28 +29,19 @@ def _shard(_: click.Context, __: click.Parameter, value: str | None) -> tuple[in
 
 @click.command()
 @click.argument("evaluations", nargs=-1, metavar="[ID[@VERSION] | SUITE-FILE]...")
-@env_option
-@target_option
-@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only questions with one of these tags.")
-@click.option(
-    "--status", "statuses", type=STATUS, multiple=True, help="Only questions with one of these statuses."
+@options.env
+@options.target
+@options.words("--tag", "TAG", "Only questions with one of these tags.", "tags")
+@options.choice(
+    "--status", options.STATUSES, "Only questions with one of these statuses.", "statuses", multiple=True
 )
-@click.option("--question", "questions", multiple=True, metavar="[ID/]QUESTION", help="Only these questions.")
-@click.option("--archived", is_flag=True, help="Include archived evaluations.")
-@click.option(
-    "--concurrency", type=click.IntRange(1, limits.CONCURRENCY), metavar="N", help="Questions asked at once."
-)
-@click.option(
-    "--repeat",
-    type=click.IntRange(1, limits.REPEATS),
-    metavar="N",
-    help="Attempts at each; the majority decides.",
-)
-@min_pass_rate_option
-@baseline_option
-@click.option(
-    "--base", type=WORD, metavar="REV", help="Use REV's gate, and refuse expectations weakened since REV."
-)
+@options.words("--question", "[ID/]QUESTION", "Only these questions.", "questions")
+@options.flag("--archived", "Include archived evaluations.")
+@options.number("--concurrency", (1, limits.CONCURRENCY), "Questions asked at once.")
+@options.number("--repeat", (1, limits.REPEATS), "Attempts at each; the majority decides.")
+@options.min_pass_rate
+@options.baseline
+@options.word("--base", "REV", "Use REV's gate, and refuse expectations weakened since REV.")
 @click.option(
     "--shard", metavar="I/N", callback=_shard, help="Ask one of N parts, for `runs import` to join."
 )
@@ -67,26 +51,20 @@ def _shard(_: click.Context, __: click.Parameter, value: str | None) -> tuple[in
     metavar="SECONDS",
     help="For the whole run; 1800 for a suite.",
 )
-@click.option(
+@options.word(
     "--expect-commit",
-    type=WORD,
-    metavar="COMMIT",
-    help="Exit 2 unless this is the agent's version or, where it has none, the commit under test.",
+    "COMMIT",
+    "Exit 2 unless this is the agent's version or, where it has none, the commit under test.",
 )
-@click.option(
-    "--idempotency-key",
-    type=WORD,
-    metavar="KEY",
-    help="Rejoin the run that has this key, if there is one.",
-)
-@click.option("--resume", type=WORD, metavar="RUN", help="Ask only the questions that RUN has no answer to.")
-@click.option("--frozen", is_flag=True, help="Pin the run to this version, so that it is never regraded.")
-@click.option("--dry-run", is_flag=True, help="Check the settings and list the questions; ask nothing.")
-@click.option(
+@options.word("--idempotency-key", "KEY", "Rejoin the run that has this key, if there is one.")
+@options.word("--resume", "RUN", "Ask only the questions that RUN has no answer to.")
+@options.flag("--frozen", "Pin the run to this version, so that it is never regraded.")
+@options.flag("--dry-run", "Check the settings and list the questions; ask nothing.")
+@options.choice(
     "--layer",
-    type=click.Choice(["e2e", "retrieval", "generation", "action", "all"]),
+    ["e2e", "retrieval", "generation", "action", "all"],
+    "Test one layer. With `all`, each end-to-end failure is attributed.",
     default="e2e",
-    help="Test one layer. With `all`, each end-to-end failure is attributed.",
 )
 @click.option(
     "--budget",
@@ -94,7 +72,7 @@ def _shard(_: click.Context, __: click.Parameter, value: str | None) -> tuple[in
     metavar="COST",
     help="Stop once this is spent.",
 )
-@yes_option
+@options.yes
 @with_outputs
 def run(
     invocation: Invocation,
@@ -140,7 +118,6 @@ def _refuse_reports_over(invocation: Invocation, outputs: Outputs, suites: Itera
 
 def _show_preview(outputs: Outputs, preview: "Preview") -> None:
     from evalrepo.reports.definitions import question_data, question_list
-    from evalrepo.reports.text import plural
 
     header_fields = ("environment", "target", "branch", "commit", "dirty", "repeat")
     data = {name: getattr(preview.header, name) for name in header_fields} | {
@@ -163,12 +140,9 @@ def runs() -> None:
 
 
 @runs.command("list")
-@click.option(
-    "--limit", type=click.IntRange(0), default=50, show_default=True, metavar="N", help="0 lists all."
-)
+@options.number("--limit", (0, None), "0 lists all.", default=50, show_default=True)
 @click.option("--env", metavar="NAME", help="Only that environment's runs.")
-@json_option
-@click.pass_obj
+@options.with_json
 def list_(invocation: Invocation, limit: int, env: str | None) -> None:
     """List the runs, newest first."""
     from evalrepo.app.results import list_runs
@@ -186,7 +160,7 @@ def list_(invocation: Invocation, limit: int, env: str | None) -> None:
 @runs.command()
 @click.argument("name", metavar="RUN")
 @click.argument("question", required=False, metavar="[ID/QUESTION]")
-@click.option("--grading", type=click.IntRange(1), metavar="N", help="An earlier grading; the first is 1.")
+@options.number("--grading", (1, None), "An earlier grading; the first is 1.")
 @with_outputs
 def show(
     invocation: Invocation, outputs: Outputs, name: str, question: str | None, grading: int | None
@@ -205,8 +179,7 @@ def show(
 
 @runs.command()
 @click.argument("name", metavar="RUN")
-@json_option
-@click.pass_obj
+@options.with_json
 def freeze(invocation: Invocation, name: str) -> None:
     """Pin a run to its version, so that it is never regraded."""
     from evalrepo.app import results
@@ -220,11 +193,10 @@ def freeze(invocation: Invocation, name: str) -> None:
 
 
 @runs.command()
-@click.option("--keep", type=click.IntRange(0), metavar="N", help="Keep the newest N runs.")
+@options.number("--keep", (0, None), "Keep the newest N runs.")
 @click.option("--older-than", type=click.IntRange(0), metavar="DAYS", help="Drop only runs older than this.")
-@click.option("--dry-run", is_flag=True, help="Show what would go, and drop nothing.")
-@json_option
-@click.pass_obj
+@options.flag("--dry-run", "Show what would go, and drop nothing.")
+@options.with_json
 def prune(invocation: Invocation, keep: int | None, older_than: int | None, dry_run: bool) -> None:
     """Drop old runs. Frozen ones, baselines and runs in progress stay.
 
@@ -232,7 +204,6 @@ def prune(invocation: Invocation, keep: int | None, older_than: int | None, dry_
     """
     from evalrepo.app import results
     from evalrepo.reports.terminal import run_list
-    from evalrepo.reports.text import plural
 
     done = results.prune(
         invocation.project, results.PruneRequest(keep=keep, older_than=older_than, dry_run=dry_run)
@@ -254,11 +225,8 @@ def prune(invocation: Invocation, keep: int | None, older_than: int | None, dry_
 
 @runs.command()
 @click.argument("name", metavar="RUN")
-@click.option(
-    "--env", type=WORD, metavar="NAME", help="Whose baseline it becomes. Default: the run's own environment."
-)
-@json_option
-@click.pass_obj
+@options.word("--env", "NAME", "Whose baseline it becomes. Default: the run's own environment.")
+@options.with_json
 def baseline(invocation: Invocation, name: str, env: str | None) -> None:
     """Make a run, as it is graded now, an environment's baseline."""
     from evalrepo.app.results import pin_baseline
@@ -275,7 +243,7 @@ def baseline(invocation: Invocation, name: str, env: str | None) -> None:
 
 @runs.command("import")
 @click.argument("reports", nargs=-1, required=True, metavar="REPORT...")
-@baseline_option
+@options.baseline
 @with_outputs
 def import_(invocation: Invocation, outputs: Outputs, reports: tuple[str, ...], baseline: str | None) -> None:
     """Store runs from their JSON reports. Shards are joined into one run, with one gate.
@@ -293,11 +261,11 @@ def import_(invocation: Invocation, outputs: Outputs, reports: tuple[str, ...], 
 
 @click.command()
 @click.argument("run", metavar="RUN")
-@click.option("--dry-run", is_flag=True, help="Show the result and store nothing. Works on any kind of run.")
-@click.option("--refresh", is_flag=True, help="Run the trusted queries again.")
-@env_option
-@min_pass_rate_option
-@yes_option
+@options.flag("--dry-run", "Show the result and store nothing. Works on any kind of run.")
+@options.flag("--refresh", "Run the trusted queries again.")
+@options.env
+@options.min_pass_rate
+@options.yes
 @with_outputs
 def regrade(
     invocation: Invocation, outputs: Outputs, yes: bool, min_pass_rate: str | None, **chosen: Any
@@ -320,8 +288,8 @@ def regrade(
 @click.argument("run", metavar="RUN")
 @click.argument("question", metavar="ID/QUESTION")
 @click.argument("verdict", type=click.Choice(["pass", "fail"]))
-@click.option("--reason", type=WORD, required=True, metavar="TEXT", help="Why, for whoever reads the run.")
-@click.option("--claim", type=WORD, metavar="WORDS", help="Override one claim: its words, or its number.")
+@options.word("--reason", "TEXT", "Why, for whoever reads the run.", required=True)
+@options.word("--claim", "WORDS", "Override one claim: its words, or its number.")
 @with_outputs
 def override(invocation: Invocation, outputs: Outputs, /, **chosen: Any) -> None:
     """Set a verdict by hand, as a new grading. It reports and exits like `run`.
@@ -339,9 +307,8 @@ def override(invocation: Invocation, outputs: Outputs, /, **chosen: Any) -> None
 @click.command()
 @click.argument("before", metavar="RUN")
 @click.argument("after", metavar="RUN")
-@click.option("--markdown", is_flag=True, help="Print Markdown.")
-@json_option
-@click.pass_obj
+@options.flag("--markdown", "Print Markdown.")
+@options.with_json
 def compare(invocation: Invocation, before: str, after: str, markdown: bool) -> None:
     """Compare two runs, flips first. It exits 1 on a regression from the first to the second.
 

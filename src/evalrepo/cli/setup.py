@@ -1,30 +1,30 @@
 """Commands that set things up: init, doctor, serve, ci."""
 
+import shlex
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
 
 import click
 
 from evalrepo import limits
-from evalrepo.cli.invocation import WORD, Invocation, env_option, json_option, target_option
+from evalrepo.cli import options
+from evalrepo.cli.invocation import Invocation
 from evalrepo.errors import EvalrepoError, problem_data
+from evalrepo.reports.text import coloured, one_line, safe
 
 
 @click.command()
 @click.argument("folder", default=".", metavar="[DIR]")
-@click.option(
-    "--demo", is_flag=True, help="Make a small shop with its own agent, committed and ready to run."
-)
-@json_option
-@click.pass_obj
+@options.flag("--demo", "Make a small shop with its own agent, committed and ready to run.")
+@options.with_json
 def init(invocation: Invocation, folder: str, demo: bool) -> None:
     """Make a folder an evaluation repository. No file is replaced."""
-    import shlex
-
     from evalrepo.app import init as use_case
-    from evalrepo.reports.text import safe
 
     place = invocation.folder / folder
     done = use_case.init(place, demo=demo)
@@ -41,14 +41,12 @@ def init(invocation: Invocation, folder: str, demo: bool) -> None:
 
 
 @click.command()
-@env_option
-@target_option
-@json_option
-@click.pass_obj
+@options.env
+@options.target
+@options.with_json
 def doctor(invocation: Invocation, env: str | None, target: str | None) -> None:
     """Check that git, the agent and the warehouse can be reached."""
     from evalrepo.app import doctor as use_case
-    from evalrepo.reports.text import coloured, safe
 
     findings = use_case.doctor(invocation.project, env, target)
     healthy = all(finding.status != "error" for finding in findings)
@@ -62,41 +60,23 @@ def doctor(invocation: Invocation, env: str | None, target: str | None) -> None:
 
 
 @click.command()
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=8420,
-    show_default=True,
-    metavar="N",
-    help="0 takes a free one.",
-)
-@click.option(
-    "--host", type=WORD, default="127.0.0.1", show_default=True, metavar="ADDRESS", help="Where to listen."
-)
-@click.option("--public-url", type=WORD, metavar="URL", help="The address that people use, behind a proxy.")
-@click.option(
-    "--author-header",
-    type=WORD,
-    metavar="NAME",
-    help="The proxy's header that says whose name goes on commits.",
-)
-@click.option("--open", "launch", is_flag=True, help="Open it in a browser.")
-@json_option
-@click.pass_obj
-def serve(invocation: Invocation, /, launch: bool, **options: Any) -> None:
+@options.number("--port", (0, 65535), "0 takes a free one.", default=8420, show_default=True)
+@options.word("--host", "ADDRESS", "Where to listen.", default="127.0.0.1", show_default=True)
+@options.word("--public-url", "URL", "The address that people use, behind a proxy.")
+@options.word("--author-header", "NAME", "The proxy's header that says whose name goes on commits.")
+@options.flag("--open", "Open it in a browser.", "launch")
+@options.with_json
+def serve(invocation: Invocation, /, launch: bool, **chosen: Any) -> None:
     """Serve the web app and the REST API, until Ctrl-C.
 
     Every request needs the token that it prints, or takes from EVALREPO_TOKEN.
     """
-    from importlib.util import find_spec
-    from urllib.parse import urlencode
-
     if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
         fix = "Install it from where evalrepo came, such as `pip install './evalrepo[web]'`."
         raise EvalrepoError("`serve` needs the extra `web`", fix=fix)
     from evalrepo.web.server import Server
 
-    server = Server(invocation.project, **options)
+    server = Server(invocation.project, **chosen)
     url, token = server.access.origins[0], None if server.token_was_given else server.access.token
     link = f"{url}/?{urlencode({'token': server.access.token})}"
     # A token that was given is a secret that outlives this process, and this may be a log.
@@ -105,7 +85,6 @@ def serve(invocation: Invocation, /, launch: bool, **options: Any) -> None:
         {"url": url, "port": server.port, "token": token}, [f"Open {shown}", "Ctrl-C stops the server."]
     )
     if launch:
-        import threading
         import webbrowser
 
         threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
@@ -137,38 +116,25 @@ def ci() -> None:
 def _generator(host: str, what: str) -> click.Command:
     @click.command(host, help=_HELP.format(what=what))
     @click.argument("evaluations", nargs=-1, metavar="[ID|SUITE-FILE]...")
-    @click.option(
-        "--install",
-        type=WORD,
-        metavar="SPEC",
-        help="A URL or path for pip. Default: where this copy came from.",
-    )
-    @click.option(
-        "--shards", type=click.IntRange(1, limits.SHARDS), metavar="N", help="Ask in N parallel jobs."
-    )
-    @click.option(
-        "--branches", multiple=True, metavar="PATTERN", help="Also run on pushes to these branches."
-    )
+    @options.word("--install", "SPEC", "A URL or path for pip. Default: where this copy came from.")
+    @options.number("--shards", (1, limits.SHARDS), "Ask in N parallel jobs.")
+    @options.words("--branches", "PATTERN", "Also run on pushes to these branches.")
     @click.option("--schedule", metavar="CRON", help="Also run on this schedule.")
-    @click.option(
+    @options.choice(
         "--layer",
+        ["retrieval", "generation", "action", "e2e", "all"],
+        "Write that layer's own pipeline, with its own cadence.",
         "job",
-        type=click.Choice(["retrieval", "generation", "action", "e2e", "all"]),
-        help="Write that layer's own pipeline, with its own cadence.",
     )
-    @click.option("--drift", is_flag=True, help="Write the pipeline that runs `drift` on --schedule.")
-    @click.option(
-        "--paths", multiple=True, metavar="PATTERN", help="With --layer: run when these files change."
-    )
-    @click.option("--on-release", is_flag=True, help="With --layer: run on each release.")
-    @click.option("--share-runs", is_flag=True, help="Push each run to the remote. Runs hold business data.")
-    @click.option("--check", is_flag=True, help="Write nothing; exit 1 unless the file is up to date.")
-    @click.option("--force", is_flag=True, help="Replace a file that was edited by hand.")
-    @json_option
-    @click.pass_obj
+    @options.flag("--drift", "Write the pipeline that runs `drift` on --schedule.")
+    @options.words("--paths", "PATTERN", "With --layer: run when these files change.")
+    @options.flag("--on-release", "With --layer: run on each release.")
+    @options.flag("--share-runs", "Push each run to the remote. Runs hold business data.")
+    @options.flag("--check", "Write nothing; exit 1 unless the file is up to date.")
+    @options.flag("--force", "Replace a file that was edited by hand.")
+    @options.with_json
     def generate(invocation: Invocation, /, check: bool, force: bool, **chosen: Any) -> None:
         from evalrepo.app.pipelines import PipelineRequest, generate_pipeline
-        from evalrepo.reports.text import safe
 
         if chosen.pop("drift"):
             if chosen["job"]:
@@ -182,8 +148,8 @@ def _generator(host: str, what: str) -> click.Command:
         if check and pipeline.state != "up_to_date":
             invocation.exit_code = 1
             flag = " --force" if pipeline.state == "edited" else ""
-            options = "" if request == PipelineRequest(host) else " and these same options"
-            lines.append(f"Write it with `evalrepo ci {host}{flag}`{options}.")
+            same = "" if request == PipelineRequest(host) else " and these same options"
+            lines.append(f"Write it with `evalrepo ci {host}{flag}`{same}.")
         if written:
             lines += _next_steps(done)
         if include:
@@ -232,24 +198,21 @@ def _next_steps(done: "Generated") -> Iterator[str]:
 
 
 @ci.command("fetch-baseline")
-@click.option("--branch", type=WORD, required=True, metavar="BRANCH", help="The branch to compare with.")
-@click.option(
+@options.word("--branch", "BRANCH", "The branch to compare with.", required=True)
+@options.word(
     "--name",
-    type=WORD,
+    "NAME",
+    "On GitHub the artifact's name, or its start before a hyphen; on GitLab the job's name.",
     required=True,
-    metavar="NAME",
-    help="On GitHub the artifact's name, or its start before a hyphen; on GitLab the job's name.",
 )
-@click.option("--output", type=WORD, required=True, metavar="FILE", help="Write the report to FILE.")
-@json_option
-@click.pass_obj
+@options.word("--output", "FILE", "Write the report to FILE.", required=True)
+@options.with_json
 def fetch_baseline(invocation: Invocation, branch: str, name: str, output: str) -> None:
     """Download the report of a branch's latest complete run from the CI system.
 
     Where there is none, or the host fails, it says which, removes FILE, and still exits 0.
     """
     from evalrepo.app import pipelines
-    from evalrepo.reports.text import one_line
 
     search = pipelines.fetch_baseline(invocation.project, branch, name, output)
     if search.run:
@@ -263,17 +226,11 @@ def fetch_baseline(invocation: Invocation, branch: str, name: str, output: str) 
 
 
 @ci.command()
-@click.argument("report", type=WORD)
-@click.option(
-    "--name",
-    type=WORD,
-    default="evalrepo",
-    show_default=True,
-    metavar="NAME",
-    help="Each name keeps a comment of its own.",
+@click.argument("report", type=options.WORD)
+@options.word(
+    "--name", "NAME", "Each name keeps a comment of its own.", default="evalrepo", show_default=True
 )
-@json_option
-@click.pass_obj
+@options.with_json
 def publish(invocation: Invocation, report: str, name: str) -> None:
     """Show a JSON report as annotations, a step summary and one pull- or merge-request comment.
 

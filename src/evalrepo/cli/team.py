@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from evalrepo.cli.invocation import WORD, Invocation, accept_option, json_option, yes_option
+from evalrepo.cli import options
+from evalrepo.cli.invocation import Invocation
 from evalrepo.errors import problem_data
+from evalrepo.reports.text import columns, plural, safe
 
 if TYPE_CHECKING:
     from evalrepo.app.sync import Synced
@@ -18,8 +20,7 @@ def env() -> None:
 
 
 @env.command("list")
-@json_option
-@click.pass_obj
+@options.with_json
 def list_(invocation: Invocation) -> None:
     """List the environments, how far each is from production, and its last result."""
     from evalrepo.app.environments import list_environments
@@ -31,16 +32,10 @@ def list_(invocation: Invocation) -> None:
 
 @env.command()
 @click.argument("name")
-@click.option(
-    "--from",
-    "start",
-    type=WORD,
-    default="production",
-    metavar="NAME",
-    help="An environment or a commit. Default: production.",
+@options.word(
+    "--from", "NAME", "An environment or a commit. Default: production.", "start", default="production"
 )
-@json_option
-@click.pass_obj
+@options.with_json
 def create(invocation: Invocation, name: str, start: str) -> None:
     """Create an environment. The checkout stays as it is."""
     from evalrepo.app.environments import create_environment
@@ -52,8 +47,7 @@ def create(invocation: Invocation, name: str, start: str) -> None:
 
 @env.command()
 @click.argument("name")
-@json_option
-@click.pass_obj
+@options.with_json
 def switch(invocation: Invocation, name: str) -> None:
     """Check out an environment. Uncommitted edits come along, or it refuses."""
     from evalrepo.app.environments import switch_environment
@@ -64,11 +58,10 @@ def switch(invocation: Invocation, name: str) -> None:
 
 @env.command()
 @click.argument("name")
-@accept_option
-@yes_option
-@click.option("--dry-run", is_flag=True, help="Run the gate and show the result, but move nothing.")
-@json_option
-@click.pass_obj
+@options.accept
+@options.yes
+@options.flag("--dry-run", "Run the gate and show the result, but move nothing.")
+@options.with_json
 def merge(invocation: Invocation, name: str, accept: str | None, dry_run: bool, yes: bool) -> None:
     """Merge an environment into production, if the merged files pass production's gate.
 
@@ -85,10 +78,9 @@ def merge(invocation: Invocation, name: str, accept: str | None, dry_run: bool, 
 
 @env.command()
 @click.argument("name")
-@click.option("--force", is_flag=True, help="Delete it even if it has work that production lacks.")
-@click.option("--remote", is_flag=True, help="Delete it on the remote too.")
-@json_option
-@click.pass_obj
+@options.flag("--force", "Delete it even if it has work that production lacks.")
+@options.flag("--remote", "Delete it on the remote too.")
+@options.with_json
 def delete(invocation: Invocation, name: str, force: bool, remote: bool) -> None:
     """Delete an environment. Its runs stay."""
     from evalrepo.app.environments import delete_environment
@@ -100,13 +92,10 @@ def delete(invocation: Invocation, name: str, force: bool, remote: bool) -> None
 
 
 @click.command()
-@click.option("--runs", is_flag=True, help="Also exchange runs and baselines. Runs hold business data.")
-@click.option(
-    "--remote", type=WORD, metavar="NAME", help="The git remote; by default origin, or the only one."
-)
-@click.option("--dry-run", is_flag=True, help="Show what would move, and move nothing.")
-@json_option
-@click.pass_obj
+@options.flag("--runs", "Also exchange runs and baselines. Runs hold business data.")
+@options.word("--remote", "NAME", "The git remote; by default origin, or the only one.")
+@options.flag("--dry-run", "Show what would move, and move nothing.")
+@options.with_json
 def sync(invocation: Invocation, runs: bool, remote: str | None, dry_run: bool) -> None:
     """Fetch and push the environments' branches, and production unless it is protected."""
     from evalrepo.app import sync as syncing
@@ -133,7 +122,6 @@ def sync(invocation: Invocation, runs: bool, remote: str | None, dry_run: bool) 
 
 
 def _sync_lines(synced: "Synced", dry_run: bool) -> Iterator[str]:
-    from evalrepo.reports.text import columns, plural, safe
 
     yield safe(f"Dry run with {synced.remote}: nothing moved." if dry_run else f"Remote {synced.remote}")
     rows = [(each.branch, each.state.replace("_", " ")) for each in synced.branches]
@@ -158,7 +146,6 @@ def _sync_lines(synced: "Synced", dry_run: bool) -> Iterator[str]:
 def merge_driver(invocation: Invocation, files: tuple[str, str, str], path: str) -> None:
     """Merge three versions of the definition file PATH into OURS. Exits 1 on a conflict."""
     from evalrepo.app.definitions import merge_files
-    from evalrepo.reports.text import safe
 
     for conflict in merge_files(invocation.project, files, path):
         click.echo(f"conflict: {safe(str(conflict))}", err=True)

@@ -4,21 +4,20 @@ from typing import Any
 
 import click
 
-from evalrepo.cli.invocation import WORD, Invocation, accept_option, env_option, json_option
+from evalrepo.cli import options
+from evalrepo.cli.invocation import Invocation
+from evalrepo.reports.text import dim, one_line, safe
 
 _message_option = click.option(
-    "-m", "--message", type=WORD, metavar="TEXT", help="Why it changed. Default: what changed."
+    "-m", "--message", type=options.WORD, metavar="TEXT", help="Why it changed. Default: what changed."
 )
-_on_env_option = click.option(
-    "--env", type=WORD, metavar="NAME", help="Commit to that environment, not the checked-out one."
-)
+_on_env_option = options.word("--env", "NAME", "Commit to that environment, not the checked-out one.")
 
 
 @click.command()
 @click.argument("evaluation", metavar="ID")
-@env_option
-@json_option
-@click.pass_obj
+@options.env
+@options.with_json
 def history(invocation: Invocation, evaluation: str, env: str | None) -> None:
     """List an evaluation's versions, newest first: who changed what, when and why."""
     from evalrepo.app import history as use_cases
@@ -29,11 +28,10 @@ def history(invocation: Invocation, evaluation: str, env: str | None) -> None:
 
 
 @click.command()
-@click.argument("words", nargs=-1, type=WORD, metavar="[OLD] [NEW]")
-@click.option("--env", type=WORD, metavar="NAME", help="Show what merging that environment would bring.")
-@click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
-@json_option
-@click.pass_obj
+@click.argument("words", nargs=-1, type=options.WORD, metavar="[OLD] [NEW]")
+@options.word("--env", "NAME", "Show what merging that environment would bring.")
+@options.flag("--markdown", "Print Markdown, for a pull request.")
+@options.with_json
 def diff(invocation: Invocation, words: tuple[str, ...], env: str | None, markdown: bool) -> None:
     """Show what changed, by question and field, and mark weakened expectations.
 
@@ -47,7 +45,6 @@ def diff(invocation: Invocation, words: tuple[str, ...], env: str | None, markdo
     """
     from evalrepo.app import history as use_cases
     from evalrepo.reports.history import change_lines, changes_markdown, changes_summary
-    from evalrepo.reports.text import dim, one_line
 
     if markdown and invocation.as_json:
         raise click.UsageError("give either --json or --markdown")
@@ -66,9 +63,8 @@ def diff(invocation: Invocation, words: tuple[str, ...], env: str | None, markdo
 
 @click.command()
 @click.argument("evaluation", metavar="ID")
-@env_option
-@json_option
-@click.pass_obj
+@options.env
+@options.with_json
 def blame(invocation: Invocation, evaluation: str, env: str | None) -> None:
     """Show who last changed each expected answer, and with what message."""
     from evalrepo.app import history as use_cases
@@ -81,9 +77,8 @@ def blame(invocation: Invocation, evaluation: str, env: str | None) -> None:
 @click.command()
 @click.argument("names", nargs=-1, metavar="[ID]...")
 @_message_option
-@accept_option
-@json_option
-@click.pass_obj
+@options.accept
+@options.with_json
 def save(invocation: Invocation, names: tuple[str, ...], message: str | None, accept: str | None) -> None:
     """Validate evaluations, then commit just those.
 
@@ -91,7 +86,6 @@ def save(invocation: Invocation, names: tuple[str, ...], message: str | None, ac
     """
     from evalrepo.app import versions
     from evalrepo.reports.history import change_lines
-    from evalrepo.reports.text import safe
 
     saved = versions.save(invocation.project, versions.SaveRequest(names, message, accept))
     invocation.warn(saved.warnings)
@@ -109,22 +103,20 @@ def save(invocation: Invocation, names: tuple[str, ...], message: str | None, ac
 @click.command()
 @click.argument("evaluation", metavar="ID")
 @click.argument("version")
-@click.option("--question", type=WORD, metavar="QUESTION", help="Bring back only this question.")
+@options.word("--question", "QUESTION", "Bring back only this question.")
 @_message_option
-@accept_option
+@options.accept
 @_on_env_option
-@json_option
-@click.pass_obj
-def restore(invocation: Invocation, /, evaluation: str, version: str, **options: Any) -> None:
+@options.with_json
+def restore(invocation: Invocation, /, evaluation: str, version: str, **chosen: Any) -> None:
     """Bring back an older version, as a new commit.
 
     VERSION is a number from `history`, such as v3, or a commit.
     """
     from evalrepo.app import versions
     from evalrepo.reports.history import change_lines
-    from evalrepo.reports.text import safe
 
-    done = versions.restore(invocation.project, versions.RestoreRequest(evaluation, version, **options))
+    done = versions.restore(invocation.project, versions.RestoreRequest(evaluation, version, **chosen))
     lines = ["The last commit holds that version already, so there is no new one."]
     if done.commit:
         lines = [
@@ -138,14 +130,13 @@ def _archive_command(name: str, summary: str) -> click.Command:
     @click.command(name, help=summary)
     @click.argument("evaluation", metavar="ID")
     @_message_option
-    @accept_option
+    @options.accept
     @_on_env_option
-    @json_option
-    @click.pass_obj
-    def command(invocation: Invocation, /, evaluation: str, **options: Any) -> None:
+    @options.with_json
+    def command(invocation: Invocation, /, evaluation: str, **chosen: Any) -> None:
         from evalrepo.app.versions import ArchiveRequest, archive
 
-        done = archive(invocation.project, ArchiveRequest(evaluation, name == "archive", **options))
+        done = archive(invocation.project, ArchiveRequest(evaluation, name == "archive", **chosen))
         state = "archived" if done.archived else "in use"
         since = f", as of {done.commit[:8]}" if done.commit else " already"
         invocation.emit(vars(done), [f"{done.evaluation} is {state}{since}."])

@@ -17,12 +17,12 @@ from fastapi import Depends, Request
 from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
 
 from evalrepo.app.cache import CachedProject, Caches
-from evalrepo.app.caller import Caller, execute_plan
+from evalrepo.app.caller import Caller
 from evalrepo.errors import EvalrepoError, NotFound, error_data
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.grading.results import Result
 from evalrepo.reports.run_blocks import verdict_word
-from evalrepo.runs.run import Run, new_id
+from evalrepo.runs.run import new_id
 
 if TYPE_CHECKING:
     from evalrepo.runs.cost import Estimate
@@ -77,7 +77,7 @@ class Job(Caller):
     """Work in a thread, and its caller. A step that costs more than `allowance` waits for `approve`."""
 
     def __init__(self, title: str, env: str | None, job_id: str | None = None, allowance: float = 0) -> None:
-        super().__init__()
+        super().__init__(allowance=allowance)
         self.id, self.title, self.env = job_id or new_id(), title, env
         self.events: list[Event] = []
         self.series = token_hex(4)  # for the ids of its events: a resumed run has another job of the same id
@@ -86,9 +86,9 @@ class Job(Caller):
         self.grading_id: str | None = None  # of the run as it was stored
         self.awaiting: Estimate | None = None
         self.outcome: Any = None  # what the work returned
+        self.template: str | None = None  # of the page that shows the outcome, if it has its own
         self.error: EvalrepoError | None = None
         self.finished = threading.Event()
-        self._allowance = allowance
         self._answered = threading.Event()
         self._stopped = False
         self._counting = threading.Lock()
@@ -103,7 +103,7 @@ class Job(Caller):
         self._answered.set()
 
     def confirm(self, estimate: "Estimate") -> None:
-        if estimate.cost > self._allowance:
+        if not self.agrees_to(estimate):
             self._answered.clear()
             self.awaiting = estimate
             self.events.append(Event("confirm", {"cost": estimate.cost, "words": str(estimate)}))
@@ -115,9 +115,6 @@ class Job(Caller):
     def raise_if_cancelled(self) -> None:
         if self._stopped:
             raise EvalrepoError("it was stopped, and nothing more was asked")
-
-    def execute(self, plan: "Plan") -> Run:
-        return execute_plan(self, plan)
 
     @contextmanager
     def progress(self, plan: "Plan", attempts: int) -> Iterator["Watcher"]:

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
 from evalrepo.app.caller import Caller, CostNotApproved
@@ -32,17 +32,6 @@ Env = Annotated[Name, Query(description="The environment whose branch is read or
 
 class Asked(BaseModel):
     model_config = ConfigDict(extra="forbid")
-
-
-def described_by(model: type[BaseModel]) -> PlainValidator:
-    """Accept any object, documented as `model`. It is checked as a file's text, to give `validate`'s messages."""
-
-    def mapping(given: Any) -> dict[str, Any]:
-        if not isinstance(given, dict):
-            raise ValueError("it must be a JSON object")
-        return given
-
-    return PlainValidator(mapping, json_schema_input_type=model)
 
 
 Yes = Annotated[bool, Field(description="Make paid calls. Without it they are refused with an estimate.")]

@@ -9,7 +9,7 @@ from pydantic import Field
 from evalrepo.app import generate, questions
 from evalrepo.app.editing import Applied
 from evalrepo.app.listing import Filter, ListRequest
-from evalrepo.app.merge_patch import evaluation_json, question_from_json
+from evalrepo.app.merge_patch import described_by, evaluation_json, question_from_json
 from evalrepo.errors import EvalrepoError, problem_data
 from evalrepo.evaluations.evaluation import Evaluation, Question, QuestionStatus
 from evalrepo.names import PRODUCTION, check_id
@@ -28,7 +28,6 @@ from evalrepo.web.api.conventions import (
     ShownProblem,
     Window,
     Yes,
-    described_by,
     resource,
     saved_data,
 )
@@ -182,16 +181,8 @@ class _Choice:
 
     @property
     def filter(self) -> Filter:
-        return Filter(
-            statuses=self.status,
-            tags=self.tag,
-            categories=self.category,
-            difficulties=self.difficulty,
-            sources=self.source,
-            results=self.result,
-            flags=self.flag,
-            search=self.search,
-        )
+        lists = (self.status, self.tag, self.category, self.difficulty, self.source, self.result, self.flag)
+        return Filter(*lists, self.search)
 
 
 Choice = Annotated[_Choice, Depends()]

@@ -14,10 +14,10 @@ from evalrepo import limits
 from evalrepo.app import run as app
 from evalrepo.app.caller import Caller, execute_plan
 from evalrepo.app.drift import Signal, check_drift, drift_status
+from evalrepo.app.exchange import SuiteJson
 from evalrepo.app.run import claimed_run, execute_once
 from evalrepo.errors import Conflict, problem_data
 from evalrepo.evaluations.evaluation import QuestionStatus
-from evalrepo.formats.suite import Suite
 from evalrepo.names import PRODUCTION
 from evalrepo.runs.report import ReportedOutline, reported_outline
 from evalrepo.settings.rates import PassRate
@@ -32,7 +32,6 @@ from evalrepo.web.api.conventions import (
     ShownProblem,
     Yes,
     as_response,
-    described_by,
     resource,
 )
 from evalrepo.web.api.results import PagedReport, reported, running_job, stored_run
@@ -124,9 +123,7 @@ class RunRequest(Asked):
     """The options of `evalrepo run`."""
 
     scope: RunScope = RunScope()
-    suite: Annotated[dict[str, Any], described_by(Suite)] | None = Field(
-        None, description="Ask these questions, as a `submitted` run."
-    )
+    suite: SuiteJson | None = Field(None, description="Ask these questions, as a `submitted` run.")
     target: Name | None = None
     repeat: int | None = Field(None, ge=1, le=limits.REPEATS)
     concurrency: int | None = Field(None, ge=1, le=limits.CONCURRENCY)

@@ -11,7 +11,9 @@ from urllib.parse import quote, urlencode
 from fastapi import Depends, Form, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
-from evalrepo.app.editing import Destination, Saved
+from evalrepo.app.caller import execute_plan
+from evalrepo.app.editing import Applied, Destination
+from evalrepo.app.run import RunRequest, plan_run
 from evalrepo.names import PRODUCTION
 from evalrepo.runs.run import Outline
 from evalrepo.web.jobs import Here, Job
@@ -119,12 +121,20 @@ class _RequestContext:
         """Where a form saves to. `subject` is the commit's message where the form gives none."""
         return Destination(self.env, saving.base, saving.message or subject, saving.new_env, may_exist=True)
 
-    def saved(self, done: Saved, *parts: str, notes: Iterable[object] = (), **query: Any) -> str:
-        """The address of a page that tells of the save."""
-        words = (
-            f"Saved to {done.environment} as {done.commit[:8]}." if done.changed else "Nothing had changed."
-        )
-        return self.link(*parts, env=done.environment, notice=self.notice([words, *notes]), **query)
+    def tell(self, words: str, *parts: str, **query: Any) -> Response:
+        """Go to a page, and show the words on it."""
+        return self.go(self.link(*parts, notice=self.notice([words]), **query))
+
+    def committed(
+        self, env: str, commit: str | None, *parts: str, notes: Iterable[object] = (), **query: Any
+    ) -> str:
+        """The address of a page under `evaluations` that tells of a commit, or that none was needed."""
+        words = f"Saved to {env} as {commit[:8]}." if commit else "Nothing had changed."
+        return self.link("evaluations", *parts, env=env, notice=self.notice([words, *notes]), **query)
+
+    def saved(self, done: Applied, evaluation: str, notes: Iterable[object] = ()) -> Response:
+        """Go to an evaluation's page, which tells of the save."""
+        return self.go(self.committed(done.environment, done.new_commit, evaluation, notes=notes))
 
     def start(self, job: Job, work: Callable[[Job], Any], *, quick: bool = False) -> Response:
         """Start a job and go to its page. If the work returns an address, the page goes on to it."""
@@ -132,6 +142,12 @@ class _RequestContext:
         if quick:
             job.finished.wait(_QUICK_SECONDS)
         return self.go(self.link("jobs", job.id, env=job.env or self.env))
+
+    def start_run(self, title: str, request: RunRequest, allowance: float = 0) -> Response:
+        """Start a run as a job, which ends on the run's page."""
+        plan = plan_run(self.workspace.fork(), request)
+        job = Job(title, self.env, plan.state.header.id, allowance)
+        return self.start(job, lambda job: execute_plan(job, plan))
 
 
 RequestContext = Annotated[_RequestContext, Depends()]

@@ -102,7 +102,7 @@ def evaluations(ctx: RequestContext, page: int = 1) -> Response:
 def create(ctx: RequestContext, saving: Saving, id: Annotated[str, Form()], details: Details) -> Response:
     name = id.strip()
     done = create_evaluation(ctx.workspace, ctx.destination(saving, f"Create {name}"), name, details)
-    return ctx.go(ctx.saved(done, "evaluations", name))
+    return ctx.saved(done, name)
 
 
 @router.get("/evaluations/{evaluation}")
@@ -145,22 +145,13 @@ def move(
         saving, f"Move {plural(len(names), 'question')} of {evaluation} to {status}"
     )
     done, _ = review_questions(ctx.workspace, destination, ReviewRequest(names, status=status))
-    return ctx.go(ctx.saved(done, "evaluations", evaluation))
+    return ctx.saved(done, evaluation)
 
 
 @router.post("/evaluations/{evaluation}/details")
 def describe(ctx: RequestContext, saving: Saving, evaluation: str, details: Details) -> Response:
     done = change_evaluation(ctx.workspace, ctx.destination(saving), evaluation, details)
-    return ctx.go(ctx.saved(done, "evaluations", evaluation))
-
-
-@router.post("/evaluations/{evaluation}/archive")
-def archive(
-    ctx: RequestContext, saving: Saving, evaluation: str, archived: Annotated[bool, Form()]
-) -> Response:
-    destination = ctx.destination(saving, f"{'Archive' if archived else 'Unarchive'} {evaluation}")
-    done = change_evaluation(ctx.workspace, destination, evaluation, {"archived": archived})
-    return ctx.go(ctx.saved(done, "evaluations", evaluation))
+    return ctx.saved(done, evaluation)
 
 
 _WARNINGS = 20
@@ -183,7 +174,8 @@ def generate(
             ctx.workspace.fork(), destination, GenerateRequest(evaluation, origin, count), job
         )
         notes = [f"{plural(len(done.cases), 'new question')}, pending until you approve them.", *done.notes]
-        return ctx.saved(done.applied, "evaluations", evaluation, notes=notes, status="pending")
+        env, commit = done.applied.environment, done.applied.new_commit
+        return ctx.committed(env, commit, evaluation, notes=notes, status="pending")
 
     return ctx.start(Job(f"Generating questions from {origin}", ctx.env), work, quick=True)
 
@@ -202,16 +194,15 @@ def import_(
     prune: Annotated[bool, Form()] = False,
 ) -> Response:
     evaluation, name = id.strip(), file.filename or "the file"
-    request = ImportRequest(
-        evaluation, name, file.file.read(), sheet, locale, encoding, bare_tolerance, references, prune
-    )
+    options = sheet, locale, encoding, bare_tolerance, references, prune
+    request = ImportRequest(*options, evaluation=evaluation, name=name, content=file.file.read())
     done = import_questions(
         ctx.workspace, ctx.destination(saving, f"Import {evaluation} from {name}"), request
     )
     notes = [changes_summary(done.applied.changes), *done.warnings[:_WARNINGS]]
     if more := len(done.warnings[_WARNINGS:]):
         notes.append(f"And {plural(more, 'more warning')}.")
-    return ctx.go(ctx.saved(done.applied, "evaluations", done.file.id, notes=notes))
+    return ctx.saved(done.applied, done.file.id, notes=notes)
 
 
 @router.post("/evaluations/{evaluation}/export")

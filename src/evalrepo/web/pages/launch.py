@@ -5,9 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Header, Query, Response
 
-from evalrepo.app.caller import execute_plan
 from evalrepo.app.diagnose import ApproveRequest, DiagnoseRequest, approve_fix, diagnose_run, reject_fix
-from evalrepo.app.merge import MergeResult
 from evalrepo.app.run import Preview, RunRequest, plan_run, preview
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import ALL, LAYERS
@@ -66,9 +64,7 @@ def choose(ctx: RequestContext, choice: Choice) -> Response:
 @router.post("/run")
 def start(ctx: RequestContext, choice: Choice, cost: Annotated[float, Form(ge=0)] = 0) -> Response:
     """`cost` is the estimate that the person saw. If it has risen since, the job asks again."""
-    plan = plan_run(ctx.workspace.fork(), choice.request(ctx.env))
-    job = Job(f"Run in {ctx.env}", ctx.env, plan.state.header.id, cost)
-    return ctx.start(job, lambda job: execute_plan(job, plan))
+    return ctx.start_run(f"Run in {ctx.env}", choice.request(ctx.env), cost)
 
 
 async def _job(workspace: Here, job_id: str) -> Job:
@@ -83,8 +79,8 @@ def watch(ctx: RequestContext, job_id: str) -> Response:
     if not job.finished.is_set() or job.error:
         stored = job.run_id and ctx.workspace.store.has(job.run_id)
         return ctx.show("progress.html", job=job, stored=stored)
-    if isinstance(job.outcome, MergeResult):
-        return ctx.show("merged.html", result=job.outcome)
+    if job.template:
+        return ctx.show(job.template, result=job.outcome)
     return ctx.go(job.outcome if isinstance(job.outcome, str) else ctx.link("runs", job.run_id or job.id))
 
 
@@ -138,4 +134,4 @@ def try_fix(
 @router.post("/runs/{run}/fixes/{fix_id}/reject")
 def reject(ctx: RequestContext, run: str, fix_id: str) -> Response:
     reject_fix(ctx.workspace, fix_id, run)
-    return ctx.go(ctx.link("runs", run, notice=ctx.notice(["The fix is rejected."])))
+    return ctx.tell("The fix is rejected.", "runs", run)

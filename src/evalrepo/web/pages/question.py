@@ -1,7 +1,7 @@
 """The editor of one question: add, edit, preview and delete it, or start it from an answer."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response
 
@@ -12,9 +12,6 @@ from evalrepo.app.generate import PromoteRequest, draft_from_answer
 from evalrepo.app.questions import Edited, add_question, change_question, preview_answer, remove_question
 from evalrepo.web.pages.context import RequestContext, Saving, form_of
 from evalrepo.web.pages.runs import start_regrade
-
-if TYPE_CHECKING:
-    from evalrepo.runs.cost import Estimate
 
 router = APIRouter()
 
@@ -60,15 +57,17 @@ def save(
     edited = _apply(ctx, ctx.destination(saving), evaluation, form, editing)
     done = edited.applied
     if run:
-        return start_regrade(ctx, run, done.environment, saved=done, result=f"{evaluation}/{editing}")
-    return ctx.go(ctx.saved(done, "evaluations", evaluation, notes=edited.notes))
+        return start_regrade(
+            ctx, run, done.environment, commit=done.new_commit, result=f"{evaluation}/{editing}"
+        )
+    return ctx.saved(done, evaluation, notes=edited.notes)
 
 
 @router.post(_QUESTION + "/delete")
 def delete(ctx: RequestContext, saving: Saving, evaluation: str, editing: Annotated[str, Form()]) -> Response:
     destination = ctx.destination(saving, f"Delete {evaluation}/{editing}")
     done = remove_question(ctx.workspace, destination, evaluation, editing)
-    return ctx.go(ctx.saved(done, "evaluations", evaluation, notes=["History can bring it back."]))
+    return ctx.saved(done, evaluation, notes=["History can bring it back."])
 
 
 def _apply(
@@ -79,18 +78,6 @@ def _apply(
     return add_question(ctx.workspace, destination, evaluation, form.draft)
 
 
-class _AgreedCost(Caller):
-    """Agrees to no more than the estimate that the person saw."""
-
-    def __init__(self, cost: float) -> None:
-        super().__init__()
-        self._cost = cost
-
-    def confirm(self, estimate: "Estimate") -> None:
-        if estimate.cost > self._cost:
-            super().confirm(estimate)
-
-
 @router.post("/runs/{run}/promote")
 def promote(
     ctx: RequestContext,
@@ -99,11 +86,11 @@ def promote(
     evaluation: Annotated[str, Form()],
     cost: Annotated[float, Form(ge=0)] = 0,
 ) -> Response:
-    """Open the editor with a draft made from an answer. Nothing is saved."""
+    """Open the editor with a draft made from an answer. Nothing is saved. `cost` is the estimate that was seen."""
     run_id, evaluation = ctx.workspace.run(run).header.id, evaluation.strip()
     try:
         draft = draft_from_answer(
-            ctx.workspace, ctx.env, PromoteRequest(run_id, name, evaluation), _AgreedCost(cost)
+            ctx.workspace, ctx.env, PromoteRequest(run_id, name, evaluation), Caller(allowance=cost)
         )
     except CostNotApproved as refusal:
         return ctx.show(

@@ -9,14 +9,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from evalrepo.app.caller import execute_plan
 from evalrepo.app.diagnose import list_fixes
-from evalrepo.app.editing import Saved
 from evalrepo.app.regrade import RegradeRequest, regrade
-from evalrepo.app.results import OverrideRequest, compare_runs, override, pin_baseline
-from evalrepo.app.run import RunRequest, plan_run
+from evalrepo.app.results import OverrideRequest, compare_runs, deciding_chunks, override, pin_baseline
+from evalrepo.app.run import RunRequest
 from evalrepo.errors import EvalrepoError
-from evalrepo.grading.checks.retrieval import chunks_of
 from evalrepo.grading.evidence import Attempt, QueryResult
 from evalrepo.grading.metrics import metrics_of
 from evalrepo.grading.results import Result, Verdict
@@ -118,39 +115,34 @@ def start_regrade(
     env: str,
     *,
     refresh: bool = False,
-    saved: Saved | None = None,
+    commit: str | None = None,
     result: str | None = None,
 ) -> Response:
-    """It ends on the page of the run, or of its `result`."""
+    """It ends on the page of the run, or of its `result`. `commit` is a save that came just before."""
 
     def work(job: Job) -> str:
         done = regrade(ctx.workspace.fork(), RegradeRequest(run=name, env=env, refresh=refresh), job)
         changed = len(verdict_changes(done.before, done.after))
-        lines = [f"Saved to {env} as {saved.commit[:8]}."] if saved and saved.changed else []
+        lines = [f"Saved to {env} as {commit[:8]}."] if commit else []
         lines.append(f"Regraded by the expectations of {env}: {plural(changed, 'verdict')} changed.")
         page = ["runs", done.after.header.id]
         if result:
             page.append("result")
         return ctx.link(*page, env=env, name=result, notice=ctx.notice(lines))
 
-    title = f"Saved as {saved.commit[:8]}; regrading" if saved and saved.changed else "Regrading"
+    title = f"Saved as {commit[:8]}; regrading" if commit else "Regrading"
     return ctx.start(Job(title, env), work, quick=True)
 
 
 @router.post("/runs/{name}/resume")
 def resume(ctx: RequestContext, name: str) -> Response:
-    plan = plan_run(ctx.workspace.fork(), RunRequest(resume=name))
-    return ctx.start(
-        Job("Resuming the run", ctx.env, plan.state.header.id), lambda job: execute_plan(job, plan)
-    )
+    return ctx.start_run("Resuming the run", RunRequest(resume=name))
 
 
 @router.post("/runs/{name}/baseline")
 def baseline(ctx: RequestContext, name: str) -> Response:
     found, env = pin_baseline(ctx.workspace, name)
-    return ctx.go(
-        ctx.link("runs", found.header.id, notice=ctx.notice([f"This run is now {env}'s baseline."]))
-    )
+    return ctx.tell(f"This run is now {env}'s baseline.", "runs", found.header.id)
 
 
 Pieces = list[tuple[str, bool]]  # text, and whether it is marked; the templates escape each piece
@@ -176,7 +168,7 @@ def result(ctx: RequestContext, run: str, name: str, grading: int | None = None)
         queries=query_pieces(
             found.reference.result if found.reference else None, queried.response.sql if queried else None
         ),
-        chunks=chunks_of(found.case, attempt) if attempt and exchanges else None,
+        chunks=deciding_chunks(found),
         fixes=[fix for fix in list_fixes(workspace, graded.header.id) if found.case.name in fix.questions],
     )
 
@@ -193,9 +185,7 @@ def override_(
     override(
         ctx.workspace, OverrideRequest(run=run, question=name, verdict=verdict, reason=reason, claim=claim)
     )
-    return ctx.go(
-        ctx.link("runs", run, "result", name=name, notice=ctx.notice(["The override is recorded."]))
-    )
+    return ctx.tell("The override is recorded.", "runs", run, "result", name=name)
 
 
 def answer_pieces(result: Result, attempt: Attempt, place: int) -> Pieces:

@@ -1,19 +1,21 @@
 """The pages for versions: an evaluation's history, Restore, the environments, and merging one."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from evalrepo.app.editing import Saved
 from evalrepo.app.environments import create_environment, delete_environment, list_environments
 from evalrepo.app.history import history
-from evalrepo.app.merge import MergeRequest, MergeResult, merge, preview_merge
-from evalrepo.app.versions import RestoreRequest, restore
+from evalrepo.app.merge import MergeRequest, merge, preview_merge
+from evalrepo.app.versions import ArchiveRequest, RestoreRequest, archive, restore
 from evalrepo.errors import EvalrepoError
 from evalrepo.names import PRODUCTION
 from evalrepo.web.jobs import Job
 from evalrepo.web.pages.context import Paged, RequestContext, Saving
+
+if TYPE_CHECKING:
+    from evalrepo.versions.environments import MergeResult
 
 router = APIRouter()
 
@@ -32,8 +34,19 @@ def restore_(ctx: RequestContext, saving: Saving, evaluation: str, what: Annotat
     done = restore(
         ctx.workspace, RestoreRequest(evaluation, version, question or None, ctx.env, **vars(saving))
     )
-    committed = Saved(saving.new_env or ctx.env, done.commit or "", bool(done.commit))
-    return ctx.go(ctx.saved(committed, "evaluations", evaluation, "history", notes=done.notes))
+    env = saving.new_env or ctx.env
+    return ctx.go(ctx.committed(env, done.commit, evaluation, "history", notes=done.notes))
+
+
+@router.post("/evaluations/{evaluation}/archive")
+def archive_(
+    ctx: RequestContext, saving: Saving, evaluation: str, archived: Annotated[bool, Form()]
+) -> Response:
+    message = (saving.message or "").strip()
+    request = ArchiveRequest(evaluation, archived, ctx.env, message, new_env=saving.new_env)
+    return ctx.go(
+        ctx.committed(saving.new_env or ctx.env, archive(ctx.workspace, request).commit, evaluation)
+    )
 
 
 @router.get("/environments")
@@ -51,16 +64,15 @@ def create(
     ctx: RequestContext, name: Annotated[str, Form()], start: Annotated[str, Form()] = PRODUCTION
 ) -> Response:
     create_environment(ctx.workspace, name.strip(), ctx.workspace.source(start).commit or "")
-    notice = ctx.notice([f"You are in {name}. What you save here reaches production only by a merge."])
-    return ctx.go(ctx.link(env=name.strip(), notice=notice))
+    return ctx.tell(
+        f"You are in {name}. What you save here reaches production only by a merge.", env=name.strip()
+    )
 
 
 @router.post("/environments/delete")
 def delete(ctx: RequestContext, name: Annotated[str, Form()]) -> Response:
     delete_environment(ctx.workspace, name)
-    return ctx.go(
-        ctx.link("environments", env=PRODUCTION, notice=ctx.notice([f"Deleted {name}. Its runs stay."]))
-    )
+    return ctx.tell(f"Deleted {name}. Its runs stay.", "environments", env=PRODUCTION)
 
 
 @router.get("/merge")
@@ -69,7 +81,7 @@ def review(ctx: RequestContext, page: int = 1) -> Response:
         return ctx.go(ctx.link("environments"))
     workspace, repository = ctx.workspace, ctx.workspace.repository
 
-    def compute() -> MergeResult:
+    def compute() -> "MergeResult":
         found = preview_merge(workspace, ctx.env)
         return replace(found, changes=tuple(sorted(found.changes, key=lambda change: not change.weakens)))
 
@@ -94,4 +106,5 @@ def start_merge(
 ) -> Response:
     request = MergeRequest(ctx.env, accept.strip() or None, dry_run, seen)
     job = Job(f"Running production's gate on {ctx.env}", ctx.env)
+    job.template = "merged.html"
     return ctx.start(job, lambda job: merge(ctx.workspace.fork(), request, job))
