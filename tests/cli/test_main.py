@@ -78,6 +78,7 @@ def test_verbose_logs_requests_queries_and_git_calls_without_secrets(words, proj
         project.settings(
             f"agent: {{url: '{agent.url}/${{SHOP_KEY}}/ask'}}\nwarehouse: {{url: 'duckdb:///:memory:'}}\n"
         )
+        project.commit()  # with no commit, a run has no need to ask git what is edited
         log = project.ok(*words).err
         assert project.ok("run").err == ""
     assert (log.count(" POST "), "open-sesame" in log) == (1, False)
