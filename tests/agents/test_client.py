@@ -184,6 +184,20 @@ def test_commands_that_need_no_http_do_not_import_it(project):
         assert {"aiohttp", "httpx", "pydantic"} & set(done.stderr.split()) == {"pydantic"}
 
 
+def test_a_process_whose_stdin_is_closed_can_open_and_close_a_service():
+    code = """
+import os, sys, threading
+from evalrepo.agents.client import Service
+os.close(0)
+Service(sys.argv[1], {}, 60).close()
+for thread in set(threading.enumerate()) - {threading.main_thread()}:
+    thread.join()
+"""
+    with listening(lambda connection: None) as (address, _):
+        done = subprocess.run([sys.executable, "-c", code, f"http://{address}"], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 def test_only_a_trusted_certificate_is_accepted(certificate, monkeypatch):
     with listening(lambda connection: answer_in_tls(connection, certificate)) as (address, _):
         with opened("http", url=f"https://{address}") as agent:

@@ -11,6 +11,7 @@ import asyncio
 import codecs
 import json
 import logging
+import os
 import re
 import threading
 import time
@@ -24,6 +25,7 @@ from typing import Any, NamedTuple
 
 import httpx
 import tenacity
+import uvloop
 from httpx_sse import EventSource
 
 from evalrepo import limits
@@ -71,16 +73,15 @@ class Reply:
     def __init__(self, response: httpx.Response, chunks: Iterator[bytes]) -> None:
         self.response = response
         self.status = response.status_code
-        self.media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+        self._content_type = response.headers.get("content-type", "")
+        self.media_type = self._content_type.partition(";")[0].strip().lower()
         self._chunks = chunks
 
     def content(self) -> bytes:
         return b"".join(self._chunks)
 
     def text(self) -> str:
-        charset = re.search(
-            r'charset\s*=\s*"?([^\s";]+)', self.response.headers.get("content-type", ""), re.I
-        )
+        charset = re.search(r'charset\s*=\s*"?([^\s";]+)', self._content_type, re.I)
         return decode(self.content(), charset[1].lower() if charset else None)
 
     def events(self) -> Iterator[Event]:
@@ -146,10 +147,12 @@ class Service:
             self._headers = next(
                 auth.auth_flow(httpx.Request("GET", self.url, headers=self._headers))
             ).headers
+        self._json_headers = self._headers.copy()
+        self._json_headers.setdefault("Content-Type", "application/json")
         self._transport = open_transport(self.url)
         self._closing = threading.Lock()
         self._inboxes: set[_Inbox] = set()
-        runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        runner = asyncio.Runner(loop_factory=_new_loop)
         self._loop = runner.get_loop()
         threading.Thread(target=_run_loop, args=(runner,), daemon=True).start()
 
@@ -274,9 +277,10 @@ class Service:
             url = self.url.copy_with(raw_path=path.encode()) if path else self.url
         except (httpx.InvalidURL, UnicodeError) as error:
             raise AgentFailure(f"a path on {self.host} cannot be requested: {error}") from None
-        request = httpx.Request(method, url, headers=self._headers, content=body)
-        if method != "GET":
-            request.headers.setdefault("Content-Type", "application/json")
+        # Given a stream, httpx leaves Host and Content-Length to aiohttp, which works them out anyway.
+        headers = self._headers if method == "GET" else self._json_headers
+        request = httpx.Request(method, url, headers=headers, stream=httpx.ByteStream(body or b""))
+        request.read()
         return request
 
     def _raise_if_over(self, deadline: float) -> None:
@@ -288,7 +292,8 @@ class Service:
     async def _exchange(self, request: httpx.Request, deadline: float, limit: int, inbox: _Inbox) -> None:
         try:
             self._raise_if_over(deadline)
-            async with asyncio.timeout_at(deadline), aclosing(await self._send(request)) as response:
+            seconds = deadline - time.monotonic()  # the loop has a clock of its own
+            async with asyncio.timeout(seconds), aclosing(await self._send(request)) as response:
                 inbox.put(response)
                 async for chunk in _body(response, limit):
                     inbox.put(chunk)
@@ -327,6 +332,15 @@ def same_origin(one: httpx.URL, other: httpx.URL) -> bool:
 
 def cut_off(how: str) -> AgentFailure:
     return AgentFailure(f"the stream was cut off {how}", retry=True)
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    """Make a uvloop: asyncio's own hands the interpreter to a waiting thread at each read, write and wake-up."""
+    # libuv aborts the process if it is given the number of a closed stdin, stdout or stderr, so fill those.
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    os.close(descriptor)
+    return uvloop.new_event_loop()
 
 
 def _run_loop(runner: asyncio.Runner) -> None:

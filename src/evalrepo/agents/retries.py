@@ -65,8 +65,10 @@ def with_retries(
             return asked + random.uniform(0, min(asked / 4, 1))
         return tenacity.wait_exponential(FIRST_WAIT, LONGEST_WAIT)(state) * random.uniform(0.75, 1)
 
-    sleep = tenacity.sleep_using_event(stop)
-    tenacity.Retrying(retry=tenacity.retry_if_result(bool), wait=wait, sleep=sleep)(try_once)
+    if try_once():  # most questions need one try, which is cheaper without tenacity
+        sleep = tenacity.sleep_using_event(stop)
+        for each in tenacity.Retrying(retry=tenacity.retry_if_result(bool), wait=wait, sleep=sleep):
+            each.retry_state.set_result(each.retry_state.attempt_number == 1 or try_once())
     return last
 
 
