@@ -101,6 +101,8 @@ def test_a_regression_from_the_baseline_fails_the_gate(shop):
         ({"target": " "}, "`target` is empty"),
         ({"baseline": ""}, "`baseline` is empty"),
         ({"root": "evaluations/missing"}, "not a folder"),
+        ({"shard": (1,)}, "`shard` counts from 1"),
+        ({"repeat": 1.5}, "`repeat` must be"),
     ],
 )
 def test_bad_input_raises_and_stores_nothing(shop, chosen, words, monkeypatch):

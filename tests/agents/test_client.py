@@ -141,9 +141,11 @@ def test_a_broken_reply_is_no_answer(pieces, reset, said):
     [
         b"HTTP/1.1 200 OK\r\n\r\n4",
         b"HTTP/1.1 200 OK\r\nSet-Cookie: " + b"a" * 30_000 + b"\r\nContent-Length: 1\r\n\r\n4",
+        b"HTTP/1.1 200 Gel\xf6st\r\nContent-Length: 1\r\n\r\n4",
+        b"HTTP/1.1 200 OK\r\n" + b"Set-Cookie: a=b\r\n" * 140 + b"Content-Length: 1\r\n\r\n4",
         CHUNKED + b"Content-Type: Text/Event-Stream\r\n\r\n17\r\ndata: 4\n\ndata: [DONE]\n\n\r\n",
     ],
-    ids=["no length", "long header", "dropped after the closing event"],
+    ids=["no length", "long header", "Latin-1 reason", "many headers", "dropped after the closing event"],
 )
 def test_an_unusual_reply_is_read(reply):
     with sending(reply) as (address, _), opened("http", url=f"http://{address}") as agent:
@@ -160,15 +162,18 @@ def test_connections_are_not_capped_at_the_transports_hundred():
         assert len({each.answer for each in pool.map(agent.ask, [request()] * 110)}) == 110
 
 
-@pytest.mark.parametrize(("secret_path", "shown"), [(False, "/ask"), (True, "")])
-def test_a_request_is_logged_without_its_secrets(caplog, secret_path, shown):
+@pytest.mark.parametrize("appended", ["", "/chat"])
+def test_a_request_is_logged_without_its_secrets(caplog, appended):
     caplog.set_level(logging.DEBUG)
     with serve(lambda _: Reply("made-up", 404)) as server:
-        url = server.url.replace("//", "//me:made-up@") + "/ask?key=made-up"
-        service = Service(url, {"X-Key": "made-up"}, 60, secret_path=secret_path)
-        with closing(service), service.call("POST", b'"made-up"'):
+        url = server.url.replace("//", "//me:made-up@") + "/{made-up}?key=made-up"
+        service = Service(url, {"X-Key": "made-up"}, 60)
+        with (
+            closing(service),
+            service.call("POST", b'"made-up"', path=appended and service.subpath(appended)),
+        ):
             pass
-    assert re.search(rf"POST {server.url}{shown}: 404 in \d+\.\d+ s", caplog.text)
+    assert re.search(rf"POST {server.url}/…{appended}: 404 in \d+\.\d+ s", caplog.text)
     assert "made-up" not in caplog.text
 
 

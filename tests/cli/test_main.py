@@ -84,3 +84,10 @@ def test_verbose_logs_requests_queries_and_git_calls_without_secrets(words, proj
     assert (log.count(" POST "), "open-sesame" in log) == (1, False)
     assert "select length('[secret]')" in log
     assert " git status" in log
+
+
+def test_a_closed_stdout_does_not_change_the_exit_code(project):
+    project.questions(q=5)
+    project.answers(q=5)
+    command = ["sh", "-c", '"$0" -m evalrepo -C "$1" run >&-', sys.executable, project.root]
+    assert subprocess.run(command).returncode == 0

@@ -128,18 +128,15 @@ class Reply:
 class Service:
     """A client for one origin, which many threads may call at once. It keeps no cookies.
 
-    The headers go to this origin alone. `secret_path` keeps the path out of the log, as a webhook needs.
+    The headers go to this origin alone.
     """
 
-    def __init__(
-        self, url: str, headers: Mapping[str, str], timeout: float, *, secret_path: bool = False
-    ) -> None:
+    def __init__(self, url: str, headers: Mapping[str, str], timeout: float) -> None:
         address = _parse_url(url)
         self.url = address.copy_with(userinfo=b"")
         self.host = self.url.netloc.decode()
         self.closed = threading.Event()
         self._timeout = timeout
-        self._secret_path = secret_path
         self._headers = httpx.Headers(_HEADERS)
         self._headers.update(dict(_checked_header(name, value) for name, value in headers.items()))
         if address.userinfo:
@@ -210,10 +207,11 @@ class Service:
             if not finished:
                 self._on_loop(lambda: task and task.cancel())
             if logger.isEnabledFor(logging.DEBUG):
-                path = "" if self._secret_path else request.url.raw_path.decode().partition("?")[0]
+                # Only what evalrepo appended: the address's own path and query may hold a secret.
+                path = path.partition("?")[0].removeprefix(self.subpath("").partition("?")[0])
                 seconds = time.monotonic() - now
                 logger.debug(
-                    "%s %s://%s%s: %s in %.3f s", method, self.url.scheme, self.host, path, status, seconds
+                    "%s %s://%s/…%s: %s in %.3f s", method, self.url.scheme, self.host, path, status, seconds
                 )
 
     def call_json(self, method: str, path: str, started: float, body: Any = None) -> Any:

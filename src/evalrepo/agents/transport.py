@@ -38,6 +38,7 @@ def open_transport(url: httpx.URL) -> httpx.AsyncBaseTransport:
             connector=aiohttp.TCPConnector(ssl=tls, limit=0, keepalive_timeout=_IDLE_SECONDS),
             response_class=_StrictResponse,
             cookie_jar=aiohttp.DummyCookieJar(),
+            max_headers=1000,
             max_line_size=_HEADER_BYTES,
             max_field_size=_HEADER_BYTES,
         )
@@ -56,6 +57,7 @@ class _StrictResponse(aiohttp.ClientResponse):
     async def start(self, connection: Any) -> aiohttp.ClientResponse:
         protocol = connection.protocol
         await super().start(connection)
+        self.reason = (self.reason or "").encode(errors="replace").decode()  # the transport needs UTF-8
         if "Content-Length" not in self.headers and (end := protocol.closed):
             self._end = end
             # Once for each connection: asyncio logs an error that nobody has read.

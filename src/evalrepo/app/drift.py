@@ -183,7 +183,7 @@ def _call_webhook(address: str, drift: Drift) -> str | None:
     }
     try:
         with (
-            closing(Service(address, {}, _WEBHOOK_SECONDS, secret_path=True)) as service,
+            closing(Service(address, {}, _WEBHOOK_SECONDS)) as service,
             service.call(
                 "POST", json.dumps(body | {"alerts": [*map(asdict, drift.alerts)]}).encode()
             ) as reply,

@@ -163,13 +163,18 @@ def _check_values(request: RunRequest) -> None:
         if (text := getattr(request, name)) is not None and not text.strip():
             raise EvalrepoError(f"`{name}` is empty")
     for name, most in (("repeat", limits.REPEATS), ("concurrency", limits.CONCURRENCY)):
-        if (count := getattr(request, name)) is not None and not 1 <= count <= most:
+        if (count := getattr(request, name)) is not None and count not in range(1, most + 1):
             raise EvalrepoError(f"`{name}` must be from 1 to {most}")
     for name in ("timeout", "budget"):
         if (amount := getattr(request, name)) is not None and not 0 < amount < math.inf:
             raise EvalrepoError(f"`{name}` must be a finite number above 0")
-    if request.shard and not 1 <= request.shard[0] <= request.shard[1] <= limits.SHARDS:
-        raise EvalrepoError(f"`shard` counts from 1, as in 2/4, with at most {limits.SHARDS} shards")
+    match request.shard:
+        case None:
+            pass
+        case (int(index), int(shards)) if 1 <= index <= shards <= limits.SHARDS:
+            pass
+        case _:
+            raise EvalrepoError(f"`shard` counts from 1, as in 2/4, with at most {limits.SHARDS} shards")
     if request.layer not in (layers := (*LAYERS, ALL)):
         raise EvalrepoError(
             f"there is no layer {request.layer!r}", fix=did_you_mean(request.layer, layers, "layers")

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -129,13 +130,14 @@ class TerminalCaller(Caller):
         if not sys.stderr.isatty():
             yield _log_progress(attempts)
             return
-        from rich.console import Console
-        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+        drawing = threading.Lock()
+        with click.progressbar(length=attempts, label="Asking", show_pos=True, file=sys.stderr) as bar:
 
-        columns = ("Asking", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task("", total=attempts)
-            yield lambda *_: bar.advance(task)
+            def step(*_: object) -> None:
+                with drawing:
+                    bar.update(1)
+
+            yield step
 
 
 def _log_progress(total: int) -> "Watcher":

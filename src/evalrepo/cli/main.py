@@ -181,7 +181,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job keeps its answers
     _tune_interpreter(sys.argv[1:])
     code = _COULD_NOT_MEASURE
-    with suppress(OSError, KeyboardInterrupt):
+    with suppress(OSError, KeyboardInterrupt, AttributeError):  # a closed stream is None
         code = call(sys.argv[1:])
         sys.stdout.flush()
         sys.stderr.flush()

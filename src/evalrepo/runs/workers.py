@@ -8,6 +8,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.1
+_STAGGER_SECONDS = 0.001
 
 
 def work_through(
@@ -34,6 +35,8 @@ def work_through(
     threads = [threading.Thread(target=loop, daemon=True) for _ in range(min(width, len(items)))]
     for thread in threads:
         thread.start()
+        # Requests that leave together come back together, and then each waits while all the others are graded.
+        thread.join(_STAGGER_SECONDS)
     for thread in threads:
         while thread.is_alive() and not stop.is_set():
             if deadline is not None and time.monotonic() >= deadline:

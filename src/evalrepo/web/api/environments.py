@@ -6,7 +6,6 @@ from fastapi import Body
 from pydantic import Field
 
 from evalrepo.app import environments
-from evalrepo.app import environments as settings
 from evalrepo.grading.gate import Gate
 from evalrepo.names import PRODUCTION
 from evalrepo.reports.environments import standing_data
@@ -73,13 +72,13 @@ class SavedSettings(Saved, EnvironmentSettings):
     pass
 
 
-_READ_ONLY = SavedSettings.model_fields.keys() - settings.BLOCKS
+_READ_ONLY = SavedSettings.model_fields.keys() - environments.BLOCKS
 
 
 @router.get("/environments/{env}/settings", response_model=EnvironmentSettings)
 def read_settings(workspace: Here, env: str) -> Any:
     source = workspace.source(env)
-    return {"environment": env, "commit": source.commit, **settings.shown_settings(source.catalog, env)}
+    return {"environment": env, "commit": source.commit, **environments.shown_settings(source.catalog, env)}
 
 
 @router.patch("/environments/{env}/settings", response_model=SavedSettings)
@@ -90,5 +89,5 @@ def change_settings(
 ) -> Any:
     """A JSON merge patch of `agent` and `judge`. Keys that name a command, a path or a URL are refused."""
     patch = {key: value for key, value in patch.items() if key not in _READ_ONLY}
-    done = settings.change_settings(saving.workspace, saving.to(env), patch)
-    return saved_data(done) | settings.shown_settings(done.after, done.environment)
+    done = environments.change_settings(saving.workspace, saving.to(env), patch)
+    return saved_data(done) | environments.shown_settings(done.after, done.environment)

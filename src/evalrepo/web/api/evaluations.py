@@ -210,10 +210,11 @@ def create_question(
     body: Annotated[dict[str, Any], described_by(Question), Body()],
     env: Env = PRODUCTION,
 ) -> Any:
+    saving.workspace.catalog(env).path_of(evaluation)  # 404 comes before what is wrong with the body
     draft = question_from_json(body)
     for key in ("question", "id"):  # with an id of the client's, a request that is repeated adds nothing
         if key not in draft:
-            raise EvalrepoError(f"`{key}` is missing")
+            raise EvalrepoError(f"`{key}` is missing", fix="A question needs an `id` and its `question`.")
     return _saved_question(
         questions.add_question(saving.workspace, saving.to(env), evaluation, draft, create=False)
     )
