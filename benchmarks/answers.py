@@ -6,11 +6,10 @@ from pathlib import Path
 import click
 
 from benchmarks.repository import Json, json_lines, read_lines, repository, run_results
-from evalrepo.answers.compare import compare
-from evalrepo.answers.reader.dates import find_dates
+from evalrepo.answers.compare import Tolerance, compare
+from evalrepo.answers.reader.mention import find_dates
 from evalrepo.answers.reader.numbers import find_numbers
 from evalrepo.answers.reader.question import understand
-from evalrepo.answers.tolerance import Tolerance
 from evalrepo.answers.trusted import trusted_from_text
 from evalrepo.answers.types import Asked, Trusted
 from evalrepo.evaluations.expect import Expect

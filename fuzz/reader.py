@@ -5,10 +5,9 @@ import time
 import unicodedata
 from decimal import Decimal
 
-from evalrepo.answers.compare import compare
+from evalrepo.answers.compare import Tolerance, compare
 from evalrepo.answers.reader import cues, read_answer, read_field
 from evalrepo.answers.reader.numbers import SPELLED
-from evalrepo.answers.tolerance import Tolerance
 from evalrepo.answers.types import Asked, Number, Trusted
 from fuzz.choices import one_in, pick, text_of
 

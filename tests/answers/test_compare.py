@@ -3,8 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from evalrepo.answers.compare import compare
-from evalrepo.answers.tolerance import Tolerance
+from evalrepo.answers.compare import Tolerance, compare
 from evalrepo.answers.types import Match, Number, Trusted
 
 

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from evalrepo.answers.tolerance import Tolerance
+from evalrepo.answers.compare import Tolerance
 
 HUGE = 10**95
 

@@ -30,9 +30,8 @@ from httpx_sse import EventSource
 
 from evalrepo import limits
 from evalrepo.agents.protocol import AgentFailure, TooLarge, stopped, timed_out
-from evalrepo.agents.response import decode
+from evalrepo.agents.response import decode, parse_reply
 from evalrepo.agents.transport import NETWORK_ERRORS, network_failure, open_transport
-from evalrepo.agents.trees import parse_reply
 from evalrepo.errors import EvalrepoError
 
 logger = logging.getLogger(__name__)

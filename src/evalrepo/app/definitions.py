@@ -84,7 +84,7 @@ def merge_files(project: Project, files: Sequence[str], path: str) -> Sequence["
     base, ours, theirs = (read_file(project.folder / file, file) for file in files)
     merged = merge_definition(base or None, ours, theirs, path)
     if (data := merged.data) is None:
-        from evalrepo.git.merge_driver import with_markers
+        from evalrepo.git.merging import with_markers
 
         data = with_markers(base, ours, theirs)
     (project.folder / files[1]).write_bytes(data)

@@ -22,8 +22,8 @@ from evalrepo.formats.importing import imported_file, is_spreadsheet
 from evalrepo.formats.portable import SHEET_SUFFIXES, Portable, Written, filled, format_of
 from evalrepo.formats.spreadsheets.grid import Options
 from evalrepo.formats.suite import Suite, currency_code, written_value
+from evalrepo.grading.checks.value import trusted_answer
 from evalrepo.grading.results import Unmeasured
-from evalrepo.grading.trusted import trusted_answer
 from evalrepo.names import FOLDERS, check_id
 from evalrepo.runs.queries import read_references
 from evalrepo.runs.source import Source

@@ -96,7 +96,7 @@ def add_question(
 
 def preview_answer(project: Project, env: str | None, case: Case) -> str | None:
     """Run a question's query, and give its trusted answer in words. Raises where the query gives none."""
-    from evalrepo.grading.trusted import shape, trusted_answer
+    from evalrepo.grading.checks.value import shape, trusted_answer
     from evalrepo.runs.queries import read_references
 
     references = read_references(project.source(env), None, [case], {})

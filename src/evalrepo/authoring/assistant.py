@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from evalrepo.agents.llm.vendor import strict_schema
+from evalrepo.agents.llm.vendors import strict_schema
 from evalrepo.agents.protocol import AgentFailure, Message
 from evalrepo.errors import EvalrepoError
 from evalrepo.runs.cost import Estimate, estimate

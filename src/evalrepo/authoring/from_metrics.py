@@ -16,8 +16,8 @@ from evalrepo.evaluations.evaluation import DEFAULT_TOLERANCE, Question
 from evalrepo.evaluations.expect import Expect
 from evalrepo.evaluations.metric import Metric, MetricQuery
 from evalrepo.formats.portable import as_typed
+from evalrepo.grading.checks.value import trusted_answer
 from evalrepo.grading.evidence import Reference
-from evalrepo.grading.trusted import trusted_answer
 from evalrepo.runs.queries import Queries, open_queries
 from evalrepo.runs.source import Source
 from evalrepo.warehouses.metrics import columns_query

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from evalrepo.answers.tolerance import Tolerance
+from evalrepo.answers.compare import Tolerance
 from evalrepo.answers.trusted import trusted_from_text
 from evalrepo.changes import weakening
 from evalrepo.changes.change import (

@@ -24,7 +24,7 @@ from evalrepo.reports.text import coloured, one_line, safe
 @options.with_json
 def init(invocation: Invocation, folder: str, demo: bool) -> None:
     """Make a folder an evaluation repository. No file is replaced."""
-    from evalrepo.app import init as use_case
+    from evalrepo.app import setup as use_case
 
     place = invocation.folder / folder
     done = use_case.init(place, demo=demo)
@@ -46,7 +46,7 @@ def init(invocation: Invocation, folder: str, demo: bool) -> None:
 @options.with_json
 def doctor(invocation: Invocation, env: str | None, target: str | None) -> None:
     """Check that git, the agent and the warehouse can be reached."""
-    from evalrepo.app import doctor as use_case
+    from evalrepo.app import setup as use_case
 
     findings = use_case.doctor(invocation.project, env, target)
     healthy = all(finding.status != "error" for finding in findings)

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from evalrepo.answers.compare import Tolerance
 from evalrepo.answers.locales import check_locale
-from evalrepo.answers.tolerance import Tolerance
 from evalrepo.evaluations.criteria import Criterion, Measure, MeasureName
 from evalrepo.evaluations.expect import Contexts, Expect
 from evalrepo.names import QUESTION_ID_PATTERN, QUESTION_ID_RULE

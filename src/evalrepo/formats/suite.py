@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, PlainValidator, model_validator
 
+from evalrepo.answers.compare import Tolerance
 from evalrepo.answers.exact import bounded, brief, shift
-from evalrepo.answers.tolerance import Tolerance
 from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
 from evalrepo.answers.types import CODES, SIGNS, Trusted
 from evalrepo.errors import EvalrepoError, Problem, raise_errors

@@ -9,11 +9,10 @@ from evalrepo.evaluations.case import Case
 from evalrepo.grading.checks.judged import check_claims, check_groundedness
 from evalrepo.grading.checks.retrieval import check_chunks, check_citations
 from evalrepo.grading.checks.tools import check_tools
-from evalrepo.grading.checks.value import check_value
+from evalrepo.grading.checks.value import check_value, shape, trusted_answer
 from evalrepo.grading.checks.wording import check_confidence, check_phrases, check_refusal, check_streams
 from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.grading.results import UNSTABLE, AttemptGrade, Check, Grade, Result, Unmeasured, verdict_of
-from evalrepo.grading.trusted import shape, trusted_answer
 
 NOT_ASKED = "no answer: the run stopped first"
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from evalrepo.agents.client import Service
 from evalrepo.agents.protocol import AgentFailure
-from evalrepo.agents.trees import parse_json, whole_characters
+from evalrepo.agents.response import parse_json, whole_characters
 from evalrepo.answers.table import Cell, Table, cell_text
 from evalrepo.evaluations.metric import Metric, MetricQuery
 from evalrepo.grading.evidence import QueryResult

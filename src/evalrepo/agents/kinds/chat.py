@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalrepo import limits
 from evalrepo.agents.llm.chat import check_finished, open_chat
-from evalrepo.agents.llm.vendor import Prompt
+from evalrepo.agents.llm.vendors import Prompt
 from evalrepo.agents.protocol import Agent, AgentFailure, Message, Request
 from evalrepo.agents.response import has_content
 from evalrepo.errors import EvalrepoError

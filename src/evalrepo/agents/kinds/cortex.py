@@ -7,8 +7,7 @@ from uuid import uuid4
 
 from evalrepo.agents.client import Service
 from evalrepo.agents.protocol import Agent, AgentFailure, Request
-from evalrepo.agents.response import read_fields
-from evalrepo.agents.trees import expected_shape, json_text, plain
+from evalrepo.agents.response import expected_shape, json_text, plain, read_fields
 from evalrepo.grading.evidence import Response
 from evalrepo.settings.agents import CortexAgent
 

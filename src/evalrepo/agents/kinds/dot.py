@@ -13,8 +13,7 @@ from uuid import uuid4
 
 from evalrepo.agents.client import Service, StatusError
 from evalrepo.agents.protocol import Agent, AgentFailure, Request
-from evalrepo.agents.response import has_content, read_fields
-from evalrepo.agents.trees import expected_shape, json_text
+from evalrepo.agents.response import expected_shape, has_content, json_text, read_fields
 from evalrepo.grading.evidence import Response
 from evalrepo.settings.agents import DotAgent
 

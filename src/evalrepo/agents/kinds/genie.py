@@ -12,8 +12,7 @@ from urllib.parse import quote
 from evalrepo import limits
 from evalrepo.agents.client import Service
 from evalrepo.agents.protocol import Agent, AgentFailure, Request
-from evalrepo.agents.response import read_fields
-from evalrepo.agents.trees import expected_shape, json_text
+from evalrepo.agents.response import expected_shape, json_text, read_fields
 from evalrepo.answers.table import CellKind
 from evalrepo.grading.evidence import Response
 from evalrepo.settings.agents import GenieAgent

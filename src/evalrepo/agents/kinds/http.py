@@ -18,9 +18,9 @@ from evalrepo.agents.response import (
     find_fields,
     from_text,
     has_content,
+    parse_json,
     read_fields,
 )
-from evalrepo.agents.trees import parse_json
 from evalrepo.grading.evidence import Response
 from evalrepo.settings.agents import HttpAgent
 

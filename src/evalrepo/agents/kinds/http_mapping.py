@@ -13,9 +13,10 @@ from jmespath import functions
 
 from evalrepo.agents.protocol import AgentFailure, Request
 from evalrepo.agents.response import (
+    json_text,
     scalar_text,
+    whole_characters,
 )
-from evalrepo.agents.trees import json_text, whole_characters
 from evalrepo.errors import EvalrepoError
 from evalrepo.settings.agents import is_template, template_names
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from evalrepo import limits
 from evalrepo.agents.protocol import Agent, AgentFailure, Request, TooLarge
-from evalrepo.agents.response import from_tree, scalar_text
-from evalrepo.agents.trees import parse_json
+from evalrepo.agents.response import from_tree, parse_json, scalar_text
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.files import read_within
 from evalrepo.grading.evidence import Response

@@ -8,13 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from evalrepo.agents.client import Reply, Service, StatusError, cut_off
-from evalrepo.agents.llm.anthropic import Anthropic
-from evalrepo.agents.llm.openai import OpenAi
-from evalrepo.agents.llm.vendor import Prompt, Vendor
+from evalrepo.agents.llm.vendors import Anthropic, OpenAi, Prompt, Vendor
 from evalrepo.agents.protocol import AgentFailure, Message
-from evalrepo.agents.response import read_fields
+from evalrepo.agents.response import expected_shape, parse_reply, read_fields
 from evalrepo.agents.retries import with_retries
-from evalrepo.agents.trees import expected_shape, parse_reply
 from evalrepo.grading.evidence import Response
 from evalrepo.settings.services import AnthropicChat, ChatSettings, OpenAiChat, Tool
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, get_args
 
 from evalrepo.agents.llm.chat import check_finished
-from evalrepo.agents.llm.vendor import Prompt
+from evalrepo.agents.llm.vendors import Prompt
 from evalrepo.agents.protocol import AgentFailure, Message
 from evalrepo.grading.checks.judged import Item
 from evalrepo.grading.evidence import Chunk, Judgment, JudgmentVerdict, Response

@@ -8,8 +8,7 @@ from functools import cache
 from evalrepo.answers.exact import EXACT, bounded, shift
 from evalrepo.answers.locales import Notation
 from evalrepo.answers.reader import cues
-from evalrepo.answers.reader.dates import date_pattern
-from evalrepo.answers.reader.mention import LETTER, Mention, any_of
+from evalrepo.answers.reader.mention import LETTER, Mention, any_of, date_pattern
 from evalrepo.answers.reader.question import Question
 from evalrepo.answers.types import CODES, SIGNS, Number
 

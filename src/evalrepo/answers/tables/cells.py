@@ -8,11 +8,10 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Literal
 
-from evalrepo.answers.compare import FLOAT_NOISE, folded, in_trusted_units, wrong_unit
+from evalrepo.answers.compare import FLOAT_NOISE, Tolerance, folded, in_trusted_units, wrong_unit
 from evalrepo.answers.exact import EXACT, bounded, shift
 from evalrepo.answers.reader import read_field
 from evalrepo.answers.table import NUMERIC, Cell, CellKind, Table
-from evalrepo.answers.tolerance import Tolerance
 from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
 from evalrepo.answers.types import SCALE_PLACES, Asked, Number, Scale, Trusted
 

@@ -9,10 +9,9 @@ from evalrepo.answers.tables.cells import TableRules, plain_name
 from evalrepo.answers.tables.compare import compare_tables
 from evalrepo.answers.types import Asked, Number
 from evalrepo.evaluations.case import Case
-from evalrepo.grading.checks.value import sql_outage
+from evalrepo.grading.checks.value import shape, sql_outage
 from evalrepo.grading.evidence import Exchange, QueryResult
 from evalrepo.grading.results import Check, Unmeasured
-from evalrepo.grading.trusted import shape
 from evalrepo.names import did_you_mean
 
 _TOTALS = ("total", "totals", "grandtotal", "overall")

@@ -1,0 +1,227 @@
+"""Set a repository up with `init`, and check with `doctor` that git, the agent and the warehouse can be reached."""
+
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from json import dumps
+from pathlib import Path
+from typing import Literal
+
+from evalrepo.agents.kinds import open_agent
+from evalrepo.agents.protocol import AgentFailure
+from evalrepo.app.project import Project
+from evalrepo.errors import EvalrepoError, Location
+from evalrepo.evaluations.catalog import Catalog, Folder, validate
+from evalrepo.files import FolderFiles, find_root
+from evalrepo.git import merging
+from evalrepo.git.commits import commit_paths, create_repository, default_branch, has_identity, tracks_files
+from evalrepo.git.merging import driver_problem
+from evalrepo.git.repository import Repository
+from evalrepo.names import DEFAULT_BRANCH, ENVIRONMENTS, EVALUATIONS, FOLDERS, PRODUCTION
+from evalrepo.reports.text import plural
+from evalrepo.runs.queries import open_queries, shorten, sources
+from evalrepo.runs.source import Setup, production_branch
+from evalrepo.settings.environment import PROVIDERS, ProviderName
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_SETTINGS = f"{ENVIRONMENTS}/{PRODUCTION}.yaml"
+_GIT_LINES = {merge_driver.ATTRIBUTES: merge_driver.LINES, ".gitignore": [b"/reports/"]}
+
+
+@dataclass(frozen=True)
+class Initialised:
+    root: str
+    files: list[str]
+    commit: str | None
+
+
+def init(folder: Path, *, demo: bool) -> Initialised:
+    """Write the starter files, or write and commit the demo. The folder need not exist."""
+    root = folder.resolve()
+    if demo:
+        _refuse_if_used(root)
+    try:
+        for name in FOLDERS:
+            (root / name).mkdir(parents=True, exist_ok=True)
+        # A demo in a folder of its own gets a repository of its own, so that it commits to nobody's branch.
+        create_repository(root, even_inside_another=demo)
+        project = Project(root)
+        with project.lock():
+            if demo:
+                _refuse_if_used(root)  # another `init` may have come first
+            merging.configure(repository := project.repository)
+            before = {name: (root / name).read_bytes() for name in _GIT_LINES if (root / name).exists()}
+            paths = _write(repository, _demo_files() if demo else _starter_files(root), before)
+            return Initialised(str(root), paths, _commit_demo(repository, paths, before) if demo else None)
+    except OSError as error:
+        raise EvalrepoError(
+            f"cannot be written: {error.strerror}", where=Location(str(error.filename or root))
+        ) from None
+
+
+def _refuse_if_used(root: Path) -> None:
+    if tracks_files(root) or any((root / path).exists() for path in _demo_files()):
+        fix = "Give the demo a new folder: `evalrepo init --demo demo`."
+        raise EvalrepoError(f"{root} holds a project's files already", fix=fix)
+
+
+def _write(repository: Repository, files: dict[str, bytes], before: dict[str, bytes]) -> list[str]:
+    """Write the files, and add the missing lines to git's own, whose contents are `before`. Return the paths."""
+    root = repository.root
+    for name, lines in _GIT_LINES.items():
+        extended = _with_lines(before.get(name, b""), lines)
+        if extended != before.get(name) and not (root / name).is_symlink():  # git follows no link here
+            files[name] = extended
+    branch = default_branch(repository)
+    branch = branch if branch[0].isalnum() and branch != "null" else dumps(branch)
+    for path, data in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        named = data.replace(f"branch: {DEFAULT_BRANCH}".encode(), f"branch: {branch}".encode(), 1)
+        (root / path).write_bytes(named if path == _SETTINGS else data)
+    return list(files)
+
+
+def _commit_demo(repository: Repository, paths: list[str], before: dict[str, bytes]) -> str:
+    try:
+        return commit_paths(repository, paths, "Add the evalrepo demo", anonymous=True)
+    except EvalrepoError:
+        for path in paths:  # so that another try is not refused
+            if path in before:
+                (repository.root / path).write_bytes(before[path])
+            else:
+                (repository.root / path).unlink()
+        raise
+
+
+def _with_lines(existing: bytes, lines: list[bytes]) -> bytes:
+    """Add the missing lines at the start, so that a person's own rule for these files still wins."""
+    mark = BOM_UTF8 if existing.startswith(BOM_UTF8) else b""
+    rest = existing.removeprefix(mark)
+    present = {b" ".join(line.split()) for line in rest.splitlines()}
+    newline = b"\r\n" if b"\r\n" in rest else b"\n"
+    return mark + b"".join(line + newline for line in lines if line not in present) + rest
+
+
+def _starter_files(root: Path) -> dict[str, bytes]:
+    files, here = {}, FolderFiles(root)
+    if not Folder(here, EVALUATIONS).paths:
+        files[f"{EVALUATIONS}/example.yaml"] = (_PACKAGE / "app/example.yaml").read_bytes()
+    if PRODUCTION not in Folder(here, ENVIRONMENTS).paths:
+        files[_SETTINGS] = (_PACKAGE / "app/production.yaml").read_bytes()
+    return files
+
+
+def _demo_files() -> dict[str, bytes]:
+    """The demo's files, from the wheel's copy or else from the source repository."""
+    origin = _PACKAGE / "demo_repository"
+    origin = origin if origin.is_dir() else _PACKAGE.parents[1]
+    paths = sorted(
+        path for name in (*FOLDERS, "demo") for path in (origin / name).rglob("*") if path.is_file()
+    )
+    return {path.relative_to(origin).as_posix(): path.read_bytes() for path in paths if path.suffix != ".pyc"}
+
+
+State = Literal["ok", "warning", "error"]
+Findings = Iterator[tuple[State, str]]
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    status: State
+    message: str
+
+
+def doctor(project: Project, env: str | None = None, target: str | None = None) -> list[Finding]:
+    """Check each part of the set-up. A part that fails is a finding, and the others are still checked."""
+    find_root(project.folder)  # raises outside an evaluation repository, where there is nothing to check
+
+    def setup() -> Setup:
+        return Setup.of(project.source(env), target)
+
+    parts: dict[str, Callable[[], Findings]] = {
+        "git": lambda: _git(project.repository),
+        "definitions": lambda: _definitions(project.catalog(env)),
+        "agent": lambda: _agent(setup()),
+        "warehouse": lambda: _warehouse(setup()),
+    }
+    with suppress(EvalrepoError):  # settings that cannot be read are reported by the parts above
+        found = setup()
+        wanted = {*found.settings.tree, *_sources(found)}
+        parts |= {each: partial(_provider, found, each) for each in PROVIDERS if each in wanted}
+    findings = []
+    for name, part in parts.items():
+        try:
+            for status, message in part():
+                findings.append(Finding(name, status, message))
+        except EvalrepoError as error:
+            findings.append(Finding(name, "error", str(error)))
+    return findings
+
+
+def _git(repository: Repository) -> Findings:
+    head = repository.head()
+    yield "ok", f"the repository is at {repository.top}"
+    if head is None:
+        yield "warning", "there are no commits yet"
+    elif not repository.find_branch(branch := production_branch(repository)):
+        yield (
+            "warning",
+            f"production's branch {branch} does not exist. Set `branch` in environments/production.yaml.",
+        )
+    if not has_identity(repository):
+        yield "warning", "git does not know who you are, so it cannot commit. Set user.name and user.email."
+    if missing := driver_problem(repository):
+        yield "warning", f"{missing}, so git merges evaluations line by line. Run `evalrepo init`."
+
+
+def _definitions(catalog: Catalog) -> Findings:
+    found = validate(catalog)
+    if found.problems:
+        yield "warning" if found.valid else "error", "`evalrepo validate` lists problems"
+    else:
+        yield "ok", f"{plural(found.questions, 'question')}, all valid"
+
+
+def _agent(setup: Setup) -> Findings:
+    settings = setup.settings
+    with (
+        settings.secrets.guarding(),
+        setup.source.folder(settings) as root,
+        closing(open_agent(settings.agent(), root)) as agent,
+    ):
+        try:
+            yield "ok", settings.secrets.scrub(agent.probe())
+        except AgentFailure as failure:
+            yield "error", shorten(settings.secrets.scrub(str(failure)))
+
+
+def _sources(setup: Setup) -> list[ProviderName | None]:
+    catalog = setup.source.catalog
+    files = (catalog.check_evaluation(each)[0] for each in catalog.evaluation_folder.paths)
+    return sources(case for file in files if file for case in file.cases)
+
+
+def _provider(setup: Setup, name: ProviderName) -> Findings:
+    settings = setup.settings
+    with open_queries(setup.source, settings) as queries:
+        answered, said = queries.provider(name).probe()
+        yield "ok" if answered else "error", shorten(settings.secrets.scrub(said))
+
+
+def _warehouse(setup: Setup) -> Findings:
+    settings = setup.settings
+    if "warehouse" not in settings.tree and None not in _sources(setup):
+        yield "ok", "none is set, and no question needs one"
+        return
+    with open_queries(setup.source, settings) as queries:
+        result = queries.run("select 1")
+        name = queries.warehouse().dialect or "it"  # sqlglot knows no dialect for some databases
+        yield ("ok", f"{name} answers") if result.table else ("error", str(result.error))
+        if not queries.warehouse().enforces_read_only:
+            yield (
+                "warning",
+                "this database cannot be held to reading from here. Connect with a read-only role.",
+            )
