@@ -3,6 +3,7 @@
 The names in `__all__` are the public Python API. Every module beneath this one is internal, except `plugins`.
 """
 
+# ruff: noqa: F405
 from typing import TYPE_CHECKING
 
 __all__ = [
@@ -25,22 +26,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from evalrepo.errors import EvalrepoError
-    from evalrepo.public import (
-        Comparison,
-        Report,
-        Result,
-        RunSummary,
-        Validation,
-        Version,
-        compare,
-        history,
-        list_runs,
-        read_run,
-        regrade,
-        restore,
-        run,
-        validate,
-    )
+    from evalrepo.public import *  # noqa: F403
 else:
     # Every command imports this package, and most need none of what a run needs.
     def __getattr__(name: str) -> object:

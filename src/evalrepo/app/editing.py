@@ -175,7 +175,7 @@ def _write(project: Project, change: Changer) -> Applied:
 def _commit(
     project: Project, env: str | None, change: Changer, base: str | None, message: str | None
 ) -> Applied:
-    from evalrepo.versions.commit import BranchEdit, default_message
+    from evalrepo.versions.environments import BranchEdit, default_message
 
     branch = BranchEdit.open(project.repository, env)
     repository, newest = branch.source.repository, branch.source.catalog

@@ -27,7 +27,7 @@ from evalrepo.runs.run import Run, Scope
 from evalrepo.runs.selection import select_cases, select_files
 from evalrepo.runs.source import at_commit
 from evalrepo.runs.store.baselines import pin
-from evalrepo.versions.commit import BranchEdit, with_trailers
+from evalrepo.versions.environments import BranchEdit, with_trailers
 from evalrepo.yamlfile.editing import Set
 
 _USUAL_COUNT = 10

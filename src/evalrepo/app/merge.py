@@ -21,8 +21,7 @@ from evalrepo.runs.gate_rules import rules_from_base
 from evalrepo.runs.plan import Options, plan_source
 from evalrepo.runs.source import Source, at_commit, of_environment
 from evalrepo.settings.variables import strings
-from evalrepo.versions.commit import is_protected, move_branch, with_trailers
-from evalrepo.versions.environments import MergeResult
+from evalrepo.versions.environments import MergeResult, is_protected, move_branch, with_trailers
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ class Project:
 
     def is_protected(self) -> bool:
         """Whether production changes only through a pull or merge request."""
-        from evalrepo.versions.commit import is_protected
+        from evalrepo.versions.environments import is_protected
 
         return is_protected(self.repository)
 

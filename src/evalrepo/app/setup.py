@@ -27,7 +27,7 @@ from evalrepo.settings.environment import PROVIDERS, ProviderName
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _SETTINGS = f"{ENVIRONMENTS}/{PRODUCTION}.yaml"
-_GIT_LINES = {merge_driver.ATTRIBUTES: merge_driver.LINES, ".gitignore": [b"/reports/"]}
+_GIT_LINES = {merging.ATTRIBUTES: merging.LINES, ".gitignore": [b"/reports/"]}
 
 
 @dataclass(frozen=True)

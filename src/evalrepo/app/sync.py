@@ -18,7 +18,7 @@ from evalrepo.git.remotes import (
 from evalrepo.git.repository import Repository
 from evalrepo.names import ENVIRONMENT_BRANCHES
 from evalrepo.runs.source import production_branch
-from evalrepo.versions.commit import is_protected, says_protected
+from evalrepo.versions.environments import is_protected, says_protected
 from evalrepo.versions.sync_runs import Exchanged, sync_runs
 
 State = Literal[

@@ -15,7 +15,7 @@ from evalrepo.files import ChangedFiles, NoFiles
 from evalrepo.git.checkout import changed_definitions, restore_if_missing
 from evalrepo.git.commits import commit_paths, repair_index
 from evalrepo.names import EVALUATIONS, METRICS, check_id, did_you_mean, is_definition
-from evalrepo.versions.commit import BranchEdit, default_message, with_trailers, writable_branch
+from evalrepo.versions.environments import BranchEdit, default_message, with_trailers, writable_branch
 from evalrepo.versions.history import Version, resolve_version
 from evalrepo.yamlfile.editing import Remove, Set
 

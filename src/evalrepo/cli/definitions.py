@@ -48,9 +48,9 @@ def validate(invocation: Invocation, paths: tuple[str, ...]) -> None:
 @options.with_json
 def schema(invocation: Invocation, name: str) -> None:
     """Print a JSON Schema, for editors and scripts."""
-    from evalrepo.reports import json_report
+    from evalrepo.reports import for_programs
 
-    invocation.say([json.dumps(json_report.schema(name), indent=2)])
+    invocation.say([json.dumps(for_programs.schema(name), indent=2)])
 
 
 @click.command()

@@ -70,7 +70,7 @@ class Outputs:
         invocation, document = self._invocation, b""
         invocation.on_failure = None
         if invocation.as_json or self._paths.keys() & {"output", "report-dir"}:
-            from evalrepo.reports.json_report import json_report
+            from evalrepo.reports.for_programs import json_report
 
             document = json_report(run, (only,) if only else None)
         if invocation.as_json:
@@ -80,11 +80,11 @@ class Outputs:
         if path := self._paths.get("output"):
             _write(path, document)
         if path := self._paths.get("junit"):
-            from evalrepo.reports.junit import junit
+            from evalrepo.reports.for_programs import junit
 
             _write(path, junit(run))
         if path := self._paths.get("csv"):
-            from evalrepo.reports.csv_report import csv_report
+            from evalrepo.reports.for_programs import csv_report
 
             _write(path, csv_report(run))
         if path := self._paths.get("report-dir"):
@@ -99,8 +99,7 @@ class Outputs:
 
     def _report_failure(self, error: EvalrepoError, document: bytes) -> None:
         """Write the error to the report files, so that an earlier run's green report does not pass for this one's."""
-        from evalrepo.reports.csv_report import csv_without_run
-        from evalrepo.reports.junit import junit_without_run
+        from evalrepo.reports.for_programs import csv_without_run, junit_without_run
 
         for option, data in (
             ("output", document),

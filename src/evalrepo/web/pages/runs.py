@@ -18,7 +18,7 @@ from evalrepo.grading.evidence import Attempt, QueryResult
 from evalrepo.grading.metrics import metrics_of
 from evalrepo.grading.results import Result, Verdict
 from evalrepo.reports.comparison import flip_blocks, rate_blocks
-from evalrepo.reports.json_report import json_report
+from evalrepo.reports.for_programs import json_report
 from evalrepo.reports.run_blocks import (
     criteria_blocks,
     layer_blocks,
