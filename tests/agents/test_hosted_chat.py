@@ -6,7 +6,7 @@ import pytest
 from evalrepo.agents.llm.chat import open_chat
 from evalrepo.agents.protocol import AgentFailure
 from evalrepo.errors import EvalrepoError
-from evalrepo.settings.services import AnthropicChat, OpenAiChat
+from evalrepo.settings.agents import AnthropicChat, OpenAiChat
 from tests.agents.support import failure, follow_up, opened, request
 from tests.loopback import Reply, serve
 

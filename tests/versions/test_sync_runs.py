@@ -1,8 +1,7 @@
 import pytest
 
 from evalrepo.git.repository import Repository
-from evalrepo.runs.store.baselines import pin, pinned, pinned_runs
-from evalrepo.runs.store.refs import Store
+from evalrepo.runs.store.refs import Store, pin, pinned, pinned_runs
 from tests.clones import refs, two_clones
 from tests.project import RECORDED, Project
 

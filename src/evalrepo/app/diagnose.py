@@ -14,7 +14,7 @@ from evalrepo.diagnosis.fixes import Diagnosis, Fix, Trial, fixes_of, store_fix
 from evalrepo.diagnosis.proposals import agent_files, fix_by_model, fix_by_rules, group_failures
 from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.evaluations.catalog import Catalog
-from evalrepo.git.branches import is_ancestor
+from evalrepo.git.commits import is_ancestor
 from evalrepo.git.history import ancestry_path, describe
 from evalrepo.git.repository import Repository
 from evalrepo.grading.gate import UNMEASURED

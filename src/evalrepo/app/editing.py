@@ -79,7 +79,7 @@ def apply_change(
         with project.lock():
             return _write(project, change)
     # Imported here and below, so that editing the working tree does not load what commits need.
-    from evalrepo.git.branches import BranchMoved
+    from evalrepo.git.commits import BranchMoved
 
     message = (destination.message or "").strip() or subject
     with locked_environment(project, destination) as name:

@@ -11,8 +11,8 @@ from evalrepo.app.project import Project
 from evalrepo.changes.change import content, mapping
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.catalog import Catalog
-from evalrepo.git.branches import ahead_behind, is_ancestor, switch, worktree_of
 from evalrepo.git.checkout import current_branch
+from evalrepo.git.commits import ahead_behind, is_ancestor, switch, worktree_of
 from evalrepo.git.merging import merge_commits, tree_of
 from evalrepo.git.remotes import choose_remote, delete_remote_branch
 from evalrepo.git.repository import Repository

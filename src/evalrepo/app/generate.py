@@ -26,7 +26,7 @@ from evalrepo.runs.plan import Options, estimate_of, plan_cases, plan_source
 from evalrepo.runs.run import Run, Scope
 from evalrepo.runs.selection import select_cases, select_files
 from evalrepo.runs.source import at_commit
-from evalrepo.runs.store.baselines import pin
+from evalrepo.runs.store.refs import pin
 from evalrepo.versions.environments import BranchEdit, with_trailers
 from evalrepo.yamlfile.editing import Set
 

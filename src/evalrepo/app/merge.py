@@ -9,9 +9,8 @@ from evalrepo.changes.diff import diff_catalogs
 from evalrepo.changes.merge import MergeConflict, merge_definition
 from evalrepo.errors import Conflict, EvalrepoError, raise_errors
 from evalrepo.evaluations.catalog import Catalog, validate
-from evalrepo.git.branches import is_ancestor, worktree_of
 from evalrepo.git.checkout import edited_in, leftovers_in
-from evalrepo.git.commits import commit_tree, require_identity
+from evalrepo.git.commits import commit_tree, is_ancestor, require_identity, worktree_of
 from evalrepo.git.merging import changed_paths, merge_commits, tree_of
 from evalrepo.git.remotes import choose_remote, fetch_branch, push_branch, request_link
 from evalrepo.git.repository import Repository

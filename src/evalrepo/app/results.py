@@ -17,8 +17,7 @@ from evalrepo.grading.results import Override, Result, Verdict
 from evalrepo.names import check_id, did_you_mean
 from evalrepo.runs.run import Outline, Run, new_id, now
 from evalrepo.runs.score import check_comparable, check_same_judge, conclude, regraded
-from evalrepo.runs.store.baselines import pin, pinned
-from evalrepo.runs.store.refs import Store
+from evalrepo.runs.store.refs import Store, pin, pinned
 
 if TYPE_CHECKING:
     from evalrepo.runs.store.pruning import Pruning

@@ -6,7 +6,7 @@ from typing import Literal
 from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, Problem
 from evalrepo.evaluations.catalog import Catalog
-from evalrepo.git.branches import advance, is_ancestor
+from evalrepo.git.commits import advance, is_ancestor
 from evalrepo.git.remotes import (
     choose_remote,
     diverged,

@@ -5,8 +5,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import Field
 
-from evalrepo.evaluations.criteria import Criterion, Measure
-from evalrepo.evaluations.evaluation import OFFICIAL, Question
+from evalrepo.evaluations.evaluation import OFFICIAL, Criterion, Measure, Question
 from evalrepo.evaluations.expect import Expect, Passage
 from evalrepo.evaluations.metric import Metric
 from evalrepo.names import digest

@@ -13,7 +13,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from evalrepo import limits
-from evalrepo.evaluations.criteria import RECORD_COLUMNS, Criterion, Measure
+from evalrepo.evaluations.evaluation import RECORD_COLUMNS, Criterion, Measure
 
 Record = Mapping[str, Any]
 

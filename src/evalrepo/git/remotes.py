@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from urllib.parse import quote, urlencode
 
 from evalrepo.errors import EvalrepoError
-from evalrepo.git.branches import is_ancestor
 from evalrepo.git.command import Locked, Outcome, try_git
+from evalrepo.git.commits import is_ancestor
 from evalrepo.git.repository import Repository
 
 _RACES = ("fetch first", "non-fast-forward", "stale info", "failed to update ref", "cannot lock ref")

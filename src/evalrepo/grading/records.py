@@ -7,7 +7,7 @@ from math import isfinite
 from typing import Any
 
 from evalrepo.answers.reader import declines
-from evalrepo.evaluations.criteria import RECORD_COLUMNS, Measure
+from evalrepo.evaluations.evaluation import RECORD_COLUMNS, Measure
 from evalrepo.evaluations.patterns import count_matches
 from evalrepo.grading.evidence import Response
 from evalrepo.grading.results import Result

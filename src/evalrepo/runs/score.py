@@ -8,8 +8,7 @@ from statistics import median
 
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import ALL, Case, Key
-from evalrepo.evaluations.criteria import Criterion
-from evalrepo.evaluations.evaluation import RUNNABLE
+from evalrepo.evaluations.evaluation import RUNNABLE, Criterion
 from evalrepo.grading.comparison import Baseline, Comparison, Side, compare, definition_digests
 from evalrepo.grading.evidence import Attempt, JudgeIdentity, Reference
 from evalrepo.grading.explanations import with_attribution, with_explanations

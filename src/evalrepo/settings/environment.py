@@ -11,9 +11,18 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, mod
 from evalrepo import limits
 from evalrepo.errors import EvalrepoError
 from evalrepo.names import DEFAULT_BRANCH, ENVIRONMENT_BRANCHES
-from evalrepo.settings.agents import AGENT_KINDS, AgentSettings, Prices, Seconds, as_argv, settings_model
+from evalrepo.settings.agents import (
+    AGENT_KINDS,
+    AgentSettings,
+    AnthropicChat,
+    OpenAiChat,
+    Prices,
+    Seconds,
+    Url,
+    as_argv,
+    settings_model,
+)
 from evalrepo.settings.rates import PassRate, Percent
-from evalrepo.settings.services import AnthropicChat, OpenAiChat, Url
 from evalrepo.yamlfile.model import AlsoWritten, Format, JsonTree, Model, Scalar, Text, Texts, invalid
 
 Finite = Annotated[float, Field(allow_inf_nan=False)]

@@ -9,9 +9,8 @@ from evalrepo.changes.change import Change
 from evalrepo.errors import Conflict, EvalrepoError
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.files import FolderFiles
-from evalrepo.git.branches import advance, is_branch_name, this_worktree, worktree_of
 from evalrepo.git.checkout import edited_in, leftovers_in
-from evalrepo.git.commits import commit_tree
+from evalrepo.git.commits import advance, commit_tree, is_branch_name, this_worktree, worktree_of
 from evalrepo.git.merging import tree_of, tree_with
 from evalrepo.git.repository import Repository
 from evalrepo.grading.gate import FAILED, PASSED, Review

@@ -11,7 +11,7 @@ from evalrepo.changes.diff import diff_catalogs
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.catalog import Catalog, Folder
 from evalrepo.files import Files, FolderFiles, NoFiles
-from evalrepo.git.branches import is_ancestor
+from evalrepo.git.commits import is_ancestor
 from evalrepo.git.history import (
     Commit,
     files_under,

@@ -18,10 +18,9 @@ from evalrepo.git.remotes import (
 )
 from evalrepo.git.repository import Repository
 from evalrepo.runs.run import ID_PATTERN
-from evalrepo.runs.store.baselines import BASELINES, pin_at
 from evalrepo.runs.store.journal import open_store
 from evalrepo.runs.store.pruning import pruned_at, pruned_ref
-from evalrepo.runs.store.refs import ROOT_WORD, RUNS, Store
+from evalrepo.runs.store.refs import BASELINES, ROOT_WORD, RUNS, Store, pin_at
 
 _TRIES = 8
 

@@ -13,7 +13,7 @@ from evalrepo.agents.protocol import AgentFailure, Message
 from evalrepo.agents.response import expected_shape, parse_reply, read_fields
 from evalrepo.agents.retries import with_retries
 from evalrepo.grading.evidence import Response
-from evalrepo.settings.services import AnthropicChat, ChatSettings, OpenAiChat, Tool
+from evalrepo.settings.agents import AnthropicChat, ChatSettings, OpenAiChat, Tool
 
 _UNFINISHED = (
     "length",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from evalrepo.agents.protocol import Message
-from evalrepo.settings.services import AnthropicChat, OpenAiChat, Tool
+from evalrepo.settings.agents import AnthropicChat, OpenAiChat, Tool
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,10 +5,9 @@ from datetime import UTC, datetime
 
 from evalrepo.git.remotes import move_refs
 from evalrepo.runs.run import Outline, new_id, now
-from evalrepo.runs.store.baselines import pinned_runs
 from evalrepo.runs.store.codec import FORMAT, to_line
 from evalrepo.runs.store.files import read_record
-from evalrepo.runs.store.refs import RUNS, Store
+from evalrepo.runs.store.refs import RUNS, Store, pinned_runs
 
 
 @dataclass(frozen=True, slots=True)
