@@ -168,13 +168,10 @@ def _check_values(request: RunRequest) -> None:
     for name in ("timeout", "budget"):
         if (amount := getattr(request, name)) is not None and not 0 < amount < math.inf:
             raise EvalrepoError(f"`{name}` must be a finite number above 0")
-    match request.shard:
-        case None:
-            pass
-        case (int(index), int(shards)) if 1 <= index <= shards <= limits.SHARDS:
-            pass
-        case _:
-            raise EvalrepoError(f"`shard` counts from 1, as in 2/4, with at most {limits.SHARDS} shards")
+    if (shard := request.shard) is not None and not (
+        len(shard) == 2 and 1 <= shard[0] <= shard[1] <= limits.SHARDS
+    ):
+        raise EvalrepoError(f"`shard` counts from 1, as in 2/4, with at most {limits.SHARDS} shards")
     if request.layer not in (layers := (*LAYERS, ALL)):
         raise EvalrepoError(
             f"there is no layer {request.layer!r}", fix=did_you_mean(request.layer, layers, "layers")
