@@ -11,7 +11,7 @@ from evalrepo.answers.reader.mention import find_dates
 from evalrepo.answers.reader.numbers import find_numbers
 from evalrepo.answers.reader.question import understand
 from evalrepo.answers.trusted import trusted_from_text
-from evalrepo.answers.types import Asked, Trusted
+from evalrepo.answers.values import Asked, Trusted
 from evalrepo.evaluations.expect import Expect
 
 # Each file, and where its labels come from.

@@ -9,7 +9,7 @@ import click
 from benchmarks.answers import DATA_SETS, asked_in
 from benchmarks.repository import read_lines
 from evalrepo.answers.reader import read_answer
-from evalrepo.answers.types import Asked
+from evalrepo.answers.values import Asked
 
 SALES = Asked("What were net sales in March 2025?", "currency", "$")
 TYPICAL = {

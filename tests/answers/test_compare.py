@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from evalrepo.answers.compare import Tolerance, compare
-from evalrepo.answers.types import Match, Number, Trusted
+from evalrepo.answers.values import Match, Number, Trusted
 
 
 def number(amount, **marks):

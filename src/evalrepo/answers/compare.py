@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Context, Decimal
 
 from evalrepo.answers.exact import EXACT, brief, plain, shift
-from evalrepo.answers.types import SCALE_PLACES, Match, Number, Trusted, Value, same_currency
+from evalrepo.answers.values import SCALE_PLACES, Match, Number, Trusted, Value, same_currency
 
 
 @dataclass(frozen=True, slots=True)

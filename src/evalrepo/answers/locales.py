@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
-from evalrepo.answers.types import SCALE_WORDS
+from evalrepo.answers.values import SCALE_WORDS
 
 if TYPE_CHECKING:
     from babel import Locale

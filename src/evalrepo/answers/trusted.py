@@ -7,7 +7,16 @@ from decimal import Decimal
 from evalrepo import limits
 from evalrepo.answers.exact import bounded, plain, shift
 from evalrepo.answers.table import CellKind
-from evalrepo.answers.types import CODES, SCALE_WORDS, SIGNS, Number, Scale, Trusted, ValueType, same_currency
+from evalrepo.answers.values import (
+    CODES,
+    SCALE_WORDS,
+    SIGNS,
+    Number,
+    Scale,
+    Trusted,
+    ValueType,
+    same_currency,
+)
 
 _WHOLE_NUMBER = re.compile(r"[1-9][0-9]{0,17}")
 # Left as text: `re` compiles and keeps each one when it is first needed.

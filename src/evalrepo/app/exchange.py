@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from evalrepo.answers.table import Table
-from evalrepo.answers.types import Trusted
+from evalrepo.answers.values import Trusted
 from evalrepo.app.editing import Applied, Contents, Destination, InvalidChange, apply_change
 from evalrepo.app.merge_patch import described_by
 from evalrepo.app.project import Project

@@ -8,7 +8,7 @@ from datetime import date
 from itertools import islice
 
 from evalrepo.answers.table import Table
-from evalrepo.answers.types import Trusted
+from evalrepo.answers.values import Trusted
 from evalrepo.authoring.drafting import Draft, Known, interleave, without_empty
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Case

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Wit
 
 from evalrepo.answers.table import Cell, Table
 from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
-from evalrepo.answers.types import Scale, ValueType
+from evalrepo.answers.values import Scale, ValueType
 from evalrepo.evaluations.metric import MetricQuery
 from evalrepo.evaluations.patterns import Patterns
 from evalrepo.settings.rates import PassRate, WrittenTolerance

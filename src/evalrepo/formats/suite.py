@@ -13,7 +13,7 @@ from pydantic import AfterValidator, PlainValidator, model_validator
 from evalrepo.answers.compare import Tolerance
 from evalrepo.answers.exact import bounded, brief, shift
 from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
-from evalrepo.answers.types import CODES, SIGNS, Trusted
+from evalrepo.answers.values import CODES, SIGNS, Trusted
 from evalrepo.errors import EvalrepoError, Problem, raise_errors
 from evalrepo.evaluations.case import Case, SuiteTerms
 from evalrepo.evaluations.catalog import cut_text_warnings

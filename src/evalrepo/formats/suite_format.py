@@ -8,7 +8,7 @@ from typing import Any
 
 from evalrepo.answers.exact import EXACT, bounded, brief, shift
 from evalrepo.answers.trusted import trusted_from_text
-from evalrepo.answers.types import SCALE_PLACES, Trusted
+from evalrepo.answers.values import SCALE_PLACES, Trusted
 from evalrepo.errors import Location, Problem
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.evaluation import DEFAULT_TOLERANCE, OFFICIAL, Question

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from evalrepo.answers.table import Table
 from evalrepo.answers.trusted import trusted_text
-from evalrepo.answers.types import Trusted
+from evalrepo.answers.values import Trusted
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.checks.judged import check_claims, check_groundedness
 from evalrepo.grading.checks.retrieval import check_chunks, check_citations

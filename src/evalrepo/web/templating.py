@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from fastapi.responses import HTMLResponse
 
-from evalrepo.answers.types import ValueType
+from evalrepo.answers.values import ValueType
 from evalrepo.grading.results import Result
 from evalrepo.reports.definitions import STATUSES
 from evalrepo.reports.diagnosis import fix_card, signal_word

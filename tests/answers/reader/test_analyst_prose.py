@@ -4,7 +4,7 @@ import pytest
 
 from evalrepo import limits
 from evalrepo.answers.reader import read_answer
-from evalrepo.answers.types import Asked
+from evalrepo.answers.values import Asked
 from tests.answers.reader.test_read_answer import read
 
 REVENUE = Asked("What was total revenue in Q3 2025?", "currency")

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from evalrepo.answers.reader import read_answer
-from evalrepo.answers.types import Asked
+from evalrepo.answers.values import Asked
 
 CHURN = Asked("What was the churn rate in May?", "percent")
 ORDERS = Asked("How many orders were completed in May?", "count")

@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from evalrepo.answers.reader import declines, read_answer, read_field
-from evalrepo.answers.types import Asked, Number
+from evalrepo.answers.values import Asked, Number
 
 SALES = Asked("What were net sales in March 2025?", "currency", "$")
 TICKETS = Asked("How many tickets were resolved in March 2025?", "number")

@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from evalrepo.answers.reader import read_answer
-from evalrepo.answers.types import CODES, SCALE_WORDS, SIGNS, Asked, Number
+from evalrepo.answers.values import CODES, SCALE_WORDS, SIGNS, Asked, Number
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 amounts = st.builds(

@@ -26,7 +26,7 @@ from evalrepo.answers.reader.question import Question, understand
 from evalrepo.answers.reader.roles import Candidate, Role, agree, candidates, digits, quantities
 from evalrepo.answers.reader.wording import gist, stem, tokens
 from evalrepo.answers.refusal import declines, refusals
-from evalrepo.answers.types import SCALE_PLACES, Asked, Number, Reading, same_currency
+from evalrepo.answers.values import SCALE_PLACES, Asked, Number, Reading, same_currency
 
 _ROLE_POINTS: dict[Role, int] = {"aside": -6, "statement": 0, "conclusion": 2, "answer": 8}
 _ON_SUBJECT = 5

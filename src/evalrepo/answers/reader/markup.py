@@ -11,7 +11,7 @@ from evalrepo.answers import markdown
 from evalrepo.answers.exact import shift
 from evalrepo.answers.reader.mention import Mention, any_of
 from evalrepo.answers.reader.question import Question
-from evalrepo.answers.types import CODES, SCALE_WORDS, SIGNS, Number
+from evalrepo.answers.values import CODES, SCALE_WORDS, SIGNS, Number
 
 _PLACES = SCALE_WORDS | {"000": 3, "000s": 3, "mrd": 9, "tsd": 3}
 _MONEY = any_of([*SIGNS, *CODES])

@@ -7,7 +7,7 @@ from datetime import date
 from functools import cache
 
 from evalrepo.answers.locales import Notation
-from evalrepo.answers.types import Number
+from evalrepo.answers.values import Number
 
 # Scripts that put spaces between words. Beside any other, such as Chinese, a number stands free.
 LETTER = "A-Za-zÀ-ÖØ-öø-ɏͰ-ԯ"

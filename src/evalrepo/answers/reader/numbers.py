@@ -10,7 +10,7 @@ from evalrepo.answers.locales import Notation
 from evalrepo.answers.reader import cues
 from evalrepo.answers.reader.mention import LETTER, Mention, any_of, date_pattern
 from evalrepo.answers.reader.question import Question
-from evalrepo.answers.types import CODES, SIGNS, Number
+from evalrepo.answers.values import CODES, SIGNS, Number
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "

@@ -8,7 +8,7 @@ from typing import Literal
 from evalrepo.answers.locales import Notation, notation
 from evalrepo.answers.reader import cues
 from evalrepo.answers.reader.wording import Period, gist, stem, tokens
-from evalrepo.answers.types import Asked
+from evalrepo.answers.values import Asked
 
 Kind = Literal["count", "currency", "percent", "ratio", "date", "year", "any"]
 

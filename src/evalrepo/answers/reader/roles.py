@@ -15,7 +15,7 @@ from evalrepo.answers.reader.markup import Prose
 from evalrepo.answers.reader.mention import Mention
 from evalrepo.answers.reader.question import Question
 from evalrepo.answers.reader.wording import Gist, gist, stem
-from evalrepo.answers.types import Number, same_currency
+from evalrepo.answers.values import Number, same_currency
 
 
 def is_accounting(clause: Clause) -> bool:

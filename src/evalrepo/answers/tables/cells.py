@@ -13,7 +13,7 @@ from evalrepo.answers.exact import EXACT, bounded, shift
 from evalrepo.answers.reader import read_field
 from evalrepo.answers.table import NUMERIC, Cell, CellKind, Table
 from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
-from evalrepo.answers.types import SCALE_PLACES, Asked, Number, Scale, Trusted
+from evalrepo.answers.values import SCALE_PLACES, Asked, Number, Scale, Trusted
 
 _PERCENT = {"%", "pct", "percent", "percentage"}
 _PROPORTION = {"ratio", "rate", "share", "fraction", "margin", "growth", "change"}

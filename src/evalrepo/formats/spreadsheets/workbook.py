@@ -15,7 +15,7 @@ from openpyxl.utils import range_boundaries
 
 from evalrepo import limits
 from evalrepo.answers.exact import brief, shift
-from evalrepo.answers.types import CODES, SCALE_WORDS, SIGNS
+from evalrepo.answers.values import CODES, SCALE_WORDS, SIGNS
 from evalrepo.errors import EvalrepoError, Location
 from evalrepo.formats.delimited import Rows
 from evalrepo.formats.spreadsheets.grid import SCALE_HINT, BrokenCell, TypedCell, UnclearScale

@@ -7,7 +7,7 @@ from evalrepo.answers.reader import declines, read_answer
 from evalrepo.answers.table import Table, TableDifference
 from evalrepo.answers.tables.cells import TableRules, plain_name
 from evalrepo.answers.tables.compare import compare_tables
-from evalrepo.answers.types import Asked, Number
+from evalrepo.answers.values import Asked, Number
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.checks.value import shape, sql_outage
 from evalrepo.grading.evidence import Exchange, QueryResult

@@ -7,7 +7,7 @@ from evalrepo.answers.exact import shift
 from evalrepo.answers.reader import read_answer, read_field
 from evalrepo.answers.table import NUMERIC, Table
 from evalrepo.answers.trusted import UnreadableValue, trusted_from_cell, trusted_from_text, trusted_text
-from evalrepo.answers.types import Asked, Match, Number, Reading, Trusted, Value
+from evalrepo.answers.values import Asked, Match, Number, Reading, Trusted, Value
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.evidence import Exchange, QueryResult, Reference
 from evalrepo.grading.results import Check, Unmeasured
