@@ -6,12 +6,12 @@ from pathlib import Path
 import click
 
 from benchmarks.repository import Json, json_lines, read_lines, repository, run_results
-from evalrepo.answers.compare import Tolerance, compare
 from evalrepo.answers.reader.mention import find_dates
 from evalrepo.answers.reader.numbers import find_numbers
 from evalrepo.answers.reader.question import understand
-from evalrepo.answers.trusted import trusted_from_text
-from evalrepo.answers.values import Asked, Trusted
+from evalrepo.answers.types import parse_typed
+from evalrepo.answers.types.number import compare
+from evalrepo.answers.values import Asked, Tolerance, Trusted
 from evalrepo.evaluations.expect import Expect
 
 # Each file, and where its labels come from.
@@ -51,7 +51,7 @@ def grade_answers(path: Path) -> Agreement:
 
 def _expected(row: Json) -> tuple[Trusted, Tolerance]:
     expect = Expect.model_validate(row["expect"])
-    trusted = trusted_from_text(str(expect.value), expect.type, expect.unit, expect.scale)
+    trusted = parse_typed(str(expect.value), expect.type, expect.unit, expect.scale)
     return trusted, expect.tolerance or Tolerance()
 
 

@@ -7,10 +7,10 @@ import time
 from collections.abc import Iterator
 from decimal import Decimal
 
-from evalrepo.answers.compare import Tolerance
 from evalrepo.answers.table import Table
 from evalrepo.answers.tables.cells import TableRules
 from evalrepo.answers.tables.compare import compare_tables
+from evalrepo.answers.values import Tolerance
 
 SMALL, LARGE = 10_000, 100_000
 RULES = TableRules(Tolerance(relative=Decimal("0.001")))

@@ -5,10 +5,10 @@ import time
 import unicodedata
 from decimal import Decimal
 
-from evalrepo.answers.compare import Tolerance, compare
 from evalrepo.answers.reader import cues, read_answer, read_field
 from evalrepo.answers.reader.numbers import SPELLED
-from evalrepo.answers.values import Asked, Number, Trusted
+from evalrepo.answers.types.number import compare
+from evalrepo.answers.values import Asked, Number, Tolerance, Trusted
 from fuzz.choices import one_in, pick, text_of
 
 _QUESTIONS = [

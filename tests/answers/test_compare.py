@@ -3,16 +3,20 @@ from decimal import Decimal
 
 import pytest
 
-from evalrepo.answers.compare import Tolerance, compare
-from evalrepo.answers.values import Match, Number, Trusted
+from evalrepo.answers.types import answer_type, parse_typed
+from evalrepo.answers.values import Asked, Match, Number, Trusted
 
 
 def number(amount, **marks):
     return Number(Decimal(amount), **marks)
 
 
-def trusted(amount, type="number", **keys):
-    return Trusted(Decimal(amount), type, **keys)
+def trusted(amount, type="number", from_float=False, **keys):
+    return Trusted(Decimal(amount), str(amount), Asked("", type, **keys), from_float=from_float)
+
+
+def compare(observed, trusted):
+    return answer_type(trusted.type).compare(observed, trusted)
 
 
 @pytest.mark.parametrize(
@@ -33,15 +37,15 @@ def trusted(amount, type="number", **keys):
         (number("3.3"), trusted("3.3000000000000003", from_float=True), None),
         (number("3.3"), trusted("3.3000000000000003"), "wrong_value"),
         (number("1234567890123456.79"), trusted("1234567890123456.78"), "wrong_value"),
-        (date(2026, 1, 2), Trusted(date(2026, 1, 1), "date"), "wrong_value"),
-        ("new  YORK.", Trusted("New York", "text"), None),
-        ("York", Trusted("New York", "text"), "wrong_value"),
+        (date(2026, 1, 2), parse_typed("2026-01-01"), "wrong_value"),
+        ("new  YORK.", parse_typed("New York"), None),
+        ("York", parse_typed("New York"), "wrong_value"),
     ],
 )
 def test_verdicts(observed, expected, failure):
-    assert compare(observed, expected, Tolerance()).failure == failure
+    assert compare(observed, expected).failure == failure
 
 
 def test_differences_are_in_the_trusted_units():
-    match = compare(number(398_000_000), trusted(412, scale="millions"), Tolerance())
+    match = compare(number(398_000_000), trusted(412, scale="millions"))
     assert match == Match("wrong_value", "398", "-14", "-3.4")

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from evalrepo.answers.compare import Tolerance
+from evalrepo.answers.values import Tolerance
 
 HUGE = 10**95
 

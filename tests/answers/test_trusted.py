@@ -1,10 +1,12 @@
 import pytest
 
-from evalrepo.answers.trusted import UnreadableValue, trusted_from_cell, trusted_from_text, trusted_text
+from evalrepo.answers.table import Table
+from evalrepo.answers.types import parse, parse_typed
+from evalrepo.answers.values import Given, UnreadableValue
 
 
 def typed(text, type=None, unit=None, scale=None):
-    return trusted_from_text(text, type, unit, scale)
+    return parse_typed(text, type, unit, scale)
 
 
 @pytest.mark.parametrize(
@@ -27,7 +29,7 @@ def typed(text, type=None, unit=None, scale=None):
 )
 def test_typed_values(text, keys, expected):
     trusted = typed(text, **keys)
-    assert (trusted_text(trusted), trusted.type, trusted.unit) == expected
+    assert (trusted.shown, trusted.type, trusted.unit) == expected
 
 
 @pytest.mark.parametrize(
@@ -45,7 +47,7 @@ def test_typed_values(text, keys, expected):
         ("$5", {"unit": "EUR"}, "does not go with"),
         ("5%", {"type": "currency"}, "does not go with"),
         ("5%", {"scale": "millions"}, "does not go with"),
-        ("2026-01-31", {"type": "number"}, "does not go with"),
+        ("2026-01-31", {"type": "number"}, "is not a number"),
         ("5M", {"scale": "millions"}, "scale of its own"),
     ],
 )
@@ -67,8 +69,8 @@ def test_doubtful_values_are_refused(text, keys, words):
     ],
 )
 def test_cells(cell, kind, type, unit, expected):
-    trusted = trusted_from_cell(cell, kind, type, unit, None)
-    assert (trusted_text(trusted), trusted.type, trusted.from_float) == expected
+    trusted = parse(Given(Table(("",), ((cell,),), (kind,)), type, unit))
+    assert (trusted.shown, trusted.type, trusted.from_float) == expected
 
 
 @pytest.mark.parametrize(
@@ -83,4 +85,4 @@ def test_cells(cell, kind, type, unit, expected):
 )
 def test_cells_that_are_no_value(cell, kind, type):
     with pytest.raises(UnreadableValue):
-        trusted_from_cell(cell, kind, type, None, None)
+        parse(Given(Table(("",), ((cell,),), (kind,)), type))

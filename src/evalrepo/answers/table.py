@@ -32,6 +32,16 @@ class Table:
     rows: tuple[tuple[Cell, ...], ...]
     kinds: tuple[CellKind, ...] = ()
 
+    @property
+    def shape(self) -> str:
+        """Its size in words, as in `3 rows of 2 columns`."""
+        rows, columns = len(self.rows), len(self.columns)
+        return f"{rows:,} row{'' if rows == 1 else 's'} of {columns} column{'' if columns == 1 else 's'}"
+
+    @property
+    def only_cell(self) -> str | None:
+        return self.rows[0][0] if len(self.rows) == len(self.columns) == 1 else None
+
     @classmethod
     def of(cls, columns: Iterable[str], rows: Sequence[Sequence[object]]) -> "Table":
         """Build a table from a driver's or a JSON parser's rows, which have a cell for each column."""

@@ -8,7 +8,6 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
 
-from evalrepo.answers.table import Table
 from evalrepo.answers.values import Trusted
 from evalrepo.app.editing import Applied, Contents, Destination, InvalidChange, apply_change
 from evalrepo.app.merge_patch import described_by
@@ -139,17 +138,17 @@ def _portable(source: Source, evaluation_id: str) -> Portable:
     return Portable(file.id, questions, evaluation.name, evaluation.description, evaluation.locale)
 
 
-def _resolved(case: Case, trusted: Trusted | Table | Unmeasured | None) -> dict[str, Any]:
+def _resolved(case: Case, trusted: Trusted | Unmeasured | None) -> dict[str, Any]:
     expect, tolerance = case.expect.model_dump(mode="json", exclude_defaults=True), case.tolerance
-    if isinstance(trusted, Trusted):
+    if isinstance(trusted, Trusted) and trusted.type != "table":
         if trusted.from_float:
             tolerance = replace(tolerance, relative=max(tolerance.relative, _FLOAT_NOISE))
         others = {key: each for key, each in expect.items() if key not in ("value", "sql", "metric")}
         expect = others | filled(
             value=written_value(trusted), type=trusted.type, unit=currency_code(trusted), scale=trusted.scale
         )
-    elif isinstance(trusted, Table) and case.expect.value is None:
-        expect = filled(**expect | {"sql": None, "metric": None, "value": [*map(list, trusted.rows)]})
+    elif isinstance(trusted, Trusted) and case.expect.value is None:
+        expect = filled(**expect | {"sql": None, "metric": None, "value": [*map(list, trusted.value.rows)]})
     return expect | {"tolerance": write_tolerance(tolerance)}
 
 

@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from evalrepo.answers.table import Table
-from evalrepo.answers.trusted import trusted_text
 from evalrepo.app import merge_patch
 from evalrepo.app.editing import Applied, Contents, Destination, apply_change, check_change, edited_files
 from evalrepo.app.forms import EvaluationForm, QuestionForm, written_questions
@@ -96,7 +94,7 @@ def add_question(
 
 def preview_answer(project: Project, env: str | None, case: Case) -> str | None:
     """Run a question's query, and give its trusted answer in words. Raises where the query gives none."""
-    from evalrepo.grading.checks.value import shape, trusted_answer
+    from evalrepo.grading.checks.value import trusted_answer
     from evalrepo.runs.queries import read_references
 
     references = read_references(project.source(env), None, [case], {})
@@ -105,7 +103,7 @@ def preview_answer(project: Project, env: str | None, case: Case) -> str | None:
         raise EvalrepoError(trusted.error.rstrip("."))
     if trusted is None:
         return None
-    return shape(trusted) if isinstance(trusted, Table) else trusted_text(trusted)
+    return trusted.shown
 
 
 def change_question(

@@ -8,11 +8,11 @@ from datetime import date
 from itertools import islice
 
 from evalrepo.answers.table import Table
-from evalrepo.answers.values import Trusted
+from evalrepo.answers.values import DEFAULT_TOLERANCE, Trusted
 from evalrepo.authoring.drafting import Draft, Known, interleave, without_empty
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Case
-from evalrepo.evaluations.evaluation import DEFAULT_TOLERANCE, Question
+from evalrepo.evaluations.evaluation import Question
 from evalrepo.evaluations.expect import Expect
 from evalrepo.evaluations.metric import Metric, MetricQuery
 from evalrepo.formats.portable import as_typed

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from evalrepo.answers.compare import Tolerance
-from evalrepo.answers.trusted import trusted_from_text
+from evalrepo.answers.types import parse_typed
+from evalrepo.answers.values import DEFAULT_TOLERANCE, Tolerance
 from evalrepo.changes import weakening
 from evalrepo.changes.change import (
     Change,
@@ -23,7 +23,7 @@ from evalrepo.changes.change import (
 )
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.catalog import Catalog
-from evalrepo.evaluations.evaluation import DEFAULT_TOLERANCE, Evaluation, Question
+from evalrepo.evaluations.evaluation import Evaluation, Question
 from evalrepo.evaluations.expect import Expect
 from evalrepo.names import PRODUCTION
 from evalrepo.settings.agents import AgentSettings, settings_model
@@ -107,10 +107,8 @@ def _expect_fields(expect: Expect) -> dict[str, Any]:
 def _respelt_keys(was: Expect, now: Expect) -> tuple[str, ...]:
     """The keys that say the same in other words: 1,000 for 1000, or rows whose order does not count."""
     if isinstance(was.value, str) and isinstance(now.value, str):
-        old, new = (
-            trusted_from_text(str(each.value), each.type, each.unit, each.scale) for each in (was, now)
-        )
-        return ("value", "type", "unit", "scale") if old == new else ()
+        old, new = (parse_typed(str(each.value), each.type, each.unit, each.scale) for each in (was, now))
+        return ("value", "type", "unit", "scale") if (old.value, old.asked) == (new.value, new.asked) else ()
     if isinstance(was.value, list) and isinstance(now.value, list) and not was.ordered:
         return ("value",) if sorted(map(canonical, was.value)) == sorted(map(canonical, now.value)) else ()
     return ()

@@ -39,6 +39,7 @@ class Case(Model):
     context: str | None = None  # in the generation layer: which of the question's contexts
     measures: dict[str, Measure] = Field({})
     criteria: tuple[Criterion, ...] = ()
+    default_tolerance: bool = False  # nobody wrote one, so the answer's type decides
 
     @property
     def key(self) -> Key:

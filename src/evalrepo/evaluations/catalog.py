@@ -8,7 +8,7 @@ from functools import cached_property
 from posixpath import splitext
 from typing import TYPE_CHECKING
 
-from evalrepo.answers.trusted import trusted_from_text
+from evalrepo.answers.types import parse_typed
 from evalrepo.errors import EvalrepoError, Location, NotFound, Problem, in_order, raise_errors
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.evaluation import RUNNABLE, Evaluation, Question
@@ -47,7 +47,7 @@ def loose_tolerance_warning(case: Case, where: Location) -> Problem | None:
     expect, text = case.expect, case.question.question
     kind = expect.type
     if isinstance(expect.value, str):
-        kind = trusted_from_text(expect.value, expect.type, expect.unit, expect.scale).type
+        kind = parse_typed(expect.value, expect.type, expect.unit, expect.scale).type
     if not expect.has_trusted_answer or kind not in (None, "number", "count") or expect.unit:
         return None
     query = expect.sql or (case.metric.measure if case.metric else "")
@@ -276,6 +276,7 @@ class Catalog:
                 evaluation=evaluation_id,
                 question=question,
                 tolerance=header.tolerance_of(question),
+                default_tolerance=not (header.tolerance or (question.expect and question.expect.tolerance)),
                 locale=header.locale,
                 metric=self._metric_for(question, document, index, problems),
                 path=path,

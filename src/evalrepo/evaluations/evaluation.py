@@ -1,13 +1,12 @@
 """An evaluation (`evaluations/<id>.yaml`): its questions, its own measures and its acceptance criteria."""
 
 from contextlib import suppress
-from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from evalrepo.answers.compare import Tolerance
 from evalrepo.answers.locales import check_locale
+from evalrepo.answers.values import DEFAULT_TOLERANCE, Tolerance
 from evalrepo.evaluations.expect import Contexts, Expect
 from evalrepo.evaluations.patterns import Pattern
 from evalrepo.names import QUESTION_ID_PATTERN, QUESTION_ID_RULE
@@ -104,7 +103,6 @@ class Criterion(Model):
 QuestionStatus = Literal["pending", "trial", "approved", "golden", "rejected"]
 OFFICIAL = ("approved", "golden")
 RUNNABLE = ("trial", *OFFICIAL)
-DEFAULT_TOLERANCE = Tolerance(relative=Decimal("0.03"))
 # `expect: 412` is short for `expect: {value: 412}`.
 SHORT_FOR = {"expect": "value", "source": "document"}
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema, model_validator
 
+from evalrepo.answers import types
 from evalrepo.answers.table import Cell, Table
-from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
-from evalrepo.answers.values import Scale, ValueType
+from evalrepo.answers.values import Given, Scale, UnreadableValue, ValueType
 from evalrepo.evaluations.metric import MetricQuery
 from evalrepo.evaluations.patterns import Patterns
 from evalrepo.settings.rates import PassRate, WrittenTolerance
@@ -149,7 +149,7 @@ class Expect(Model):
     sql: Text | None = Field(None, description="A query that gives the trusted answer.")
     metric: MetricQuery | None = Field(None, description="A metric that gives the trusted answer.")
     type: ValueType | None = Field(
-        None, description="Inferred from the value or the column, but for `table`."
+        None, description="Inferred from the value or the column. A query of several rows needs it."
     )
     unit: Unit | None = Field(None, description="A currency code. An answer in another currency fails.")
     scale: Scale | None = Field(None, description="The trusted value is in this scale.")
@@ -157,8 +157,12 @@ class Expect(Model):
         None,
         description="`3%`, `0` for exact, or `{relative: 0.1%, absolute: 0.005}`, where either suffices.",
     )
+    also: Texts = Field((), description="Text: other names that are right too.")
+    among: Texts = Field(
+        (), description="Text and lists: the names that an answer chooses from, right and wrong."
+    )
     keys: Texts | None = Field(None, description="Tables: the columns that are compared exactly.")
-    ordered: bool = Field(False, description="Tables: whether the order of the rows counts.")
+    ordered: bool = Field(False, description="Lists and tables: whether the order of the rows counts.")
     facts: Texts = Field((), description="Phrases that the answer must hold: whole words, whatever the case.")
     never: Texts = Field((), description="Phrases that it must not hold.")
     matches: Patterns = Field((), description="Regular expressions that it must match somewhere.")
@@ -216,9 +220,17 @@ class Expect(Model):
         keys = _LAYER_KEYS.get(layer) or self.model_fields_set.difference(*_LAYER_KEYS.values())
         return Expect.model_construct(**{key: getattr(self, key) for key in keys})
 
-    @property
-    def typed_rows(self) -> Table:
+    def given(self, rows: Table | None = None, **about: Any) -> Given:
+        """The trusted answer, ready to be parsed: its query's rows, or else `value`. `about` are more of its fields."""
+        keys = {
+            key: getattr(self, key) for key in ("type", "unit", "scale", "also", "among", "ordered", "keys")
+        }
+        return Given(rows or self._typed_rows(), several=isinstance(self.value, list), **keys | about)
+
+    def _typed_rows(self) -> Table:
         """`value` as a table. Rows written as lists have no column names."""
+        if isinstance(self.value, str):
+            return Table(("",), ((self.value,),))
         if self.value and isinstance(self.value[0], dict):
             return Table(tuple(self.value[0]), tuple(tuple(row.values()) for row in self.value))
         return Table(("",) * len(self.value[0]) if self.value else (), tuple(map(tuple, self.value or ())))
@@ -236,21 +248,21 @@ class Expect(Model):
         ):
             if contradicts:
                 raise invalid(f"no answer could meet both `{key}` and the rest of this expectation", key=key)
-        if self.type == "table":
-            if isinstance(self.value, str):
-                raise invalid("`type: table` needs a list of rows", "Write `value: [[tea, 3]]`.", key="value")
-            return self
+        several = self.type in ("list", "table") or (self.type is None and isinstance(self.value, list))
+        if several and isinstance(self.value, str):
+            fix = f"Write `value: {'[tea, coffee]' if self.type == 'list' else '[[tea, 3]]'}`."
+            raise invalid(f"`type: {self.type}` needs a list of rows", fix, key="value")
         for key, tabular in (
             ("value", isinstance(self.value, list)),
             ("metric", self.metric and self.metric.by),
             ("keys", self.keys is not None),
             ("ordered", self.ordered),
         ):
-            if tabular:
+            if tabular and not several:
                 raise invalid(f"this `{key}` describes a table", "Add `type: table`.", key=key)
         if self.value is not None:
             try:
-                trusted_from_text(self.value, self.type, self.unit, self.scale)
+                types.parse(self.given())
             except UnreadableValue as error:
                 raise invalid(str(error), error.fix, key="value") from None
         return self

@@ -4,11 +4,12 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
+from evalrepo.answers.types import parse_typed
+from evalrepo.answers.values import DEFAULT_TOLERANCE, UnreadableValue
 from evalrepo.errors import EvalrepoError, Location, Problem
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.editor import edit
-from evalrepo.evaluations.evaluation import DEFAULT_TOLERANCE, Evaluation
+from evalrepo.evaluations.evaluation import Evaluation
 from evalrepo.formats import suite_format
 from evalrepo.formats.portable import SHEET_SUFFIXES, Portable, as_typed, as_yaml, filled, format_of
 from evalrepo.formats.spreadsheets.grid import Options
@@ -98,7 +99,7 @@ def _question_tree(question: dict[str, Any], default: object) -> dict[str, Any]:
     kind, tolerance = expect.get("type"), expect.pop("tolerance", default)
     if isinstance(value := expect.get("value"), str) and kind != "text":
         with suppress(UnreadableValue):  # reported when the whole file is checked
-            inferred = trusted_from_text(value, None, expect.get("unit"), expect.get("scale"))
+            inferred = parse_typed(value, None, expect.get("unit"), expect.get("scale"))
             expect["value"] = as_typed(value, inferred.type)
             expect["type"] = None if inferred.type == kind else kind
     expect = filled(

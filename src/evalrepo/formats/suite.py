@@ -10,10 +10,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, PlainValidator, model_validator
 
-from evalrepo.answers.compare import Tolerance
-from evalrepo.answers.exact import bounded, brief, shift
-from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
-from evalrepo.answers.values import CODES, SIGNS, Trusted
+from evalrepo.answers.exact import bounded, brief, plain, shift
+from evalrepo.answers.types import parse_typed
+from evalrepo.answers.values import CODES, SIGNS, Tolerance, Trusted, UnreadableValue
 from evalrepo.errors import EvalrepoError, Problem, raise_errors
 from evalrepo.evaluations.case import Case, SuiteTerms
 from evalrepo.evaluations.catalog import cut_text_warnings
@@ -70,7 +69,7 @@ class SuiteQuestion(Model):
     def _has_an_answer(self) -> Self:
         try:
             trusted = self.trusted()
-            trusted_from_text(written_value(trusted), trusted.type, None, None)
+            parse_typed(written_value(trusted), trusted.type, None, None)
         except UnreadableValue as error:
             fix = error.fix if error.fix and "`type: " not in error.fix else _ANSWERS
             message = str(error).replace("`type: ", "`answer_type: ")
@@ -84,15 +83,15 @@ class SuiteQuestion(Model):
     def trusted(self) -> Trusted:
         # Dot does not ask that a count be whole.
         kind = "number" if self.answer_type == "count" and self._has_fraction() else self.answer_type
-        trusted = trusted_from_text(self.expected_answer, kind, None, None)
+        trusted = parse_typed(self.expected_answer, kind)
         if trusted.type == "text":
             raise UnreadableValue(f"{self.expected_answer[:40]!r} is neither a number nor a date")
         code = (self.unit or "").strip().upper()
         any_code = trusted.type == "currency" and re.fullmatch("[A-Z]{3}", self.unit or "")
         if trusted.type in ("currency", "number") and (code in CODES or any_code):
-            return trusted_from_text(self.expected_answer, kind, code, None)
+            return parse_typed(self.expected_answer, kind, code, None)
         if self.is_bare_percent and isinstance(trusted.value, Decimal) and trusted.value.copy_abs() <= 1:
-            return Trusted(shift(trusted.value, 2), "percent")
+            return parse_typed(plain(shift(trusted.value, 2)), "percent")
         return trusted
 
     def _has_fraction(self) -> bool:

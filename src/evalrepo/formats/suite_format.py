@@ -7,11 +7,11 @@ from decimal import Decimal
 from typing import Any
 
 from evalrepo.answers.exact import EXACT, bounded, brief, shift
-from evalrepo.answers.trusted import trusted_from_text
-from evalrepo.answers.values import SCALE_PLACES, Trusted
+from evalrepo.answers.types import parse_typed
+from evalrepo.answers.values import DEFAULT_TOLERANCE, SCALE_PLACES, Trusted
 from evalrepo.errors import Location, Problem
 from evalrepo.evaluations.case import Case
-from evalrepo.evaluations.evaluation import DEFAULT_TOLERANCE, OFFICIAL, Question
+from evalrepo.evaluations.evaluation import OFFICIAL, Question
 from evalrepo.evaluations.expect import Expect
 from evalrepo.formats.portable import LeftOut, Portable, Written, as_json, as_yaml, filled
 from evalrepo.formats.suite import (
@@ -147,7 +147,7 @@ def _export_notes(question: Question) -> Iterator[str]:
 
 
 def _trusted(expect: Expect) -> Trusted:
-    return trusted_from_text(str(expect.value), expect.type, expect.unit, expect.scale)
+    return parse_typed(str(expect.value), expect.type, expect.unit, expect.scale)
 
 
 def _grouped_notes(differences: list[tuple[str, str]]) -> list[str]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 
-from evalrepo.answers.compare import Tolerance
 from evalrepo.answers.exact import EXACT, bounded, shift
 from evalrepo.answers.table import TableDifference
+from evalrepo.answers.values import Tolerance
 from evalrepo.grading.evidence import QueryResult
 from evalrepo.grading.gate import listed
 from evalrepo.grading.results import Result

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalrepo.answers.table import Table
-from evalrepo.answers.trusted import trusted_text
 from evalrepo.answers.values import Trusted
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.checks.judged import check_claims, check_groundedness
 from evalrepo.grading.checks.retrieval import check_chunks, check_citations
 from evalrepo.grading.checks.tools import check_tools
-from evalrepo.grading.checks.value import check_value, shape, trusted_answer
+from evalrepo.grading.checks.value import check_value, trusted_answer
 from evalrepo.grading.checks.wording import check_confidence, check_phrases, check_refusal, check_streams
 from evalrepo.grading.evidence import Attempt, Reference
 from evalrepo.grading.results import UNSTABLE, AttemptGrade, Check, Grade, Result, Unmeasured, verdict_of
@@ -39,14 +37,8 @@ def grade_attempt(case: Case, reference: Reference | None, attempt: Attempt) -> 
         found.append(Unmeasured(attempt.error or "", attempt.status))
         found += check_tools(case, attempt) if attempt.exchanges else ()
     else:
-        if isinstance(trusted, Table):
-            from evalrepo.grading.checks.table import check_table
-
-            found.append(
-                check_table(case, trusted, reference.result if reference else None, attempt.exchanges[-1])
-            )
-        elif isinstance(trusted, Trusted):
-            found.append(check_value(case, trusted, attempt.exchanges[-1]))
+        if isinstance(trusted, Trusted):
+            found.append(check_value(trusted, attempt))
         found += (each for check in _CHECKS for each in check(case, attempt))
     checks = tuple(each for each in found if isinstance(each, Check))
     if lacking := next((each for each in found if isinstance(each, Unmeasured)), None):
@@ -70,11 +62,7 @@ def grade(
         or grade_attempt(case, reference, made.get(number) or Attempt(*case.key, number, "error", NOT_ASKED))
         for number in range(1, repeat + 1)
     )
-    expected = None
-    if isinstance(trusted, Table):
-        expected = shape(trusted)
-    elif isinstance(trusted, Trusted):
-        expected = trusted_text(trusted)
+    expected = trusted.shown if isinstance(trusted, Trusted) else None
     marks = tuple(_marks(reference)) if reference else ()
     return Result(
         case, reference, tuple(attempts), Grade(*case.key, grades, deciding(grades), expected, marks)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from math import isfinite
 from typing import Any
 
-from evalrepo.answers.reader import declines
+from evalrepo.answers.refusal import declines
 from evalrepo.evaluations.evaluation import RECORD_COLUMNS, Measure
 from evalrepo.evaluations.patterns import count_matches
 from evalrepo.grading.evidence import Response

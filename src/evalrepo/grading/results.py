@@ -38,6 +38,9 @@ class Check:
     claim: str | None = None
     items: tuple[str, ...] = ()  # what is missing, or should be
     scores: dict[str, float] = field(default_factory=dict)
+    rung: str | None = (
+        None  # which rung of the ladder was sure: value, table, marked, sentence, judge or follow_up
+    )
     decides: bool = True  # false: it is scored, and leaves the verdict alone
 
 

@@ -12,6 +12,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from evalrepo.answers.values import QueryFacts
 from evalrepo.grading.evidence import QueryResult
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of each statement that it cannot parse
@@ -19,6 +20,12 @@ logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of each stateme
 _LONGEST_SQL = 20_000
 _DAY = re.compile(r"(\d{4}-\d\d-\d\d)([T ](00:00(:00)?|23:59:59(\.9+)?))?")
 _FLIPPED: dict[type, type] = {exp.GT: exp.LT, exp.GTE: exp.LTE, exp.LT: exp.GT, exp.LTE: exp.GTE}
+
+
+def query_facts(sql: str, dialect: str | None, columns: Sequence[str]) -> QueryFacts:
+    """What a query's text tells of its result's columns."""
+    order = sort_columns(sql, dialect, columns)
+    return QueryFacts(sorted_by=tuple(order) if order else None)
 
 
 def sort_columns(sql: str, dialect: str | None, columns: Sequence[str]) -> list[int] | None:

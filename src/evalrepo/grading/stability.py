@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from evalrepo.answers.compare import Tolerance
 from evalrepo.answers.table import Table
+from evalrepo.answers.values import Tolerance
 from evalrepo.grading.results import UNSTABLE, Result
 
 

@@ -12,10 +12,12 @@ from pathlib import Path
 from evalrepo.agents.kinds import open_agent
 from evalrepo.agents.protocol import Agent, AgentFailure, Message, Request
 from evalrepo.agents.retries import Outages, ask_with_retries
+from evalrepo.answers.types import answer_type
+from evalrepo.answers.values import Trusted
 from evalrepo.errors import EvalrepoError, located
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.checks.judged import unjudged
-from evalrepo.grading.checks.value import UNREAD
+from evalrepo.grading.checks.value import UNREAD, trusted_answer
 from evalrepo.grading.evidence import Attempt, Exchange, QueryResult, Reference
 from evalrepo.grading.grade import grade_attempt
 from evalrepo.grading.results import AttemptGrade
@@ -29,7 +31,6 @@ from evalrepo.runs.run import Run
 from evalrepo.runs.store.journal import Journal
 from evalrepo.runs.store.refs import Store
 from evalrepo.runs.workers import work_through
-from evalrepo.settings.agents import FOLLOW_UP, TABLE_FOLLOW_UP
 from evalrepo.settings.environment import FingerprintSettings
 
 _FINGERPRINT_SECONDS = 60
@@ -183,9 +184,15 @@ class _Asker:
         )
         graded = grade_attempt(case, reference, attempt)
 
-        words = self.plan.agents[case.layer].follow_up_words
-        words = TABLE_FOLLOW_UP if words == FOLLOW_UP and case.expect.type == "table" else words
-        if words and len(attempt.exchanges) == 1 and any(check.failure in UNREAD for check in graded.checks):
+        follow_up = self.plan.agents[case.layer].follow_up
+        if (
+            follow_up
+            and len(attempt.exchanges) == 1
+            and any(check.failure in UNREAD for check in graded.checks)
+        ):
+            trusted = trusted_answer(case, reference)
+            assert isinstance(trusted, Trusted)
+            words = answer_type(trusted.type).follow_up(trusted.asked) if follow_up is True else follow_up
             self.keep(replace(attempt, status="error", error="the run stopped before the follow-up"), None)
             attempt = self._run_sql(case, self._ask(case, attempt, words))
             graded = grade_attempt(case, reference, attempt)

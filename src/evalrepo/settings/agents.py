@@ -107,8 +107,6 @@ class Prices(Model):
         return self.call + (self.input * input_tokens + self.output * output_tokens) / _MILLION
 
 
-FOLLOW_UP = "Please give your final answer as one single value, with nothing else."
-
 REQUEST_FIELDS = (
     *("evaluation", "id", "question", "messages", "conversation_id"),
     *("environment", "layer", "context", "streams"),
@@ -117,7 +115,6 @@ RESPONSE_FIELDS = (
     *("answer", "value", "sql", "table", "url", "conversation_id", "version", "refused", "confidence"),
     *("chunks", "citations", "tool_calls", "streams_used", "finish_reason", "usage", "extra"),
 )
-TABLE_FOLLOW_UP = "Please give your final answer as one Markdown table, with nothing else."
 
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
@@ -218,10 +215,6 @@ class AgentSettings(Model):
         """Whether it is certain that its tool calls are only planned."""
         return False
 
-    @property
-    def follow_up_words(self) -> str | None:
-        return FOLLOW_UP if self.follow_up is True else self.follow_up or None
-
 
 class HttpAgent(AgentSettings):
     """Any HTTP API that answers with JSON, plain text or server-sent events."""
@@ -267,10 +260,6 @@ class RecordedAgent(AgentSettings):
     @property
     def executes_nothing(self) -> bool:
         return True
-
-    @property
-    def follow_up_words(self) -> None:
-        return None
 
 
 class OpenAiAgent(Prompting, OpenAiChat, AgentSettings):

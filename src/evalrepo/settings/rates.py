@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 from pydantic_core import PydanticCustomError
 
-from evalrepo.answers.compare import Tolerance
 from evalrepo.answers.exact import brief
+from evalrepo.answers.values import Tolerance
 from evalrepo.errors import EvalrepoError
 from evalrepo.names import did_you_mean
 from evalrepo.yamlfile.model import invalid, unknown_key

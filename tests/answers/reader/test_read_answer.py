@@ -3,7 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from evalrepo.answers.reader import declines, read_answer, read_field
+from evalrepo.answers.reader import read_answer, read_field
+from evalrepo.answers.refusal import declines
 from evalrepo.answers.values import Asked, Number
 
 SALES = Asked("What were net sales in March 2025?", "currency", "$")

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalrepo.answers.compare import Tolerance
 from evalrepo.answers.table import Table
 from evalrepo.answers.tables.cells import TableRules
 from evalrepo.answers.tables.compare import compare_tables
+from evalrepo.answers.values import Tolerance
 
 AMOUNT = st.integers(-2, 3)
 ROW = st.tuples(st.sampled_from(["a", "a", "a", None]), AMOUNT, AMOUNT)

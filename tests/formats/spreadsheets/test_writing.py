@@ -1,6 +1,6 @@
 import pytest
 
-from evalrepo.answers.trusted import trusted_from_text
+from evalrepo.answers.types import parse_typed
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.files import FolderFiles
 
@@ -13,9 +13,7 @@ OTHERS += ["{value: 2, unit: EUR, scale: millions, tolerance: {relative: 1%, abs
 def test_values_and_types_come_back(project, name):
     def meanings(evaluation):
         cases = Catalog(FolderFiles(project.root)).evaluation(evaluation).cases
-        values = [
-            trusted_from_text(c.expect.value, c.expect.type, c.expect.unit, c.expect.scale) for c in cases
-        ]
+        values = [parse_typed(c.expect.value, c.expect.type, c.expect.unit, c.expect.scale) for c in cases]
         return values, [(case.question.id, case.question.question, case.tolerance) for case in cases]
 
     expects = [*(f'{{value: "{text}", type: text}}' for text in TEXTS), *OTHERS]

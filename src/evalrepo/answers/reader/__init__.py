@@ -25,7 +25,7 @@ from evalrepo.answers.reader.numbers import find_numbers
 from evalrepo.answers.reader.question import Question, understand
 from evalrepo.answers.reader.roles import Candidate, Role, agree, candidates, digits, quantities
 from evalrepo.answers.reader.wording import gist, stem, tokens
-from evalrepo.answers.refusal import declines, refusals
+from evalrepo.answers.refusal import refusals
 from evalrepo.answers.values import SCALE_PLACES, Asked, Number, Reading, same_currency
 
 _ROLE_POINTS: dict[Role, int] = {"aside": -6, "statement": 0, "conclusion": 2, "answer": 8}
@@ -163,16 +163,11 @@ def _outweighs(best: Candidate, refusals: list[str], question: Question) -> bool
     return question.relevance(best.about.subject) >= max(refused, 1)
 
 
-__all__ = ["declines", "read_answer", "read_field"]
-
-_WRAPPERS = {"*": "*", "_": "_", "`": "`", '"': '"', "'": "'", "“": "”", "‘": "’", "«": "»", "„": "“"}
 _MACHINE_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 
 
 def read_answer(text: str, asked: Asked) -> Reading:
     """Read prose. The span indexes `text` as it was given."""
-    if asked.type == "text":
-        return Reading("refusal") if declines(text) else _bare_reply(text)
     question = understand(asked)
     prose = to_prose(text)
     if asked.type == "date":
@@ -196,8 +191,6 @@ def read_answer(text: str, asked: Asked) -> Reading:
 
 def read_field(text: str, asked: Asked, *, is_number: bool) -> Reading:
     """Read a response's `value`, or a table's only cell. `is_number` says that it came as a number."""
-    if asked.type == "text":
-        return Reading("value", text.strip(), (0, len(text))) if text.strip() else Reading("none")
     # Drivers send decimals as text such as `12.50`; only `1.250` could also be a locale's thousands.
     could_be_grouped = notation(asked.locale).decimal == "," and text[-4:-3] == "."
     if not is_number and (could_be_grouped or not _MACHINE_NUMBER.fullmatch(text)):
@@ -219,17 +212,3 @@ def _stands_alone(mention: Mention, text: str, question: Question) -> bool:
         or written.lower() in question.words
         or written.strip("$€£% ") in question.figures
     )
-
-
-def _bare_reply(text: str) -> Reading:
-    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
-    while start < end - 1:
-        last = end - 2 if text[end - 1] == "." else end - 1
-        if last == start or _WRAPPERS.get(text[start]) != text[last]:
-            break
-        start, end = start + 1, last
-        while start < end and text[start].isspace():
-            start += 1
-        while start < end and text[end - 1].isspace():
-            end -= 1
-    return Reading("value", text[start:end], (start, end)) if start < end else Reading("none")

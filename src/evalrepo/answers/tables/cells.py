@@ -8,12 +8,22 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Literal
 
-from evalrepo.answers.compare import FLOAT_NOISE, Tolerance, folded, in_trusted_units, wrong_unit
 from evalrepo.answers.exact import EXACT, bounded, shift
+from evalrepo.answers.names import folded
 from evalrepo.answers.reader import read_field
 from evalrepo.answers.table import NUMERIC, Cell, CellKind, Table
-from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
-from evalrepo.answers.values import SCALE_PLACES, Asked, Number, Scale, Trusted
+from evalrepo.answers.types import parse_typed
+from evalrepo.answers.types.number import FLOAT_NOISE, in_trusted_units, wrong_unit
+from evalrepo.answers.values import (
+    SCALE_PLACES,
+    Asked,
+    Number,
+    Scale,
+    Tolerance,
+    Trusted,
+    UnreadableValue,
+    ValueType,
+)
 
 _PERCENT = {"%", "pct", "percent", "percentage"}
 _PROPORTION = {"ratio", "rate", "share", "fraction", "margin", "growth", "change"}
@@ -29,6 +39,10 @@ class Units:
     percent: Literal["percent", "ratio"] | None
 
 
+def _amount(amount: Decimal, type: ValueType, unit: str | None = None, scale: Scale | None = None) -> Trusted:
+    return Trusted(amount, "", Asked("", type, unit, scale))
+
+
 def units_of(
     words: set[str],
     amounts: Collection[Decimal],
@@ -39,9 +53,9 @@ def units_of(
     """From the words of a column's name, its amounts, and any signs that were typed with them."""
     size, types = greatest(amounts), {each.type for each in typed}
     if "percent" in types or words & _PERCENT:
-        return Units(Trusted(size, "percent"), "percent")
+        return Units(_amount(size, "percent"), "percent")
     signs = {each.unit for each in typed if each.unit}
-    plain = Trusted(size, "number", signs.pop() if len(signs) == 1 else unit, scale)
+    plain = _amount(size, "number", signs.pop() if len(signs) == 1 else unit, scale)
     if "currency" in types or ((unit or scale) and not words & _PROPORTION):
         return Units(plain, None)
     # A warehouse does not say whether 12% would be 12 or 0.12. Fractions mostly lie within ±1.
@@ -61,7 +75,7 @@ def read_amounts(cells: Collection[str], units: Units, locale: str, *, is_number
         if not isinstance(number, Number):
             continue
         if number.percent and units.percent:
-            meanings[cell] = in_trusted_units(number, Trusted(trusted.value, units.percent))
+            meanings[cell] = in_trusted_units(number, _amount(trusted.value, units.percent))
         elif not (number.percent or wrong_unit(number, trusted)):
             meanings[cell] = in_trusted_units(number, trusted)
     # Bare numbers are in the scale, or written in full: the whole column one way or the other.
@@ -80,10 +94,10 @@ def typed_amounts(cells: Collection[str]) -> dict[str, Trusted] | None:
         if _CODE.fullmatch(cell):
             return None
         if _PLAIN.fullmatch(cell) and (amount := bounded(cell)) is not None:
-            typed[cell] = Trusted(amount, "number")
+            typed[cell] = _amount(amount, "number")
             continue
         try:
-            typed[cell] = trusted_from_text(cell, None, None, None)
+            typed[cell] = parse_typed(cell)
         except UnreadableValue:
             return None
         if not isinstance(typed[cell].value, Decimal):

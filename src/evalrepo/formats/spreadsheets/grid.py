@@ -8,7 +8,8 @@ from itertools import islice
 from typing import Literal
 
 from evalrepo.answers.locales import notation
-from evalrepo.answers.trusted import UnreadableValue, trusted_from_text
+from evalrepo.answers.types import parse_typed
+from evalrepo.answers.values import UnreadableValue
 from evalrepo.formats.delimited import ROWS_SEARCHED, Rows
 
 _HEADINGS = {
@@ -182,7 +183,7 @@ def _digits(written: str, mark: str) -> str | None:
 
 def _is_number(words: str) -> bool:
     try:
-        return isinstance(trusted_from_text(words, None, None, None).value, Decimal)
+        return isinstance(parse_typed(words).value, Decimal)
     except UnreadableValue:
         return False
 

@@ -10,8 +10,7 @@ from pydantic import ValidationError
 
 from evalrepo.answers.exact import bounded, brief, shift
 from evalrepo.answers.locales import check_locale
-from evalrepo.answers.trusted import UnreadableValue
-from evalrepo.answers.values import CODES, SCALE_PLACES, SCALE_WORDS, SIGNS
+from evalrepo.answers.values import CODES, SCALE_PLACES, SCALE_WORDS, SIGNS, UnreadableValue
 from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
 from evalrepo.evaluations.evaluation import Question
 from evalrepo.evaluations.expect import Expect

@@ -1,7 +1,7 @@
 """Checks on an answer's words and manner that need no model."""
 
 from evalrepo import limits
-from evalrepo.answers.reader import declines
+from evalrepo.answers.refusal import declines
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.patterns import first_match
 from evalrepo.grading.checks.judged import judgment_of, refusal_needs_judge
