@@ -84,7 +84,7 @@ class SuiteQuestion(Model):
         # Dot does not ask that a count be whole.
         kind = "number" if self.answer_type == "count" and self._has_fraction() else self.answer_type
         trusted = parse_typed(self.expected_answer, kind)
-        if trusted.type == "text":
+        if trusted.type in ("text", "boolean"):
             raise UnreadableValue(f"{self.expected_answer[:40]!r} is neither a number nor a date")
         code = (self.unit or "").strip().upper()
         any_code = trusted.type == "currency" and re.fullmatch("[A-Z]{3}", self.unit or "")

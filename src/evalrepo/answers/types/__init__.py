@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _MODULES: dict[ValueType, str] = {
     **dict.fromkeys(("number", "count", "currency", "percent", "ratio"), "number"),
     "date": "date",
+    "boolean": "boolean",
     "text": "text",
     "table": "table",
 }
