@@ -16,6 +16,7 @@ _MODULES: dict[ValueType, str] = {
     "date": "date",
     "boolean": "boolean",
     "text": "text",
+    "list": "lists",
     "table": "table",
 }
 

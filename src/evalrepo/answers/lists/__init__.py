@@ -1,0 +1,1 @@
+"""Read the members of a list from an answer."""
