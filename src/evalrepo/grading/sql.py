@@ -2,11 +2,12 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import lru_cache
+from typing import Literal
 
 import sqlglot
 from sqlglot import exp
@@ -17,6 +18,9 @@ from evalrepo.grading.evidence import QueryResult
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of each statement that it cannot parse
 
+Role = Literal["count", "grouped"] | None
+Outputs = list[tuple[str, Role]]
+
 _LONGEST_SQL = 20_000
 _DAY = re.compile(r"(\d{4}-\d\d-\d\d)([T ](00:00(:00)?|23:59:59(\.9+)?))?")
 _FLIPPED: dict[type, type] = {exp.GT: exp.LT, exp.GTE: exp.LTE, exp.LT: exp.GT, exp.LTE: exp.GTE}
@@ -25,7 +29,87 @@ _FLIPPED: dict[type, type] = {exp.GT: exp.LT, exp.GTE: exp.LTE, exp.LT: exp.GT, 
 def query_facts(sql: str, dialect: str | None, columns: Sequence[str]) -> QueryFacts:
     """What a query's text tells of its result's columns."""
     order = sort_columns(sql, dialect, columns)
-    return QueryFacts(sorted_by=tuple(order) if order else None)
+    query = _parse(sql, dialect)
+    outputs = _outputs(query, {}) if query else []
+    if len(outputs) == len(columns):
+        roles = [role for _, role in outputs]
+    else:
+        by_name = dict(outputs)
+        roles = [by_name.get(name.casefold()) for name in columns]
+    return QueryFacts(
+        counts=frozenset(place for place, role in enumerate(roles) if role == "count"),
+        grouped=frozenset(place for place, role in enumerate(roles) if role == "grouped"),
+        sorted_by=tuple(order) if order else None,
+    )
+
+
+def _outputs(query: exp.Expr, ctes: Mapping[str, Outputs]) -> Outputs:
+    """Each column's name, and whether it is a count or something that the query groups by."""
+    for cte in query.ctes if isinstance(query, exp.Query) else ():
+        ctes = {**ctes, cte.alias.casefold(): _source_outputs(cte, ctes)}
+    if isinstance(query, exp.Subquery):
+        return _outputs(query.this, ctes)
+    if isinstance(query, exp.SetOperation):
+        sides = zip(_outputs(query.left, ctes), _outputs(query.right, ctes), strict=False)
+        return [(name, role if role == other else None) for (name, role), (_, other) in sides]
+    if not isinstance(query, exp.Select):
+        return []
+    sources: dict[str, Outputs] = {
+        clause.this.alias_or_name.casefold(): _source_outputs(clause.this, ctes)
+        for clause in query.iter_expressions()
+        if isinstance(clause, exp.From | exp.Join)
+    }
+
+    def offered(node: exp.Expr) -> Outputs:
+        table = node.text("table").casefold()
+        return [each for name, source in sources.items() if table in ("", name) for each in source]
+
+    def role(term: exp.Expr) -> Role:
+        while isinstance(term, exp.Alias | exp.Cast | exp.Paren | exp.Coalesce | exp.Filter | exp.Window):
+            term = term.this
+        if isinstance(term, exp.Column):
+            return dict(offered(term)).get(term.name.casefold())
+        if isinstance(term, exp.Subquery):
+            return next((each for _, each in _outputs(term, ctes)), None)
+        is_count = isinstance(term, exp.Count | exp.CountIf) or (
+            isinstance(term, exp.Sum) and role(term.this) == "count"
+        )
+        return "count" if is_count else None
+
+    outputs: Outputs = []
+    for term in query.selects:
+        if term.is_star:
+            outputs += offered(term)
+        else:
+            is_grouped = _is_grouped_by(term, len(outputs) + 1, query)
+            outputs.append((term.alias_or_name.casefold(), role(term) or ("grouped" if is_grouped else None)))
+    return outputs
+
+
+def _is_grouped_by(term: exp.Expr, position: int, query: exp.Select) -> bool:
+    if not (group := query.args.get("group")):
+        return False
+    if group.args.get("all"):
+        return not term.find(exp.AggFunc, exp.Window, exp.Anonymous)
+    parts = [part for each in group.iter_expressions() for part in _group_parts(each)]
+    spellings = (str(position), term.alias.casefold(), _text(term.unalias()))
+    return any(_text(part) in spellings for part in parts) or (
+        isinstance(inner := term.unalias(), exp.Cast) and _text(inner.this) in map(_text, parts)
+    )
+
+
+def _group_parts(node: exp.Expr) -> list[exp.Expr]:
+    if isinstance(node, exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple):
+        return [part for each in node.expressions for part in _group_parts(each)]
+    return [node]
+
+
+def _source_outputs(source: exp.Expr, ctes: Mapping[str, Outputs]) -> Outputs:
+    outputs = ctes.get(source.name.casefold(), []) if isinstance(source, exp.Table) else []
+    if isinstance(source, exp.CTE | exp.Subquery):
+        outputs = _outputs(source.this, ctes)
+    names = [name.casefold() for name in source.alias_column_names]
+    return [(name, role) for name, (_, role) in zip(names, outputs, strict=False)] + outputs[len(names) :]
 
 
 def sort_columns(sql: str, dialect: str | None, columns: Sequence[str]) -> list[int] | None:

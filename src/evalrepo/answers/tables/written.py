@@ -15,7 +15,7 @@ from evalrepo.answers.table import Table
 _DATA_LANGUAGES = ("", "text", "txt", "plaintext", "csv", "tsv", "json", "jsonl", "md", "markdown", "output")
 _STRETCH = re.compile(r"^[ \t]*+\S.*+(?:\n[ \t]*+\S.*+)*+", re.MULTILINE)  # lines with no blank among them
 _BAR = re.compile(r"[|│┃║┆]")
-_RULE = re.compile(r"(?=.*?[-=─━═╌]{2})[-=+|:\s\u2500-\u257f]++")
+_RULE = re.compile(r"(?=.*?(?:[-=─━═╌]{2}|-:?\|))[-=+|:\s\u2500-\u257f]++")
 _GAP = re.compile(r" {2,}+|\t")
 _FOOTER = re.compile(r"[(\[]?\d+ rows?\b.*|(?:Name|dtype|shape): .*")
 _TYPE_NAME = re.compile(
@@ -47,7 +47,9 @@ def written_tables(answer: Answer) -> list[WrittenTable]:
             inside = _in_plain_text(text, block.text.start, block.text.end, fenced=True)
             found += ((table, block.start, block.end) for table, _, _ in inside)
     found += _in_plain_text(text, at, len(text), fenced=False)
-    return [WrittenTable(table, (start, end), _line_above(text, start)) for table, start, end in found if table]
+    return [
+        WrittenTable(table, (start, end), _line_above(text, start)) for table, start, end in found if table
+    ]
 
 
 def _line_above(text: str, start: int) -> str:
@@ -65,7 +67,9 @@ def _table(rows: Sequence[Sequence[str]]) -> Table | None:
     return Table(header, tuple(body))
 
 
-def _in_plain_text(text: str, start: int, end: int, *, fenced: bool) -> Iterator[tuple[Table | None, int, int]]:
+def _in_plain_text(
+    text: str, start: int, end: int, *, fenced: bool
+) -> Iterator[tuple[Table | None, int, int]]:
     for stretch in _STRETCH.finditer(text[start:end]):
         at = start + stretch.start()
         if table := json_table(stretch[0]):
@@ -145,7 +149,7 @@ def _aligned(lines: list[str]) -> Table | None:
 def json_table(text: str) -> Table | None:
     """The rows that JSON holds: records, columns with rows, or values by their labels."""
     text = text.strip()
-    if text[:1] not in ("[", "{"):
+    if not re.match(r"[\[{]\s*[\[{\"]", text):
         return None
     try:
         return _from_json(json.loads(re.sub(r"(?<=\})\r?\n(?=\{)", ",", f"[{text}]"), parse_float=Decimal))
