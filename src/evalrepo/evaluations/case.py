@@ -40,6 +40,7 @@ class Case(Model):
     measures: dict[str, Measure] = Field({})
     criteria: tuple[Criterion, ...] = ()
     default_tolerance: bool = False  # nobody wrote one, so the answer's type decides
+    figure_metrics: dict[str, Metric] = Field({})  # by the name of the figure under `values`
 
     @property
     def key(self) -> Key:
@@ -79,6 +80,20 @@ class Case(Model):
         return expect if layer == "e2e" else expect.in_layer(layer)
 
     @property
+    def figures(self) -> "dict[str, Case]":
+        """Each of `values` as a case of its own."""
+        return {
+            name: self.model_copy(
+                update={
+                    "question": self.question.model_copy(update={"expect": expect}),
+                    "metric": self.figure_metrics.get(name),
+                    "layer": "e2e",
+                }
+            )
+            for name, expect in self.expect.figures.items()
+        }
+
+    @property
     def query_key(self) -> str | None:
         """A digest of the trusted query, equal for questions that share it. Stored runs depend on this recipe."""
         expect = self.expect
@@ -89,6 +104,8 @@ class Case(Model):
                 expect.metric.model_dump(mode="json", exclude_defaults=True, exclude={"name"}),
                 self.metric.model_dump(mode="json", exclude_defaults=True, exclude={"description"}),
             ]
+        elif keys := sorted((name, key) for name, each in self.figures.items() if (key := each.query_key)):
+            query = {"values": keys}
         else:
             return None
         return digest(query)

@@ -12,7 +12,8 @@ from evalrepo.answers.types import parse_typed
 from evalrepo.errors import EvalrepoError, Location, NotFound, Problem, in_order, raise_errors
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.evaluation import RUNNABLE, Evaluation, Question
-from evalrepo.evaluations.metric import Metric
+from evalrepo.evaluations.expect import Expect
+from evalrepo.evaluations.metric import Metric, MetricQuery
 from evalrepo.files import Files
 from evalrepo.names import (
     DEFAULT_BRANCH,
@@ -48,7 +49,7 @@ def loose_tolerance_warning(case: Case, where: Location) -> Problem | None:
     kind = expect.type
     if isinstance(expect.value, str):
         kind = parse_typed(expect.value, expect.type, expect.unit, expect.scale).type
-    if not expect.has_trusted_answer or kind not in (None, "number", "count") or expect.unit:
+    if not expect.has_trusted_answer or expect.values or kind not in (None, "number", "count") or expect.unit:
         return None
     query = expect.sql or (case.metric.measure if case.metric else "")
     if _YEAR_QUESTION.search(text) and (kind or not text.lower().startswith("when")):
@@ -91,7 +92,7 @@ class EvaluationFile:
 
     @property
     def metric_names(self) -> set[str]:
-        return {query.name for case in self.cases if (query := case.expect.metric) and not query.provider}
+        return {name for case in self.cases for name in case.expect.metric_names}
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -272,13 +273,19 @@ class Catalog:
             if question is None:
                 continue
             where = document.locate("questions", index)
+            expect, at = question.expect or Expect(), ("questions", index, "expect")
             case = Case(
                 evaluation=evaluation_id,
                 question=question,
                 tolerance=header.tolerance_of(question),
                 default_tolerance=not (header.tolerance or (question.expect and question.expect.tolerance)),
                 locale=header.locale,
-                metric=self._metric_for(question, document, index, problems),
+                metric=self._metric_for(expect.metric, document, at, problems),
+                figure_metrics={
+                    name: metric
+                    for name, figure in (expect.values or {}).items()
+                    if (metric := self._metric_for(figure.metric, document, (*at, "values", name), problems))
+                },
                 path=path,
                 line=where.line,
                 measures=header.measures,
@@ -298,13 +305,17 @@ class Catalog:
         return EvaluationFile(evaluation_id, path, evaluation, tuple(cases), tuple(problems))
 
     def _metric_for(
-        self, question: Question, document: Document, index: int, problems: list[Problem]
+        self,
+        query: MetricQuery | None,
+        document: Document,
+        at: tuple[str | int, ...],
+        problems: list[Problem],
     ) -> Metric | None:
-        if not (question.expect and (query := question.expect.metric)):
+        if not query:
             return None
         if query.provider:
             return query.own_metric
-        path = ("questions", index, "expect", "metric")
+        path = (*at, "metric")
         if query.name not in self.metric_folder.paths:
             fix = did_you_mean(query.name, set(self.metric_folder.paths), "metrics")
             problems.append(

@@ -25,6 +25,7 @@ from evalrepo.yamlfile.model import (
 )
 
 Rows = list[list[Cell]] | list[dict[str, Cell]]
+_SEVERAL = ("list", "table", "values")
 _LAYER_KEYS = {
     "retrieval": {"chunks", "k", "min_recall"},
     "action": {"tools", "never_tools", "args", "exact_calls", "confirmation"},
@@ -142,12 +143,75 @@ def _cell(cell: Any) -> Cell:
 TypedValue = Annotated[Any, PlainValidator(_value), WithJsonSchema({"anyOf": [SCALAR, {"type": "array"}]})]
 
 
+class Figure(Model):
+    """One of several named figures. What it does not say, it takes from the question."""
+
+    value: Scalar | None = Field(None, description="The trusted value, taken as typed.")
+    sql: Text | None = Field(None, description="A query that gives it.")
+    metric: MetricQuery | None = Field(None, description="A metric that gives it.")
+    type: ValueType | None = Field(None, description="The type of a single value.")
+    unit: Unit | None = Field(None, description="A currency code.")
+    scale: Scale | None = Field(None, description="The trusted value is in this scale.")
+    tolerance: WrittenTolerance | None = Field(None, description="As for a question.")
+    also: Texts = Field((), description="Text: other names that are right too.")
+    among: Texts = Field((), description="Text: the names that an answer chooses from.")
+
+    @model_validator(mode="after")
+    def _one_value(self) -> Self:
+        if not _sources(self, "value", "sql", "metric"):
+            raise invalid("a figure needs a `value`, a `sql` or a `metric`")
+        if self.type in _SEVERAL:
+            raise invalid(f"a figure is one value, so it cannot have `type: {self.type}`", key="type")
+        if self.metric and self.metric.by:
+            raise invalid("a figure is one value, and `by` gives a table", "Remove `by`.", key="metric")
+        if self.value is not None:
+            _check_typed(Expect.model_construct(**dict(self)).given())
+        return self
+
+
+def _sources(model: Model, *keys: str) -> list[str]:
+    """Those of the keys that hold a trusted answer. More than one is an error."""
+    given = [key for key in keys if getattr(model, key) is not None]
+    if len(given) > 1:
+        raise invalid(f"`{given[0]}` and `{given[1]}` are two trusted answers", "Keep one.", key=given[1])
+    return given
+
+
+def _check_typed(given: Given, key: str = "value") -> None:
+    try:
+        types.parse(given)
+    except UnreadableValue as error:
+        raise invalid(str(error), error.fix, key=key) from None
+
+
+def _named(figures: dict[str, Figure]) -> dict[str, Figure]:
+    if not figures:
+        raise invalid("it names no figure", "Write `values: {revenue: 1200, orders: 30}`.")
+    seen: dict[str, str] = {}
+    for name in figures:
+        if not (letters := "".join(filter(str.isalnum, name.casefold()))):
+            raise invalid(
+                f"{name!r} cannot name a figure", "Use the words that an answer would use.", key=name
+            )
+        if seen.setdefault(letters, name) != name:
+            raise invalid(f"{seen[letters]!r} and {name!r} are the same name", "Rename one.", key=name)
+    return figures
+
+
+Figures = Annotated[
+    dict[str, Annotated[Figure, short_for("value"), AlsoWritten(SCALAR)]], AfterValidator(_named)
+]
+
+
 class Expect(Model):
     """What a right answer is. All of it can be regraded."""
 
     value: TypedValue | None = Field(None, description="The trusted answer, taken as typed.")
     sql: Text | None = Field(None, description="A query that gives the trusted answer.")
     metric: MetricQuery | None = Field(None, description="A metric that gives the trusted answer.")
+    values: Figures | None = Field(
+        None, description="Several figures by name, each a value or `{value, sql or metric, type, ...}`."
+    )
     type: ValueType | None = Field(
         None, description="Inferred from the value or the column. A query of several rows needs it."
     )
@@ -194,7 +258,22 @@ class Expect(Model):
 
     @property
     def has_trusted_answer(self) -> bool:
-        return self.value is not None or self.sql is not None or self.metric is not None
+        return any(each is not None for each in (self.value, self.sql, self.metric, self.values))
+
+    @property
+    def figures(self) -> "dict[str, Expect]":
+        """Each of `values` as an expectation of its own."""
+        shared = None if self.type == "values" else self.type
+        return {
+            name: Expect.model_construct(**dict(figure) | {"type": figure.type or shared})
+            for name, figure in (self.values or {}).items()
+        }
+
+    @property
+    def metric_names(self) -> set[str]:
+        """The metric files that it needs."""
+        queries = (each.metric for each in (self, *(self.values or {}).values()))
+        return {query.name for query in queries if query and not query.provider}
 
     @property
     def checks_something(self) -> bool:
@@ -225,6 +304,10 @@ class Expect(Model):
         keys = {
             key: getattr(self, key) for key in ("type", "unit", "scale", "also", "among", "ordered", "keys")
         }
+        if self.values:
+            figures = self.figures.items()
+            typed = {name: each.given(tolerance=each.tolerance) for name, each in figures if each.value}
+            keys |= {"type": "values", "figures": typed}
         return Given(rows or self._typed_rows(), several=isinstance(self.value, list), **keys | about)
 
     def _typed_rows(self) -> Table:
@@ -237,9 +320,11 @@ class Expect(Model):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        given = [key for key in ("value", "sql", "metric") if getattr(self, key) is not None]
-        if len(given) > 1:
-            raise invalid(f"`{given[0]}` and `{given[1]}` are two trusted answers", "Keep one.", key=given[1])
+        given = _sources(self, "value", "sql", "metric", "values")
+        if self.values and self.type in ("list", "table"):
+            raise invalid(f"`type: {self.type}` does not go with `values`", "Remove it.", key="type")
+        if self.type == "values" and self.value is not None:
+            raise invalid("figures need names", "Write `values: {revenue: 1200, orders: 30}`.", key="value")
         for key, contradicts in (
             ("refusal", self.refusal and given),
             ("never", set(self.never) & set(self.facts)),
@@ -261,8 +346,7 @@ class Expect(Model):
             if tabular and not several:
                 raise invalid(f"this `{key}` describes a table", "Add `type: table`.", key=key)
         if self.value is not None:
-            try:
-                types.parse(self.given())
-            except UnreadableValue as error:
-                raise invalid(str(error), error.fix, key="value") from None
+            _check_typed(self.given())
+        elif any(figure.value for figure in (self.values or {}).values()):
+            _check_typed(self.given(), "values")
         return self

@@ -78,6 +78,8 @@ class QueryResult:
     table: Table | None = None
     error: str | None = None
     dialect: str | None = None
+    # Under `values`, each figure's own result. `table` then joins their cells in one row.
+    figures: "dict[str, QueryResult]" = field(default_factory=dict)
 
     @property
     def settled(self) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from evalrepo.answers.table import Table
 from evalrepo.errors import located
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.evidence import QueryResult, Reference
@@ -73,6 +74,8 @@ class Queries:
             return self._clean((warehouse := self.warehouse()).query(sql), warehouse.dialect)
 
     def read(self, case: Case) -> QueryResult:
+        if figures := case.figures:
+            return _joined({name: self.read(each) for name, each in figures.items() if each.query_key})
         if case.metric and case.expect.metric:
             if case.metric.provider:
                 return self._clean(
@@ -110,9 +113,24 @@ class Queries:
         return replace(result, error=shorten(result.error)) if result.error else result
 
 
+def _joined(figures: dict[str, QueryResult]) -> QueryResult:
+    """The results of several figures' queries as one: a row with a cell for each, or the first failure."""
+    sql = "\n\n".join(f"-- {' '.join(name.split())}\n{each.sql.strip()}" for name, each in figures.items())
+    cells, kinds = [], []
+    for name, each in figures.items():
+        if each.table is None:
+            return QueryResult(sql, status=each.status, error=f"the figure {name!r}: {each.error}")
+        cells.append(each.table.only_cell)
+        kinds.append(each.table.kinds[0] if each.table.kinds else "text")
+    return QueryResult(sql, table=Table(tuple(figures), (tuple(cells),), tuple(kinds)), figures=figures)
+
+
 def sources(cases: Iterable[Case]) -> list[ProviderName | None]:
     """The providers that these questions read. None stands for the warehouse."""
-    return [*dict.fromkeys(case.metric.provider if case.metric else None for case in cases if case.query_key)]
+    single = (each for case in cases for each in case.figures.values() or [case])
+    return [
+        *dict.fromkeys(each.metric.provider if each.metric else None for each in single if each.query_key)
+    ]
 
 
 def shorten(message: str) -> str:

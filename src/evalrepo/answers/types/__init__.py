@@ -18,6 +18,7 @@ _MODULES: dict[ValueType, str] = {
     "text": "text",
     "list": "lists",
     "table": "table",
+    "values": "figures",
 }
 
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from evalrepo.answers import ladder, types
 from evalrepo.answers.table import Table
-from evalrepo.answers.values import Match, QueryFacts, Trusted, UnreadableValue
+from evalrepo.answers.values import Given, Match, QueryFacts, Trusted, UnreadableValue
 from evalrepo.evaluations.case import Case
+from evalrepo.evaluations.expect import Expect
 from evalrepo.grading.evidence import Attempt, QueryResult, Reference
 from evalrepo.grading.results import Check, Unmeasured
 from evalrepo.settings.secrets import MASK
@@ -40,9 +41,23 @@ def trusted_answer(case: Case, reference: Reference | None) -> Trusted | Unmeasu
         fix = "Check its filters. To expect no rows, write `type: table` and `value: []`."
         return Unmeasured(f"the trusted query returned no rows. {fix}")
     try:
-        return types.parse(expect.given(result.table, query=partial(_facts, result, result.table), **about))
+        return types.parse(_given(expect, result, **about))
     except UnreadableValue as error:
         return Unmeasured(f"the trusted query's result cannot be used: {error}. {error.fix or ''}".strip())
+
+
+def _given(expect: Expect, result: QueryResult, **about: Any) -> Given:
+    """The trusted answer that a query's result holds, ready to be parsed."""
+    assert result.table
+    if expect.values:
+        figures = {
+            name: each.given(tolerance=each.tolerance)
+            if each.value
+            else _given(each, result.figures[name], tolerance=each.tolerance)
+            for name, each in expect.figures.items()
+        }
+        return expect.given(figures=figures, **about)
+    return expect.given(result.table, query=partial(_facts, result, result.table), **about)
 
 
 def _facts(result: QueryResult, table: Table) -> QueryFacts:
