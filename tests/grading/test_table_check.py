@@ -138,9 +138,8 @@ def test_markdown_as_agents_write_it(graded):
 
 
 def test_a_table_is_explained(graded):
-    answers = ([["a", 2], ["z", 2]], [["a", 2], ["z", 1]], [["a", 2000], ["b", 2000]])
+    answers = ([["a", 2], ["z", 1]], [["a", 2000], ["b", 2000]])
     results = graded(TIED + " limit 2", *(rows(*each, columns="item n") for each in answers))
-    assert failures(results) == ["wrong_rows"] * 3
-    tied, other, scaled = (each["explanations"] for each in results)
-    assert "tie-breaker" in tied[0]
+    assert failures(results) == ["wrong_rows"] * 2
+    other, scaled = (each["explanations"] for each in results)
     assert (other, scaled) == ([], ["n, in the rows shown: it is too large by a factor of 1,000."])

@@ -82,6 +82,9 @@ class Given:
     ordered: bool = False
     keys: tuple[str, ...] | None = None
     tied: Table | None = None  # further rows that tie with the last one at the query's LIMIT
+    ranks: tuple[
+        int, ...
+    ] = ()  # under a LIMIT, each row's rank, even if the sort's keys are not among the columns
     figures: "Mapping[str, Given]" = field(default_factory=dict)  # under `values`
     suite: bool = False  # Dot's rules apply
     query: Callable[[], QueryFacts] = QueryFacts  # a function, since parsing SQL is slow

@@ -156,6 +156,10 @@ class Figure(Model):
     also: Texts = Field((), description="Text: other names that are right too.")
     among: Texts = Field((), description="Text: the names that an answer chooses from.")
 
+    def as_expect(self, default_type: ValueType | None = None) -> "Expect":
+        keys: dict[str, Any] = dict(self) | {"type": self.type or default_type}
+        return Expect.model_construct(**keys)
+
     @model_validator(mode="after")
     def _one_value(self) -> Self:
         if not _sources(self, "value", "sql", "metric"):
@@ -165,7 +169,7 @@ class Figure(Model):
         if self.metric and self.metric.by:
             raise invalid("a figure is one value, and `by` gives a table", "Remove `by`.", key="metric")
         if self.value is not None:
-            _check_typed(Expect.model_construct(**dict(self)).given())
+            _check_typed(self.as_expect().given())
         return self
 
 
@@ -264,15 +268,12 @@ class Expect(Model):
     def figures(self) -> "dict[str, Expect]":
         """Each of `values` as an expectation of its own."""
         shared = None if self.type == "values" else self.type
-        return {
-            name: Expect.model_construct(**dict(figure) | {"type": figure.type or shared})
-            for name, figure in (self.values or {}).items()
-        }
+        return {name: figure.as_expect(shared) for name, figure in (self.values or {}).items()}
 
     @property
     def metric_names(self) -> set[str]:
         """The metric files that it needs."""
-        queries = (each.metric for each in (self, *(self.values or {}).values()))
+        queries = (each.metric for each in (self, *self.figures.values()))
         return {query.name for query in queries if query and not query.provider}
 
     @property

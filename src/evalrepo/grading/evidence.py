@@ -78,6 +78,9 @@ class QueryResult:
     table: Table | None = None
     error: str | None = None
     dialect: str | None = None
+    others: tuple[str, ...] = ()  # other values of its first text column, which an answer may name instead
+    tied: Table | None = None  # the rows beyond its LIMIT that tie with the last one
+    ranks: tuple[int, ...] = ()  # under a LIMIT, each row's rank in the sort. Rows that tie share one
     # Under `values`, each figure's own result. `table` then joins their cells in one row.
     figures: "dict[str, QueryResult]" = field(default_factory=dict)
 

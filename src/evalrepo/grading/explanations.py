@@ -8,7 +8,6 @@ from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 from evalrepo.answers.exact import EXACT, bounded, shift
 from evalrepo.answers.table import TableDifference
 from evalrepo.answers.values import Tolerance
-from evalrepo.grading.evidence import QueryResult
 from evalrepo.grading.gate import listed
 from evalrepo.grading.results import Result
 
@@ -40,8 +39,6 @@ def _explanations(result: Result, names_by_value: dict[Decimal | str, list[str]]
     for check in wrong:
         if check.table:
             yield from _of_columns(check.table, result.case.tolerance)
-            if result.reference and _tied_at_the_limit(check.table, result.reference.result):
-                yield "These rows tie at the trusted query's LIMIT: give its sort a tie-breaker."
         if check.failure == "wrong_value" and check.observed and check.expected:
             observed, expected = _comparable(check.observed), _comparable(check.expected)
             if isinstance(observed, Decimal) and isinstance(expected, Decimal) and check.type != "text":
@@ -76,22 +73,6 @@ def _of_columns(difference: TableDifference, tolerance: Tolerance) -> Iterator[s
         ]
         for words in sorted(set.intersection(*found)):
             yield f"{name or f'Column {place + 1}'}, in the rows shown: {words[0].lower()}{words[1:]}"
-
-
-def _tied_at_the_limit(difference: TableDifference, trusted: QueryResult) -> bool:
-    """Whether the missing and extra rows all tie with the last row that the trusted query's LIMIT kept."""
-    if (
-        not (trusted.table and difference.missing and difference.missing_count == difference.extra_count)
-        or difference.differing
-    ):
-        return False
-    from evalrepo.grading.sql import row_limit, sort_columns
-
-    places = sort_columns(trusted.sql, trusted.dialect, trusted.table.columns)
-    if not places or row_limit(trusted.sql, trusted.dialect) != len(trusted.table.rows):
-        return False
-    rows = (trusted.table.rows[-1], *difference.missing, *difference.extra)
-    return len({tuple(_comparable(row[place] or "") for place in places) for row in rows}) == 1
 
 
 def _arithmetic(

@@ -29,7 +29,7 @@ _FLIPPED: dict[type, type] = {exp.GT: exp.LT, exp.GTE: exp.LTE, exp.LT: exp.GT, 
 def query_facts(sql: str, dialect: str | None, columns: Sequence[str]) -> QueryFacts:
     """What a query's text tells of its result's columns."""
     order = sort_columns(sql, dialect, columns)
-    query = _parse(sql, dialect)
+    query = parse_query(sql, dialect)
     outputs = _outputs(query, {}) if query else []
     if len(outputs) == len(columns):
         roles = [role for _, role in outputs]
@@ -114,31 +114,29 @@ def _source_outputs(source: exp.Expr, ctes: Mapping[str, Outputs]) -> Outputs:
 
 def sort_columns(sql: str, dialect: str | None, columns: Sequence[str]) -> list[int] | None:
     """The result's columns that the query sorts by. None unless each part of the sort is among them."""
-    query = _parse(sql, dialect)
+    query = parse_query(sql, dialect)
     if query is None or not (order := query.args.get("order")):
         return None
+    places = [sort_place(each.this, query, columns) for each in order.expressions]
+    return None if None in places else [place for place in places if place is not None]
+
+
+def sort_place(part: exp.Expr, query: exp.Query, columns: Sequence[str]) -> int | None:
+    """The result's column that holds one part of the query's sort."""
     names = [name.casefold() for name in columns]
     selected = [each.unalias() for each in query.selects] if len(query.selects) == len(columns) else []
-    places = []
-    for part in (each.this for each in order.expressions):
-        if part.is_int and 1 <= int(part.name) <= len(columns):
-            places.append(int(part.name) - 1)
-        elif isinstance(part, exp.Column) and not part.table and names.count(part.name.casefold()) == 1:
-            places.append(names.index(part.name.casefold()))
-        elif part in selected:
-            places.append(selected.index(part))
-        elif len(same := [place for place, each in enumerate(selected) if _same_term(each, part)]) == 1:
-            places += same
-        elif (
-            query.is_star
-            and not query.args.get("joins")
-            and isinstance(part, exp.Column)
-            and part.name.casefold() in names
-        ):
-            places.append(names.index(part.name.casefold()))
-        else:
-            return None
-    return places
+    name = part.name.casefold() if isinstance(part, exp.Column) else None
+    if part.is_int and 1 <= int(part.name) <= len(columns):
+        return int(part.name) - 1
+    if name and not part.text("table") and names.count(name) == 1:
+        return names.index(name)
+    if part in selected:
+        return selected.index(part)
+    if len(same := [place for place, each in enumerate(selected) if _same_term(each, part)]) == 1:
+        return same[0]
+    if name and name in names and query.is_star and not query.args.get("joins"):
+        return names.index(name)
+    return None
 
 
 def _same_term(one: exp.Expr, other: exp.Expr) -> bool:
@@ -148,7 +146,7 @@ def _same_term(one: exp.Expr, other: exp.Expr) -> bool:
 
 
 def row_limit(sql: str, dialect: str | None) -> int | None:
-    limit = query.args.get("limit") if (query := _parse(sql, dialect)) else None
+    limit = query.args.get("limit") if (query := parse_query(sql, dialect)) else None
     count = limit and (limit.args.get("expression") or limit.args.get("count"))
     return int(count.name) if count and count.is_int else None
 
@@ -168,7 +166,7 @@ class _Shape:
 
 def differences(agent_sql: str, trusted: QueryResult) -> Iterator[str]:
     """Describe how the agent's SQL differs from the trusted query. Yields nothing if either cannot be parsed."""
-    queries = _parse(agent_sql, trusted.dialect), _parse(trusted.sql, trusted.dialect)
+    queries = parse_query(agent_sql, trusted.dialect), parse_query(trusted.sql, trusted.dialect)
     if queries[0] is None or queries[1] is None:
         return
     agent, wanted = _shape(queries[0], {}), _shape(queries[1], trusted.parameters)
@@ -201,7 +199,7 @@ def differences(agent_sql: str, trusted: QueryResult) -> Iterator[str]:
 
 
 @lru_cache(maxsize=256)
-def _parse(sql: str, dialect: str | None) -> exp.Query | None:
+def parse_query(sql: str, dialect: str | None) -> exp.Query | None:
     with suppress(SqlglotError, RecursionError, ValueError):
         if len(sql) <= _LONGEST_SQL and isinstance(
             query := sqlglot.parse_one(sql, read=dialect or None), exp.Query

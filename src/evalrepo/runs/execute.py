@@ -296,7 +296,12 @@ def read_again(
             note(key, QueryResult("", status="error", error=queries.secrets.scrub(str(error))))
         return True
     return queries.read_all(
-        cases, lambda read: note(read.key, read.result), late=lambda _: True, stop=stop, deadline=deadline
+        cases,
+        lambda read: note(read.key, read.result),
+        late=lambda _: True,
+        stop=stop,
+        deadline=deadline,
+        rivals=False,
     )
 
 

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,6 +39,7 @@ class Queries:
         self._opening = threading.Lock()
         self._warehouse: Warehouse | None = None
         self._providers: dict[ProviderName, Provider] = {}
+        self._rows_of = cache(lambda sql: self.run(sql).table)  # many questions ask for one column's names
 
     def warehouse(self) -> "Warehouse":
         from evalrepo.warehouses.warehouse import open_warehouse
@@ -73,9 +75,23 @@ class Queries:
         with self._slots:
             return self._clean((warehouse := self.warehouse()).query(sql), warehouse.dialect)
 
-    def read(self, case: Case) -> QueryResult:
+    def read(self, case: Case, *, rivals: bool = False) -> QueryResult:
+        """Run a question's trusted queries. `rivals` adds the rows that tie, and the names to choose from."""
         if figures := case.figures:
-            return _joined({name: self.read(each) for name, each in figures.items() if each.query_key})
+            queried = {name: each for name, each in figures.items() if each.query_key}
+            return _joined({name: self.read(each, rivals=rivals) for name, each in queried.items()})
+        result = self._read_one(case)
+        if not (rivals and result.table) or (case.metric and case.metric.provider):
+            return result
+
+        from evalrepo.warehouses.rivals import with_rivals
+
+        # Questions of several types may share a query, so a single column's names are read whatever the type.
+        wants_names = len(result.table.columns) == 1 or case.expect.type == "list"
+        max_rows = self._settings.warehouse().max_rows
+        return with_rivals(result, self._rows_of, max_rows=max_rows, wants_names=wants_names)
+
+    def _read_one(self, case: Case) -> QueryResult:
         if case.metric and case.expect.metric:
             if case.metric.provider:
                 return self._clean(
@@ -96,11 +112,12 @@ class Queries:
         late: Callable[[Case], bool],
         stop: threading.Event,
         deadline: float | None = None,
+        rivals: bool = True,
     ) -> bool:
         """Run each query once. `cases` holds one question for each query's key."""
 
         def read(key: str) -> None:
-            reference = Reference(key, self.read(cases[key]), now(), late(cases[key]))
+            reference = Reference(key, self.read(cases[key], rivals=rivals), now(), late(cases[key]))
             if not stop.is_set():
                 keep(reference)
 

@@ -1,5 +1,6 @@
 """Check what an answer commits to against the trusted answer, of any type."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -57,7 +58,19 @@ def _given(expect: Expect, result: QueryResult, **about: Any) -> Given:
             for name, each in expect.figures.items()
         }
         return expect.given(figures=figures, **about)
-    return expect.given(result.table, query=partial(_facts, result, result.table), **about)
+    facts = partial(_facts, result, result.table)
+    given = expect.given(result.table, query=facts, tied=result.tied, ranks=result.ranks, **about)
+    if result.others and _is_of_names(given):
+        return replace(given, among=(*given.among, *result.others))
+    return given
+
+
+def _is_of_names(given: Given) -> bool:
+    """Whether it is text or a list. That is decided first, since other values would turn a `yes` into a name."""
+    try:
+        return (given.type or types.parse(given).type) in ("text", "list")
+    except UnreadableValue:
+        return False
 
 
 def _facts(result: QueryResult, table: Table) -> QueryFacts:
