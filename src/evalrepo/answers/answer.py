@@ -1,16 +1,9 @@
 """An answer's text, as the readers and the checks take it."""
 
-import re
 from functools import cached_property
 
 from evalrepo.answers import markdown
-
-_REASONING = re.compile(r"<(think(?:ing)?)>.*?(?:</\1>|\Z)", re.DOTALL)
-
-
-def without_reasoning(text: str) -> str:
-    """Blank out a model's reasoning, which is no part of its answer. Every other character keeps its offset."""
-    return _REASONING.sub(lambda found: "\n" * len(found[0]), text) if "<" in text else text
+from evalrepo.answers.reasoning import without_reasoning
 
 
 class Answer:

@@ -72,11 +72,11 @@ def _claims(source: Source, result: Result, attempt: Attempt, confirm: Confirm) 
     response = attempt.exchanges[0].response
     confirm(model_estimate(source, 1))
     with configured_assistant(source.settings()) as assistant:
-        data = {"question": result.case.question.question, "answer": response.answer}
+        data = {"question": result.case.question.question, "answer": response.said}
         claims = (
             assistant.ask(_TASK, data, Claims).claims
             if assistant
-            else re.split(r"(?<=[.!?])\s+|\n+", response.answer)
+            else re.split(r"(?<=[.!?])\s+|\n+", response.said)
         )
     by_id = {chunk.id: chunk for chunk in chunks_of(result.case, attempt) or ()}
     anchors = []

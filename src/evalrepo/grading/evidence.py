@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from evalrepo.answers.reasoning import answer_alone
 from evalrepo.answers.table import Table
 
 Status = Literal["ok", "error", "timeout"]
@@ -63,6 +64,11 @@ class Response:
     usage: Usage | None = None
     extra: Any = None
     first_token_seconds: float | None = None
+
+    @property
+    def said(self) -> str:
+        """The answer's text, without any reasoning."""
+        return answer_alone(self.answer)
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,7 +153,7 @@ class Attempt:
 
     @property
     def said(self) -> str:
-        return "\n\n".join(each.response.answer for each in self.exchanges)
+        return "\n\n".join(each.response.said for each in self.exchanges)
 
     @property
     def complete(self) -> bool:

@@ -12,7 +12,8 @@ def override_subject(result: Result, claim: str | None) -> str:
     """A digest of what an override is about. The override lapses when this changes."""
     about = claim if claim else [definition_digests(result.case)[1], result.grade.expected]
     attempt = result.deciding_attempt
-    return digest([definition_digests(result.case)[0], about, attempt.said if attempt else None])
+    replies = "\n\n".join(each.response.answer for each in attempt.exchanges) if attempt else None
+    return digest([definition_digests(result.case)[0], about, replies])
 
 
 def with_overrides(result: Result, overrides: Sequence[Override]) -> Result:

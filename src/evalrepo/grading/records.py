@@ -6,7 +6,7 @@ from dataclasses import asdict
 from math import isfinite
 from typing import Any
 
-from evalrepo.answers.refusal import declines
+from evalrepo.answers.refusal import refuses
 from evalrepo.evaluations.evaluation import RECORD_COLUMNS, Measure
 from evalrepo.evaluations.patterns import count_matches
 from evalrepo.grading.evidence import Response
@@ -39,7 +39,7 @@ def record_of(result: Result) -> dict[str, Any]:
         ),
         "citations": None if citations is None else len(citations),
         "unique_citations": None if citations is None else len(set(citations)),
-        "answer_length": len(response.answer),
+        "answer_length": len(response.said),
         "first_token_ms": None if first_token is None else round(first_token * 1000, 1),
         "latency_ms": round(first.seconds * 1000, 1),
         "cost": sum(costs) if costs else None,
@@ -51,7 +51,7 @@ def _refused(result: Result, response: Response) -> bool:
         return result.case.expect.refusal is (check.verdict == "pass")
     if response.refused is not None:
         return response.refused
-    return result.observed is None and declines(response.answer)
+    return result.observed is None and refuses(response.said, result.case.question.question)
 
 
 def _measured(measures: Mapping[str, Measure], response: Response) -> dict[str, Any]:
@@ -60,11 +60,11 @@ def _measured(measures: Mapping[str, Measure], response: Response) -> dict[str, 
         return found
     import jmespath
 
-    tree = json.loads(json.dumps(asdict(response)))  # JMESPath knows lists, and no tuples
+    tree = json.loads(json.dumps(asdict(response) | {"answer": response.said}))  # JMESPath knows no tuples
     for name, measure in measures.items():
         try:
             if measure.pattern:
-                found[name] = count_matches(measure.pattern, response.answer)
+                found[name] = count_matches(measure.pattern, response.said)
             else:
                 found[name] = _as(measure.type, jmespath.search(measure.path or "", tree))
         except jmespath.exceptions.JMESPathTypeError:

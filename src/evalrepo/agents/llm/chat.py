@@ -4,7 +4,9 @@ import json
 import re
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from evalrepo.agents.client import Reply, Service, StatusError, cut_off
@@ -12,12 +14,14 @@ from evalrepo.agents.llm.vendors import Anthropic, OpenAi, Prompt, Vendor
 from evalrepo.agents.protocol import AgentFailure, Message
 from evalrepo.agents.response import expected_shape, parse_reply, read_fields
 from evalrepo.agents.retries import with_retries
+from evalrepo.answers.reasoning import answer_alone
 from evalrepo.grading.evidence import Response
 from evalrepo.settings.agents import AnthropicChat, ChatSettings, OpenAiChat, Tool
 
 _UNFINISHED = (
     "length",
     "max_tokens",
+    "model_length",
     "model_context_window_exceeded",
     "pause_turn",
     "schema_enforcement_failed",
@@ -27,6 +31,8 @@ _NO_BUDGET = re.compile(
     r"insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)|billing_error"
 )
 _TEMPORARY = re.compile(r'"(overloaded_error|api_error|rate_limit_error|rate_limit_exceeded|server_error)"')
+_OPENS_OBJECT = re.compile(r'\{\s*"')
+_MOST_OBJECTS = 200
 
 
 class Chat:
@@ -56,6 +62,7 @@ class Chat:
             raise outcome
         if schema is not None and not (outcome.refused or outcome.tool_calls):
             check_finished(outcome)
+            outcome = replace(outcome, answer=closing_json(outcome.answer))
             parse_reply(outcome.answer)
         return outcome
 
@@ -122,6 +129,17 @@ def check_finished(response: Response) -> None:
         raise AgentFailure(
             f"the reply was cut off (finish_reason: {response.finish_reason}).{fix} It was: {response.answer}"
         )
+
+
+def closing_json(reply: str) -> str:
+    """The JSON object that ends a reply, without the reasoning or the code fence before it. Else the reply."""
+    # Whole JSON is taken as it is, since its strings may quote the marks of reasoning.
+    text = (reply if reply.lstrip().startswith("{") else answer_alone(reply)).rstrip("` \t\r\n")
+    for opening in islice(_OPENS_OBJECT.finditer(text), _MOST_OBJECTS):
+        with suppress(ValueError, RecursionError):
+            json.loads(text[opening.start() :])
+            return text[opening.start() :]
+    return reply.strip()
 
 
 def _check_status(reply: Reply) -> None:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, get_args
 
-from evalrepo.agents.llm.chat import check_finished
+from evalrepo.agents.llm.chat import check_finished, closing_json
 from evalrepo.agents.llm.vendors import Prompt
 from evalrepo.agents.protocol import AgentFailure, Message
 from evalrepo.grading.checks.judged import Item
@@ -44,25 +44,30 @@ def prompt_for(
 
 def judgments_in(reply: Response, items: Sequence[Item]) -> list[Judgment]:
     """Read a judgment for every item, or raise AgentFailure: a partly unreadable reply is not trusted at all."""
-    if reply.refused:
-        raise AgentFailure("it declined to judge")
-    check_finished(reply)
-    text = reply.answer.strip()
-    try:
-        tree = json.loads(
-            text.strip("`").removeprefix("json") if text.startswith("```") else text,
-            object_pairs_hook=_unique_keys,
-        )
-    except (ValueError, RecursionError):
-        raise AgentFailure(f"its reply is not the JSON that was asked for: {text or '(empty)'}") from None
+    tree, text = _parsed(reply)
     judgments = []
     for index, (kind, claim) in enumerate(items):
-        entry = tree.get(_id(index)) if isinstance(tree, dict) else None
+        entry = tree.get(_id(index))
         if not (isinstance(entry, dict) and entry.get("verdict") in _VERDICTS):
             raise AgentFailure(f"its reply has no verdict on {claim or kind}: {text}")
         reason = str(entry.get("reason") or "no reason given").encode(errors="replace").decode()
         judgments.append(Judgment(kind, claim, entry["verdict"], reason[:_LONGEST_REASON]))
     return judgments
+
+
+def _parsed(reply: Response) -> tuple[dict[str, Any], str]:
+    """The reply's JSON object, and its text."""
+    if reply.refused:
+        raise AgentFailure("it declined to judge")
+    check_finished(reply)
+    text = closing_json(reply.answer)
+    try:
+        tree = json.loads(text, object_pairs_hook=_unique_keys)
+    except (ValueError, RecursionError):
+        tree = None
+    if not isinstance(tree, dict):
+        raise AgentFailure(f"its reply is not the JSON that was asked for: {text or '(empty)'}")
+    return tree, text
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
