@@ -29,7 +29,7 @@ class Reply:
     table: Table | None = None
     sql_table: Table | None = None
     refused: bool = False
-    quote: str | None = None  # the judge's
+    quote: tuple[str, ...] = ()  # the passages that the judge quoted
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,15 +71,16 @@ def climb(reply: Reply, trusted: Trusted) -> Finding:
     return prose
 
 
-def read_prose(answer: Answer, quote: str | None, kind: AnswerType, asked: Asked) -> Finding:
+def read_prose(answer: Answer, quote: tuple[str, ...], kind: AnswerType, asked: Asked) -> Finding:
     reading, rung = kind.read_marked(answer, asked), "marked"
     if reading.outcome in _GOES_DOWN:
         marked, reading, rung = reading, kind.read_sentences(answer, asked), "sentence"
         reading = marked if reading == NOTHING else reading
-    if reading.outcome in _GOES_DOWN and quote and (start := answer.text.find(quote)) >= 0:
-        quoted = kind.read_value(quote, asked, is_number=False)
-        if quoted.outcome == "value":
-            reading, rung = replace(quoted, span=(start, start + len(quote))), "judge"
+    if reading.outcome in _GOES_DOWN and quote:
+        from evalrepo.answers.quotes import read_quote
+
+        if (quoted := read_quote(answer, quote, kind, asked)).outcome == "value":
+            reading, rung = quoted, "judge"
     return Finding(reading, "prose", rung, answer.text[slice(*reading.span)] if reading.span else None)
 
 

@@ -140,6 +140,7 @@ def _judge_again(
     budget = Budget(limits.budget)
 
     with settings.secrets.guarding(), closing(Judging(judge, settings, budget, stop)) as judging:
+        judging.connect()
 
         def ask(item: tuple[Case, int]) -> None:
             case, place = item

@@ -1,6 +1,6 @@
 """What collecting brings back. It is stored as it is and never edited."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from evalrepo.answers.reasoning import answer_alone
@@ -108,6 +108,15 @@ class Reference:
 
 
 @dataclass(frozen=True, slots=True)
+class Quote:
+    """The words of a reply that answer the question, according to the judge. Grading checks that they are there."""
+
+    passages: tuple[str, ...] = ()  # none where it found no answer
+    model: str | None = None
+    error: str | None = None  # why the judge could not say
+
+
+@dataclass(frozen=True, slots=True)
 class Exchange:
     """One message to the agent and its reply."""
 
@@ -116,6 +125,7 @@ class Exchange:
     seconds: float
     tries: int = 1
     sql_result: QueryResult | None = None  # the agent's own SQL, under `run_sql`
+    quote: Quote | None = None  # asked for only where the rules could not read the reply
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,10 +166,26 @@ class Attempt:
         return "\n\n".join(each.response.said for each in self.exchanges)
 
     @property
+    def quote_error(self) -> str | None:
+        """Why the judge could not read a reply that it was asked to."""
+        return next((each.quote.error for each in self.exchanges if each.quote and each.quote.error), None)
+
+    def with_quote(self, place: int, quote: Quote | None) -> "Attempt":
+        exchanges = list(self.exchanges)
+        exchanges[place] = replace(exchanges[place], quote=quote)
+        return replace(self, exchanges=tuple(exchanges))
+
+    def without_failed_quotes(self) -> "Attempt":
+        kept = (
+            replace(each, quote=None) if each.quote and each.quote.error else each for each in self.exchanges
+        )
+        return replace(self, exchanges=tuple(kept))
+
+    @property
     def complete(self) -> bool:
         """Whether there is nothing left to collect for it."""
         return (
             self.status == "ok"
-            and not self.judge_error
+            and not (self.judge_error or self.quote_error)
             and all(each.sql_result.settled for each in self.exchanges[-1:] if each.sql_result)
         )

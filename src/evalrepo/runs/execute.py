@@ -17,14 +17,14 @@ from evalrepo.answers.values import Trusted
 from evalrepo.errors import EvalrepoError, located
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.checks.judged import unjudged
-from evalrepo.grading.checks.value import UNREAD, trusted_answer
-from evalrepo.grading.evidence import Attempt, Exchange, QueryResult, Reference
+from evalrepo.grading.checks.value import UNREAD, needs_quote, trusted_answer
+from evalrepo.grading.evidence import Attempt, Exchange, QueryResult, Quote, Reference
 from evalrepo.grading.grade import grade_attempt
 from evalrepo.grading.results import AttemptGrade
 from evalrepo.grading.stability import Fingerprint, same_rows
 from evalrepo.names import digest
 from evalrepo.runs.cost import Budget, priced
-from evalrepo.runs.judging import Judging
+from evalrepo.runs.judging import Judging, unusable
 from evalrepo.runs.plan import Plan, unanswered, unread
 from evalrepo.runs.queries import Queries, shorten
 from evalrepo.runs.run import Run
@@ -98,9 +98,11 @@ def connected(plan: Plan, stop: threading.Event) -> Iterator[Clients]:
             with located(settings.place_of("agent")):
                 agents[layer] = shared or stack.enter_context(closing(open_agent(wanted, root)))
         budget = Budget(plan.budget)
-        judging = (
-            stack.enter_context(closing(Judging(plan.judge, settings, budget, stop))) if plan.judge else None
-        )
+        judging = None
+        if judge := plan.callable_judge:
+            judging = stack.enter_context(closing(Judging(judge, settings, budget, stop)))
+            if plan.judge:
+                judging.connect()
         queries = stack.enter_context(closing(Queries(settings, root)))
         queries.prepare(unread(plan.state).values())
         if any(each.run_sql for each in plan.agents.values()):
@@ -156,7 +158,7 @@ def _collect(
 
 @dataclass
 class _Asker:
-    """Makes attempts: the question, a follow-up if the answer is unreadable, the agent's SQL and the judge."""
+    """Makes attempts: the question, the agent's SQL, the judge's quote and a follow-up if needed, and the judgments."""
 
     plan: Plan
     agents: Mapping[str, Agent]  # by layer
@@ -168,7 +170,7 @@ class _Asker:
 
     def __post_init__(self) -> None:
         self._outages = {layer: Outages("the agent", self.plan.concurrency) for layer in self.agents}
-        judge = self.plan.judge
+        judge = self.plan.callable_judge
         self._unpriced = not (judge and judge.prices) and not any(
             each.prices for each in self.plan.agents.values()
         )
@@ -179,24 +181,20 @@ class _Asker:
         reference = state.reference(case)
         earlier = state.attempt(case, number)
         attempt = replace(earlier, status="ok", error=None) if earlier else Attempt(*case.key, number)
+        attempt = attempt.without_failed_quotes()
         attempt = self._run_sql(
             case, attempt if attempt.exchanges else self._ask(case, attempt, case.question.question)
         )
-        graded = grade_attempt(case, reference, attempt)
+        attempt, graded = self._read(case, attempt)
 
         follow_up = self.plan.agents[case.layer].follow_up
-        if (
-            follow_up
-            and len(attempt.exchanges) == 1
-            and any(check.failure in UNREAD for check in graded.checks)
-        ):
+        if follow_up and len(attempt.exchanges) == 1 and (attempt.quote_error or _is_unread(graded)):
             trusted = trusted_answer(case, reference)
             assert isinstance(trusted, Trusted)
             words = answer_type(trusted.type).follow_up(trusted.asked) if follow_up is True else follow_up
             self.keep(replace(attempt, status="error", error="the run stopped before the follow-up"), None)
-            attempt = self._run_sql(case, self._ask(case, attempt, words))
-            graded = grade_attempt(case, reference, attempt)
-        if self.judging and attempt.status == "ok" and unjudged(case, attempt):
+            attempt, graded = self._read(case, self._run_sql(case, self._ask(case, attempt, words)))
+        if self.judging and self.plan.judge and attempt.status == "ok" and unjudged(case, attempt):
             self.keep(
                 replace(attempt, judge_asked=True, judge_error="the run stopped before the judge answered"),
                 None,
@@ -206,6 +204,28 @@ class _Asker:
         # A failure that stopping the run caused says nothing about the agent.
         if attempt.complete or not self.stop.is_set():
             self.keep(attempt, graded)
+
+    def _read(self, case: Case, attempt: Attempt) -> tuple[Attempt, AttemptGrade]:
+        """Grade the attempt, after the judge has quoted from each reply that the rules are not sure of."""
+        reference = self.plan.state.reference(case)
+        graded = grade_attempt(case, reference, attempt)
+        if not self.plan.reader or attempt.status != "ok" or not (attempt.quote_error or _is_unread(graded)):
+            return attempt, graded
+        trusted = trusted_answer(case, reference)
+        assert isinstance(trusted, Trusted)
+        for place, exchange in enumerate(attempt.exchanges):
+            if exchange.quote or _is_read(graded) or not needs_quote(trusted, exchange):
+                continue
+            if self.judging:
+                self.keep(
+                    attempt.with_quote(place, Quote(error="the run stopped before the judge answered")), None
+                )
+                attempt = self.judging.quoted(case, attempt, place, trusted.type)
+            else:
+                attempt = attempt.with_quote(place, Quote(error=unusable(str(self.plan.reader))))
+            graded = grade_attempt(case, reference, attempt)
+        # Once the answer is read, a failure of the judge leaves nothing for `--resume` to do.
+        return attempt.without_failed_quotes() if _is_read(graded) else attempt, graded
 
     def _ask(self, case: Case, attempt: Attempt, prompt: str) -> Attempt:
         settings, outages = self.plan.agents[case.layer], self._outages[case.layer]
@@ -258,6 +278,14 @@ class _Asker:
         return replace(
             attempt, exchanges=(*before, replace(last, sql_result=self.queries.run(last.response.sql)))
         )
+
+
+def _is_unread(graded: AttemptGrade) -> bool:
+    return any(check.failure in UNREAD for check in graded.checks)
+
+
+def _is_read(graded: AttemptGrade) -> bool:
+    return any(check.rung for check in graded.checks)
 
 
 def read_again(

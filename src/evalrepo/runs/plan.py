@@ -12,7 +12,7 @@ from evalrepo.grading.gate import Rules
 from evalrepo.grading.results import KEPT_MARKS
 from evalrepo.runs.cost import Estimate, estimate
 from evalrepo.runs.gate_rules import find_base, rules_against, rules_for, with_rate
-from evalrepo.runs.judging import identity_of, judge_for
+from evalrepo.runs.judging import identity_of, judge_for, reader_for
 from evalrepo.runs.run import GradingInfo, Header, Run, RunKind, Scope, new_id, now
 from evalrepo.runs.score import RunState, check_comparable, check_same_judge, mismatch
 from evalrepo.runs.selection import agents_for, layered, select_cases, select_files
@@ -61,6 +61,14 @@ class Plan:
     timeout: float | None = None
     warnings: tuple[Problem, ...] = ()
     finished: Run | None = None  # a resumed run that has nothing left to ask
+    reader: JudgeSettings | str | None = (
+        None  # the judge, for what the rules cannot read; or why it is unusable
+    )
+
+    @property
+    def callable_judge(self) -> JudgeSettings | None:
+        """The judge, whether it is there to decide claims or only to read."""
+        return self.judge or (None if isinstance(self.reader, str) else self.reader)
 
     @property
     def attempts_left(self) -> list[tuple[Case, int]]:
@@ -195,15 +203,19 @@ def complete(state: RunState, setup: Setup, options: Options, warnings: tuple[Pr
         concurrency,
         timeout,
         warnings,
+        reader=reader_for(settings, state.cases),
     )
 
 
 def estimate_of(plan: Plan) -> Estimate | None:
     """What the plan is likely to cost, or None where nothing is paid."""
-    if plan.finished or not any(each and each.prices for each in (plan.judge, *plan.agents.values())):
+    judge = plan.callable_judge
+    if plan.finished or not any(each and each.prices for each in (judge, *plan.agents.values())):
         return None
     asked = [case for case, _ in unanswered(plan.state)]
-    judged = [plan.judge.prices for case in asked if plan.judge and case.expect.may_use_judge]
+    # Nobody knows yet which answers the rules will fail to read, so each counts as one call.
+    calls = sum(case.expect.may_use_judge + case.expect.has_trusted_answer for case in asked)
+    judged = [judge.prices] * calls if judge else []
     return estimate(
         Store(plan.setup.source.repository), [plan.agents[case.layer].prices for case in asked], judged
     )

@@ -5,11 +5,12 @@ from functools import partial
 from typing import Any
 
 from evalrepo.answers import ladder, types
+from evalrepo.answers.reasoning import answer_alone
 from evalrepo.answers.table import Table
 from evalrepo.answers.values import Given, Match, QueryFacts, Trusted, UnreadableValue
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.expect import Expect
-from evalrepo.grading.evidence import Attempt, QueryResult, Reference
+from evalrepo.grading.evidence import Attempt, Exchange, QueryResult, Reference
 from evalrepo.grading.results import Check, Unmeasured
 from evalrepo.settings.secrets import MASK
 
@@ -79,23 +80,49 @@ def _facts(result: QueryResult, table: Table) -> QueryFacts:
     return query_facts(result.sql, result.dialect, table.columns)
 
 
-def check_value(trusted: Trusted, attempt: Attempt) -> Check | Unmeasured:
-    """Read the attempt's last reply by the ladder, and compare it."""
-    exchange = attempt.exchanges[-1]
+def needs_quote(trusted: Trusted, exchange: Exchange) -> bool:
+    """Whether the judge has yet to read a reply whose words the rules are not sure of."""
+    if (exchange.quote and not exchange.quote.error) or not exchange.response.said.strip():
+        return False
+    try:
+        return _climb(trusted, exchange).reading.outcome in ("none", "unsure")
+    except UnreadableValue:
+        return False
+
+
+def _climb(trusted: Trusted, exchange: Exchange) -> ladder.Finding:
     response, ran = exchange.response, exchange.sql_result
     reply = ladder.Reply(
         response.answer,
-        response.value,
+        response.value and answer_alone(response.value),
         response.value_is_number,
         response.table,
         ran.table if ran else None,
         refused=bool(response.refused),
+        quote=exchange.quote.passages if exchange.quote else (),
     )
+    return ladder.climb(reply, trusted)
+
+
+def check_value(trusted: Trusted, attempt: Attempt) -> Check | Unmeasured:
+    """Read the attempt's last reply by the ladder, and compare it."""
+    first, exchange = attempt.exchanges[0], attempt.exchanges[-1]
     try:
-        found = ladder.climb(reply, trusted)
+        found = _climb(trusted, exchange)
+        # A resumed run may have the judge read the first reply after a follow-up that settled nothing.
+        if (
+            not found.match
+            and first is not exchange
+            and first.quote
+            and (read := _climb(trusted, first)).match
+        ):
+            found, exchange = replace(read, reading=replace(read.reading, span=None)), first
     except UnreadableValue as error:
         return Unmeasured(f"{error}. {error.fix or ''}".strip())
-    if (found.words or response.answer).strip(" .\n") == MASK:
+    response, ran = exchange.response, exchange.sql_result
+    if not found.match and attempt.quote_error:
+        return Unmeasured(attempt.quote_error)
+    if (found.words or response.said).strip(" .\n") == MASK:
         return Unmeasured("the answer equals one of the secrets, so it was masked and cannot be graded")
     needs_sql = ran is not None and found.reading.outcome in ("none", "unsure")
     # SQL that the database refused is the agent's fault. An outage or a time-out is not.
@@ -118,7 +145,7 @@ def check_value(trusted: Trusted, attempt: Attempt) -> Check | Unmeasured:
         type=trusted.type,
         unit=trusted.unit,
         source="sql" if needs_sql else found.source,
-        rung="follow_up" if found.rung and len(attempt.exchanges) > 1 else found.rung,
+        rung="follow_up" if found.rung and exchange is not first else found.rung,
         words=found.words and found.words[:_LONGEST_WORDS],
         span=found.reading.span if found.source == "prose" else None,
         table=match.table,
