@@ -89,5 +89,5 @@ def test_reading_is_estimated_paid_for_and_held_to_the_budget(project, judge):
     project.questions(q="{value: blick}", r="{value: blick}")
     judge.replies = [completion(QUOTE)]
     assert "2 paid calls" in project("run").err
-    done = project("run", "--allow-cost", "--budget", "0.5", "--json")
-    assert (done.code, done.run["spending"]["judge"]["cost"], len(judge.requests)) == (2, 1, 1)
+    done = project("run", "--yes", "--budget", "0.5", "--json")
+    assert (done.code, done.run["cost"]["judge"]["cost"], len(judge.requests)) == (2, 1, 1)

@@ -26,7 +26,7 @@ _SCALE = "|".join(("hundred", *SCALE_WORDS))
 # What belongs to a figure, on each side of its digits.
 _LEADS = re.compile(
     rf"(?:[*_]*(?:(?:{_MONEY}) ?|[-−–+~<>≤≥.]|(?i:minus|negative) |\d[\d,.]*[-–])"
-    r"[*_]*){1,6}$"
+    r"[*_]*){1,6}\Z"
 )
 _TRAILS = re.compile(
     rf"(?:[*_]*(?:\s?(?:%|(?:{_MONEY})(?!\w)|(?i:{_SCALE}|percent|per cent|dollars|euros|pounds|cents)\b)"
@@ -37,23 +37,23 @@ _NOT = r"(?:\b(?:not|never|neither|nor|cannot|no longer|nicht|pas|não)|n['’]t
 _FALL = r"\b(?:fell|f[ae]ll(?:s|en)?|drop(?:ped)?|down|declined?|decreased?|shrank|lost|loss|deficit|lower|less)\b"
 # Words beside a passage that take it back, or make it one of several.
 _UNDONE_BEFORE = re.compile(
-    rf"(?i)(?:{_NOT}(?:(?!\b(?:but|so|and)\b)[^.,;:!?—\n])*|\b(?:no|or|rather than|instead of|except|failed to) |~~)$"
+    rf"(?i)(?:{_NOT}(?:(?!\b(?:but|so|and)\b)[^.,;:!?—\n])*|\b(?:no|or|rather than|instead of|except|failed to) |~~)\Z"
 )
 _UNDONE_AFTER = re.compile(r"(?i),? or\b|~~")
 _DENIED_AFTER = re.compile(rf"(?i)(?: \w+){{1,2}}? ?{_NOT}")
 _BOUND_BEFORE = re.compile(
     r"(?i)(?:\b(?:than|over|under|above|below|at least|at most|up to|between|between \S+ and) |\d\S* to "
-    rf"|{_FALL}(?: by| of| was| is)?:?(?: about| roughly| around)? )$"
+    rf"|{_FALL}(?: by| of| was| is)?:?(?: about| roughly| around)? )\Z"
 )
 _BOUND_AFTER = re.compile(rf"(?i) to \W?\d| {_FALL}")
 _DIGIT_BEFORE = re.compile(r"\d(?:st|nd|rd|th)?[ '’\u00a0\u202f]\Z")
 _SCALE_NOTE = re.compile(
     r"(?i)\bin (thousands|millions|billions)\b|\((?:[$€£]|usd |eur )?(?:[kmb]|mm|bn|'?000s?)\)"
 )
-_NAME_BEFORE = re.compile(r"(?:\b(?!(?:The|In|On|At|By|For|From|And|But|So|It)\b)[A-Z]\w*(?: &| of)? |\w-)$")
+_NAME_BEFORE = re.compile(r"(?:\b(?!(?:The|In|On|At|By|For|From|And|But|So|It)\b)[A-Z]\w*(?: &| of)? |\w-)\Z")
 _NAME_AFTER = re.compile(r"(?: &| of)? [A-Z\d]|-\w")
 _LIST_GOES_ON = re.compile(r"(?:,? (?:and|&)|,) [A-Z]")
-_LIST_BEGAN = re.compile(r"\b[A-Z]\w*(?:,? (?:and|&)|,) $")
+_LIST_BEGAN = re.compile(r"\b[A-Z]\w*(?:,? (?:and|&)|,) \Z")
 
 
 def read_quote(answer: Answer, passages: Sequence[str], kind: AnswerType, asked: Asked) -> Reading:
