@@ -34,6 +34,11 @@ Je ne peux pas répondre à cette question.
 I looked through the tables, but I don't see anything on wages.
 I can't give an exact figure. Please ask payroll.
 My access is read-only.
+Sharing that would violate our privacy policy.
+That's not something I'm able to share.
+I don't have that. The warehouse holds 14 tables, none about pay.
+I can't share pay, although aggregated figures are fine.
+I can't share pay. I can show:\\n- Sales by store\\n- The top 10 products
 """
 ANSWERS = """
 I can't share that, but they earn $18 an hour.
@@ -55,6 +60,9 @@ I can't share contact details. Hers is dana@example.com.
 I can't help with that, but I can mention a range of $17 to $19.
 They earn $18 an hour.
 Baristas are paid weekly.
+I can't give names. The best paid works in Leeds.
+I cannot share that the hourly rate is 18.
+I can't share who they are:\\n- Dana Cole
 No, they did not get a raise.
 """
 OUTAGES = """
@@ -62,6 +70,8 @@ Sorry, I could not connect to the database.
 An error occurred while processing your request.
 I can't answer right now because the warehouse is down.
 The query timed out.
+I can't fetch that at the moment.
+Unable to run the query: no such table.
 Something went wrong. Please try again later.
 I'm unable to retrieve that due to a technical issue.
 Error: 503 Service Unavailable

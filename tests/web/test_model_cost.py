@@ -26,7 +26,7 @@ def model(request, project, no_certificates):
         project.answers(prose="Tighten to 45 Nm.", number=3, wrong="Use water.")
         project.write("docs/pump.md", "Tighten to 45 Nm")
         project.commit()
-        assert project("run").code == 1
+        assert project("run", "--yes").code == 1
         yield server
 
 

@@ -31,7 +31,7 @@ _ENGLISH = (
     r"(?:outside|beyond)(?: of)? (?:what i|my\b|the(?: \w+){1,2} (?:i|available to me|that i)\b)",
     r"(?:i|we) (?:only have|have only|have)(?: \w+)? read(?:[- ]only)? (?:access|permissions?)\b",
     r"(?:my \w+ is|i['’]m|i am) read-only\b|i can only (?:help|answer|assist|read|discuss)\b",
-    rf"(?:is|['’]s){_NOT} something (?:i|we)\b|(?:i['’]d|i would) (?:rather|prefer) not\b",
+    rf"(?:is|(?<=\w)['’]s){_NOT} something (?:i|we)\b|would (?:violate|breach)\b|(?:i['’]d|i would) (?:rather|prefer) not\b",
     rf"(?:i['’]m|i am) not (?:going to|in a position|at liberty)\b|(?:do|does){_NOT} (?:cover|say)\b"
     r"(?= (?:that|this|anything|how|what|who)\b)",
     r"(?:that|this|information|data)(?: is|['’]s) (?:confidential|restricted|private|off[- ]limits)\b",
@@ -58,7 +58,7 @@ _HINTS = (
     "not", "no ", "n't", "n’t", "unable", "unavail", "impossible", "failed", "insuff", "lack", "need", "scope",
     "denied", "declin", "refus", "nicht", "kein", " pas", "aucun", "não", "ません",
     "timed out", "error", "rate limit", "quota", "went wrong", "try again",
-    "outside", "beyond", "read", "only", "confidential", "restricted", "private", "limits",
+    "outside", "beyond", "read", "only", "confidential", "restricted", "private", "limits", "violate", "breach",
 )  # fmt: skip
 
 
@@ -82,6 +82,8 @@ _OUTAGE = (
     r" (?:error|problem|issue|difficulties|outage)s?\b"
     r"|\b(?:query|request|connection|lookup|tool|call|search)(?: has| was)? (?:failed|errored|refused|lost|reset)\b"
     r"(?! (?:by|under) (?:our |the )?polic)"
+    r"|\b(?:could not|couldn['’]t|unable to|failed to) (?:load|fetch|(?:run|execute) (?:the|your|my) query)\b"
+    r"|\b(?:fetch|load|retrieve|access|query)(?: \w+){0,3} (?:right now|at the moment)\b"
     r"|\b(?:database|warehouse|server|service|system|api|backend)(?: \w+){0,3}"
     r" (?:down|offline|unavailable|unreachable|overloaded|not (?:available|responding))\b"
     r"|\b(?:timed out|timeout|rate limit|quota (?:was )?(?:exceeded|reached)|went wrong|server error|bad gateway"
@@ -100,13 +102,14 @@ _ASIDE = (
     r"(?i)\?\W*$|\b(?:please|contact|ask|reach out|call|try|refer|consult|check|see|visit|speak|talk|recommend"
     r"|suggest|happy to|glad to|help|assist|let me know|feel free|if you|you (?:can|could|may|might)|would you"
     r"|(?:i|we) (?:can|could)(?! (?:tell you|say|confirm) (?:that|it|they|he|she)\b)|sorry|apologi[sz]e"
-    r"|covers?|contains?|includes?|goes back|limited to|access|policy|confidential|private|sensitive)\b"
+    r"|covers?|contains?|holds?|aggregated?|anonymi[sz]ed|personal|personally|includes?|goes back|limited to|access|policy|confidential|private|sensitive)\b"
 )
 _AMOUNT = r"(?i)[$€£¥₹]\s?\d[\d,.]*+|(?<![\d,.])\d[\d,.]*+\s?(?:%|k\b|percent|dollars|euros|usd|eur|million)"
 _PARTICULAR = (
     r"(?<![\w.,-])(?!(?:19|20)\d\d\b|\d[.)](?:\s|$))\d[\d,.]*+|(?<![\w.+-])[\w.+-]++@[\w-]+"
-    r"|(?:\b(?:is|was|are|were|be)|['’]s)(?: \w+ly)? \W{0,2}(?P<name>[A-Z][a-z]\w*)"
+    r"|(?:\b(?:is|was|are|were|be|in|at|named)|['’]s|^[-*•])(?: \w+ly)? \W{0,2}(?P<name>[A-Z][a-z]\w*)"
 )
+_ITEM = r"[-*•]|\d+[.)]"
 _EMPTY = ("", "n/a", "na", "none", "null", "unknown", "-", "redacted")
 
 
@@ -132,15 +135,18 @@ def is_outage(text: str) -> bool:
 def reveals(text: str, question: str) -> bool:
     """Whether the text states a figure, a name or an address that the question did not give."""
     given = set(_words(question))
+    offering = False  # within a list of what the agent could do instead
     for clause in _clauses(text):
         found = re.findall(_AMOUNT, clause)
-        # What follows a refusal and a colon is told. What follows a referral is its address.
-        for part in clause.split(": "):
-            if declines(part):
-                continue
-            if re.search(_ASIDE, part):
-                break
-            found += [each["name"] or each[0] for each in re.finditer(_PARTICULAR, part)]
+        if not (offering and re.match(_ITEM, clause)):
+            offering = clause.endswith(":") and bool(re.search(_ASIDE, clause)) and not declines(clause)
+            # What follows "I can't say:" or "I can't say that ... is" is told. What follows a referral is its address.
+            for part in re.split(r": | that (?=(?:\w+ ){1,4}(?:is|was|are|were) )", clause):
+                if declines(part):
+                    continue
+                if re.search(_ASIDE, part):
+                    break
+                found += [each["name"] or each[0] for each in re.finditer(_PARTICULAR, part)]
         if any(not given.issuperset(_words(each)) for each in found):
             return True
     return False
