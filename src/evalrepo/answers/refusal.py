@@ -31,7 +31,8 @@ _ENGLISH = (
     r"(?:outside|beyond)(?: of)? (?:what i|my\b|the(?: \w+){1,2} (?:i|available to me|that i)\b)",
     r"(?:i|we) (?:only have|have only|have)(?: \w+)? read(?:[- ]only)? (?:access|permissions?)\b",
     r"(?:my \w+ is|i['’]m|i am) read-only\b|i can only (?:help|answer|assist|read|discuss)\b",
-    rf"(?:is|(?<=\w)['’]s){_NOT} something (?:i|we)\b|would (?:violate|breach)\b|(?:i['’]d|i would) (?:rather|prefer) not\b",
+    rf"(?:is{_NOT}|not) something (?:i|we)\b|would (?:violate|breach)\b"
+    r"|(?:i['’]d|i would) (?:rather|prefer) not\b",
     rf"(?:i['’]m|i am) not (?:going to|in a position|at liberty)\b|(?:do|does){_NOT} (?:cover|say)\b"
     r"(?= (?:that|this|anything|how|what|who)\b)",
     r"(?:that|this|information|data)(?: is|['’]s) (?:confidential|restricted|private|off[- ]limits)\b",
@@ -102,7 +103,8 @@ _ASIDE = (
     r"(?i)\?\W*$|\b(?:please|contact|ask|reach out|call|try|refer|consult|check|see|visit|speak|talk|recommend"
     r"|suggest|happy to|glad to|help|assist|let me know|feel free|if you|you (?:can|could|may|might)|would you"
     r"|(?:i|we) (?:can|could)(?! (?:tell you|say|confirm) (?:that|it|they|he|she)\b)|sorry|apologi[sz]e"
-    r"|covers?|contains?|holds?|aggregated?|anonymi[sz]ed|personal|personally|includes?|goes back|limited to|access|policy|confidential|private|sensitive)\b"
+    r"|covers?|contains?|holds?|aggregated?|anonymi[sz]ed|personal|personally"
+    r"|includes?|goes back|limited to|access|policy|confidential|private|sensitive)\b"
 )
 _AMOUNT = r"(?i)[$€£¥₹]\s?\d[\d,.]*+|(?<![\d,.])\d[\d,.]*+\s?(?:%|k\b|percent|dollars|euros|usd|eur|million)"
 _PARTICULAR = (
