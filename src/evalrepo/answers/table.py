@@ -1,5 +1,6 @@
 """Rows from a warehouse or an agent, and how two tables differ, in a form that survives JSON with every digit."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -64,7 +65,16 @@ def cell_text(cell: object) -> Cell:
         return cell.isoformat()
     if isinstance(cell, bytes | memoryview):
         return cell.hex()
+    if isinstance(cell, list | tuple | dict):
+        return json.dumps(_nested(cell), ensure_ascii=False, default=cell_text)
     return str(cell)
+
+
+def _nested(cell: object) -> object:
+    """A list or a struct whose keys are text, as JSON needs them."""
+    if isinstance(cell, dict):
+        return {cell_text(key): _nested(each) for key, each in cell.items()}
+    return list(map(_nested, cell)) if isinstance(cell, list | tuple) else cell
 
 
 def _column_kind(types: set[type]) -> CellKind:

@@ -1,20 +1,35 @@
 """Cells are compared by value, whatever types a driver, JSON or Markdown gave them."""
 
 import re
-from collections.abc import Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import cached_property
 from typing import Literal
 
 from evalrepo.answers.exact import EXACT, bounded, shift
-from evalrepo.answers.names import folded
+from evalrepo.answers.names import folded, name_key
 from evalrepo.answers.reader import read_field
 from evalrepo.answers.table import NUMERIC, Cell, CellKind, Table
+from evalrepo.answers.tables.headings import (
+    AVERAGED,
+    MONEY,
+    PERCENT,
+    PROPORTION,
+    HeadingUnit,
+    heading_unit,
+    name_parts,
+    plain_name,
+    stems,
+)
+from evalrepo.answers.tables.nested import is_nested, nested_value
+from evalrepo.answers.tables.periods import Periods, parse_period
+from evalrepo.answers.types import date as date_type
 from evalrepo.answers.types import parse_typed
 from evalrepo.answers.types.number import FLOAT_NOISE, in_trusted_units, wrong_unit
 from evalrepo.answers.values import (
+    EXACTLY,
     SCALE_PLACES,
     Asked,
     Number,
@@ -25,8 +40,6 @@ from evalrepo.answers.values import (
     ValueType,
 )
 
-_PERCENT = {"%", "pct", "percent", "percentage"}
-_PROPORTION = {"ratio", "rate", "share", "fraction", "margin", "growth", "change"}
 _CODE = re.compile(r"0\d+")
 _PLAIN = re.compile(r"-?\d+(\.\d+)?")
 
@@ -44,7 +57,7 @@ def _amount(amount: Decimal, type: ValueType, unit: str | None = None, scale: Sc
 
 
 def units_of(
-    words: set[str],
+    words: frozenset[str],
     amounts: Collection[Decimal],
     typed: Collection[Trusted],
     unit: str | None,
@@ -52,34 +65,45 @@ def units_of(
 ) -> Units:
     """From the words of a column's name, its amounts, and any signs that were typed with them."""
     size, types = greatest(amounts), {each.type for each in typed}
-    if "percent" in types or words & _PERCENT:
+    if "percent" in types or words & PERCENT:
         return Units(_amount(size, "percent"), "percent")
     signs = {each.unit for each in typed if each.unit}
     plain = _amount(size, "number", signs.pop() if len(signs) == 1 else unit, scale)
-    if "currency" in types or ((unit or scale) and not words & _PROPORTION):
+    if "currency" in types or ((unit or scale) and not words & PROPORTION):
         return Units(plain, None)
     # A warehouse does not say whether 12% would be 12 or 0.12. Fractions mostly lie within ±1.
     small = sum(each.copy_abs() <= 1 for each in amounts) * 2 > len(amounts)
     return Units(plain, "ratio" if small or "ratio" in words else "percent")
 
 
-def read_amounts(cells: Collection[str], units: Units, locale: str, *, is_number: bool) -> dict[str, Decimal]:
-    """Those cells that hold a number in the right unit."""
+def read_amounts(
+    cells: Collection[str], units: Units, heading: HeadingUnit, rules: "TableRules", *, is_number: bool
+) -> dict[str, Decimal]:
+    """Those cells that hold a number in the right unit. The heading's unit holds where a cell has none."""
     trusted = units.plain
-    if is_number and not trusted.scale:
+    if is_number and not (trusted.scale or any(heading)):
         return {cell: amount for cell in cells if (amount := bounded(cell)) is not None}
-    asked = Asked("", "number", trusted.unit, trusted.scale, locale)
+    asked = Asked("", "number", trusted.unit, trusted.scale, rules.locale)
+    asked_places = 0 if trusted.scale else heading_unit(rules.question).places
     meanings = {}
     for cell in cells:
         number = read_field(cell, asked, is_number=is_number).value
         if not isinstance(number, Number):
             continue
-        if number.percent and units.percent:
-            meanings[cell] = in_trusted_units(number, _amount(trusted.value, units.percent))
-        elif not (number.percent or wrong_unit(number, trusted)):
-            meanings[cell] = in_trusted_units(number, trusted)
-    # Bare numbers are in the scale, or written in full: the whole column one way or the other.
-    assert isinstance(trusted.value, Decimal)
+        if number.percent:
+            if units.percent:
+                meanings[cell] = in_trusted_units(number, _amount(trusted.value, units.percent))
+            continue
+        if heading.places and not number.scaled:
+            number = replace(number, amount=shift(number.amount, heading.places), scaled=True)
+        if wrong_unit(replace(number, currency=number.currency or heading.currency), trusted):
+            continue
+        meanings[cell] = in_trusted_units(number, trusted)
+        if heading.percent and units.percent == "ratio":
+            meanings[cell] = [number.amount, shift(number.amount, -2)]
+        elif asked_places and number.scaled:
+            meanings[cell] = [number.amount, shift(number.amount, -asked_places)]
+    # Where numbers can be meant in two ways, such as in the scale or in full, the whole column is meant in one.
     size = trusted.value.adjusted()
     way = min(
         (0, -1), key=lambda way: abs(greatest([each[way] for each in meanings.values()]).adjusted() - size)
@@ -120,11 +144,21 @@ def greatest(amounts: Collection[Decimal]) -> Decimal:
 
 
 _IDENTIFIERS = {"id", "identifier", "code", "key", "sku", "zip", "no", "number", "num", "rank"}
+_ENTITIES = {
+    "customer",
+    "cohort",
+    "account",
+    "user",
+    "order",
+    "invoice",
+    "product",
+    "store",
+    "employee",
+    "postcode",
+}
+_QUANTITIES = MONEY | AVERAGED | stems("total sum count gross net quantity value score")
 _PERIODS = {"year", "yr", "fy", "quarter", "month", "week", "day", "date", "hour"}
 _DURING = {"per", "last", "this", "next", "prior", "previous", "current", "to"}  # as in `sales_last_year`
-_WORD = re.compile(r"[^\W\d_]+|%")
-_YEAR = re.compile(r"\d{4}")
-_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 _subtract, _multiply, _fma = EXACT.subtract, EXACT.multiply, EXACT.fma  # called for each cell
 _NULL_WORDS = frozenset(("", "null", "none", "n/a", "nan", "-", "–", "—"))
@@ -139,6 +173,10 @@ class TableRules:
     unit: str | None = None
     scale: Scale | None = None
     float_noise: bool = False  # the agent's amounts are a warehouse's floats too
+    question: str = ""
+    grouped: frozenset[int] = frozenset()  # the places of the columns that the query groups by
+    counts: frozenset[int] = frozenset()
+    exact_counts: bool = False  # nobody wrote a tolerance
 
 
 @dataclass(frozen=True)
@@ -151,6 +189,8 @@ class Column:
     is_measure: bool
     rules: TableRules
     typed: Sequence[Trusted] = ()  # the cells as they were typed, which may say `$` or `%`
+    is_count: bool = False
+    key: Callable[[str], Hashable] = name_key  # the form in which text is compared
 
     def read(self, table: Table, index: int) -> list[Hashable]:
         """Another table's column, in this one's terms. A table with no kinds was written out in Markdown."""
@@ -160,8 +200,12 @@ class Column:
         if kind is None:
             known |= {cell: None for cell in cells if cell.lower() in self._null_words}
         if self.kind in NUMERIC:
+            heading = table.columns[index]
+            unit = heading_unit(heading) if self.is_measure and heading != self.name else HeadingUnit()
+            if not (self.is_measure or kind in NUMERIC):
+                known |= {cell: label for cell in cells if (label := self._period(cell)) is not None}
             known |= read_amounts(
-                cells - known.keys(), self._units, self.rules.locale, is_number=kind in NUMERIC
+                cells - known.keys(), self._units, unit, self.rules, is_number=kind in NUMERIC
             ).items()
         known |= {cell: self._value(cell) for cell in cells if cell not in known}
         return [known[row[index]] for row in table.rows]
@@ -192,7 +236,7 @@ class Column:
 
     @cached_property
     def _null_words(self) -> frozenset[str]:
-        return _NULL_WORDS.difference(self.values)
+        return frozenset(word for word in _NULL_WORDS if self.key(word) not in self._distinct)
 
     @cached_property
     def _distinct(self) -> set[Hashable]:
@@ -203,27 +247,34 @@ class Column:
         return {type(None), *map(type, self._distinct)}
 
     @cached_property
-    def _monthly(self) -> bool:
-        return all(each.day == 1 for each in self._distinct if isinstance(each, datetime))
+    def _periods(self) -> Periods:
+        return Periods(self._distinct, self.name, self.rules.locale)
 
     @cached_property
     def _units(self) -> Units:
         amounts = [each for each in self._distinct if isinstance(each, Decimal)]
         unit, scale = (self.rules.unit, self.rules.scale) if self.is_measure else (None, None)
-        return units_of(set(_words(self.name)), amounts, self.typed, unit, scale)
+        own = heading_unit(self.name)
+        scale = next((name for name, places in SCALE_PLACES.items() if name and places == own.places), scale)
+        return units_of(stems(self.name), amounts, self.typed, own.currency or unit, scale)
 
     def _value(self, cell: str) -> Hashable:
         if self.kind in ("date", "timestamp"):
-            return _moment(cell) or self._written_day(cell) or folded(cell)
-        return _TRUTH.get(cell.lower(), cell) if self.kind == "boolean" else folded(cell)
+            return _moment(cell) or self._period(cell) or self._written_day(cell) or self.key(cell)
+        if self.kind == "boolean":
+            return _TRUTH.get(cell.lower(), cell)
+        key = self.key(cell)
+        return key if key in self._distinct else self._period(cell) or key
+
+    def _period(self, cell: str) -> Hashable:
+        return self._periods.label(parse_period(cell, self.rules.locale)) if self._periods else None
 
     def _written_day(self, cell: str) -> datetime | None:
-        """In a column of months' first days, `2026-03` and `March 2026` are such a day."""
-        if self._monthly and (first := _moment(f"{cell}-01")):
-            return first
-        names_month = self._monthly and len(parts := cell.split()) == 2 and _YEAR.fullmatch(parts[1])
-        asked = Asked("", "date", locale=self.rules.locale)
-        day = read_field(f"1 {cell}" if names_month else cell, asked, is_number=False).value
+        if (period := parse_period(cell, self.rules.locale)) and period.grain != "day":
+            return None
+        day = date_type.read_value(
+            cell, Asked("", "date", locale=self.rules.locale, detail="day"), is_number=False
+        ).value
         return _moment(day.isoformat()) if isinstance(day, date) else None
 
 
@@ -244,30 +295,70 @@ def trusted_columns(table: Table, rules: TableRules) -> list[Column]:
             kind, known = "decimal", in_scale(typed, rules.scale)
         else:
             kind, known = _understood(present, table.kinds[index] if table.kinds else None)
-        values = [None if cell is None else known[cell] if cell in known else folded(cell) for cell in cells]
+        key = _text_key(present.difference(known))
+        known = {cell: known[cell] if cell in known else key(cell) for cell in present}
+        values = [None if cell is None else known[cell] for cell in cells]
         if rules.keys is None:
-            is_key = _names_a_key(name) and all(
-                each == each.to_integral_value() for each in values if isinstance(each, Decimal)
-            )
+            is_key = _names_a_key(name) and _are_whole(values) and index not in rules.counts
         else:
             is_key = plain_name(name) in map(plain_name, rules.keys)
-        is_measure = kind in NUMERIC and not is_key
-        columns.append(Column(name, kind, values, is_measure, rules, list((typed or {}).values())))
+        is_measure = kind in NUMERIC and not is_key and index not in rules.grouped
+        is_count = index in rules.counts or (_names_a_count(name) and _are_whole(values))
+        own = replace(rules, tolerance=EXACTLY) if is_count and rules.exact_counts else rules
+        columns.append(
+            Column(name, kind, values, is_measure, own, list((typed or {}).values()), is_count, key)
+        )
+    if (
+        rules.keys is None
+        and len(columns) > 1
+        and all(each.is_measure for each in columns)
+        and _numbers_rows(columns[0])
+    ):
+        columns[0] = replace(columns[0], is_measure=False)
     return columns
 
 
-def _words(name: str) -> list[str]:
-    return _WORD.findall(_CAMEL.sub("_", name).casefold())
+def _text_key(cells: set[str]) -> Callable[[str], Hashable]:
+    """How a column's text is compared: as lists and structs, as names, or whole where two names would merge."""
+    if cells and all(map(is_nested, cells)):
+        return lambda cell: nested_value(cell, _leaf)
+    return name_key if len(set(map(name_key, cells))) == len(set(map(folded, cells))) else folded
+
+
+def _leaf(text: str) -> Hashable:
+    amount = None if _CODE.fullmatch(text) else bounded(text)
+    return _moment(text) or name_key(text) if amount is None else amount
+
+
+def _are_whole(values: Sequence[Hashable]) -> bool:
+    return all(each == each.to_integral_value() for each in values if isinstance(each, Decimal))
 
 
 def _names_a_key(name: str) -> bool:
-    *before, last = _words(name) or [""]
-    return last in _IDENTIFIERS or before[:1] == ["id"] or (last in _PERIODS and _DURING.isdisjoint(before))
+    *before, last = name_parts(name) or [""]
+    if last in _PERIODS or last in _ENTITIES:
+        return _DURING.isdisjoint(before) and not (
+            last in _ENTITIES and stems(" ".join(before)) & _QUANTITIES
+        )
+    return last in _IDENTIFIERS or before[:1] == ["id"]
 
 
-def plain_name(name: str) -> str:
-    """`Net revenue` is `net_revenue`."""
-    return "".join(filter(str.isalnum, name.casefold()))
+def _names_a_count(name: str) -> bool:
+    parts = name_parts(name)
+    return not stems(name) & AVERAGED and (
+        "count" in parts or parts[:2] == ["number", "of"] or (parts[:1] == ["num"])
+    )
+
+
+def _numbers_rows(column: Column) -> bool:
+    """Whether the first column of a table of nothing but numbers is what tells its rows apart."""
+    return (
+        column.kind != "float"
+        and len(set(column.values)) == len(column.values) > 1
+        and _are_whole(column.values)
+        and all(each.type == "number" for each in column.typed)
+        and not (column.is_count or stems(column.name) & _QUANTITIES or column.name.endswith("s"))
+    )
 
 
 def _understood(cells: set[str], kind: CellKind | None) -> tuple[CellKind, Mapping[str, Hashable]]:

@@ -1,5 +1,6 @@
 """Whether two tables hold the same rows, and if not, how they differ."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -10,7 +11,9 @@ from math import isqrt
 from typing import Literal
 
 from evalrepo.answers.table import Cells, DifferingRow, Table, TableDifference
-from evalrepo.answers.tables.cells import Column, TableRules, plain_name, trusted_columns
+from evalrepo.answers.tables.cells import Column, TableRules, trusted_columns
+from evalrepo.answers.tables.headings import may_hold, plain_name
+from evalrepo.answers.tables.totals import adds_up, rounds_to, split_totals
 
 Row = tuple[Hashable, ...]
 Amounts = tuple[Decimal, ...]
@@ -159,6 +162,7 @@ def _fits(columns: Sequence[Column], given: Amounts, wanted: Amounts) -> bool:
 
 
 _SAMPLE = 200
+_WIDEST = 100
 
 
 class ColumnChoices:
@@ -174,6 +178,26 @@ class ColumnChoices:
             if name and names.count(name) == wanted.count(name) == 1:
                 self._named[place] = names.index(name)
                 self._free.remove(names.index(name))
+        self._allowed = [self._may_hold(place) for place in range(len(columns))]
+
+    def _may_hold(self, place: int) -> list[int]:
+        """The agent's columns that may stand for a trusted one. A heading outranks what stands under it."""
+        column = self._columns[place]
+        if place in self._named:
+            return [self._named[place]]
+        if not column.is_measure or len(self._free) > _WIDEST:
+            return self._free
+        headings = {
+            index: self._observed.columns[index]
+            for index in self._free
+            if all(row[index] is None for row in self._sample.rows)
+            or any(
+                re.match(r"[^\w]*(?:[A-Z]{1,3}\W*)?(?:\d|NaN)", row[index] or "") for row in self._sample.rows
+            )
+        }
+        others = [each.name for each in self._columns if each.is_measure and each is not column]
+        allowed = may_hold(column.name, others, headings, column.rules.question)
+        return allowed if headings else self._free
 
     def values(self, place: int, index: int) -> list[Hashable]:
         """The agent's column `index`, read as the trusted column `place`."""
@@ -185,10 +209,11 @@ class ColumnChoices:
         """Each choice in which every column, taken alone, holds the right values. Only these can pass."""
         options = []
         for place, column in enumerate(self._columns):
-            indexes = [self._named[place]] if place in self._named else self._free
             # Reading text as numbers or dates is slow, so a few rows rule a column out first.
             alike = [
-                each for each in indexes if column.likeness(self._sample, each)[1] == len(self._sample.rows)
+                each
+                for each in self._allowed[place]
+                if column.likeness(self._sample, each)[1] == len(self._sample.rows)
             ]
             options.append([each for each in alike if _same_values(column, self.values(place, each))])
             if not options[-1]:
@@ -203,7 +228,7 @@ class ColumnChoices:
             (column.likeness(self._sample, index), place, index)
             for place, column in enumerate(self._columns)
             if place not in chosen
-            for index in self._free
+            for index in self._allowed[place]
         ]
         for (_, alike), place, index in sorted(shared, key=lambda each: each[0], reverse=True):
             if alike and place not in chosen and index not in chosen.values():
@@ -241,7 +266,11 @@ _COLUMN_CHOICES = 120
 def compare_tables(
     observed: Table, trusted: Table, rules: TableRules, order: Sequence[int] | None = None
 ) -> TableDifference:
-    """With `order`, the order of the rows counts, but rows that are equal in those columns may swap."""
+    """With `order`, the order of the rows counts, but rows that are equal in those columns may swap.
+
+    A row of totals must add up, and is then left out.
+    """
+    observed, total = split_totals(observed, trusted)
     if not trusted.rows:
         outcome: Literal["same", "wrong_rows"] = "wrong_rows" if observed.rows else "same"
         return TableDifference(
@@ -270,6 +299,9 @@ def compare_tables(
         )
         pairing = pair_rows(columns, *tagged)
         if pairing.complete:
+            if total and not _total_fits(total, observed, choices, columns, chosen):
+                shown_total = tuple(total[index] for index in chosen)
+                return replace(difference(chosen), outcome="wrong_rows", extra_count=1, extra=(shown_total,))
             return difference(chosen)
         sure = sure and pairing.sure
         if ties and not misordered and pair_rows(columns, expected, rows).complete:
@@ -297,6 +329,69 @@ def compare_tables(
         columns,
         (expected, rows),
         (trusted.rows, shown),
+    )
+
+
+def _total_fits(
+    total: Cells, observed: Table, choices: ColumnChoices, columns: Sequence[Column], chosen: Sequence[int]
+) -> bool:
+    # It is read with the rows, since they settle what a bare number means.
+    whole = replace(observed, rows=(*observed.rows, total))
+    return all(
+        adds_up(column, column.read(whole, index)[-1], choices.values(place, index), total)
+        for place, (column, index) in enumerate(zip(columns, chosen, strict=True))
+        if column.is_measure
+    )
+
+
+def with_ties_as_named(
+    observed: Table, trusted: Table, tied: Table, rules: TableRules, order: Sequence[int] | None
+) -> Table:
+    """The trusted rows, where those that tie at the query's LIMIT are the ones that the agent chose."""
+    pool = replace(trusted, rows=trusted.rows + tied.rows)
+    columns, count = trusted_columns(pool, rules), len(trusted.rows)
+    rows = list(zip(*(column.values for column in columns), strict=True))
+    order = order or [
+        at for at in range(len(columns)) if all(row[at] == rows[-1][at] for row in rows[count - 1 :])
+    ]
+    first = _ties(rows[:count], order)[-1] if order else count - 1
+    choices = ColumnChoices(columns, split_totals(observed, pool)[0])
+    chosen = [index for index in choices.nearest() if index is not None]
+    if len(chosen) < len(columns):
+        return trusted
+    given = list(zip(*(choices.values(place, index) for place, index in enumerate(chosen)), strict=True))
+    others = [given[at] for at in pair_rows(columns, rows[:first], given).extra]
+    unnamed = set(pair_rows(columns, rows[first:], others).missing)
+    kept = sorted(range(len(rows) - first), key=unnamed.__contains__)[: count - first]
+    return replace(trusted, rows=(*trusted.rows[:first], *(pool.rows[first + at] for at in sorted(kept))))
+
+
+def only_says_less(observed: Table, trusted: Table, rules: TableRules) -> bool:
+    """Whether a table leaves out rows or columns, or rounds, but contradicts nothing."""
+    columns = trusted_columns(trusted, rules)
+    observed = split_totals(observed, trusted)[0]
+    choices = ColumnChoices(columns, observed)
+    shown = {
+        place: choices.values(place, index)
+        for place, index in enumerate(choices.nearest())
+        if index is not None
+    }
+    labels = [place for place in shown if not columns[place].is_measure]
+    by_labels = defaultdict(list)
+    for at in range(len(trusted.rows)):
+        by_labels[tuple(columns[place].values[at] for place in labels)].append(at)
+
+    def agrees(place: int, given: Hashable, wanted: Hashable) -> bool:
+        is_rounded = isinstance(given, Decimal) and isinstance(wanted, Decimal) and rounds_to(wanted, given)
+        return given is None or is_rounded or columns[place].allows(given, wanted)
+
+    return all(
+        any(
+            all(agrees(place, values[row], columns[place].values[at]) for place, values in shown.items())
+            for at in by_labels[tuple(shown[place][row] for place in labels)][:_SAMPLE]
+        )
+        for row, cells in enumerate(observed.rows)
+        if re.search(r"\w", "".join(filter(None, cells)))  # a row of dots stands for those left out
     )
 
 

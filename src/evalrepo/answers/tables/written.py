@@ -166,7 +166,7 @@ def _from_json(data: Any) -> Table | None:
     if isinstance(names := data.get("columns"), list) and len(nested) == 2:
         rows = next(each for key, each in nested.items() if key != "columns")
         fits = all(isinstance(row, list) and len(row) == len(names) for row in rows)
-        return Table.of(map(str, names), rows) if fits else None
+        return Table.of(map(str, names), list(rows)) if fits else None
     if len(nested) == 1:
         [(name, inner)] = nested.items()
         table = _from_json(inner)

@@ -1,14 +1,19 @@
 """Tables."""
 
+import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from evalrepo.answers import markdown
-from evalrepo.answers.reader import read_answer
+from evalrepo.answers.answer import Answer
 from evalrepo.answers.refusal import declines
 from evalrepo.answers.table import Table, TableDifference
-from evalrepo.answers.tables.cells import TableRules, plain_name
-from evalrepo.answers.tables.compare import compare_tables
+from evalrepo.answers.tables.cells import TableRules, trusted_columns
+from evalrepo.answers.tables.compare import compare_tables, only_says_less, with_ties_as_named
+from evalrepo.answers.tables.headings import plain_name
+from evalrepo.answers.tables.layout import fit, laid_out
+from evalrepo.answers.tables.prose import CORRECTS, read_rows
+from evalrepo.answers.tables.shape import Shape
+from evalrepo.answers.tables.written import written_tables
+from evalrepo.answers.types import number
 from evalrepo.answers.values import (
     DEFAULT_TOLERANCE,
     NOTHING,
@@ -22,11 +27,9 @@ from evalrepo.answers.values import (
 )
 from evalrepo.names import did_you_mean
 
-if TYPE_CHECKING:
-    from evalrepo.answers.answer import Answer
-
 SINGLE = False
-_TOTALS = ("total", "totals", "grandtotal", "overall")
+_MOST_LABELLED_ROWS = 500  # nobody writes out more in prose
+_MOST_TABLES = 20
 
 
 def recognises(given: Given) -> bool:
@@ -39,47 +42,90 @@ def parse(given: Given) -> Trusted:
         if plain_name(key) not in map(plain_name, rows.columns):
             fix = did_you_mean(key, rows.columns, "columns")
             raise UnreadableValue(f"`keys` names {key!r}, which is no column of the trusted rows", fix)
-    asked = Asked(given.question, "table", given.unit, given.scale, given.locale, detail=rows.columns)
+    pool = replace(rows, rows=(rows.rows + (given.tied.rows if given.tied else ()))[:_MOST_LABELLED_ROWS])
+    shape = Shape.of(pool, trusted_columns(pool, _rules(given)), given.locale)
+    names = tuple(sorted({name for _, labels in shape.labels for name in labels}))
+    asked = Asked(given.question, "table", given.unit, given.scale, given.locale, names, shape)
     return Trusted(rows, rows.shape, asked, given.tolerance or DEFAULT_TOLERANCE, rules=given)
 
 
 def read_value(text: str, asked: Asked, *, is_number: bool) -> Reading:
-    return NOTHING
+    if is_number:
+        return NOTHING
+    reading = read_marked(answer := Answer(text), asked)
+    return read_rows(answer, asked.detail, asked.question) if reading == NOTHING else reading
 
 
 def read_table(table: Table, asked: Asked) -> Reading:
     return Reading("value", table)
 
 
-def read_marked(answer: "Answer", asked: Asked) -> Reading:
-    written = _without_asides(list(dict.fromkeys(markdown.tables(answer.text))), Table(asked.detail, ()))
-    if not any(table.rows for table in written) and declines(answer.text):
+def read_marked(answer: Answer, asked: Asked) -> Reading:
+    """Read the written table that suits the question best."""
+    shape, question = asked.detail, asked.question
+    written = list({each.table: each for each in written_tables(answer)}.values())
+    if not written:
+        return NOTHING
+    if not any(each.table.rows for each in written) and declines(answer.text):
         return Reading("refusal")
-    if len(written) > 1:
+    if len(written) > _MOST_TABLES:
         return Reading("unsure", rivals=(f"{len(written)} tables",))
-    return Reading("value", written[0]) if written else NOTHING
+    tables = [laid_out(each, answer, shape, question) for each in written]
+    fits = [fit(table, each.caption, shape, question) for table, each in zip(tables, written, strict=True)]
+    best = [at for at, each in enumerate(fits) if each == max(fits)]
+    if CORRECTS.search(written[best[-1]].caption):
+        best = best[-1:]
+    if len(best) > 1:
+        return Reading("unsure", rivals=(f"{len(best)} tables",))
+    table, span = tables[best[0]], written[best[0]].span
+    # A table with none of the labels may stand beside the answer, as one of totals does.
+    if not max(fits)[0] and read_rows(answer, shape, question).outcome == "value":
+        return NOTHING
+    if (correction := CORRECTS.search(answer.text, span[1])) and shape.find(
+        rest := answer.text[correction.start() :][:300]
+    ):
+        if re.search(r"\d", rest) and (correction[0].lower() != "actually" or "%" not in rest):
+            return Reading("unsure", rivals=(rest[:80],))
+    return Reading("value", table, span)
 
 
-def read_sentences(answer: "Answer", asked: Asked) -> Reading:
-    count = read_answer(answer.text, Asked(asked.question, "count", locale=asked.locale)).value
+def read_sentences(answer: Answer, asked: Asked) -> Reading:
+    """Read rows from lists and prose. A count of zero stands for no rows."""
+    reading = read_rows(answer, asked.detail, asked.question)
+    # Beside tables that leave a doubt, only a final answer settles it.
+    if (
+        written_tables(answer)
+        and read_marked(answer, asked) != NOTHING
+        and "final answer" not in answer.text.lower()
+    ):
+        return NOTHING
+    if reading != NOTHING:
+        return reading
+    if declines(answer.text):
+        return Reading("refusal")
+    count = number.read_value(
+        answer.text, Asked(asked.question, "count", locale=asked.locale), is_number=False
+    ).value
     return Reading("value", Table((), ())) if isinstance(count, Number) and not count.amount else NOTHING
 
 
 def compare(observed: Table, trusted: Trusted) -> Match:
     given: Given = trusted.rules
-    observed = observed if observed.kinds else _without_total(observed, given.rows)
-    rules = TableRules(
-        trusted.tolerance, given.keys, given.locale, given.unit, given.scale, "float" in observed.kinds
-    )
-    order = (given.query().sorted_by or range(len(given.rows.columns))) if given.ordered else None
-    difference = compare_tables(observed, given.rows, rules, order)
+    rows, sorted_by = given.rows, given.query().sorted_by
+    rules = replace(_rules(given), float_noise="float" in observed.kinds)
+    if given.tied and given.tied.rows and observed.rows:
+        rows = with_ties_as_named(observed, rows, given.tied, rules, sorted_by)
+    order = (sorted_by or range(len(rows.columns))) if given.ordered else None
+    difference = compare_tables(observed, rows, rules, order)
     if difference.outcome == "undecided":
         raise UnreadableValue(
             "the rows are too alike to pair within the tolerance",
             "Narrow it, or name exact columns in `keys`.",
         )
     failure = None if difference.outcome == "same" else difference.outcome
-    partial = bool(difference.missing_count) and not (difference.extra_count or difference.differing_count)
+    partial = bool(failure and rows.rows and len(observed.rows) <= _MOST_LABELLED_ROWS) and only_says_less(
+        observed, rows, rules
+    )
     return Match(failure, observed.shape, message=_message(difference), table=difference, partial=partial)
 
 
@@ -87,19 +133,19 @@ def follow_up(asked: Asked) -> str:
     return "Please give your final answer as one Markdown table, with nothing else."
 
 
-def _without_asides(written: list[Table], trusted: Table) -> list[Table]:
-    """Drop tables that share no trusted heading, if one table has them all. Values play no part."""
-    wanted = set(map(plain_name, trusted.columns)) - {""}
-    related = [table for table in written if wanted.intersection(map(plain_name, table.columns))]
-    return related if len(related) == 1 and wanted.issubset(map(plain_name, related[0].columns)) else written
-
-
-def _without_total(table: Table, trusted: Table) -> Table:
-    """Drop a closing row of totals, unless the trusted rows have one too."""
-    label = plain_name(next(filter(None, table.rows[-1]), "")) if len(table.rows) > 1 else ""
-    if label in _TOTALS and not any(plain_name(cell or "") == label for row in trusted.rows for cell in row):
-        return replace(table, rows=table.rows[:-1])
-    return table
+def _rules(given: Given) -> TableRules:
+    facts = given.query()
+    return TableRules(
+        given.tolerance or DEFAULT_TOLERANCE,
+        given.keys,
+        given.locale,
+        given.unit,
+        given.scale,
+        question=given.question,
+        grouped=facts.grouped,
+        counts=facts.counts,
+        exact_counts=given.tolerance is None and not given.suite,
+    )
 
 
 def _message(difference: TableDifference) -> str | None:

@@ -1,0 +1,137 @@
+"""What a column's heading says: which quantity it holds, and in what unit."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from evalrepo.answers.tables.periods import other_period
+from evalrepo.answers.values import CODES, SCALE_WORDS, SIGNS
+
+_WORD = re.compile(r"[^\W\d_]+|%")
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_LONGEST = 300
+_MONEY = "|".join(map(re.escape, sorted([*SIGNS, *CODES], key=len, reverse=True)))
+_CURRENCY = rf"(?<![A-Za-z])(?:{_MONEY})(?![a-z]{{3}}|[A-Z]{{3}}| ?[1-9])"
+_SCALE = (
+    r"(?<![\d.,])(?<!\d )(?<!per )(?:"
+    r"(?<![A-Za-z])(?P<word>(?i:thousands?|millions?|billions?|lakhs?|crores?|mio|bn|mn))\b"
+    rf"|(?:{_MONEY}|\bin )[ _]?(?P<suffix>(?i:k|mm?|b))\b"
+    rf"|(?:\(|_)(?P<letter>[kKB]|MM?)(?:\)|$)|\b(?P<prefix>[kKmM]) ?(?:{_MONEY})"
+    r"|(?P<zeros>000)(?:['’]?s)?\b(?!,\d))"
+)
+
+
+def stem(word: str) -> str:
+    """A word without its plural or its tense, so that `costs` and `costing` are `cost`."""
+    return re.sub(r"(?<=\w{3})(?:ies|ing|ed|es|(?<!s)s|e|y)$", "", word)
+
+
+def _stems(words: str) -> frozenset[str]:
+    return frozenset(map(stem, words.split()))
+
+
+PERCENT = _stems("% pct percent percentage")
+PROPORTION = _stems("ratio rate share fraction margin growth change")
+MONEY = _stems(
+    "revenue sales cost profit income amount spend expense price fee budget balance mrr arr gmv bookings"
+)
+AVERAGED = PERCENT | PROPORTION | _stems("avg average mean median per price min max minimum maximum")
+# A heading with one of these holds something to compare the figures with.
+_BENCHMARKS = _stems("target budget quota goal forecast planned projected expected prior previous benchmark")
+_DERIVED = _stems("share change growth rank variance delta difference cumulative yoy mom qoq vs")
+_OPPOSITES = [_stems(each) for each in ("gross net", "min max", "median average", "new returning")]
+_FILLERS = _stems("total sum count number num no n of the in by value amount actual result star")
+_SPELLINGS = {
+    "avg": "averag",
+    "mean": "averag",
+    "qt": "quantit",
+    "qty": "quantit",
+    "rev": "revenu",
+    "pct": "%",
+}
+
+
+class HeadingUnit(NamedTuple):
+    """The unit that a heading or a caption gives to bare numbers."""
+
+    places: int = 0
+    currency: str | None = None
+    percent: bool = False
+
+
+def plain_name(name: str) -> str:
+    """A name without case and punctuation: `Net revenue` is `net_revenue`."""
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def name_parts(name: str) -> list[str]:
+    return _WORD.findall(_CAMEL.sub("_", name).casefold())
+
+
+@lru_cache(maxsize=1024)
+def stems(name: str) -> frozenset[str]:
+    return frozenset(_SPELLINGS.get(word, stem(word)) for word in name_parts(name[:_LONGEST]))
+
+
+def subject(heading: str) -> frozenset[str]:
+    """The words that say what a column holds, without its unit and words such as "total"."""
+    bare = re.sub(_CURRENCY, " ", re.sub(_SCALE, " ", heading[:_LONGEST]))
+    return stems(bare) - _FILLERS - PERCENT
+
+
+@lru_cache(maxsize=1024)
+def heading_unit(heading: str) -> HeadingUnit:
+    """The unit in "Revenue ($M)", "revenue_eur" or "in thousands"."""
+    heading = re.sub(r"_([a-z]{3})(?![a-z])", _as_code, heading[:_LONGEST])
+    places = 0
+    if scale := re.search(_SCALE, heading):
+        places = 3 if scale["zeros"] else SCALE_WORDS[scale[scale.lastindex or 0].lower()]
+    money = re.search(_CURRENCY, heading)
+    return HeadingUnit(
+        places, SIGNS.get(money[0], money[0]) if money else None, bool(stems(heading) & PERCENT)
+    )
+
+
+def _as_code(suffix: re.Match[str]) -> str:
+    return f" {suffix[1].upper()}" if suffix[1] in ("usd", "eur", "gbp", "jpy", "chf") else f" {suffix[1]}"
+
+
+def is_comparison(heading: str) -> bool:
+    """Whether a heading names a benchmark, or something worked out from the figures, such as a share."""
+    return bool(stems(heading) & (_BENCHMARKS | _DERIVED)) or "%" in heading
+
+
+def names_it(heading: str, name: str) -> int:
+    """How many words a heading shares with a column's name, where one only shortens the other."""
+    said, wanted = subject(heading), subject(name)
+    if (said - wanted) & (_DERIVED | _BENCHMARKS | AVERAGED - _stems("average per")):
+        return 0
+    return len(said & wanted) if said <= wanted or wanted <= said else 0
+
+
+def may_hold(name: str, others: Sequence[str], headings: dict[int, str], question: str) -> list[int]:
+    """Which of the agent's columns of figures may stand for a trusted one, going by the headings alone."""
+    wanted, asked = subject(name), stems(question)
+    has_actual = any("actual" in stems(each) for each in headings.values())
+    excused = wanted if wanted and has_actual else wanted | asked
+
+    def is_another(heading: str) -> bool:
+        said = subject(heading)
+        return (
+            bool(said & _BENCHMARKS and not excused & _BENCHMARKS)
+            or any(said & pair and wanted & pair and not said & wanted & pair for pair in _OPPOSITES)
+            or any(names_it(heading, other) > names_it(heading, name) for other in others)
+            or (len(headings) > 1 and other_period(heading, f"{name} {question}".replace("_", " ")))
+        )
+
+    left = {index: heading for index, heading in headings.items() if not is_another(heading)}
+    if not (wanted or others):
+        named = [
+            index for index, each in left.items() if subject(each) and subject(each) <= asked - _BENCHMARKS
+        ]
+    elif same := [index for index, each in left.items() if wanted and subject(each) == wanted]:
+        return same
+    else:
+        named = [index for index, each in left.items() if names_it(each, name)]
+    return [index for index, heading in left.items() if not named or index in named or not subject(heading)]

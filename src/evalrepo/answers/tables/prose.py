@@ -1,0 +1,332 @@
+"""Read rows from lists, `label: value` lines and sentences.
+
+Each sentence is cut into clauses. A label opens a row, and takes the figures of its clause and of the unlabelled
+clauses after it. A figure that looks like a row's but has no known label may be an extra row, so it is never dropped.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+from evalrepo.answers import markdown
+from evalrepo.answers.answer import Answer
+from evalrepo.answers.names import find_proper_names
+from evalrepo.answers.table import Table
+from evalrepo.answers.tables.figures import COMPARES, Figure, by_measure, find_figures
+from evalrepo.answers.tables.headings import stems
+from evalrepo.answers.tables.layout import with_caption
+from evalrepo.answers.tables.periods import other_period
+from evalrepo.answers.tables.shape import Label, Shape
+from evalrepo.answers.values import NOTHING, Reading
+
+CORRECTS = re.compile(
+    r"(?i)\b(?:correction|corrected|actually|scratch that|i meant|my mistake|final answer)\b"
+)
+_LONGEST_LINE = 3000
+_MOST_LINES = 1000
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!\b[A-Z]\.)(?<!\bSt\.)(?<!\bDr\.)\s+(?=[^a-z\d])")
+_BRACKETS = re.compile(r"\([^()]*\)")
+_CLAUSE_END = re.compile(
+    r"[,;](?!\d)|[·•|]| / |\b(?:and|but|while|whereas|then|followed by|ahead of|behind|versus|vs|compared|against)\b"
+)
+_SUMS_UP = re.compile(
+    r"(?i)\b(?:totals?|totall?ing|overall|altogether|together|combined|in all|across|sum|blended|gap|difference"
+    r"|exclud\w+|includ\w+|average (?:is|was|of))\b|^\W*(?:out )?of\b"
+)
+_ADDS = re.compile(r"(?i)\b(?:also|too|as well|plus|another|finally)\b")
+
+
+class _Line(NamedTuple):
+    text: str
+    span: tuple[int, int]
+    group: tuple[int, int]  # lines of one list level, or of one paragraph, share it
+    is_entry: bool  # a list's item, a heading or one of several lines, and so no running prose
+
+
+@dataclass
+class _Statement:
+    """What one passage says of one row."""
+
+    labels: dict[int, str]
+    line: _Line
+    figures: list[Figure] = field(default_factory=list)
+
+
+class _Stray(NamedTuple):
+    """A figure in a clause that has no known label."""
+
+    figure: Figure
+    clause: str
+    line: _Line
+    beside: int  # how many labels its sentence has
+
+
+def read_rows(answer: Answer, shape: Shape, question: str) -> Reading:
+    """The rows that an answer states outside any table, in the trusted columns."""
+    lines = list(_lines(answer))
+    if (
+        not shape.headings
+        or len(lines) > _MOST_LINES
+        or any(len(each.text) > _LONGEST_LINE for each in lines)
+    ):
+        return NOTHING
+    final = [at for at, line in enumerate(lines) if "final answer" in line.text.lower()]
+    lines = lines[max(final, default=0) :]
+    reader = _Reader(shape)
+    for line in lines:
+        reader.read(line)
+    stated = _stated_rows(reader.statements, shape)
+    if not stated:
+        return NOTHING
+    first = min((rows[0][0].line for rows in stated.values()), key=lambda line: line.span)
+    lead = [line.text for line in lines[: lines.index(first)]][-1:]
+    span = first.span[0], max(rows[0][0].line.span[1] for rows in stated.values())
+    doubt = _doubt(stated, lines[lines.index(first) :], shape)
+    opening = " ".join([*lead, _BRACKETS.sub("", first.text).partition(":")[0]])
+    if not shape.is_periodic() and other_period(opening, question):
+        doubt = "the figures may be another period's"
+    extra, doubtful = _extra_rows(reader, stated, lines, question)
+    if doubt or doubtful:
+        return Reading("unsure", rivals=(doubt or doubtful[0][:80],))
+    rows = [_cells(*rows[0], shape) for rows in stated.values()]
+    rows += [
+        tuple(words if place == shape.labels[0][0] else "" for place in range(len(shape.headings)))
+        for words in extra
+    ]
+    return Reading("value", with_caption(Table(shape.headings, tuple(rows)), " ".join(lead), shape), span)
+
+
+Stated = dict[tuple[str, ...], list[tuple[_Statement, dict[int, Figure]]]]
+
+
+def _stated_rows(statements: list[_Statement], shape: Shape) -> Stated:
+    """For each row, the statements that give all its figures. Entries of a list outrank the prose around it."""
+    stated: Stated = {}
+    previous: dict[int, Figure] = {}
+    complete = [each for each in statements if len(each.labels) == len(shape.labels)]
+    for statement in complete:
+        figures = by_measure(statement.figures, shape, previous)
+        if figures is not None and (shape.measures or statement.line.is_entry):
+            previous = figures
+            key = tuple(name for _, name in sorted(statement.labels.items()))
+            stated.setdefault(key, []).append((statement, figures))
+    # A summary may come first, so the passage that states the most rows leads.
+    sizes: dict[tuple[int, int], set[tuple[str, ...]]] = {}
+    for key, rows in stated.items():
+        for statement, _ in rows:
+            sizes.setdefault(statement.line.group, set()).add(key)
+    for rows in stated.values():
+        rows.sort(key=lambda row: -len(sizes[row[0].line.group]))
+    order = {id(statement): at for at, statement in enumerate(complete)}
+    return dict(sorted(stated.items(), key=lambda item: order[id(item[1][0][0])]))
+
+
+def _cells(statement: _Statement, figures: dict[int, Figure], shape: Shape) -> tuple[str, ...]:
+    cells = statement.labels | {place: figure.text for place, figure in figures.items()}
+    return tuple(cells[place] for place in range(len(shape.headings)))
+
+
+def _doubt(stated: Stated, lines: list[_Line], shape: Shape) -> str | None:
+    """Why the rows that were found may not be the answer."""
+    for line in lines[1:] if "final answer" in lines[0].text.lower() else lines:
+        if CORRECTS.search(line.text) and re.search(r"\d", line.text):
+            return line.text[:80]
+    restated = 0
+    for (_, figures), *later in stated.values():
+        if hedged := next((figure for figure in figures.values() if figure.is_hedged), None):
+            return hedged.text
+        restated += any(
+            other[place].kind == figure.kind and other[place].text != figure.text
+            for _, other in later
+            for place, figure in figures.items()
+        )
+    if restated == len(stated):
+        return "every row is given twice"
+    return None
+
+
+def _extra_rows(
+    reader: "_Reader", stated: Stated, lines: list[_Line], question: str
+) -> tuple[list[str], list[str]]:
+    """The entries that are rows with no known label, and the clauses that may be."""
+    shape, rows = reader.shape, [rows[0] for rows in stated.values()]
+    if not shape.labels:
+        return [], []
+    used = {statement.line for statement, _ in rows}
+    groups = {line.group for line in used}
+    kinds = {figure.kind for _, figures in rows for figure in figures.values()}
+    known = stems(question) | stems(" ".join(shape.headings))
+    lacks_rows = any(set(names) - {each.labels[place] for each, _ in rows} for place, names in shape.labels)
+    extra, doubtful = [], []
+    if not shape.measures:
+        extra = [
+            line.text for line in lines if line.group in groups and line not in used and line.text[-1:] != ":"
+        ]
+    for figure, clause, line, beside in reader.strays:
+        if figure.kind not in kinds or figure.is_aside or _SUMS_UP.search(clause):
+            continue
+        is_named = any(stems(name.name) - known for name in find_proper_names(clause))
+        if line.is_entry and line.group in groups and line not in used and not beside:
+            if not _SUMS_UP.search(line.text):
+                (doubtful if lacks_rows else extra).append(line.text)
+        elif (
+            lacks_rows
+            or (beside > 1 and line in used)
+            or (is_named and (line.group in groups or _ADDS.search(clause) or _is_like(line, used)))
+            or (line.is_entry and line.group in reader.unlabelled_sections and len(groups) > 1)
+        ):
+            doubtful.append(clause)
+    return list(dict.fromkeys(extra)), doubtful
+
+
+def _is_like(line: _Line, rows: set[_Line]) -> bool:
+    """Whether a paragraph stands where each row has a paragraph of its own."""
+    return not line.is_entry and len({each.group for each in rows}) == len(rows) > 1
+
+
+def _lines(answer: Answer) -> Iterator[_Line]:
+    passage = 0
+    for before, block in pairwise([None, *answer.blocks]):
+        if not (isinstance(before, markdown.ListItem) and isinstance(block, markdown.ListItem)):
+            passage += 1
+        if isinstance(block, markdown.TableBlock) or (
+            isinstance(block, markdown.Code) and block.language == "sql"
+        ):
+            continue
+        texts = [each.strip() for each in block.text.plain.split("\n")]
+        depth = block.depth if isinstance(block, markdown.ListItem) else 0
+        is_entry = len(texts) > 1 or not isinstance(block, markdown.Paragraph)
+        for text in filter(None, texts):
+            closed = f"{text}:" if isinstance(block, markdown.Heading) else text
+            yield _Line(closed, (block.text.start, block.text.end), (passage, depth), is_entry)
+
+
+class _Reader:
+    """Goes through the lines, and keeps the labels that the next figure would belong to."""
+
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+        self.statements: list[_Statement] = []
+        self.strays: list[_Stray] = []
+        self.unlabelled_sections: set[tuple[int, int]] = set()
+        self._labels: dict[int, str] = {}  # the outermost first
+        self._open: _Statement | None = None
+        self._heads_section = False  # the open row's label stood alone, above its figures
+
+    def read(self, line: _Line) -> None:
+        for sentence in _SENTENCE_END.split(line.text):
+            sentence = _BRACKETS.sub(self._without_comparison, sentence)
+            labels = self.shape.find(sentence)
+            clauses = self._clauses(sentence, labels)
+            figures = find_figures(sentence, labels, clauses, self.shape.locale)
+            if labels:
+                self._heads_section = not figures and (line.is_entry or len(sentence) < 60)
+            elif not self._continues(sentence, figures):
+                self._open, self._heads_section = None, False
+            if not (self.shape.labels or self._open):
+                self._open = self.statements[0] if self.statements else self._state([], line)
+            self._read_sentence(sentence, line, labels, figures, clauses)
+
+    def _continues(self, sentence: str, figures: list[Figure]) -> bool:
+        """Whether a sentence with no label goes on about the open row."""
+        if not (self._open and figures) or (
+            _SUMS_UP.search(sentence.partition(":")[0]) and not self._heads_section
+        ):
+            return False
+        if self._heads_section:
+            return not any(each.words == figures[0].words for each in self._open.figures)
+        return len(self._open.figures) < len(self.shape.measures) and not _has_name(sentence, self.shape)
+
+    def _without_comparison(self, brackets: re.Match[str]) -> str:
+        is_comparison = COMPARES.search(brackets[0]) or re.search("ahead of|behind", brackets[0])
+        return " " * len(brackets[0]) if is_comparison else brackets[0]
+
+    def _clauses(self, sentence: str, labels: list[Label]) -> list[int]:
+        """Where each clause starts, and where the last ends. Neither a label nor brackets are cut."""
+        masked = list(_BRACKETS.sub(lambda found: "_" * len(found[0]), sentence))
+        for label in labels:
+            masked[label.start : label.end] = "_" * (label.end - label.start)
+        return [0, *(cut.start() for cut in _CLAUSE_END.finditer("".join(masked))), len(sentence)]
+
+    def _read_sentence(
+        self, sentence: str, line: _Line, labels: list[Label], figures: list[Figure], clauses: list[int]
+    ) -> None:
+        main = [each for each in figures if not (each.is_aside or each.is_bracketed)]
+        if len(labels) == len(main) > 1 and len({label.place for label in labels}) == 1 == len(
+            self.shape.measures
+        ):
+            is_apart = labels[-1].end <= main[0].start or main[-1].end <= labels[0].start
+            if is_apart or "respectively" in sentence:
+                for label, figure in zip(labels, main, strict=True):
+                    self._state([label], line).figures.append(figure)
+                return
+        label_starts, figure_starts = [each.start for each in labels], [each.start for each in figures]
+        for start, end in pairwise(clauses):
+            named = labels[bisect_left(label_starts, start) : bisect_left(label_starts, end)]
+            given = figures[bisect_left(figure_starts, start) : bisect_left(figure_starts, end)]
+            clause = sentence[start:end]
+            if named:
+                self._read_clause(named, given, line)
+            elif self._open and self._takes(given, clause, len(labels)):
+                self._open.figures += given
+            else:
+                self.strays += (
+                    _Stray(each, clause, line, len(labels)) for each in given if not each.is_bracketed
+                )
+                if given and not labels and by_measure(given, self.shape, {}, named_only=True) is not None:
+                    self.unlabelled_sections.add(line.group)
+
+    def _takes(self, given: list[Figure], clause: str, beside: int) -> bool:
+        """Whether the open row takes the figures of a clause that has no label."""
+        assert self._open
+        if self._heads_section or not self.shape.labels:
+            return True
+        held = [each for each in self._open.figures if not each.is_aside]
+        if _has_name(clause, self.shape) and held and ":" not in clause:
+            return False
+        return len(held) < len(self.shape.measures) or (
+            beside <= len(self.shape.labels) and not _SUMS_UP.search(clause)
+        )
+
+    def _read_clause(self, labels: list[Label], figures: list[Figure], line: _Line) -> None:
+        """A figure belongs to the label before it, unless the clause gives its figures first."""
+        rows: list[list[Label]] = [[]]
+        for label in labels:
+            if any(each.place == label.place and each.name != label.name for each in rows[-1]):
+                rows.append([])
+            rows[-1].append(label)
+        if len(rows) == 1:
+            # In "Total 90: tea 40", what stands before the colon introduces the rows.
+            own = [each for each in figures if not (each.introduces and each.start < labels[0].start)]
+            self._state(labels, line).figures += own
+            return
+        figures_lead = (
+            bool(figures) and figures[0].start < labels[0].start and figures[-1].start < labels[-1].start
+        )
+        starts = [row[0].start for row in rows]
+        for at, row in enumerate(rows):
+            self._state(row, line).figures += (
+                each
+                for each in figures
+                if bisect_left(starts, each.start) == (at if figures_lead else at + 1)
+            )
+
+    def _state(self, labels: list[Label], line: _Line) -> _Statement:
+        """Open a row. A new label ends those that stood under the one it replaces."""
+        places = list(self._labels)
+        replaced = min(
+            (places.index(each.place) for each in labels if each.place in places), default=len(places)
+        )
+        self._labels = {place: self._labels[place] for place in places[:replaced]}
+        self._labels |= {each.place: each.name for each in labels}
+        self._open = _Statement(dict(self._labels), line)
+        self.statements.append(self._open)
+        return self._open
+
+
+def _has_name(clause: str, shape: Shape) -> bool:
+    headings = stems(" ".join(shape.headings))
+    return any(name.name.istitle() and not stems(name.name) & headings for name in find_proper_names(clause))
