@@ -73,7 +73,7 @@ def units_of(
         return Units(plain, None)
     # A warehouse does not say whether 12% would be 12 or 0.12. Fractions mostly lie within ±1.
     small = sum(each.copy_abs() <= 1 for each in amounts) * 2 > len(amounts)
-    return Units(plain, "ratio" if small or "ratio" in words else "percent")
+    return Units(plain, "ratio" if small or ("ratio" in words and size < 10) else "percent")
 
 
 def read_amounts(

@@ -28,6 +28,11 @@ _HEDGE = re.compile(r" or \W?\d|[-–]\W?\d")
 _FALL = re.compile(
     r"(?i)\b(?:lost|loss of|minus|negative|down|fell|dropped|declined|decreased|shrank)(?: by)? $"
 )
+_SMALL = "zero - two three four five six seven eight nine ten none".split()  # noqa: SIM905
+_SPELLED = re.compile(
+    r"(?i)(?:(?<=\bhad )|(?<=\bhas )|(?<=\bwith )|(?<=: ))"
+    rf"(?:{'|'.join(filter(str.isalpha, _SMALL))})\b(?!-| of| hundred| thousand| million)"
+)
 _CHANGES = stems("change growth delta variance difference gain increase yoy mom qoq")
 Kind = Literal["money", "percent", "plain"]
 
@@ -73,9 +78,11 @@ def find_figures(sentence: str, labels: Sequence[Label], clauses: Sequence[int],
         is_year = re.search(
             r"(?i)\b(?:in|for|of|since|during|from|fy) ?$", sentence[max(0, start - 8) : start]
         )
-        if period.grain != "year" or is_year or sentence[end : end + 1] in (":", ")") or not start:
+        if period.grain != "year" or is_year or sentence[end : end + 1] == ":" or not start:
             masked[start:end] = "\0" * (end - start)
-    text = "".join(masked)
+    text = _SPELLED.sub(
+        lambda word: str(_SMALL.index(word[0].lower()) % 11).ljust(len(word[0])), "".join(masked)
+    )
     found = list(_pattern(locale).finditer(text))
     figures = []
     for at, number in enumerate(found):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from evalrepo.answers.locales import notation
 
-_WEEKDAYS = ("mon(?:day)?", "tue(?:s|sday)?", "wed(?:nesday)?", "thu(?:rs?|rsday)?", "fri(?:day)?", "sat(?:urday)?", "sun(?:day)?")  # fmt: skip
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _ORDINALS = ("first", "second", "third", "fourth")
 _YEAR = r"(?:19|20)\d\d"
 
@@ -35,7 +35,7 @@ def _pattern(locale: str) -> re.Pattern[str]:
             | (?:(?P<day_before>[0-3]?\d)(?:st|nd|rd|th|\.)?\ )?(?!(?-i:may)\b)(?P<month>{month})
               (?(day_before)|(?:\.?\ (?P<day_after>[0-3]?\d)(?:st|nd|rd|th)?(?![\w%]|[.,]\d))?) )
           (?:\.?,?[-\ ](?:of\ |FY\ ?)?(?P<year_after>{_YEAR})|[-\ ]?(?:['’]|FY|(?<=-))(?P<short_year>\d\d))?
-        | (?P<weekday>{"|".join(_WEEKDAYS)})s?
+        | (?P<weekday>{"|".join(_WEEKDAYS)})(?:s|rs?|(?:s|nes|rs|ur)?days?)?
         | (?:FY\ ?)?(?P<year>{_YEAR})
         )(?![\w%]|[.,]\d)""",
         re.IGNORECASE | re.VERBOSE,
@@ -78,7 +78,7 @@ def _period(found: re.Match[str], locale: str) -> Period:
     written = found["iso_year"] or found["year_before"] or found["year_after"] or found["year"]
     year = int(written) if written else 2000 + int(found["short_year"]) if found["short_year"] else None
     if found["weekday"]:
-        return Period("weekday", None, [each[:3] for each in _WEEKDAYS].index(found[0].casefold()[:3]))
+        return Period("weekday", None, _WEEKDAYS.index(found[0].casefold()[:3]))
     if found["quarter"] or found["ordinal"]:
         return Period(
             "quarter", year, int(found["quarter"] or _ORDINALS.index(found["ordinal"].casefold()) + 1)

@@ -23,11 +23,12 @@ from evalrepo.answers.tables.shape import Label, Shape
 from evalrepo.answers.values import NOTHING, Reading
 
 CORRECTS = re.compile(
-    r"(?i)\b(?:correction|corrected|actually|scratch that|i meant|my mistake|final answer)\b"
+    r"(?i)\b(?:correction|corrected|(?:is|was|are|s) actually(?= \W?\d)"
+    r"|actually,|scratch that|i meant|my mistake|final answer)"
 )
 _LONGEST_LINE = 3000
 _MOST_LINES = 1000
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!\b[A-Z]\.)(?<!\bSt\.)(?<!\bDr\.)\s+(?=[^a-z\d])")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!\b[A-Za-z]\.)(?<!\bSt\.)(?<!\bDr\.)\s+(?=[^a-z\d])")
 _BRACKETS = re.compile(r"\([^()]*\)")
 _CLAUSE_END = re.compile(
     r"[,;](?!\d)|[·•|]| / |\b(?:and|but|while|whereas|then|followed by|ahead of|behind|versus|vs|compared|against)\b"
@@ -36,6 +37,7 @@ _SUMS_UP = re.compile(
     r"(?i)\b(?:totals?|totall?ing|overall|altogether|together|combined|in all|across|sum|blended|gap|difference"
     r"|exclud\w+|includ\w+|average (?:is|was|of))\b|^\W*(?:out )?of\b"
 )
+_SHARES = re.compile(r"\b(?:tied?|both|each|apiece)\b")
 _ADDS = re.compile(r"(?i)\b(?:also|too|as well|plus|another|finally)\b")
 
 
@@ -89,6 +91,8 @@ def read_rows(answer: Answer, shape: Shape, question: str) -> Reading:
     if not shape.is_periodic() and other_period(opening, question):
         doubt = "the figures may be another period's"
     extra, doubtful = _extra_rows(reader, stated, lines, question)
+    given = {name for key in stated for name in key}
+    doubtful += (name for each in reader.statements for name in each.labels.values() if name not in given)
     if doubt or doubtful:
         return Reading("unsure", rivals=(doubt or doubtful[0][:80],))
     rows = [_cells(*rows[0], shape) for rows in stated.values()]
@@ -160,7 +164,8 @@ def _extra_rows(
     kinds = {figure.kind for _, figures in rows for figure in figures.values()}
     known = stems(question) | stems(" ".join(shape.headings))
     lacks_rows = any(set(names) - {each.labels[place] for each, _ in rows} for place, names in shape.labels)
-    extra, doubtful = [], []
+    extra: list[str] = []
+    doubtful: list[str] = []
     if not shape.measures:
         extra = [
             line.text for line in lines if line.group in groups and line not in used and line.text[-1:] != ":"
@@ -189,7 +194,7 @@ def _is_like(line: _Line, rows: set[_Line]) -> bool:
 
 def _lines(answer: Answer) -> Iterator[_Line]:
     passage = 0
-    for before, block in pairwise([None, *answer.blocks]):
+    for before, block in zip([None, *answer.blocks], answer.blocks, strict=False):
         if not (isinstance(before, markdown.ListItem) and isinstance(block, markdown.ListItem)):
             passage += 1
         if isinstance(block, markdown.TableBlock) or (
@@ -270,6 +275,8 @@ class _Reader:
             clause = sentence[start:end]
             if named:
                 self._read_clause(named, given, line)
+                if given and _SHARES.search(clause):
+                    self._share(given, len(labels))
             elif self._open and self._takes(given, clause, len(labels)):
                 self._open.figures += given
             else:
@@ -278,6 +285,13 @@ class _Reader:
                 )
                 if given and not labels and by_measure(given, self.shape, {}, named_only=True) is not None:
                     self.unlabelled_sections.add(line.group)
+
+    def _share(self, figures: list[Figure], most: int) -> None:
+        """In "tea and jam tie at 5", the figure is also that of the labels just before."""
+        for statement in reversed(self.statements[-most:-1]):
+            if statement.figures or statement.line != self.statements[-1].line:
+                break
+            statement.figures += figures
 
     def _takes(self, given: list[Figure], clause: str, beside: int) -> bool:
         """Whether the open row takes the figures of a clause that has no label."""

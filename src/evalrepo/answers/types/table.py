@@ -81,10 +81,9 @@ def read_marked(answer: Answer, asked: Asked) -> Reading:
     # A table with none of the labels may stand beside the answer, as one of totals does.
     if not max(fits)[0] and read_rows(answer, shape, question).outcome == "value":
         return NOTHING
-    if (correction := CORRECTS.search(answer.text, span[1])) and shape.find(
-        rest := answer.text[correction.start() :][:300]
-    ):
-        if re.search(r"\d", rest) and (correction[0].lower() != "actually" or "%" not in rest):
+    if correction := CORRECTS.search(answer.text, span[1]):
+        rest = answer.text[correction.start() :][:300]
+        if shape.find(rest) and re.search(r"\d", rest):
             return Reading("unsure", rivals=(rest[:80],))
     return Reading("value", table, span)
 
