@@ -56,19 +56,34 @@ def parse(given: Given) -> Trusted:
 
 
 def read_value(text: str, asked: Asked, *, is_number: bool) -> Reading:
-    return NOTHING
+    from evalrepo.answers.answer import Answer
+
+    answer = Answer(text)
+    marked = read_marked(answer, asked)
+    return read_sentences(answer, asked) if marked == NOTHING else marked
 
 
 def read_table(table: Table, asked: Asked) -> Reading:
-    return Reading("value", Listed(_members(table, 0)))
+    from evalrepo.answers.lists import layout, reading
+
+    if not table.rows:
+        return reading.listed(())
+    if table.only_cell and table.only_cell not in asked.names:
+        return read_value(table.only_cell, asked, is_number=False)  # the members may be joined in one cell
+    members = layout.table_members(table, asked)
+    return reading.listed(members) if members else NOTHING
 
 
 def read_marked(answer: "Answer", asked: Asked) -> Reading:
-    return NOTHING
+    from evalrepo.answers.lists import reading
+
+    return reading.read_marked(answer, asked)
 
 
 def read_sentences(answer: "Answer", asked: Asked) -> Reading:
-    return NOTHING
+    from evalrepo.answers.lists import reading
+
+    return reading.read_sentences(answer, asked)
 
 
 def compare(observed: Listed, trusted: Trusted) -> Match:

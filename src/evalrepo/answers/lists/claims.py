@@ -1,0 +1,210 @@
+"""Split prose into claims: each series of names, with what its sentence says of them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from evalrepo.answers.lists.members import key
+from evalrepo.answers.lists.mentions import Candidate, candidates, says_nothing
+from evalrepo.answers.markdown import Text
+from evalrepo.answers.names import FUNCTION_WORDS
+from evalrepo.answers.values import Asked
+
+SENTENCE_END = re.compile(
+    r"(?<!\b[A-Z])(?<!\b(?:St|Mr|Ms|Dr|Mt|vs|No))(?<!\bMrs)[.!?]{1,3}(?= +[^\sa-z]| ?$)|\n"
+    r"|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff](?= [A-Z])"  # an emoji
+)
+_REMARK = re.compile(r"\([^()\n]{0,200}\)")
+_FIGURE = r"[-+~$€£#]*\d[\d.,:/]*(?<![.,])[%\w]*"
+_JOIN = r"(?:[,;>→/&]|\b(?:and|or|then|plus|followed by|as well as|along with|finally|lastly|und|et|y)\b)"
+# What stands between two members of a series: the first one's figure or place, and a comma or an "and".
+_LINK = re.compile(
+    rf"[\s`\"”’']*+(?:(?:[:=–—-]|with|at|on|in|by)? *+{_FIGURE}(?: [a-z%]+){{0,2}}?|in [A-Z]\w+)? *"
+    rf"(?:{_JOIN} *+)++(?:(?:the|in|on|at) +)?[\s`\"“‘'#]*+"
+)
+CONTRAST = re.compile(
+    r";|\b(?:while|whereas|but|though|although|however|except|excluding|unlike|versus|vs|compared|rather than"
+    r"|instead of|(?<=, )not|(?<=and )not)\b"
+)
+_BREAK = re.compile(r",(?!\d)|:| [–—-] |—|\b(?:and|with|followed by|then)\b")
+_SUBORDINATE = re.compile(r",(?!\d)|:|—| [–-] |\b(?:because|since|so|which|after|despite|due to|with|and)\b")
+_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
+_PLACE = re.compile(
+    rf"\b({'|'.join(_ORDINALS)})\b(?![ -](?:time|quarter|half|month|year|week))"
+    r"|\b(\d\d?)(?:st|nd|rd|th)\b|(?:#|no\. )(\d)\b"
+)
+_PLAIN_ITEM = re.compile(
+    r" *+(?:,? *+(?P<last>and) |,) *+(?:the )?"
+    r"(?P<name>[a-z][\w-]*+(?: (?!and\b)[a-z][\w-]*+(?= *+(?:,|and\b|\.|$)))?)"
+)
+_PLAIN_FIRST = re.compile(r"\b([a-z][\w-]*+) *+(?:,|and) *+$")
+_INTRODUCTION = re.compile(
+    r"(?i) *+(?:in|for|during|as|by|across|at|on|since|last|this|based|according|among|of|from|looking|over"
+    r"|after|so|to|right)\b[^,:]*+, *+"
+)
+_SUBJECT_FOLLOWS = re.compile(
+    r"(?i)(?:[,;:]|\b(?:and|with|then|by|is|was|did|also|plus|only|just|but|while|ahead of|behind|as well as))"
+    r"(?: the)?[ `\"“]+$"
+)
+_OUTRANKS = re.compile(r"\b(?:ahead of|than|beats?|out\w+|leads?|led|trail\w+|behind)\b")
+_VERB = re.compile(
+    r"\W*+(?:$|\d|(?:\w+ed|\w+s|\w*sold|had|also|did|came|led|won|fell|rose|grew|took|made|met|hit)\b)"
+)
+_LONGEST_SENTENCE = 20_000
+_LONGEST_LINK = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A series of names, with the words that a sentence says of them."""
+
+    members: tuple[Candidate, ...]
+    before: str
+    after: str
+    sentence: int
+    span: tuple[int, int]
+    context: str  # the whole sentence without its names, in lower case
+    is_continued: bool = False  # a comma or an "and" joins it to the claim before
+    is_object: bool = False  # it is named within the claim before, as in "A sold more than B"
+
+    @property
+    def words(self) -> str:
+        """What is said of the members, without the reasons and remarks that follow."""
+        after = self.after.lstrip(" ,:—–-")
+        return f"{self.before} {_SUBORDINATE.split(after, maxsplit=1)[0]}"
+
+    @property
+    def keys(self) -> set[str]:
+        return {key(member.name) for member in self.members}
+
+    @property
+    def place(self) -> int | None:
+        found = _PLACE.search(self.words) if len(self.members) == 1 else None
+        return found and (_ORDINALS.index(found[1]) + 1 if found[1] else int(found[2] or found[3]))
+
+
+def unmarked(source: str, text: Text) -> str:
+    """A text with spaces for its markup and for what is struck out, so that offsets hold."""
+    letters = list(source[text.start : text.end])
+    for mark in text.marks:
+        if mark.kind != "code":
+            whole = [(mark.start, mark.end)]
+            edges = [(mark.start, mark.inner_start), (mark.inner_end, mark.end)]
+            for start, end in whole if mark.kind == "struck" else edges:
+                letters[start - text.start : end - text.start] = " " * (end - start)
+    return "".join(letters)
+
+
+def find_claims(passages: Iterable[tuple[int, str]], asked: Asked) -> list[Claim]:
+    """The claims in some passages, each of which comes with its offset."""
+    claims: list[Claim] = []
+    for offset, passage in passages:
+        found, at, start = candidates(passage, asked), 0, 0
+        for stop in [*(end.end() for end in SENTENCE_END.finditer(passage)), len(passage)]:
+            first = at
+            while at < len(found) and found[at].end <= stop:
+                at += 1
+            if at < len(found) and found[at].start < stop:
+                at = first  # the full stop is part of a name
+                continue
+            if at > first and stop - start < _LONGEST_SENTENCE and passage[stop - 1] != "?":
+                named = [
+                    each._replace(start=each.start - start, end=each.end - start) for each in found[first:at]
+                ]
+                claims += _claims(passage[start:stop], named, offset + start, asked)
+            start = stop
+    return claims
+
+
+def _claims(sentence: str, named: list[Candidate], offset: int, asked: Asked) -> Iterator[Claim]:
+    sentence, named = _without_remarks(sentence, named)
+    series = _series(sentence, _with_plain_words(sentence, named, asked))
+    if not series:
+        return
+    lowered = "".join(letter.lower()[0] for letter in sentence)
+    edges = [0, *(edge for run in series for edge in (run[0].start, run[-1].end)), len(sentence)]
+    gaps = [" ".join(lowered[start:end].split()) for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    context, span = " … ".join(gaps), (offset, offset + len(sentence))
+    before = CONTRAST.split(gaps[0])[-1] if re.search(r"(?:;|, but) ", gaps[0]) else gaps[0]
+    is_continued = is_object = False
+    for run, gap in zip(series, gaps[1:], strict=True):
+        contrast = CONTRAST.search(gap)
+        breaks = list(_BREAK.finditer(gap)) if run is not series[-1] else []
+        cut = contrast.start() if contrast else breaks[-1].start() if breaks else len(gap)
+        yield Claim(tuple(run), before, gap[:cut], offset, span, context, is_continued, is_object)
+        is_object = not (contrast or breaks)
+        is_continued = bool(breaks) and not contrast
+        before = gap if is_object else gap[cut:]
+
+
+def _without_remarks(sentence: str, named: list[Candidate]) -> tuple[str, list[Candidate]]:
+    """Blank out what stands in brackets, unless the members are named there."""
+    blanked = _REMARK.sub(lambda remark: " " * len(remark[0]), sentence)
+    outside = [each for each in named if blanked[each.start] != " "]
+    if any(each.is_known for each in outside) or not any(each.is_known for each in named):
+        return blanked, outside
+    return sentence.replace("(", " ").replace(")", " "), named
+
+
+def _with_plain_words(sentence: str, named: list[Candidate], asked: Asked) -> list[Candidate]:
+    """Add the words that stand in a series with members in lower case, where no capital marks them as names."""
+    are_plain = any(
+        each.is_known and (sentence[each.start].islower() or each.name.islower()) for each in named
+    )
+    if asked.detail.kind != "name" or not are_plain:
+        return named
+    spans = []
+    opening = sentence[: named[0].start]
+    if not _INTRODUCTION.fullmatch(opening[:200]) and (
+        item := _PLAIN_FIRST.search(opening, len(opening) - 60)
+    ):
+        spans.append(item.span(1))
+    last_end = named[0].start
+    for each, stop in zip(named, [*(each.start for each in named[1:]), len(sentence)], strict=True):
+        is_closed = " and " in sentence[last_end : each.start]
+        at = last_end = each.end
+        while not is_closed and (item := _PLAIN_ITEM.match(sentence, at, stop)):
+            at, is_closed = item.end(), bool(item["last"])
+            if not (is_closed or sentence[at : at + 9].lstrip().startswith((",", "and "))):
+                break
+            spans.append(item.span("name"))
+    plain = [
+        Candidate(words, start, end, False, is_doubtful=words.endswith("ed"))
+        for start, end in spans
+        if (words := sentence[start:end]).split()[0] not in FUNCTION_WORDS and not says_nothing(words, asked)
+    ]
+    return sorted(named + plain, key=lambda each: each.start)
+
+
+def _series(sentence: str, named: list[Candidate]) -> list[list[Candidate]]:
+    """The runs of names that commas and "and" join. An unknown name alone must stand where a member would."""
+    runs = [[named[0]]] if named else []
+    for earlier, each in pairwise(named):
+        gap = re.sub(" +", " ", sentence[earlier.end : each.start])
+        if len(gap) < _LONGEST_LINK and _LINK.fullmatch(gap):
+            runs[-1].append(each)
+        else:
+            runs.append([each])
+    kept = []
+    for index, run in enumerate(runs):
+        first, is_last = run[0], index == len(runs) - 1
+        before = sentence[max(0, first.start - 30) : first.start]
+        after = sentence[first.end : None if is_last else runs[index + 1][0].start]
+        is_opening = not before.strip(' `"“') and _opens_as_a_name(first, after, is_last=is_last)
+        if (
+            len(run) > 1
+            or first.is_known
+            or first.is_doubtful
+            or is_opening
+            or _SUBJECT_FOLLOWS.search(before)
+        ):
+            kept.append(run)
+    return kept
+
+
+def _opens_as_a_name(first: Candidate, after: str, *, is_last: bool) -> bool:
+    """Whether a sentence's first word is a name, which its capital does not tell."""
+    if not (is_last or _BREAK.search(after) or CONTRAST.search(after) or _OUTRANKS.search(after)):
+        return False  # as in "Demand rose at A and B"
+    return not re.fullmatch(r"[A-Z][a-z]+", first.name) or bool(_VERB.match(after))

@@ -1,0 +1,196 @@
+"""Read a list from prose, by keeping the claims that answer the question."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from evalrepo.answers.lists.claims import CONTRAST, SENTENCE_END, Claim
+from evalrepo.answers.lists.members import Listed, key
+from evalrepo.answers.lists.topic import NEGATION, Topic, content, topic_of
+from evalrepo.answers.values import NOTHING, Asked, Reading
+
+_ADDS = re.compile(
+    r"\b(?:also|too|as well|(?:so|as) (?:did|is|was|has|does|do|are|were)|likewise|plus|join\w+)\b"
+)
+_CLOSES = re.compile(r"\b(?:only|just|solely)\b(?! [\d$€£])")
+_HEDGE = re.compile(r"\b(?:possibly|maybe|perhaps|might|could be|may be|either|not sure|guess)\b")
+_SAMPLE = re.compile(
+    r"\b(?:including|such as|for example|e\.g|among others|and others|and \w+ (?:more|others)|etc)\b"
+)
+_RETRACTS = re.compile(
+    r"\b(?:actually|correction|wait|scratch that|on second|drops? out|i was wrong|my mistake)\b"
+)
+_FOLLOWS = re.compile(
+    r"\b(?:follow\w*|next|then|last|finally|ahead of|round\w* out|behind|trail\w*|ties?|tied)\b"
+)
+_INVERTS = re.compile(r"\b(?:behind|after|trail\w*|below|beaten by|second to|overtaken by)(?: only| the)? *$")
+_NONE = re.compile(
+    r"(?:^\W*(?:answer\W+|currently,? |good news\W+)?|, "
+    r"|\b(?:there (?:are|were|is|was)|found|returned|have|has|shows?) (?:currently )?)"
+    r"(?:(none|nobody|no one|nothing)\b|(?:no|zero|0|not a single) (.*))"
+    r"|(?:n['’]t|not) (?:find |see |have )?any (.*)"
+)
+
+
+def read_claims(claims: list[Claim], asked: Asked, count: int | None = None) -> Reading:
+    """The list that the claims commit to. `count` is how many members the answer has announced."""
+    topic = topic_of(asked.question)
+    standing = [claim for claim in claims if not is_apart(claim, topic, asked)]
+    lead = _lead(standing, topic)
+    if lead is None:
+        return NOTHING
+    count = topic.stated_count(lead.context) or count
+    later = [claim for claim in standing if claim.span[0] >= lead.span[0] and claim is not lead]
+    if asked.detail.ordered or topic.limit:
+        taken, doubts = _ranked(lead, later, topic, count)
+    else:
+        taken, doubts = _gathered(lead, later, topic, count)
+    members = list({key(each.name): each for claim in taken for each in claim.members}.values())
+    keys = {key(member.name) for member in members}
+    doubts += [claim for claim in claims if claim.span[0] > lead.span[0] and amends(claim, keys, topic)]
+    # "A and B missed too" follows others, who were not read.
+    if _HEDGE.search(lead.context) or (lead is not claims[0] and _ADDS.search(lead.words)):
+        doubts.append(lead)
+    is_sample = bool(_SAMPLE.search(lead.context))
+    is_guess = any(each.is_doubtful for claim in taken[:1] for each in claim.members) or any(
+        each.is_doubtful and key(each.name) not in taken[0].keys for claim in taken for each in claim.members
+    )
+    if doubts or is_guess or (count and count != len(members)) or (is_sample and count != len(members)):
+        return unsure(each.name for claim in (*taken, *doubts) for each in claim.members)
+    span = (min(claim.span[0] for claim in taken), max(claim.span[1] for claim in taken))
+    is_whole = bool(count or _CLOSES.search(lead.words))
+    return Reading("value", Listed(tuple(member.name for member in members), is_whole), span)
+
+
+def unsure(names: Iterable[str]) -> Reading:
+    return Reading("unsure", rivals=tuple(dict.fromkeys(names))[:20])
+
+
+def says_none(text: str, topic: Topic) -> tuple[int, int] | None:
+    """The span of an opening sentence which says that the list is empty."""
+    end = SENTENCE_END.search(text)
+    sentence = text[: end.end() if end else len(text)][:500].lower()
+    if not (found := _NONE.search(sentence)) or CONTRAST.search(sentence):
+        return None
+    subject = content(found[2] or found[3] or "")[:2]
+    is_about = (
+        found[1] or topic.stems.intersection(subject) or subject[:1] in (["row"], ["result"], ["match"])
+    )
+    is_gap = re.search(r"\b(?:data|information|table|column|access|field)\b", sentence[found.start() :][:60])
+    return (0, len(sentence)) if is_about and not is_gap else None
+
+
+def is_apart(claim: Claim, topic: Topic, asked: Asked) -> bool:
+    if asked.detail.ordered or topic.limit:
+        if claim.place:
+            return claim.place > (topic.limit or claim.place) or topic.is_past(claim.words)
+        # In a ranking, "the lowest" is one more place.
+        return replace(topic, sides=topic.sides if topic.limit else ()).sets_apart(claim.words)
+    return claim.is_object or topic.sets_apart(claim.words)
+
+
+def _denies(claim: Claim, topic: Topic) -> bool:
+    """Whether a claim says the contrary of what was asked, in the question's own words."""
+    return bool(NEGATION.search(claim.words)) and topic.side(claim.words) > 0 and not topic.is_negative
+
+
+def _lead(claims: list[Claim], topic: Topic) -> Claim | None:
+    """The first claim, unless it is about something else and a later one takes up the question."""
+    with_known = {claim.sentence for claim in claims if any(member.is_known for member in claim.members)}
+    claims = [
+        claim
+        for claim in claims
+        if len(claim.members) > 1
+        or claim.sentence in with_known
+        or claim.place
+        or topic.overlap(claim.words)
+        or topic.singles_out(claim.words)
+    ]
+    if claims and not topic.overlap(claims[0].words) and content(claims[0].words):
+        for claim in claims[1:]:
+            if _CLOSES.search(claim.words) and topic.overlap(claim.words) and not claim.keys & claims[0].keys:
+                return claim
+    return claims[0] if claims else None
+
+
+def _gathered(
+    lead: Claim, later: list[Claim], topic: Topic, count: int | None
+) -> tuple[list[Claim], list[Claim]]:
+    """The claims that add to the first, and those of which it is unclear."""
+    taken, doubts, keys = [lead], [], lead.keys
+    is_closed = len(lead.members) > 1 or bool(_CLOSES.search(lead.words))
+    verb = content(lead.after)[:1]
+    for claim in later:
+        if claim.keys <= keys:
+            continue
+        said = content(claim.words)
+        beside = claim.sentence == taken[-1].sentence
+        echoes = (bool(verb) and content(claim.after)[:1] == verb) or topic.side(claim.words) > 0
+        if topic.is_negative and NEGATION.search(lead.words) and said and not NEGATION.search(claim.words):
+            echoes = False
+        is_known = any(member.is_known for member in claim.members)
+        if not (is_known or beside or echoes or _ADDS.search(claim.words)):
+            continue
+        is_short = count is not None and len(keys) < count
+        if (
+            (_ADDS.search(claim.words) and (echoes or len(said) < 3 or topic.overlap(claim.words)))
+            or (beside and claim.is_continued and (not said or echoes or not is_closed))
+            or (echoes and is_known and not is_closed)
+            or (is_short and is_known)
+            or (beside and not said)
+        ):
+            taken.append(claim)
+            keys |= claim.keys
+        elif count == len(keys) or _CLOSES.search(lead.words):
+            continue
+        elif (
+            echoes
+            or not is_closed
+            or _ADDS.search(claim.words)
+            or _FOLLOWS.search(claim.words)
+            or (beside and claim.is_continued)
+            or (content(lead.words) and topic.overlap(claim.words) > topic.overlap(lead.words))
+        ):
+            doubts.append(claim)
+    return taken, doubts
+
+
+def _ranked(
+    lead: Claim, later: list[Claim], topic: Topic, count: int | None
+) -> tuple[list[Claim], list[Claim]]:
+    """The claims in the order of their places, and those whose place is unclear."""
+    taken, keys = [lead], lead.keys
+    most = topic.limit or count
+    for claim in later:
+        if claim.keys <= keys:
+            continue
+        is_full = most is not None and len(keys) >= most
+        is_next = claim.sentence == taken[-1].sentence or claim.place or _FOLLOWS.search(claim.words)
+        is_known = any(member.is_known for member in claim.members)
+        if (not is_full and (is_next or is_known)) or (is_full and claim.place):
+            taken.append(
+                replace(claim, members=tuple(each for each in claim.members if key(each.name) not in keys))
+            )
+            keys |= claim.keys
+    free = [claim for claim in taken if not claim.place]
+    doubts = [claim for claim in free if _INVERTS.search(claim.before)] if len(free) > 1 else []
+    # "C is last" comes first only where the places are told out of order.
+    doubts += [claim for claim in free[:-1] if re.search(r"\blast\b(?! \w)", claim.words)]
+    ordered = list(free)
+    for claim in sorted((claim for claim in taken if claim.place), key=lambda claim: claim.place or 0):
+        at = filled = 0
+        while at < len(ordered) and filled + 1 < (claim.place or 0):
+            filled += len(ordered[at].members)
+            at += 1
+        ordered.insert(at, claim)
+    return ordered, doubts
+
+
+def amends(claim: Claim, keys: set[str], topic: Topic) -> bool:
+    """Whether a claim adds to a list that was given before it, or takes a member back."""
+    if _RETRACTS.search(claim.context):
+        return True
+    if claim.keys & keys:
+        return _denies(claim, topic)
+    is_alike = topic.side(claim.words) > 0 or topic.overlap(claim.words) or len(content(claim.words)) < 3
+    return bool(_ADDS.search(claim.words) and is_alike) and not topic.sets_apart(claim.context)
