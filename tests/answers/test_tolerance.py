@@ -1,8 +1,11 @@
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
 
-from evalrepo.answers.values import Tolerance
+from evalrepo.answers.table import Table
+from evalrepo.answers.tolerance import tolerance_for
+from evalrepo.answers.values import Given, Tolerance
 
 HUGE = 10**95
 
@@ -31,3 +34,28 @@ def test_edges_are_inside_and_exact(relative, absolute, observed, expected, allo
 )
 def test_in_words(relative, absolute, words):
     assert str(Tolerance(Decimal(relative), Decimal(absolute))) == words
+
+
+@pytest.mark.parametrize(
+    ("question", "column", "cell", "exact"),
+    [
+        ("In what year did we open?", "", "2019", True),
+        ("What was our best year?", "", "2019", True),
+        ("Which store sold most?", "", "112", True),
+        ("What is the order number of the last sale?", "", "5120", True),
+        ("What was our rank in May?", "", "41", True),
+        ("And the last one?", "customerId", "5120", True),
+        ("And the first?", "min(year)", "2019", True),
+        ("What was revenue last year?", "revenue_last_year", "2019", False),
+        ("What was revenue in zip code 10001?", "", "5120", False),
+        ("What is the number of staff?", "", "120", False),
+        ("When it rains, how much do we sell?", "", "2019", False),
+        ("What was the year over year change?", "", "2019", False),
+        ("Which price is highest?", "", "19.99", False),
+    ],
+)
+def test_a_label_is_exact_unless_a_tolerance_is_written_or_it_is_in_a_suite(question, column, cell, exact):
+    given = Given(Table((column,), ((cell,),)), question=question)
+    assert str(tolerance_for(given)) == ("exact" if exact else "3%")
+    assert str(tolerance_for(replace(given, suite=True))) == "3%"
+    assert str(tolerance_for(replace(given, tolerance=Tolerance(absolute=Decimal(1))))) == "±1"

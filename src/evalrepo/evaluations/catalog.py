@@ -8,7 +8,8 @@ from functools import cached_property
 from posixpath import splitext
 from typing import TYPE_CHECKING
 
-from evalrepo.answers.types import parse_typed
+from evalrepo.answers import types
+from evalrepo.answers.values import EXACTLY
 from evalrepo.errors import EvalrepoError, Location, NotFound, Problem, in_order, raise_errors
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.evaluation import RUNNABLE, Evaluation, Question
@@ -35,8 +36,8 @@ from evalrepo.yamlfile.model import FORMAT
 _COUNT_QUESTION = re.compile(
     r"\bhow many\b(?!.*\b(average|per)\b)|^(?!.*\baverage\b).*\b(number|count) of\b", re.I
 )
-_COUNT_SQL = re.compile(r"\s*(select\s+)?count\s*\([^()]*\)\s*(as\b|from\b|filter\b|$)", re.I)
-_YEAR_QUESTION = re.compile(r"\b(what|which) (\w+ )?year\b|^when\b", re.I)
+# Parsing SQL is too slow for validation. A count that this misses is exact all the same.
+_COUNT_SQL = re.compile(r"(?:^|\bselect)\s*+count\s*+\([^()]*+\)\s*+(?:\w|$)", re.I)
 _COMMENT = re.compile(r"[ \t]+#(.?)")
 _PROSE_KEYS = ("question", "value", "expect", "sql")
 if TYPE_CHECKING:
@@ -44,21 +45,19 @@ if TYPE_CHECKING:
 
 
 def loose_tolerance_warning(case: Case, where: Location) -> Problem | None:
-    """Warn if the default tolerance is too loose for this question, which expects a year or a count."""
+    """Warn if the question seems to expect a count, and still gets the default tolerance of a quantity."""
     expect, text = case.expect, case.question.question
-    kind = expect.type
-    if isinstance(expect.value, str):
-        kind = parse_typed(expect.value, expect.type, expect.unit, expect.scale).type
-    if not expect.has_trusted_answer or expect.values or kind not in (None, "number", "count") or expect.unit:
+    if not expect.has_trusted_answer or expect.type not in (None, "number") or expect.unit:
         return None
     query = expect.sql or (case.metric.measure if case.metric else "")
-    if _YEAR_QUESTION.search(text) and (kind or not text.lower().startswith("when")):
-        what = "a year, and the default tolerance of 3% lets it be 60 years off"
-    elif kind == "count" or _COUNT_QUESTION.search(text[:1000]) or _COUNT_SQL.match(query):
-        what = "a count, and the default tolerance of 3% lets 1,030 pass for 1,000"
-    else:
+    if not _COUNT_QUESTION.search(text[:1000]) or _COUNT_SQL.search(query):
         return None
-    fix = "Write `tolerance: 0` for an exact match, or `tolerance: 3%` to keep it."
+    if expect.value is not None:
+        trusted = types.parse(expect.given(question=text))
+        if trusted.type != "number" or trusted.tolerance == EXACTLY:
+            return None
+    what = "a count, and the default tolerance of 3% lets 1,030 pass for 1,000"
+    fix = "Write `type: count` for an exact match, or `tolerance: 3%` to keep it."
     return Problem(f"{case.question.id!r} expects {what}", where, fix, "warning")
 
 

@@ -96,7 +96,7 @@ def test_other_locales(locale, answer, expected):
     assert read(answer, Asked(QUESTIONS[locale], "currency", locale=locale)) == expected
 
 
-@pytest.mark.parametrize(("others", "outcome"), [(-1, "value"), (0, "ambiguous")])
-def test_an_answer_with_too_many_values_is_ambiguous(others, outcome):
+@pytest.mark.parametrize(("others", "outcome"), [(-1, "value"), (0, "unsure")])
+def test_an_answer_with_too_many_values_is_not_read(others, outcome):
     answer = "Total revenue was $900.\n" + "Shop: $5\n" * (limits.ANSWER_VALUES + others)
     assert read_answer(answer, REVENUE).outcome == outcome

@@ -95,11 +95,11 @@ def read(answer, asked):
         ("Net sales were $9,310, though it could be $9,900.", "ambiguous"),
         ("Net sales were $9,310. Or maybe $9,900.", "ambiguous"),
         ("Net sales were $9,310. Net sales were $9,900.", "ambiguous"),
-        ("The state says $9,310, but the dashboard says $9,900.", "ambiguous"),
+        ("The state says $9,310, but the dashboard says $9,900.", "unsure"),
         ("$9,310, $9,900, $8,610", "ambiguous"),
-        ("- Web: $4,000\n- Shops: $5,310", "ambiguous"),
+        ("- Web: $4,000\n- Shops: $5,310", "unsure"),
         ("Net sales were up $700.", "ambiguous"),
-        ("They were 93,10.", "ambiguous"),
+        ("They were 93,10.", "unsure"),
         ("Net sales were not $9,310.", "none"),
         ("In February 2025, net sales were $8,610.", "none"),
         ("Which shop do you mean for March 2025?", "none"),
@@ -143,8 +143,8 @@ def test_money(answer, expected):
         ("260 to 270 tickets.", "ambiguous"),
         ("At least 260.", "ambiguous"),
         ("260+ tickets", "ambiguous"),
-        ("9" * 101, "ambiguous"),
-        ("1e999999999", "ambiguous"),
+        ("9" * 101, "unsure"),
+        ("1e999999999", "unsure"),
     ],
 )
 def test_counts(answer, expected):
@@ -297,7 +297,7 @@ def test_a_korean_amount_ends_before_a_date_or_a_percentage(after):
 
 def test_a_korean_quarter_is_not_joined_to_an_amount():
     reading = read_answer("매출 3만 3분기", Asked("?", "number", locale="ko"))
-    assert (reading.outcome, reading.value) == ("ambiguous", None)
+    assert (reading.outcome, reading.value) == ("unsure", None)
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,8 @@ def _gap(text: str, start: int, end: int, notation: Notation) -> Gap:
         lead = following
     else:
         lead = tokens(sentences[-1][-_REACH:], notation)
-    earlier = tokens(sentences[-2][-_REACH:], notation) if len(sentences) > (2 if start else 1) else []
+    between = [each for each in sentences[1 if start else 0 : -1] if each.strip()]
+    earlier = tokens(between[-1][-_REACH:], notation) if between else []
     own = 0
     while own < len(following) and following[own] not in _BREAKS:
         own += 1

@@ -1,5 +1,6 @@
 """The English wording that shows what a number is doing in its sentence."""
 
+from itertools import pairwise
 from typing import Literal
 
 Cue = Literal[
@@ -34,9 +35,9 @@ _LOSS = "loss deficit shortfall"
 
 # What directly precedes a number. The longest phrase decides.
 BEFORE = _table({
-    "states": "is are was were be been : had has have at of totaled totalled totals reached hit equals "
+    "states": "is are was were be been : had has have saw at of totaled totalled totals reached hit equals "
               "came_to comes_to amounted_to amounts_to made_up makes_up",
-    "answers": "answer_is answer_: answer_is_: answer_was answer_would_be",
+    "answers": "answer_is answer_: answer_is_: answer_was answer_would_be answer_\"_: answer_=",
     "results": "= ≈ → gives giving leaves leaving yields yielding get gives_us total_of",
     "reaches": "to",
     "compares": "from than vs vs_. versus against compared_to compared_with compared_to_the against_the "
@@ -46,10 +47,11 @@ BEFORE = _table({
     "bounds": "over under above below more_than less_than fewer_than greater_than at_least at_most up_to "
               "exceeded exceeds exceeding > < ≥ ≤",
     "spreads": "across out_of among amongst based_on including excluding includes excludes after with "
-               "per every these those all_of",
+               "per every these those all_of of_all of_the for_the across_the among_the from_all across_all "
+               "looked_at analysed analyzed scanned excluded",
     "names": "# no_. id id_: page pages p_. step note section item figure line version v chapter row column "
              "order invoice ticket customer account store sku product week day quarter tier level phase "
-             "error code status http top bottom first last past next previous trailing limit form slide",
+             "error code status http top bottom final first last past next previous trailing limit form slide",
     "by": "by",
     "operates": "+ × * / ÷ ^ - − – x plus less times divided_by multiplied_by divide_by multiply_by "
                 "multiplying_by dividing_by",
@@ -88,7 +90,7 @@ SKIPPED = FILLERS | words("negative minus")
 STATING = ("states", "answers", "results")
 BEFORE_A_YEAR = words("in for during since until through by fiscal year fy calendar q1 q2 q3 q4 h1 h2")
 
-CONCLUDES = words("so therefore thus hence overall altogether conclusion summary finally final actual")
+CONCLUDES = words("so therefore thus hence overall altogether conclusion summary finally final actual real")
 CORRECTS = words("correction corrected oops meant mistake misspoke recalculating rechecking")
 INTERRUPTS = words("wait sorry apologies")  # after a comma or a dash
 RETRACTS = INTERRUPTS | words("actually revised")  # as the first word of a sentence
@@ -101,6 +103,10 @@ OTHER_FIGURES = PLANS | words("previous prior earlier ago preceding previously l
 MEETS = words("beat missed met hit exceeded above below over under against of on to vs")  # before a plan
 GENERALISES = words("typically usually hypothetically")
 CONDITIONS = words("if including excluding")
+SUMS_UP = CONCLUDES | words("total combined all whole entire together but however")
+COPULAS = words("is are was were totaled totalled")
+RANKS = words("highest lowest largest smallest biggest best worst top most least fastest slowest")
+DOUBTS = words("think believe say confirm verify true sure")  # after a negation
 SHARES = words("those these them which including includes")
 
 # Words in a question.
@@ -114,11 +120,58 @@ CHANGE = words(
 PROPORTION = words("rate share percent percentage percents margin growth ratio proportion fraction cagr %")
 DURATION = words("long time duration age old tenure latency period cycle outstanding runway")
 
+# Each row is one measure by its usual names. A figure for one is no figure for another.
+MEASURES = (
+    "revenue sales turnover takings income bookings", "cost expense spend spent expenditure paid pay",
+    "profit earnings income loss", "refund returns", "tax vat", "discount", "salary wage payroll pay paid",
+    "customer client buyer account", "order purchase transaction", "employee staff headcount",
+    "visit session traffic", "inventory stock", "debt loan",
+)  # fmt: skip
+# Each row holds qualifiers that rule each other out. A `/` joins those that mean the same.
+QUALIFIERS = (
+    "gross net", "average/mean/avg/averaged median", "minimum/min/lowest/smallest maximum/max/highest/largest",
+    "new returning/existing/repeat", "inbound outbound", "domestic international", "fixed variable",
+    "imports exports", "receivable payable", "male/men female/women", "online offline", "basic diluted",
+    "daily weekly monthly quarterly annual/yearly",
+)  # fmt: skip
+UNITS = {
+    name: names.split()[0]
+    for names in (
+        "milliseconds millisecond ms", "seconds second sec secs s", "minutes minute min mins",
+        "hours hour hr hrs h", "days day", "weeks week", "months month", "years year", "grams gram g",
+        "kilograms kilogram kilos kg", "tonnes tonne tons ton t", "lb lbs", "metres meters metre meter m",
+        "kilometres kilometers km", "miles mile mi", "feet foot ft", "inches inch", "centimetres centimeters cm",
+        "litres liters litre liter", "gallons gallon", "megabytes mb", "gigabytes gb", "terabytes tb", "kwh", "mwh",
+    )
+    for name in names.split()
+}  # fmt: skip
+_RELATIVE = {"today", "yesterday"} | {
+    f"{which} {unit}" for which in ("last", "this", "next") for unit in ("week", "month", "quarter", "year")
+}
+_INTERVALS = {"daily": "days", "weekly": "weeks", "monthly": "months", "annual": "years", "yearly": "years"}
+
+
+def relative_periods(sequence: list[str]) -> set[str]:
+    """The periods that the words name from today, such as `last month`."""
+    spans = {" ".join(pair).replace("past", "last") for pair in pairwise(sequence)} | set(sequence)
+    return spans & _RELATIVE
+
+
+def interval(sequence: list[str]) -> str | None:
+    """The unit that the words first give a rate in, as `monthly` and `per month` do."""
+    for before, word in zip(["", *sequence], sequence, strict=False):
+        if word in _INTERVALS:
+            return _INTERVALS[word]
+        if before in ("per", "a", "/", "each") and word in ("hour", "day", "week", "month", "year"):
+            return UNITS[word]
+    return None
+
+
 # Words that say nothing about the subject.
 PLAIN = (
     SKIPPED | CONCLUDES | CORRECTS | RETRACTS | words(
         "the of in on at to for by from with as and or but is are was were be been being it its it's that "
-        "that's this there we our us you your i my they their s do does did have has had what what's which "
+        "that's this there we our ours us you your i my they their s do does did have has had what what's which "
         "who when how many much please tell me give show value amount number figure result answer total "
         "count sum totaled totalled totals came comes come stood stands reached hit equals gives giving "
         "leaves leaving get got makes made make amounted amounts closed ended ending during all based "

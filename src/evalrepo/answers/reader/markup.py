@@ -24,6 +24,7 @@ UNIT = re.compile(
     r"(?:, except[^()|\n]{0,60})?(?:\)|(?=[ *]*(?:[:|]|$)))"
 )
 _LABEL = re.compile(rf"{UNIT.pattern} ?:\s*")
+_TRAILING_UNIT = re.compile(",? " + UNIT.pattern.replace("[:|]|$", "[.,;\\n]|$"))
 _REACH = 120
 _HEADING_LENGTH = 80
 
@@ -41,7 +42,8 @@ _OTHER_MARKUP = re.compile(
     | (?P<stress></?(?:b|strong)>)
     | (?P<boxed>\\boxed)
     | (?P<space>(?:https?://|www\.)[^\s)>|]++ | </t[dh]> | &nbsp;
-        | \[\^?\d{1,2}(?:[-,][ ]?\d{1,2}){0,9}\](?<=[\s\S]{5}) | 【[^【】]{0,80}】
+        | (?<!\bis[ ])(?<!was[ ])(?<!:[ ])\[\^?\d{1,2}(?:[-,][ ]?\d{1,2}){0,9}\](?<=[\s\S]{5})
+        | 【[^【】]{0,80}】
         | <sup>[^<]{0,20}</sup> | [⁰¹²³⁴-⁹]++
         | ^SELECT\s.*+ )
     | \\(?P<command>[A-Za-z]++|[^A-Za-z\d])
@@ -79,12 +81,17 @@ class Prose:
     _starts: list[int] = field(default_factory=lambda: [0])
     _origins: list[int] = field(default_factory=list)  # -1 for words that were put in
     _stress_marks: list[int] = field(default_factory=list)
+    _only_rows: list[tuple[int, int]] = field(default_factory=list)
 
     def is_original(self, position: int) -> bool:
         return self._origins[bisect_right(self._starts, position) - 1] >= 0
 
     def is_stressed(self, position: int) -> bool:
         return bisect_right(self._stress_marks, position) % 2 == 1
+
+    def is_in_only_row(self, position: int) -> bool:
+        """Whether that place is in a table that has one row."""
+        return any(start <= position < end for start, end in self._only_rows)
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         """Where that stretch of the prose stands in the text that was given."""
@@ -117,7 +124,10 @@ class Prose:
             self._add_inline(start, offset + block.start, edits)
             start, edits = offset + block.end, []
             if isinstance(block, markdown.TableBlock):
+                opening = self._starts[-1]
                 self._add_table(block, offset)
+                if len(block.rows) == 1:
+                    self._only_rows.append((opening, self._starts[-1]))
             elif block.language in _OUTPUT_LANGUAGES and not _QUERY.match(block.text.plain):
                 # One level of fences within fences is enough, and keeps the time linear.
                 if in_code:
@@ -185,25 +195,33 @@ def to_prose(given: str) -> Prose:
 
 
 def with_heading(mention: Mention, text: str, question: Question) -> Mention:
-    """The mention in the unit that its label declares, unless it has one of its own."""
+    """The mention in the unit that its label or the words after it declare, unless it has one of its own."""
     number = mention.value
     if not isinstance(number, Number) or number.scaled or number.percent:
         return mention
-    if ":" not in text[max(0, mention.start - 4) : mention.start]:
-        return mention
-    labels = _LABEL.finditer(text, max(0, mention.start - _REACH), mention.start)
-    label = next((each for each in labels if each.end() == mention.start), None)
-    if label is None:
-        return mention
-    if label["percent"]:
-        return mention if number.currency else replace(mention, value=replace(number, percent=True))
-    money = label["money"] or label["money_after"]
+    label = _TRAILING_UNIT.match(text, mention.end, mention.end + _REACH)
+    if label is None and ":" in text[max(0, mention.start - 4) : mention.start]:
+        labels = _LABEL.finditer(text, max(0, mention.start - _REACH), mention.start)
+        label = next((each for each in labels if each.end() == mention.start), None)
+    return replace(mention, value=_in_unit(number, label, question)) if label else mention
+
+
+def in_unit_of_heading(number: Number, heading: str, question: Question) -> Number:
+    """A cell's number in the unit that its column declares, unless it has one of its own."""
+    unit = UNIT.search(heading.strip()[:_HEADING_LENGTH])
+    return _in_unit(number, unit, question) if unit and not (number.scaled or number.percent) else number
+
+
+def _in_unit(number: Number, unit: re.Match[str], question: Question) -> Number:
+    if unit["percent"]:
+        return number if number.currency else replace(number, percent=True)
+    money = unit["money"] or unit["money_after"]
     if question.kind in ("percent", "year") or question.asked.type == "ratio":
-        return mention
+        return number
     if money and question.kind == "count":
-        return mention
-    amount = shift(number.amount, _PLACES[label["scale"].lower()])
-    return replace(mention, value=Number(amount, False, number.currency or SIGNS.get(money, money), True))
+        return number
+    amount = shift(number.amount, _PLACES[unit["scale"].lower()])
+    return Number(amount, False, number.currency or SIGNS.get(money, money), True)
 
 
 def _other_edit(found: re.Match[str]) -> _Edit:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 
 from evalrepo.answers.exact import EXACT, bounded, shift
 from evalrepo.answers.locales import Notation
@@ -159,12 +159,12 @@ def _number_pattern(notation: Notation) -> re.Pattern[str]:
 def find_numbers(text: str, question: Question) -> Iterator[Mention]:
     """Digits that are part of a date, a time or a name such as `Q1` are no numbers."""
     notation = question.notation
-    text = date_pattern(notation).sub(lambda day: "\0" * len(day[0]), text)
+    text = date_pattern(notation).sub(partial(_blank, keep_year=question.kind == "year"), text)
     previous: Mention | None = None
     for found in _number_pattern(notation).finditer(text):
         if found["label"] or (question.kind != "year" and _dates_something(found, notation)):
             continue
-        if mention := _mention(found, previous.end if previous else 0, notation, question.text):
+        if mention := _mention(found, previous.end if previous else 0, question):
             if previous and is_one_number(text, previous, mention, notation):
                 mention = Mention(previous.start, mention.end, compound(previous, mention, notation))
             elif previous:
@@ -174,6 +174,11 @@ def find_numbers(text: str, question: Question) -> Iterator[Mention]:
         yield previous
 
 
+def _blank(day: re.Match[str], *, keep_year: bool) -> str:
+    year = re.search(r"\d{4}", day[0]) if keep_year else None
+    return ("\0" * year.start() + year[0] if year else "").ljust(len(day[0]), "\0")
+
+
 def _dates_something(found: re.Match[str], notation: Notation) -> bool:
     if len(found[0]) != 4 or not "1900" <= found[0] <= "2099" or not found[0].isdigit():
         return False
@@ -181,7 +186,8 @@ def _dates_something(found: re.Match[str], notation: Notation) -> bool:
     return word in cues.BEFORE_A_YEAR or word in notation.months
 
 
-def _mention(found: re.Match[str], previous_end: int, notation: Notation, question: str) -> Mention | None:
+def _mention(found: re.Match[str], previous_end: int, question: Question) -> Mention | None:
+    notation, asking = question.notation, question.text
     text, (start, end) = found.string, found.span()
     # Most numbers follow a plain word, and need no search for a prefix.
     nearest = text[max(0, start - 2) : start].rstrip()[-1:]
@@ -206,12 +212,16 @@ def _mention(found: re.Match[str], previous_end: int, notation: Notation, questi
         return Mention(start, end, None)
     if (prefix["sign"] or "+") != "+" or (inner and (inner != "(" or closed)):
         amount = amount.copy_negate()
-    if found["scale"]:
+    if found["scale"] and question.unit and cues.UNITS.get(found["scale"]) == question.unit:
+        end = found.end(
+            "digits" if found["digits"] else "words"
+        )  # `8 t` is tonnes, where those are asked for
+    elif found["scale"]:
         amount, scaled = shift(amount, notation.scales.get(_plain_word(found["scale"]), 0)), True
     name = _plain_word(found["name"]) if found["name"] else ""
     # A question that asks for cents or basis points has its trusted value in them.
-    basis_points = bool(found["basis"]) and "basis point" not in question and "bps" not in question
-    if basis_points or (name == "cent" and " cents" not in question):
+    basis_points = bool(found["basis"]) and "basis point" not in asking and "bps" not in asking
+    if basis_points or (name == "cent" and " cents" not in asking):
         amount = shift(amount, -2)
     currency = None
     for mark in (prefix["code"], prefix["money"], found["money"], _CURRENCY_NAMES.get(name)):

@@ -3,20 +3,28 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain, pairwise
 from typing import Literal
 
 from evalrepo.answers.locales import Notation, notation
 from evalrepo.answers.reader import cues
-from evalrepo.answers.reader.wording import Period, gist, stem, tokens
+from evalrepo.answers.reader.wording import MEASURES, Period, gist, plurals, stem, tokens
+from evalrepo.answers.tolerance import asks_for_a_label, asks_for_a_year
 from evalrepo.answers.values import Asked
 
-Kind = Literal["count", "currency", "percent", "ratio", "date", "year", "any"]
+Kind = Literal["count", "currency", "percent", "ratio", "date", "year", "label", "any"]
 
 _SENTENCE_END = re.compile(r"(?<=[.?:])\s")
 _NAME = re.compile(r"(?<=\w )[A-Z]\w++(?! [A-Z]|['’]s)")
+_PROPER = re.compile(r"(?<=\w )\d*[A-Z]\w*")
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
-_YEAR = re.compile(r"\b(?:what|which) (?:\w+ )?year\b|^when\b")
-_COUNTED = re.compile(r"(?:how many|number of) (?:\w+ ){0,2}?((?:\w{3,}s\b ?)+)")
+_UNIT = re.compile(r"\b(?:how many|number of|in) (?:business |working )?(?=(\w+))")
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
+_CARDINALS = "one two three four five six seven eight nine ten"
+_DIGITS = {
+    word: str(number) for words in (_ORDINALS, _CARDINALS) for number, word in enumerate(words.split(), 1)
+}
+_COUNTED = re.compile(r"(?:how many|number of) ((?:\w+ ?){1,5})")
 _MARGIN = re.compile(r"how (?:many|much) (?:more|less|fewer|higher|lower|bigger|larger|smaller)\b")
 _DURATION = re.compile(
     r"\b(?:many|in|of|average|median) (?:\w+ )?(?:second|minute|hour|day|week|month|year)s\b"
@@ -31,13 +39,24 @@ class Question:
     words: frozenset[str]
     subject: frozenset[str]  # stems from the sentence that asks
     names: frozenset[str]  # the ones among them that were capitalised, such as a region
+    proper: frozenset[str]  # every capitalised word but the first, in lower case, unless it is a period
     counted: frozenset[str]  # the stems of what `how many` counts
+    measured: frozenset[str]  # those, or the stems of a measure such as revenue
     periods: frozenset[Period]
     figures: frozenset[str]
     kind: Kind
     change: bool  # it asks how far something moved
     downward: bool  # it asks for a fall or a loss, which is then a positive number
     duration: bool
+    unit: str | None  # of time, length or weight
+    interval: str | None  # `months`, where it asks for a monthly figure
+    relative: frozenset[str]  # its periods such as `last month`
+    qualifiers: frozenset[str]  # such as `net`
+    opposites: frozenset[str]  # such as `gross`
+    acronyms: dict[
+        str, frozenset[str]
+    ]  # the initials of its runs of words, and the stems that they stand for
+    numbered: frozenset[tuple[str, str]]  # each of its numbers, with the stem of a word beside it
 
     @property
     def year(self) -> int | None:
@@ -47,6 +66,10 @@ class Question:
     def relevance(self, subject: set[str] | frozenset[str]) -> int:
         """How much of the question's subject is there. Names count twice."""
         return len(self.subject & subject) + len(self.names & subject)
+
+    def has(self, number: str, neighbours: list[str]) -> bool:
+        """Whether it has that number beside one of those words: `season 4` repeats `the fourth season`."""
+        return any((_figure(number), stem(word)) in self.numbered for word in neighbours)
 
     def excludes(self, periods: set[Period]) -> bool:
         """Whether those are other months, quarters or years than the ones asked about."""
@@ -63,7 +86,10 @@ def understand(asked: Asked) -> Question:
     text, sequence = asked.question.lower(), tokens(asking, written)
     words = frozenset(sequence)
     about = gist(sequence, written, baselines=True)
-    counted = _COUNTED.search(" ".join(sequence))
+    phrase = _COUNTED.search(" ".join(sequence))
+    counted = frozenset(map(stem, plurals(phrase[1].split() if phrase else [])))
+    units = (cues.UNITS.get(word) for word in _UNIT.findall(text))
+    qualifiers, opposites = _qualifiers(words)
     return Question(
         asked=asked,
         notation=written,
@@ -71,19 +97,65 @@ def understand(asked: Asked) -> Question:
         words=words,
         subject=frozenset(about.subject),
         names=frozenset(stem(name.lower()) for name in _NAME.findall(asking)) & about.subject,
-        counted=frozenset(map(stem, counted[1].split() if counted else ())),
+        proper=frozenset(
+            name.lower() for name in _PROPER.findall(asking) if stem(name.lower()) in about.subject
+        ),
+        counted=counted,
+        measured=counted or frozenset(about.subject.intersection(chain(*MEASURES))),
         periods=frozenset(about.periods),
         figures=frozenset(_FIGURE.findall(text)),
         kind=_kind(asked, text, words),
         change=bool(words & cues.CHANGE or _MARGIN.search(text)),
         downward=bool(words & cues.DOWN) and not words & cues.UP and "change" not in words,
         duration=bool(words & cues.DURATION or _DURATION.search(text)),
+        unit=next(filter(None, units), None),
+        interval=cues.interval(sequence),
+        relative=frozenset(cues.relative_periods(sequence)),
+        qualifiers=qualifiers,
+        opposites=opposites,
+        acronyms=_acronyms(sequence, about.subject),
+        numbered=frozenset(
+            (_figure(number), stem(word))
+            for pair in pairwise(sequence)
+            for number, word in (pair, pair[::-1])
+            if _figure(number).isdigit() and word.isalpha() and word not in cues.PLAIN
+        ),
     )
 
 
+def _figure(word: str) -> str:
+    return _DIGITS.get(word) or re.sub(r"(?<=\d)(?:st|nd|rd|th)$", "", word)
+
+
+def _qualifiers(words: frozenset[str]) -> tuple[frozenset[str], frozenset[str]]:
+    """The qualifiers among the words, with their synonyms, and those that they rule out."""
+    own, opposites = set[str](), set[str]()
+    for row in cues.QUALIFIERS:
+        senses = [set(sense.split("/")) for sense in row.split()]
+        if asked := [sense for sense in senses if sense & words]:
+            own.update(*asked)
+            opposites.update(*senses)
+    for word in words - cues.PLAIN:
+        if word.endswith(("ed", "ive", "paid", "sold")):
+            own.add(word)
+            opposites.update((f"un{word}", f"in{word}", word.removeprefix("un").removeprefix("in")))
+    return frozenset(own), frozenset(opposites - own - words)
+
+
+def _acronyms(sequence: list[str], subject: set[str]) -> dict[str, frozenset[str]]:
+    runs = (sequence[start : start + size] for size in (3, 4) for start in range(len(sequence) - size + 1))
+    return {
+        "".join(word[0] for word in run): frozenset(subject.intersection(map(stem, run)))
+        for run in runs
+        if run[0] not in cues.PLAIN
+    }
+
+
 def _kind(asked: Asked, text: str, words: frozenset[str]) -> Kind:
-    if asked.type in ("number", "count") and _YEAR.search(text):
+    if asked.type in ("number", "count") and asks_for_a_year(text):
         return "year"
+    if asked.type == "number" and not asked.unit and asks_for_a_label(text):
+        return "label"
     if asked.type in ("currency", "percent", "ratio", "date"):
         return asked.type
     if asked.unit:

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Literal
 
 from evalrepo.answers.exact import EXACT, shift
 from evalrepo.answers.reader import cues
 from evalrepo.answers.reader.clauses import Clause, Gap, clauses
+from evalrepo.answers.reader.fit import Fit, fit, is_about_something_else, unit_of, with_synonyms
 from evalrepo.answers.reader.markup import Prose
 from evalrepo.answers.reader.mention import Mention
 from evalrepo.answers.reader.question import Question
@@ -34,7 +35,8 @@ def signed(clause: Clause, question: Question) -> Number | date | None:
     if clause.cue == "by":
         said.update(cues.BEFORE.get(word) for word in clause.before[-8:] if word in cues.CHANGE)
     minus = clause.lead[-1:] == ["negative"] or (clause.lead[-1:] == ["minus"] and clause.link is None)
-    if minus or (clause.mention.bracketed and is_accounting(clause)):
+    has_a_sign = question.change or question.kind not in ("count", "year", "label")
+    if minus or (has_a_sign and clause.mention.bracketed and is_accounting(clause)):
         negative = True
     elif question.downward:
         negative = "rises" in said and question.change
@@ -93,13 +95,20 @@ class Candidate:
     clause: Clause
     value: Number | date | None
     about: Gist
+    fit: Fit
+    sentence: int = 0  # the same for all the candidates of one sentence, and higher for later ones
     role: Role = "statement"
     hedged: bool = False  # a bound, an end of a range, or one of two offers
     corrects: bool = False  # it takes back what was said before
     partner: "Candidate | None" = None  # the other end of the range, or the other offer
 
+    @property
+    def is_item(self) -> bool:
+        """Whether it follows a label, as in a list or a table."""
+        return self.clause.lead[-1:] == [":"]
 
-def candidates(clauses: Iterable[Clause], question: Question) -> list[Candidate]:
+
+def candidates(clauses: Iterable[Clause], text: str, question: Question) -> list[Candidate]:
     found: list[Candidate] = []
     first: Candidate | None = None  # of the sentence
     described = [_describe(clause, question) for clause in clauses]
@@ -113,7 +122,17 @@ def candidates(clauses: Iterable[Clause], question: Question) -> list[Candidate]
             candidate.about.subject = set(first.about.subject)
             if clause.cue == "results":
                 candidate.about.periods = candidate.about.periods or first.about.periods
-        candidate.role = _role(candidate, question)
+        elif "but" in clause.link and clause.lead[-2:-1] in (["it"], ["they"]):
+            candidate.about.subject |= first.about.subject & question.subject
+        if found and clause.next_words[:2] in (["of", "them"], ["of", "those"], ["of", "these"]):
+            if (candidate.about.subject & question.subject) - found[-1].about.subject:
+                candidate.about.subject |= found[-1].about.subject  # `40 orders shipped. 3 of them were late`
+                candidate.fit = found[-1].fit
+        if found and found[-1].fit == Fit.NAMED and clause.next_words[:1] in (["were"], ["are"], ["have"]):
+            candidate.fit = Fit.NAMED  # `40 tickets came in, and 30 were closed`
+        candidate.sentence = first.clause.mention.start
+        is_other = is_about_something_else(clause, text, question)
+        candidate.role = "background" if is_other else _role(candidate, question)
         candidate.value = signed(clause, question)
         if found and (clause.link is not None or not cues.OFFERS.isdisjoint(clause.before[:1])):
             _relate(found[-1], candidate)
@@ -125,6 +144,11 @@ def _describe(clause: Clause, question: Question) -> Candidate:
     about, after = gist(clause.before, question.notation), gist(clause.after, question.notation)
     about.subject |= after.subject
     about.periods |= after.periods
+    for word in question.acronyms.keys() & {*clause.before, *clause.after} - cues.PLAIN:
+        about.subject = about.subject - {stem(word)} | question.acronyms[word]
+    initials = "".join(word[0] for word in clause.before)
+    about.subject.update(stem(name) for name in question.proper if len(name) > 2 and name in initials)
+    about.subject = with_synonyms(about.subject, question)
     corrects = not (
         cues.CORRECTS.isdisjoint(clause.earlier)
         and cues.CORRECTS.isdisjoint(clause.before)
@@ -133,7 +157,7 @@ def _describe(clause: Clause, question: Question) -> Candidate:
         )
         and cues.RETRACTS.isdisjoint(clause.before[:1])
     )
-    return Candidate(clause, clause.mention.value, about, corrects=corrects)
+    return Candidate(clause, clause.mention.value, about, fit(clause, question), corrects=corrects)
 
 
 def _pair_respectively(described: list[Candidate], question: Question) -> None:
@@ -156,7 +180,9 @@ def _role(candidate: Candidate, question: Question) -> Role:
     cue, next_cue = clause.cue, clause.next_cue
     if question.kind == "date":
         return _role_of_date(candidate)
-    if cue == "denies" or "operates" in (cue, next_cue) or _supposes(clause) or _plans(clause, question):
+    if cue == "denies" or "operates" in (cue, next_cue) or _doubts(clause) or _plans(clause, question):
+        return "background"
+    if _supposes(clause, question) or _repeats_the_question(clause, question):
         return "background"
     number = candidate.value
     has_unit = isinstance(number, Number) and (number.percent or number.currency)
@@ -168,7 +194,7 @@ def _role(candidate: Candidate, question: Question) -> Role:
     if "compares" in (cue, next_cue) and question.words.isdisjoint(clause.next_words[:1] if next_cue else ()):
         on_topic = candidate.about.periods & question.periods or question.relevance(candidate.about.subject)
         return "aside" if on_topic else "background"
-    candidate.hedged = "bounds" in (cue, next_cue)
+    candidate.hedged = "bounds" in (cue, next_cue) and not _is_no_bound(clause)
     moves = cue in _MOVES or next_cue in _MOVES or cue == "by"
     if moves and not question.change and not (question.downward and question.words & cues.GAPS):
         candidate.hedged = True
@@ -184,7 +210,7 @@ def _role(candidate: Candidate, question: Question) -> Role:
 
 def _role_of_date(candidate: Candidate) -> Role:
     clause = candidate.clause
-    if clause.cue == "denies" or _supposes(clause):
+    if clause.cue == "denies":
         return "background"
     if clause.in_brackets or clause.lead[-2:] == ["as", "of"]:
         return "aside"
@@ -192,14 +218,38 @@ def _role_of_date(candidate: Candidate) -> Role:
     return "answer" if clause.cue == "answers" else "statement"
 
 
-def _supposes(clause: Clause) -> bool:
+def _is_no_bound(clause: Clause) -> bool:
+    """`Over` belongs to the verb in `turned over 40 rooms`, and means `across` in `90 visits over 3 days`."""
+    if clause.lead[-1:] != ["over"]:
+        return False
+    verbs = ("turned", "handed", "carried", "rolled", "spread")
+    return "".join(clause.lead[-2:-1]) in verbs or (
+        len(clause.link or ()) == 2 and clause.lead[0].endswith("s")
+    )
+
+
+def _doubts(clause: Clause) -> bool:
+    """`I don't think there were 40`, unlike `I'm not sure, but there were 40`."""
+    words = list(takewhile(lambda word: word not in ",;:—", reversed(clause.before)))
+    return "doubt" in words or any(
+        word in cues.DOUBTS and before.endswith(("n't", "not")) for word, before in pairwise(words)
+    )
+
+
+def _repeats_the_question(clause: Clause, question: Question) -> bool:
+    if clause.cue in cues.STATING or clause.lead[-1:] in ([], ["all"]) or question.kind == "year":
+        return False
+    return question.has(clause.text.lower(), clause.lead[-1:] + clause.next_words[:1])
+
+
+def _supposes(clause: Clause, question: Question) -> bool:
     """`If sales were 100` supposes; in `If you mean net sales, they were 100` the supposing is over."""
     before = clause.before
     if "example" in before or "suppose" in before:
         return True
     if not cues.GENERALISES.isdisjoint(before) and "and" not in before:
-        return True
-    return "if" in before and "," not in before[before.index("if") :]
+        return fit(clause, question) != Fit.NAMED
+    return "if" in before and "if" not in question.words and "," not in before[before.index("if") :]
 
 
 def _plans(clause: Clause, question: Question) -> bool:
@@ -219,7 +269,8 @@ def _plans(clause: Clause, question: Question) -> bool:
 
 def _is_aside(candidate: Candidate, question: Question) -> bool:
     clause, cue = candidate.clause, candidate.clause.cue
-    if clause.in_brackets or (clause.mention.bracketed and not is_accounting(clause)):
+    in_asked_unit = question.unit is not None and unit_of(clause) == question.unit
+    if (clause.in_brackets and not in_asked_unit) or (clause.mention.bracketed and not is_accounting(clause)):
         return True
     if cue == "spreads" or (cue == "reaches" and question.change and not clause.text.endswith("%")):
         return True
@@ -229,7 +280,10 @@ def _is_aside(candidate: Candidate, question: Question) -> bool:
         return True
     if clause.next_words[:1] in (["row"], ["rows"]) and question.words.isdisjoint(("row", "rows")):
         return True  # the size of a query's result
-    if clause.next_cue == "rate" and question.words.isdisjoint(("per", "average", "each", "mean", "price")):
+    asks_a_rate = question.interval or not question.words.isdisjoint(
+        ("per", "average", "each", "mean", "price")
+    )
+    if clause.next_cue == "rate" and not asks_a_rate:
         return True
     if others := cues.OTHER_FIGURES.intersection(clause.before + clause.after):
         return question.words.isdisjoint(others)
@@ -259,9 +313,16 @@ def _relate(left: Candidate, right: Candidate) -> None:
         right.role = "aside"
     elif offered and right.role != "background" and right.clause.next_cue != "rate":
         # `$9,310, or about $9.3K` says one value twice.
-        restates = link != right.clause.lead and agree(left.value, right.value)
+        restates = _is_same_amount(left, right) or (
+            link != right.clause.lead and agree(left.value, right.value)
+        )
         if alike(left.value, right.value) and left.value != right.value and not restates:
             _hedge(left, right)
+
+
+def _is_same_amount(left: Candidate, right: Candidate) -> bool:
+    one, other = left.value, right.value
+    return isinstance(one, Number) and isinstance(other, Number) and one.amount == other.amount
 
 
 def _is_conditional(candidate: Candidate) -> bool:
@@ -320,16 +381,17 @@ def _measures(clause: Clause, question: Question) -> bool:
             denied = word == "no" or any(each.endswith(("n't", "not")) for each in clause.before[-4:])
             return denied and _counts(clause, question) and _NOT_A_COUNT.isdisjoint(clause.after[:4])
         if word in ("one", "none", "nothing", "nobody", "nil"):
-            return _counts(clause, question) or (stated and alone)
-    if _YEAR.fullmatch(clause.text) and question.kind != "year":
+            opens = word == "none" and not clause.lead and clause.next_words[:1] == ["of"]
+            return opens or _counts(clause, question) or (stated and alone)
+    if _YEAR.fullmatch(clause.text) and question.kind != "year" and fit(clause, question) != Fit.NAMED:
         if clause.next_words[:1] == [":"] or clause.mention.bracketed or clause.lead[-2:] == ["year", ":"]:
             return False
         if clause.lead[-1:] == ["of"] and "total" not in clause.lead:
             return False
         counted = question.kind == "count" and _counts(clause, question)
         return stated or (counted and clause.text not in question.figures)
-    if clause.cue == "names" and clause.text.isdigit():
-        return clause.lead[-2:-1] in (["last"], ["this"]) or not question.words.isdisjoint(("which", "id"))
+    if clause.cue == "names" and (clause.text.isdigit() or clause.mention.in_words):
+        return clause.lead[-2:-1] in (["last"], ["this"]) or question.kind == "label"
     # A name such as `3M`, which the question has too.
     return not (clause.text[-1].isupper() and clause.text.lower() in question.words)
 

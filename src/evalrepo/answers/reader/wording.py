@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import takewhile
 
 from evalrepo.answers.locales import Notation
 from evalrepo.answers.reader import cues
@@ -79,6 +80,8 @@ _PERIOD = re.compile(
 )
 _ENDING = re.compile(r"(?<=...)(?:ations?|ions?|ing|ies|ied|ed|es|e|s|y)$")
 _ORDINALS = {"first": "q1", "second": "q2", "third": "q3", "fourth": "q4"}
+_ADJECTIVES = ("us", "total")
+_IRREGULAR = {"sold": "sell", "spent": "spend", "paid": "pay", "bought": "buy", "won": "win", "sent": "send"}
 _STEM_LENGTH = 6
 
 Period = tuple[str, int]  # such as ("month", 3)
@@ -117,8 +120,17 @@ def gist(words: list[str], notation: Notation, *, baselines: bool = False) -> Gi
     return found
 
 
+def plurals(words: list[str]) -> list[str]:
+    """The plurals in the phrase that the words open: `customers` in `new customers in shops`."""
+    phrase = takewhile(lambda word: word.isalnum() and (word not in cues.PLAIN or word in _ADJECTIVES), words)
+    return [word for word in phrase if len(word) > 3 and word.endswith("s")]
+
+
 def stem(word: str) -> str:
-    return _ENDING.sub("", word.lstrip("0"))[:_STEM_LENGTH]
+    return _ENDING.sub("", _IRREGULAR.get(word) or word.lstrip("0"))[:_STEM_LENGTH]
+
+
+MEASURES = [frozenset(map(stem, family.split())) for family in cues.MEASURES]
 
 
 @lru_cache(maxsize=4096)

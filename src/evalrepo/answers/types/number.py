@@ -1,16 +1,16 @@
 """Numbers: amounts, counts, money, percents and ratios."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from decimal import Context, Decimal
 from typing import TYPE_CHECKING
 
 from evalrepo import limits
 from evalrepo.answers.exact import EXACT, bounded, brief, plain, shift
 from evalrepo.answers.table import NUMERIC, Table
+from evalrepo.answers.tolerance import tolerance_for
 from evalrepo.answers.values import (
     CODES,
-    DEFAULT_TOLERANCE,
     NOTHING,
     SCALE_PLACES,
     SCALE_WORDS,
@@ -49,6 +49,12 @@ _LIKE_A_NUMBER = rf"[-+−–(~≈<>=. ]*(?:{'|'.join([*map(re.escape, SIGNS), *
 _OR_TEXT = "or add `type: text` to compare it as typed."
 
 
+@dataclass(frozen=True, slots=True)
+class _Rules:
+    suite: bool = False
+    percent_places: tuple[int, ...] = (0,)  # the powers of ten that may bring a percent to the trusted units
+
+
 def recognises(given: Given) -> bool:
     if given.kind in NUMERIC or (_WHOLE_NUMBER.fullmatch(given.cell) and given.kind is None):
         return True
@@ -75,8 +81,19 @@ def parse(given: Given) -> Trusted:
         raise _not_a_number_error(words)
     amount, type, currency = _in_declared_units(number, words, given)
     asked = Asked(given.question, type, currency, given.scale, given.locale)
-    tolerance = given.tolerance or DEFAULT_TOLERANCE
-    return Trusted(amount, plain(amount), asked, tolerance, given.kind == "float", rules=given.suite)
+    rules = _Rules(given.suite, _percent_places(amount, type, given))
+    return Trusted(amount, plain(amount), asked, tolerance_for(given), given.kind == "float", rules)
+
+
+def _percent_places(amount: Decimal, type: ValueType, given: Given) -> tuple[int, ...]:
+    """How a percent may stand to a bare trusted number: 12.5% is 12.5 in points, and 0.125 as a fraction."""
+    if type != "number" or given.suite or amount.copy_abs() > 1:
+        return (0,)
+    if re.search("%|pct|percent", given.rows.columns[0], re.IGNORECASE):
+        return (0,)
+    if re.search(r"\b(?:share|fraction|proportion|ratio|probability)\b", given.question, re.IGNORECASE):
+        return (-2,)
+    return (0, -2)
 
 
 def read_value(text: str, asked: Asked, *, is_number: bool) -> Reading:
@@ -86,19 +103,21 @@ def read_value(text: str, asked: Asked, *, is_number: bool) -> Reading:
 
 
 def read_table(table: Table, asked: Asked) -> Reading:
-    if (cell := table.only_cell) is None:
-        return NOTHING
-    return read_value(cell, asked, is_number=bool(table.kinds) and table.kinds[0] in NUMERIC)
+    from evalrepo.answers.reader.row import read_row
+
+    return read_row(table, asked) if len(table.rows) == 1 else NOTHING
 
 
 def read_marked(answer: "Answer", asked: Asked) -> Reading:
-    return NOTHING
+    from evalrepo.answers import reader
+
+    return reader.read_marked(answer.text, asked)
 
 
 def read_sentences(answer: "Answer", asked: Asked) -> Reading:
-    from evalrepo.answers.reader import read_answer
+    from evalrepo.answers import reader
 
-    return read_answer(answer.text, asked)
+    return reader.read_sentences(answer.text, asked)
 
 
 def follow_up(asked: Asked) -> str:
@@ -111,7 +130,11 @@ def compare(observed: Number, trusted: Trusted) -> Match:
         return replace(
             match, message=f"the answer is in {observed.currency or '%'}, not {trusted.unit or trusted.type}"
         )
-    return _as_in_a_suite(observed, trusted, match) if trusted.rules else match
+    return _as_in_a_suite(observed, trusted, match) if _rules(trusted).suite else match
+
+
+def _rules(trusted: Trusted) -> _Rules:
+    return trusted.rules if isinstance(trusted.rules, _Rules) else _Rules()
 
 
 def _as_in_a_suite(observed: Number, trusted: Trusted, match: Match) -> Match:
@@ -153,7 +176,8 @@ def _compare_numbers(observed: Number, expected: Decimal, trusted: Trusted, tole
 def in_trusted_units(observed: Number, trusted: Trusted) -> list[Decimal]:
     """The amounts that a number may mean. Under a scale, a bare one is in that scale or written in full."""
     if observed.percent:
-        return [shift(observed.amount, -2) if trusted.type == "ratio" else observed.amount]
+        places = (-2,) if trusted.type == "ratio" else _rules(trusted).percent_places
+        return [shift(observed.amount, each) for each in places]
     if trusted.scale is None:
         return [observed.amount]
     in_scale = shift(observed.amount, -SCALE_PLACES[trusted.scale]).normalize(EXACT)

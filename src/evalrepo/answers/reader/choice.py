@@ -1,0 +1,259 @@
+"""Choose the candidate that answers the question, if one stands out."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from evalrepo.answers.reader import cues
+from evalrepo.answers.reader.fit import Fit
+from evalrepo.answers.reader.markup import Prose
+from evalrepo.answers.reader.question import Question
+from evalrepo.answers.reader.roles import Candidate, Role, agree, digits
+from evalrepo.answers.reader.wording import gist, stem, tokens
+from evalrepo.answers.values import NOTHING, SCALE_PLACES, Number, Reading
+
+_ROLE_POINTS: dict[Role, int] = {"aside": -6, "statement": 0, "conclusion": 2, "answer": 8}
+_ON_SUBJECT = 5
+_NEAR_SUBJECT = 2
+_RIVALS_SHOWN = 5
+
+
+@dataclass(slots=True)
+class Choice:
+    """The candidates that may answer a question, in the order of the prose, and the answer's refusals."""
+
+    question: Question
+    prose: Prose
+    standing: list[Candidate]
+    refusals: list[str]
+
+    @classmethod
+    def among(cls, found: list[Candidate], refusals: list[str], question: Question, prose: Prose) -> "Choice":
+        standing = _after_corrections([each for each in found if _may_answer(each, question)])
+        return cls(question, prose, [each for each in standing if each.fit > Fit.WRONG] or standing, refusals)
+
+    def by_marks(self) -> Reading:
+        """Read what is labelled as the answer, stands alone in bold, or is a small table's only fitting cell."""
+        fitting = [each for each in self.standing if each.fit >= Fit.UNLIKELY and each.role != "aside"]
+        if labelled := [each for each in fitting if each.role == "answer"]:
+            return self._reading([each for each in labelled if "final" in each.clause.before] or labelled)
+        if len(fitting) == 1 and self.prose.is_in_only_row(fitting[0].clause.mention.start):
+            return self._reading(fitting)
+        bold = [each for each in fitting if each.clause.stressed and each.fit >= Fit.POSSIBLE]
+        if not bold or not all(self._agree(each, bold[0]) for each in bold):
+            return NOTHING
+        # Bold also picks out details, so it counts only where nothing else has a better claim.
+        rivals = [each for each in fitting if not self._agree(each, bold[0])]
+        return self._reading(bold) if self._is_headline(bold[0], rivals) else NOTHING
+
+    def by_roles(self) -> Reading:
+        """Read the opening figure if the others only add detail, or else the one with the most points."""
+        if len(self.standing) < 2:
+            return self._reading(self.standing) if self.standing else self._nothing()
+        scored = list(zip(self.standing, self._points(), strict=True))
+        top = max(points for _, points in scored)
+        leaders = [each for each, points in scored if points == top]
+        for first, least in scored:
+            if first.role != "aside" and first.fit >= min(Fit.POSSIBLE, leaders[0].fit):
+                rivals = [each for each, points in scored if points >= least and not self._agree(each, first)]
+                if rivals and not first.hedged and self._is_headline(first, rivals):
+                    return self._reading([first], self._challengers(first, of_a_headline=True))
+                break
+        return self._reading(leaders, self._challengers(leaders[0]))
+
+    def _nothing(self) -> Reading:
+        return Reading("refusal") if self.refusals else NOTHING
+
+    def _agree(self, one: Candidate, other: Candidate) -> bool:
+        return one is other or agree(one.value, other.value, SCALE_PLACES[self.question.asked.scale])
+
+    def _is_headline(self, first: Candidate, rivals: list[Candidate]) -> bool:
+        """Whether the rivals only add detail to it."""
+        if first.is_item and not (rivals == [] or set() < first.about.subject <= self.question.subject):
+            return False  # one row of a breakdown is no headline for the others
+        labels = Counter(frozenset(each.about.subject) for each in rivals if each.is_item)
+        return all(
+            self._is_detail(
+                rival, first, is_a_row=rival.is_item and labels[frozenset(rival.about.subject)] > 1
+            )
+            for rival in rivals
+        )
+
+    def _is_detail(self, rival: Candidate, first: Candidate, *, is_a_row: bool) -> bool:
+        question, clause = self.question, first.clause
+        if rival.role != "statement" or rival.clause.mention.start < clause.mention.start:
+            return False
+        if rival.sentence == first.sentence and not (question.kind == "year" or clause.stressed):
+            return False
+        if is_a_row and not first.is_item:
+            return bool(question.relevance(self._said(first)))
+        if rival.about.subject <= question.subject or not cues.SUMS_UP.isdisjoint(rival.clause.before):
+            return False
+        if clause.mention.start == 0 and not question.relevance(first.about.subject):
+            return True  # an answer that opens with the figure need not repeat the question
+        if rival.fit > max(first.fit, Fit.POSSIBLE) and clause.cue not in cues.STATING:
+            return False
+        ranks = not (cues.RANKS - question.words).isdisjoint(rival.clause.before)
+        return not self._adds(rival, first) or (ranks and bool(question.relevance(self._said(first))))
+
+    def _said(self, candidate: Candidate) -> set[str]:
+        """What its sentence is about up to its own clause, or else the heading or sentence before."""
+        mates = (each for each in self.standing if each.sentence == candidate.sentence)
+        earlier = takewhile(lambda each: each is not candidate, mates)
+        said = candidate.about.subject.union(
+            map(stem, candidate.clause.lead), *(e.about.subject for e in earlier)
+        )
+        question, clause = self.question, candidate.clause
+        in_period = candidate.about.periods & question.periods or question.relative & cues.relative_periods(
+            clause.lead
+        )
+        if not (question.relevance(said) or in_period):
+            return said | set(map(stem, clause.earlier))
+        # `May brought in $40` need not say what it measures, if it is the right kind of number.
+        return said | question.measured if candidate.fit >= Fit.POSSIBLE else said
+
+    def _adds(self, rival: Candidate, other: Candidate) -> bool:
+        """Whether the rival has a word of the question that the other lacks."""
+        return bool((rival.about.subject & self.question.subject) - self._said(other))
+
+    def _challengers(self, best: Candidate, *, of_a_headline: bool = False) -> list[Candidate]:
+        """Those with fewer points that could still be the answer, so that taking the best would be a guess."""
+        if best.role in ("conclusion", "answer"):
+            return []
+        rivals = [each for each in self.standing if not self._agree(each, best)]
+        if best.role == "aside":
+            return [each for each in rivals if each.fit >= best.fit]
+        missing = frozenset() if of_a_headline else self.question.subject - self._said(best)
+        is_qualified = not best.about.subject <= self.question.subject
+        return [
+            each
+            for each in rivals
+            if each.role != "aside"
+            and each.fit >= min(best.fit, Fit.POSSIBLE)
+            and (
+                (each.about.subject & missing and not each.is_item)
+                or (is_qualified and each.sentence > best.sentence and _has_the_last_word(each))
+            )
+        ]
+
+    def _points(self) -> list[int]:
+        question, first = self.question, self.standing[0]
+        most = max(question.relevance(each.about.subject) for each in self.standing)
+        # `It was 420` means the question's subject when it opens the answer or closes the working.
+        closing = next((each for each in self.standing[::-1] if each.role in ("conclusion", "answer")), None)
+        opens_bare = not first.about.subject and first.role != "conclusion"
+        return [
+            _ROLE_POINTS[each.role]
+            + (min(each.fit, Fit.POSSIBLE) if each.role == "aside" else each.fit)
+            + _subject_points(each, question, most, implied=opens_bare or each is closing)
+            + _form_points(each, question)
+            for each in self.standing
+        ]
+
+    def _reading(self, leaders: list[Candidate], challengers: Sequence[Candidate] = ()) -> Reading:
+        """The leaders' value. It is `ambiguous` where the answer hedges, and `unsure` where they merely tie."""
+        best = max(reversed(leaders), key=_precision)
+        if self.refusals and not self._outweighs_refusals(best):
+            return Reading("refusal")
+        hedges = any(each.hedged for each in leaders)
+        if hedges or best.value is None or not all(self._agree(each, best) for each in leaders):
+            contradicts = len(leaders) > 1 and all(
+                each.about == best.about and each.about.subject <= self.question.subject for each in leaders
+            )
+            return Reading("ambiguous" if hedges or contradicts else "unsure", rivals=_words(leaders))
+        if challengers or self._is_off_subject(best):
+            return Reading("unsure", rivals=_words([best, *challengers]))
+        best = self._unrounded(best)
+        mention = best.clause.mention
+        return Reading("value", best.value, self.prose.span(mention.start, mention.end))
+
+    def _is_off_subject(self, best: Candidate) -> bool:
+        """`Freight was 40` may be the answer in other words, or another figure, if nothing ties it to the question."""
+        question, clause = self.question, best.clause
+        if best.role != "statement" or best.is_item or best.fit == Fit.NAMED:
+            return False
+        words = [word for word in clause.before if word not in cues.FILLERS]
+        says_what_it_is = (
+            len(words) > 1 and words[-1] in cues.COPULAS and stem(words[-2]) in best.about.subject
+        )
+        if not (says_what_it_is and question.subject and question.notation.language == "en"):
+            return False
+        said = best.about.subject | set(map(stem, [*clause.earlier, *clause.lead, *clause.rest]))
+        return not question.relevance(said)
+
+    def _unrounded(self, best: Candidate) -> Candidate:
+        """In `$9.3K ($9,310)` the headline is short for the figure that follows it."""
+        start = best.clause.mention.start
+        following = next((each for each in self.standing if each.clause.mention.start > start), best)
+        shortened = isinstance(best.value, Number) and best.value.scaled and not following.hedged
+        exact = agree(best.value, following.value) and _precision(following) > _precision(best)
+        return following if shortened and exact else best
+
+    def _outweighs_refusals(self, best: Candidate) -> bool:
+        """A value survives a refusal only if it is at least as close to the question as what was refused."""
+        if best.role == "aside" or best.clause.mention.in_words or best.fit < Fit.UNLIKELY:
+            return False
+        if not best.about.subject or best.role == "answer":
+            return True
+        question, notation = self.question, self.question.notation
+        refused = max(
+            question.relevance(gist(tokens(each, notation), notation).subject) for each in self.refusals
+        )
+        return question.relevance(best.about.subject) >= max(refused, 1)
+
+
+def _words(candidates: list[Candidate]) -> tuple[str, ...]:
+    named = [rival.clause for each in candidates for rival in (each, each.partner) if rival]
+    words = (clause.text[:80] for clause in sorted(named, key=lambda clause: clause.mention.start))
+    return tuple(dict.fromkeys(words))[:_RIVALS_SHOWN]
+
+
+def _has_the_last_word(candidate: Candidate) -> bool:
+    """`So the total is 40` and `Without those, there are 40` name no subject but the question's."""
+    clause = candidate.clause
+    own = [*takewhile(lambda word: word != ",", reversed(clause.before)), *clause.after]
+    is_stated = clause.cue in cues.STATING and clause.lead[-1:] != ["at"] and not clause.mention.in_words
+    is_bare = is_stated and all(word in cues.PLAIN or not word.isalnum() for word in own)
+    sums_up = "total" in own and (not candidate.is_item or not candidate.about.subject)
+    return (is_bare and not candidate.is_item) or candidate.role == "conclusion" or sums_up
+
+
+def _may_answer(candidate: Candidate, question: Question) -> bool:
+    if candidate.fit == Fit.WRONG and (candidate.role == "aside" or question.kind == "year"):
+        return False
+    return candidate.role != "background"
+
+
+def _after_corrections(standing: list[Candidate]) -> list[Candidate]:
+    for index in range(len(standing) - 1, 0, -1):
+        if standing[index].corrects and standing[index].fit >= Fit.UNLIKELY:
+            return standing[index:]
+    return standing
+
+
+def _subject_points(candidate: Candidate, question: Question, most: int, *, implied: bool) -> int:
+    """Whether its words are about what was asked, and about nothing else."""
+    subject = candidate.about.subject
+    only = subject <= question.subject and candidate.about.periods <= question.periods
+    if not subject:
+        return _ON_SUBJECT + only if implied else _NEAR_SUBJECT
+    relevance = question.relevance(subject)
+    return (0 if not relevance else _ON_SUBJECT if relevance == most else _NEAR_SUBJECT) + only
+
+
+def _form_points(candidate: Candidate, question: Question) -> int:
+    clause = candidate.clause
+    part = clause.next_cue == "part" or not cues.SHARES.isdisjoint(clause.before[:4])
+    return (
+        clause.stressed
+        + ("total" in clause.before and candidate.about.subject <= question.subject and not question.names)
+        + (not cues.CONCLUDES.isdisjoint(clause.before))
+        + ("rounded" in clause.before and "round" in question.text)
+        - part
+        - (candidate.hedged and candidate.partner is None)
+    )
+
+
+def _precision(candidate: Candidate) -> int:
+    return digits(candidate.value) if isinstance(candidate.value, Number) else 0

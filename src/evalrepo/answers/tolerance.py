@@ -1,0 +1,73 @@
+"""The tolerance of a single number: the one that was written, or else the one that suits what it is."""
+
+import re
+
+from evalrepo.answers.values import DEFAULT_TOLERANCE, EXACTLY, Given, Tolerance
+
+_LABELS = "id identifier code postcode zipcode zip sku rank ranking"
+_NUMBERED = (
+    "order invoice account ticket customer store serial phone part batch reference transaction employee "
+    "room flight version week case policy model tracking receipt po"
+)
+# Left as text: `re` compiles and keeps each one when it is first needed.
+_LABEL = rf"(?:{_LABELS.replace(' ', '|')}|(?:{_NUMBERED.replace(' ', '|')}) (?:number|num|no|nr|key))"
+_WORD = r"(?:(?!(?:of|in|for|by|per|from|with|at|on|to|did|does|do|have|has|had|is|was|are|were)\b)\w+ )"
+_ENDS = r"(?= (?:of|in|for|by|from|with|at|on|among|that|where|when|last|this)\b|$)"
+_OPENS = r"(?:\bwhat (?:is|was|s)|^(?:give|tell|show) me|^(?:find|get|name|return)|^)"
+_ASKS_FOR_A_LABEL = (
+    rf"^(?:(?:in|at|on|for|from) )?which\b|^who\b|\b(?:what|which) {_WORD}{{0,2}}{_LABEL}\b"
+    rf"|{_OPENS} ?(?!how ){_WORD}{{0,5}}{_LABEL}{_ENDS}|^(?:where|how) (?:do|does|did) .* rank\b"
+    r"|\bwhat (?:place|position)\b"
+)
+_ASKS_FOR_A_YEAR = (
+    rf"^(?:since |until )?when\b|\b(?:what|which) {_WORD}?year\b(?! (?:over|on|to date|end))"
+    rf"|{_OPENS} ?(?:(?:the|our) (?:\w+ )?)?year{_ENDS}"
+)
+_LABEL_COLUMN = rf"(?:^id |(?:^| )(?:{_LABEL}|key)$)"
+_YEAR_COLUMN = r"^(?!.*\b(?:per|this|prior|previous|by|a|\w+ last)\b).*\b(?:year|yr)$"
+_LONGEST = 1000
+
+
+def tolerance_for(given: Given) -> Tolerance:
+    """The tolerance that applies. Where none is written, labels and counts are exact, and quantities get 3%.
+
+    `given.rows` may be empty, for a query that has not run.
+    """
+    if given.tolerance is not None:
+        return given.tolerance
+    if given.suite or given.unit or given.type not in (None, "number", "count"):
+        return DEFAULT_TOLERANCE
+    if given.type == "count":
+        return EXACTLY
+    cell = next((cell.strip() for row in given.rows.rows for cell in row if cell), None)
+    if given.scale or (cell and not re.fullmatch(r"[\d,]+(?:\.0+)?", cell)):
+        return DEFAULT_TOLERANCE
+    column = _words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", "".join(given.rows.columns[:1])))
+    could_be_a_year = not cell or re.fullmatch(r"\d{3,4}(?:\.0+)?", cell)
+    is_year = could_be_a_year and (asks_for_a_year(given.question) or re.search(_YEAR_COLUMN, column))
+    is_label = is_year or asks_for_a_label(given.question) or re.search(_LABEL_COLUMN, column)
+    # The query is asked last, since parsing it is slow.
+    return EXACTLY if is_label or 0 in given.query().counts else DEFAULT_TOLERANCE
+
+
+def asks_for_a_year(question: str) -> bool:
+    """Whether a number that answers the question is a year."""
+    return _asks(_ASKS_FOR_A_YEAR, question)
+
+
+def asks_for_a_label(question: str) -> bool:
+    """Whether a number that answers the question names something, as an id, a code or a rank does."""
+    return _asks(_ASKS_FOR_A_LABEL, question)
+
+
+def _asks(pattern: str, question: str) -> bool:
+    sentences = re.split(r"(?<=[.?:,])\s", question[:_LONGEST])
+    asked = [words for each in sentences if (words := _words(each))]
+    # `When it rains, how many orders come in?` asks for a quantity.
+    if any(re.search(r"\bhow (?:many|much|long)\b", each) for each in asked):
+        return False
+    return any(re.search(pattern, each) for each in asked)
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text[:_LONGEST].lower()))
