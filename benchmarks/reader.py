@@ -34,6 +34,7 @@ def seconds(answer: str, asked: Asked, repeats: int) -> float:
     """The least processor time of several readings, which a busy machine disturbs least."""
     times = []
     for _ in range(repeats):
+        read_answer("", asked)  # the reader keeps its last text
         start = time.process_time()
         read_answer(answer, asked)
         times.append(time.process_time() - start)

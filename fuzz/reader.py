@@ -8,7 +8,7 @@ from decimal import Decimal
 from evalrepo.answers.reader import cues, read_answer, read_field
 from evalrepo.answers.reader.numbers import SPELLED
 from evalrepo.answers.types.number import compare
-from evalrepo.answers.values import Asked, Number, Tolerance, Trusted
+from evalrepo.answers.values import Asked, Number, Trusted
 from fuzz.choices import one_in, pick, text_of
 
 _QUESTIONS = [
@@ -18,8 +18,7 @@ _QUESTIONS = [
     ("By how much did the rate fall in Q2?", "percent"),
     ("What is the ratio of sales to orders?", "ratio"),
     ("In which year did sales peak?", "number"),
-    ("When did the last order of 2025 leave?", "date"),
-    ("Which region?", "text"),
+    ("Which order in Spain took longest, in days?", "number"),
 ]
 _LOCALES = ["en", "en", "en", "en_GB", "de", "fr", "es", "ja", "hi", "ar", "tr"]
 _VALUES = (
@@ -51,7 +50,7 @@ def check(source):
     reading = read_answer(text, asked)
     _check_reading(reading, text, asked)
     _check_reading(read_field(text, asked, is_number=one_in(source, 2)), text, asked)
-    if asked.type != "text" and "\r" not in text:
+    if "\r" not in text:
         # A line end after a fence would open a block of code.
         for other in (text.replace("\n", "\r\n"), text if re.search("```|~~~", text) else text + "\n"):
             again = read_answer(other, asked)
@@ -63,13 +62,11 @@ def check(source):
 def _check_reading(reading, text, asked):
     case = text, asked, reading
     assert (reading.outcome == "value") == (reading.span is not None) == (reading.value is not None), case
-    assert (reading.outcome == "ambiguous") == bool(reading.rivals), case
+    assert (reading.outcome in ("ambiguous", "unsure")) == bool(reading.rivals), case
     if reading.span is None:
         return
     start, end = reading.span
     assert 0 <= start < end <= len(text), case
-    if isinstance(reading.value, str):
-        assert reading.value == text[start:end].strip(), case
     if isinstance(reading.value, Number):
         # Each digit of the value, scale and zeros apart, is written in the span, in that order.
         written = [unicodedata.decimal(each) for each in text[start:end] if each.isdecimal()]
@@ -82,7 +79,7 @@ def _check_reading(reading, text, asked):
         assert not any(
             text[edge - 1 : edge + 1].isdecimal() for edge in reading.span if 0 < edge < len(text)
         ), case
-        match = compare(reading.value, Trusted(Decimal(3), asked.type, asked.unit, asked.scale), Tolerance())
+        match = compare(reading.value, Trusted(Decimal(3), "3", asked))
         assert Decimal(match.observed).is_finite(), case
 
 

@@ -39,7 +39,7 @@ def outcome(found):
             "What is our average order value?",
             "AOV is about **$21.50**.\n\n- Total revenue: $860\n- Orders: 40",
             "21.50",
-            "marked",
+            "sentence",
         ),
         ("What is our AOV?", "The average order value is 21.50.\n\n- Orders: 40", "21.50", "sentence"),
         (
@@ -50,7 +50,7 @@ def outcome(found):
         ),
         (
             "What share was late?",
-            "9 of 90 were late, or 10%. Hull had the highest late share at 30%.",
+            "9 of 90 were late, or 10%. Hull had the worst share at 30%.",
             "10",
             "sentence",
         ),

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 from evalrepo.answers.reader import cues
 from evalrepo.answers.reader.fit import Fit
@@ -31,7 +31,13 @@ class Choice:
     @classmethod
     def among(cls, found: list[Candidate], refusals: list[str], question: Question, prose: Prose) -> "Choice":
         standing = _after_corrections([each for each in found if _may_answer(each, question)])
-        return cls(question, prose, [each for each in standing if each.fit > Fit.WRONG] or standing, refusals)
+        standing = [each for each in standing if each.fit > Fit.WRONG] or standing
+        for _, sentence in groupby(standing, lambda each: each.sentence):
+            so_far: set[str] = set()
+            for each in sentence:
+                so_far |= each.about.subject & question.subject
+                each.covers = _covered(each, so_far, question)
+        return cls(question, prose, standing, refusals)
 
     def by_marks(self) -> Reading:
         """Read what is labelled as the answer, stands alone in bold, or is a small table's only fitting cell."""
@@ -45,7 +51,9 @@ class Choice:
             return NOTHING
         # Bold also picks out details, so it counts only where nothing else has a better claim.
         rivals = [each for each in fitting if not self._agree(each, bold[0])]
-        return self._reading(bold) if self._is_headline(bold[0], rivals) else NOTHING
+        if not self._is_headline(bold[0], rivals):
+            return NOTHING
+        return self._reading(bold, self._challengers(bold[0], of_a_headline=True))
 
     def by_roles(self) -> Reading:
         """Read the opening figure if the others only add detail, or else the one with the most points."""
@@ -70,7 +78,7 @@ class Choice:
 
     def _is_headline(self, first: Candidate, rivals: list[Candidate]) -> bool:
         """Whether the rivals only add detail to it."""
-        if first.is_item and not (rivals == [] or set() < first.about.subject <= self.question.subject):
+        if first.is_item and rivals and not set() < first.about.subject <= self.question.subject:
             return False  # one row of a breakdown is no headline for the others
         labels = Counter(frozenset(each.about.subject) for each in rivals if each.is_item)
         return all(
@@ -87,7 +95,7 @@ class Choice:
         if rival.sentence == first.sentence and not (question.kind == "year" or clause.stressed):
             return False
         if is_a_row and not first.is_item:
-            return bool(question.relevance(self._said(first)))
+            return bool(first.covers)
         if rival.about.subject <= question.subject or not cues.SUMS_UP.isdisjoint(rival.clause.before):
             return False
         if clause.mention.start == 0 and not question.relevance(first.about.subject):
@@ -95,27 +103,7 @@ class Choice:
         if rival.fit > max(first.fit, Fit.POSSIBLE) and clause.cue not in cues.STATING:
             return False
         ranks = not (cues.RANKS - question.words).isdisjoint(rival.clause.before)
-        return not self._adds(rival, first) or (ranks and bool(question.relevance(self._said(first))))
-
-    def _said(self, candidate: Candidate) -> set[str]:
-        """What its sentence is about up to its own clause, or else the heading or sentence before."""
-        mates = (each for each in self.standing if each.sentence == candidate.sentence)
-        earlier = takewhile(lambda each: each is not candidate, mates)
-        said = candidate.about.subject.union(
-            map(stem, candidate.clause.lead), *(e.about.subject for e in earlier)
-        )
-        question, clause = self.question, candidate.clause
-        in_period = candidate.about.periods & question.periods or question.relative & cues.relative_periods(
-            clause.lead
-        )
-        if not (question.relevance(said) or in_period):
-            return said | set(map(stem, clause.earlier))
-        # `May brought in $40` need not say what it measures, if it is the right kind of number.
-        return said | question.measured if candidate.fit >= Fit.POSSIBLE else said
-
-    def _adds(self, rival: Candidate, other: Candidate) -> bool:
-        """Whether the rival has a word of the question that the other lacks."""
-        return bool((rival.about.subject & self.question.subject) - self._said(other))
+        return rival.about.subject & question.subject <= first.covers or (ranks and bool(first.covers))
 
     def _challengers(self, best: Candidate, *, of_a_headline: bool = False) -> list[Candidate]:
         """Those with fewer points that could still be the answer, so that taking the best would be a guess."""
@@ -124,7 +112,7 @@ class Choice:
         rivals = [each for each in self.standing if not self._agree(each, best)]
         if best.role == "aside":
             return [each for each in rivals if each.fit >= best.fit]
-        missing = frozenset() if of_a_headline else self.question.subject - self._said(best)
+        missing = frozenset() if of_a_headline else self.question.subject - best.covers
         is_qualified = not best.about.subject <= self.question.subject
         return [
             each
@@ -177,7 +165,9 @@ class Choice:
         says_what_it_is = (
             len(words) > 1 and words[-1] in cues.COPULAS and stem(words[-2]) in best.about.subject
         )
-        if not (says_what_it_is and question.subject and question.notation.language == "en"):
+        says_what_it_is = says_what_it_is and words[-2] not in cues.GENERIC
+        names_a_subject = any(len(word) > 1 for word in question.subject)
+        if not (says_what_it_is and names_a_subject and question.notation.language == "en"):
             return False
         said = best.about.subject | set(map(stem, [*clause.earlier, *clause.lead, *clause.rest]))
         return not question.relevance(said)
@@ -201,6 +191,17 @@ class Choice:
             question.relevance(gist(tokens(each, notation), notation).subject) for each in self.refusals
         )
         return question.relevance(best.about.subject) >= max(refused, 1)
+
+
+def _covered(candidate: Candidate, so_far: set[str], question: Question) -> frozenset[str]:
+    """The question's words in its sentence up to its own clause, or else in the heading or sentence before."""
+    clause = candidate.clause
+    covered = question.subject & so_far.union(map(stem, clause.lead))
+    relative = question.relative & cues.relative_periods(clause.lead)
+    if not (covered or relative or candidate.about.periods & question.periods):
+        return question.subject.intersection(map(stem, clause.earlier))
+    # `May brought in $40` need not say what it measures, if it is the right kind of number.
+    return covered | question.measured if candidate.fit >= Fit.POSSIBLE else covered
 
 
 def _words(candidates: list[Candidate]) -> tuple[str, ...]:

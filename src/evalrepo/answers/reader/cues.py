@@ -106,6 +106,7 @@ CONDITIONS = words("if including excluding")
 SUMS_UP = CONCLUDES | words("total combined all whole entire together but however")
 COPULAS = words("is are was were totaled totalled")
 RANKS = words("highest lowest largest smallest biggest best worst top most least fastest slowest")
+GENERIC = words("change difference average mean rate share percentage ratio balance estimate tally")
 DOUBTS = words("think believe say confirm verify true sure")  # after a negation
 SHARES = words("those these them which including includes")
 

@@ -53,6 +53,8 @@ def _fit_of_a_label(clause: Clause, question: Question) -> Fit:
 
 def _fit_of_a_bare_number(clause: Clause, number: Number, question: Question) -> Fit:
     kind, things = question.kind, _things(clause)
+    if kind == "ratio" and clause.next_words[:1] in (["of"], ["out"]) and clause.text.isdigit():
+        return Fit.UNLIKELY
     if kind == "percent":
         # `12 of 500` and `12 customers` are what a rate is worked out from.
         tally = clause.next_words[:1] in (["of"], ["out"]) or things

@@ -97,6 +97,7 @@ class Candidate:
     about: Gist
     fit: Fit
     sentence: int = 0  # the same for all the candidates of one sentence, and higher for later ones
+    covers: frozenset[str] = frozenset()  # the part of the question's subject that its context repeats
     role: Role = "statement"
     hedged: bool = False  # a bound, an end of a range, or one of two offers
     corrects: bool = False  # it takes back what was said before
@@ -124,12 +125,8 @@ def candidates(clauses: Iterable[Clause], text: str, question: Question) -> list
                 candidate.about.periods = candidate.about.periods or first.about.periods
         elif "but" in clause.link and clause.lead[-2:-1] in (["it"], ["they"]):
             candidate.about.subject |= first.about.subject & question.subject
-        if found and clause.next_words[:2] in (["of", "them"], ["of", "those"], ["of", "these"]):
-            if (candidate.about.subject & question.subject) - found[-1].about.subject:
-                candidate.about.subject |= found[-1].about.subject  # `40 orders shipped. 3 of them were late`
-                candidate.fit = found[-1].fit
-        if found and found[-1].fit == Fit.NAMED and clause.next_words[:1] in (["were"], ["are"], ["have"]):
-            candidate.fit = Fit.NAMED  # `40 tickets came in, and 30 were closed`
+        if found:
+            _refer_back(candidate, found[-1], question)
         candidate.sentence = first.clause.mention.start
         is_other = is_about_something_else(clause, text, question)
         candidate.role = "background" if is_other else _role(candidate, question)
@@ -138,6 +135,17 @@ def candidates(clauses: Iterable[Clause], text: str, question: Question) -> list
             _relate(found[-1], candidate)
         found.append(candidate)
     return found
+
+
+def _refer_back(candidate: Candidate, previous: Candidate, question: Question) -> None:
+    """Fill in the noun that `40 parcels came. 3 of them were late` and `40 came, and 3 were late` leave out."""
+    following = candidate.clause.next_words
+    narrows = (candidate.about.subject & question.subject) - previous.about.subject
+    if narrows and following[:2] in (["of", "them"], ["of", "those"], ["of", "these"]):
+        candidate.about.subject |= previous.about.subject
+        candidate.fit = previous.fit
+    elif previous.fit == Fit.NAMED and following[:1] in (["were"], ["are"], ["have"]):
+        candidate.fit = Fit.NAMED
 
 
 def _describe(clause: Clause, question: Question) -> Candidate:
