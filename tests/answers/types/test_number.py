@@ -162,3 +162,21 @@ def test_the_defaults(project, question, expect, answer, failure):
     project.answers(q=answer)
     result = project("run", "--json").results["q"]
     assert (result["verdict"], result["failure"]) == ("fail" if failure else "pass", failure)
+
+
+@pytest.mark.parametrize(
+    ("question", "expect", "warns"),
+    [
+        (ORDERS, {"value": 1000}, True),
+        (ORDERS, {"sql": "select sum(n) from n"}, True),
+        (ORDERS, {"sql": "with a as (select 1) select count(*) from a"}, False),
+        (ORDERS, {"value": 1000, "type": "count"}, False),
+        (ORDERS, {"value": 1000, "tolerance": "3%"}, False),
+        ("In which year did we open?", {"value": 2019}, False),
+    ],
+)
+def test_validation_warns_only_where_a_count_is_still_loose(project, question, expect, warns):
+    project.settings("agent: {kind: recorded, path: answers.jsonl}\nwarehouse: {files: n.csv}\n")
+    project.write("n.csv", "n\n1\n")
+    write(project, question, expect)
+    assert ("expects a count" in project("validate").output) == warns

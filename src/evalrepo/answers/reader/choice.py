@@ -102,8 +102,9 @@ class Choice:
             return True  # an answer that opens with the figure need not repeat the question
         if rival.fit > max(first.fit, Fit.POSSIBLE) and clause.cue not in cues.STATING:
             return False
-        ranks = not (cues.RANKS - question.words).isdisjoint(rival.clause.before)
-        return rival.about.subject & question.subject <= first.covers or (ranks and bool(first.covers))
+        return rival.about.subject & question.subject <= first.covers or (
+            _is_ranked(rival, question) and bool(first.covers)
+        )
 
     def _challengers(self, best: Candidate, *, of_a_headline: bool = False) -> list[Candidate]:
         """Those with fewer points that could still be the answer, so that taking the best would be a guess."""
@@ -120,7 +121,7 @@ class Choice:
             if each.role != "aside"
             and each.fit >= min(best.fit, Fit.POSSIBLE)
             and (
-                (each.about.subject & missing and not each.is_item)
+                (each.about.subject & missing and not (each.is_item or _is_ranked(each, self.question)))
                 or (is_qualified and each.sentence > best.sentence and _has_the_last_word(each))
             )
         ]
@@ -208,6 +209,11 @@ def _words(candidates: list[Candidate]) -> tuple[str, ...]:
     named = [rival.clause for each in candidates for rival in (each, each.partner) if rival]
     words = (clause.text[:80] for clause in sorted(named, key=lambda clause: clause.mention.start))
     return tuple(dict.fromkeys(words))[:_RIVALS_SHOWN]
+
+
+def _is_ranked(candidate: Candidate, question: Question) -> bool:
+    """`Hull had the highest share, at 30%` picks out one member, which was not asked for."""
+    return not (cues.RANKS - question.words).isdisjoint(candidate.clause.before)
 
 
 def _has_the_last_word(candidate: Candidate) -> bool:
