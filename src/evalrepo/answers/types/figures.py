@@ -49,55 +49,64 @@ def parse(given: Given) -> Trusted:
 
 
 def read_value(text: str, asked: Asked, *, is_number: bool) -> Reading:
-    return NOTHING
+    from evalrepo.answers.answer import Answer
+    from evalrepo.answers.figures import placing
+
+    return _if_whole(placing.in_answer(Answer(text), asked).values, asked)
 
 
 def read_table(table: Table, asked: Asked) -> Reading:
-    if len(table.rows) != 1 or not all(name in table.columns for name, _ in asked.detail):
-        return NOTHING
-    cells = dict(zip(table.columns, table.rows[0], strict=True))
-    read = {
-        name: types.answer_type(each.type).read_value(cells[name] or "", each, is_number=False)
-        for name, each in asked.detail
-    }
-    if any(each.outcome != "value" for each in read.values()):
-        return NOTHING
-    return Reading("value", {name: each.value for name, each in read.items()})
+    from evalrepo.answers.figures import placing
+
+    return _if_whole(placing.in_table(table, asked).values, asked)
 
 
 def read_marked(answer: "Answer", asked: Asked) -> Reading:
-    return NOTHING
+    from evalrepo.answers.figures import placing
+
+    values, is_marked = placing.in_answer(answer, asked)
+    return _if_whole(values, asked) if is_marked else NOTHING
 
 
 def read_sentences(answer: "Answer", asked: Asked) -> Reading:
-    return NOTHING
+    """Read the figures that can be placed. One that is wrong fails the answer, even beside right rows."""
+    from evalrepo.answers.figures import placing
+    from evalrepo.answers.refusal import declines
+
+    if values := placing.in_answer(answer, asked).values:
+        return Reading("value", values)
+    return Reading("refusal") if declines(answer.text) else NOTHING
 
 
 def compare(observed: Mapping[str, Any], trusted: Trusted) -> Match:
     figures: dict[str, Trusted] = trusted.value
     matches = {
-        name: types.answer_type(each.type).compare(observed[name], each) for name, each in figures.items()
+        name: types.answer_type(each.type).compare(observed[name], each)
+        for name, each in figures.items()
+        if name in observed
     }
-    wrong = {name: match for name, match in matches.items() if match.failure}
     shown = "; ".join(f"{name}: {match.observed}" for name, match in matches.items())
-    if not wrong:
-        return Match(None, shown)
-    message = "; ".join(
-        f"{name}: {match.message}"
-        if match.message
-        else f"{name} is {match.observed}, not {figures[name].shown}"
+    wrong = {name: match for name, match in matches.items() if match.failure}
+    parts = [
+        f"{name}: {match.message}" if match.message else f"{name} is {match.observed}, not {figures[name].shown}"
         for name, match in wrong.items()
-    )
-    rows = tuple(
-        DifferingRow((name, figures[name].shown), (name, each.observed)) for name, each in wrong.items()
-    )
+    ]
+    if unplaced := [name for name in figures if name not in matches]:
+        parts.append(f"it is unclear what the answer gives for {', '.join(unplaced)}")
+    if not wrong:
+        return Match("ambiguous", shown, message=parts[0], partial=True) if unplaced else Match(None, shown)
+    rows = tuple(DifferingRow((name, figures[name].shown), (name, each.observed)) for name, each in wrong.items())
     table = TableDifference("wrong_rows", ("figure", "value"), differing_count=len(rows), differing=rows)
-    return Match(next(iter(wrong.values())).failure, shown, message=message, table=table)
+    return Match(next(iter(wrong.values())).failure, shown, message="; ".join(parts), table=table)
 
 
 def follow_up(asked: Asked) -> str:
     names = ", ".join(name for name, _ in asked.detail)
     return f"Please give your final answer as one `name: value` line for each of these, with nothing else: {names}."
+
+
+def _if_whole(values: Mapping[str, Any], asked: Asked) -> Reading:
+    return Reading("value", values) if len(values) == len(asked.detail) else NOTHING
 
 
 def _parse_figure(name: str, figure: Given, whole: Given) -> Trusted:

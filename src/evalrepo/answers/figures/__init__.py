@@ -1,0 +1,1 @@
+"""Find several named figures in one answer, each under its own name."""

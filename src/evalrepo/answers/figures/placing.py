@@ -1,0 +1,117 @@
+"""Choose each figure's value among the statements that name it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from evalrepo.answers.answer import Answer
+from evalrepo.answers.figures import statements
+from evalrepo.answers.figures.labels import Labels
+from evalrepo.answers.figures.statements import Statement
+from evalrepo.answers.ladder import read_prose
+from evalrepo.answers.table import Table
+from evalrepo.answers.types import answer_type
+from evalrepo.answers.values import Asked, Number
+
+_AMOUNTS = ("number", "count", "currency", "percent", "ratio")
+_MOST_READ = 20  # statements of one figure
+
+
+class Placed(NamedTuple):
+    """The values of those figures that could be placed, by name."""
+
+    values: dict[str, Any]
+    is_marked: bool  # a table or a label gave every one
+
+
+def in_table(table: Table, asked: Asked) -> Placed:
+    return _choose(statements.in_table(table, *_labels(asked)), asked)
+
+
+@lru_cache(maxsize=4)  # two rungs of the ladder ask for it
+def in_answer(answer: Answer, asked: Asked) -> Placed:
+    values, is_marked = _choose(statements.in_answer(answer, *_labels(asked)), asked)
+    kinds = [each.type for _, each in asked.detail]
+    for name, each in asked.detail:
+        # The only name or date among amounts needs no label: nothing can be swapped with it.
+        if name not in values and each.type in ("text", "date") and kinds.count(each.type) == 1:
+            whole = replace(each, question=asked.question)
+            reading = read_prose(answer, None, answer_type(each.type), whole).reading
+            if reading.outcome == "value":
+                values[name], is_marked = reading.value, False
+    return Placed(values, is_marked)
+
+
+def _labels(asked: Asked) -> tuple[Labels, set[str]]:
+    numeric = {name for name, each in asked.detail if each.type in _AMOUNTS}
+    return Labels((name for name, _ in asked.detail), asked.question), numeric
+
+
+def _choose(found: Iterable[Statement], asked: Asked) -> Placed:
+    stated = list(found)
+    values, is_marked = {}, True
+    for name, figure in asked.detail:
+        own = [each for each in stated if each.name == name]
+        own = [each for each in own if each.corrects] or own
+        if len(own) > _MOST_READ:
+            own = [each for each in own if each.closeness > 0][:_MOST_READ]
+        read = [(each, value) for each in own if (value := _read(each, figure)) is not None]
+        if chosen := _leading(read):
+            values[name], is_marked = chosen[1], is_marked and chosen[0].is_marked
+    return Placed(values, is_marked)
+
+
+def _read(statement: Statement, asked: Asked) -> Any:
+    """A statement's value, by the reader of the figure's own type. None if it has none of that type."""
+    kind = answer_type(asked.type)
+    if asked.type not in _AMOUNTS and not statement.is_marked:
+        reading = read_prose(Answer(statement.value), None, kind, asked).reading
+    else:
+        reading = kind.read_value(statement.value, asked, is_number=statement.is_number)
+    value = reading.value if reading.outcome == "value" else None
+    if isinstance(value, Number) and statement.clause and value.amount > 0:
+        worded = kind.read_sentences(Answer(statement.clause), asked).value
+        if isinstance(worded, Number) and worded.amount == value.amount.copy_negate():
+            return worded  # as in `a loss of $5`
+    return value
+
+
+def _leading(read: Sequence[tuple[Statement, Any]]) -> tuple[Statement, Any] | None:
+    """The statement that gives the figure. None where two with an equal claim disagree.
+
+    The direct answer comes first, and later sentences go into details. So a later one is a rival only if it fits
+    better, or a table or a label marks it.
+    """
+    if not read:
+        return None
+
+    def claim(statement: Statement) -> tuple[int, ...]:
+        return (min(statement.closeness, 0), *statement.fit)
+
+    first = read[0][0]
+    together = [each for each in read if each[0].place == first.place]
+    best = max((*claim(each), each.closeness) for each, _ in together)
+    leaders = [each for each in together if (*claim(each[0]), each[0].closeness) == best]
+    later = [
+        each
+        for each in read[len(together) :]
+        if claim(each[0]) > best[:-1] or (claim(each[0]) == best[:-1] and each[0].is_marked)
+    ]
+    closest = max((each.closeness for each, _ in later), default=0)
+    leaders += [each for each in later if each[0].closeness == closest]
+    exact = max(leaders, key=lambda each: _digits(each[1]))
+    return exact if all(_agree(value, exact[1]) for _, value in leaders) else None
+
+
+def _digits(value: Any) -> int:
+    return len(f"{value.amount:f}".replace(".", "").strip("-0")) if isinstance(value, Number) else 0
+
+
+def _agree(rounded: Any, exact: Any) -> bool:
+    """Whether one value is the other, or a rounding of it."""
+    if not (isinstance(rounded, Number) and isinstance(exact, Number) and rounded.amount):
+        return bool(rounded == exact)
+    last_digit = rounded.amount.adjusted() - _digits(rounded) + 1
+    gap = abs(rounded.amount - exact.amount)
+    return 2 * gap.scaleb(-last_digit) <= 1 and 20 * gap <= abs(exact.amount)

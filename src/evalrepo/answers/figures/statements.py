@@ -1,0 +1,302 @@
+"""Find what an answer states under each figure's name: in tables, in `label: value` lines and in sentences."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise, takewhile
+from typing import NamedTuple
+
+from evalrepo import limits
+from evalrepo.answers import markdown
+from evalrepo.answers.answer import Answer
+from evalrepo.answers.figures.labels import Fit, Labels, words_of
+from evalrepo.answers.names import FUNCTION_WORDS
+from evalrepo.answers.table import NUMERIC, Table
+from evalrepo.answers.tables.written import written_tables
+from evalrepo.answers.values import CODES, SCALE_WORDS
+
+_LONGEST_SENTENCE = 1000
+_LONGEST_LABEL = 200
+_SCALE = "|".join(sorted(SCALE_WORDS.keys() - {"t"}, key=len, reverse=True))
+_CODE = "|".join(sorted(CODES))
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
+_SMALL = "zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|fifteen|twenty"
+_AMOUNT = re.compile(
+    rf"(?P<date>\d{{4}}-\d\d(?:-\d\d)?\b|\d\d?/\d\d?/\d+|\d\d?:\d\d|{_MONTH}\.? \d\d?\b(?![,.]?\d)|\b\d\d? {_MONTH})"
+    rf"|(?<![\w.,/-])[-+−]?(?:(?:[A-Z]{{0,2}}[$€£¥₹]|(?:{_CODE}))\s?[-−]?)?"
+    r"\d++(?:[.,'’\u202f\xa0]\d++| \d{3}\b)*+"
+    rf"(?:\s?(?:%|percent\b)|(?:\s?(?i:{_SCALE})\b)?(?:\s?(?:(?:{_CODE})\b|€(?!\d)|dollars|euros))?)(?!\w|-[^\W\d])"
+    rf"|\b(?i:{_SMALL})\b(?!-| hundred| thousand)"
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!\bavg\.)(?<!\bapprox\.)\s+|\n", re.IGNORECASE)
+_CLAUSE_END = re.compile(
+    r"[;,()|×·•—→]|\s[-–/+]\s|\b(?=(?:and|but|while|whereas|with|which|so|versus|vs|against|compared)\b)"
+)
+_LABELLED = re.compile(r"(?P<label>[^:=]{1,80}?)(?:\s?[:=]|\s[-–—]\s|\s\s|\t)\s*+(?P<value>\S.*)")
+_HEADING_UNIT = re.compile(
+    rf"(?:^|[(\[_]|\bin )(?P<money>[$€£]|{_CODE})? ?(?P<scale>(?i:{_SCALE})|'?000s?|%)?(?:[)\]]|$)"
+)
+_COMPARES = re.compile(
+    r"\b(?:vs|versus|against|compared|than|short of|ahead of|behind|above|below|instead of|not|\w+n['’]t|if|by)\b"
+    r"(?:\W+\w+){0,3}\W*$|\b(?:up|down|rose|fell|grew|dropped|increased|decreased)(?: from| about| \w+ly)?\W*$",
+    re.IGNORECASE,
+)
+_RANGE = re.compile(r"\s?(?:[-–]|to|or)\s?")
+_CORRECTS = re.compile(r"\b(?:sorry|correction|correct (?:\w+ ){1,2}is|actually|final answer|i meant?)\b", re.IGNORECASE)
+
+
+class Statement(NamedTuple):
+    """Words that give a figure's value."""
+
+    name: str
+    fit: Fit
+    value: str
+    place: int  # statements of one sentence, or of one table, share it
+    clause: str = ""  # the words around an amount in prose, which may give its sign
+    is_marked: bool = False  # by a table or a label
+    is_number: bool = False  # a database or JSON gave it, so no locale applies
+    closeness: int = 0
+    corrects: bool = False
+
+
+def in_answer(answer: Answer, labels: Labels, numeric: set[str]) -> list[Statement]:
+    """All that the answer states under the figures' names. `numeric` are those whose values are amounts."""
+    found: list[Statement] = []
+    spans = []
+    for written in written_tables(answer):
+        if not labels.is_aside(words_of(written.caption)) or written.caption.endswith("."):
+            found += in_table(written.table, labels, numeric, written.span[0])
+        spans.append(written.span)
+    heading: list[str] = []
+    corrects = False
+    for place, sentence, is_heading in _sentences(answer, spans):
+        corrects = corrects or bool(_CORRECTS.search(sentence))
+        if is_heading or sentence.endswith(":"):
+            heading = words_of(sentence) if len(sentence) < 60 else []
+        if len(sentence) <= _LONGEST_SENTENCE and not labels.is_aside(heading):
+            stated = list(_in_sentence(sentence, labels, numeric, place))
+            if not stated and _AMOUNT.match(sentence) and len(heading) < 5:
+                stated = list(_in_sentence(f"{' '.join(heading)}: {sentence}", labels, numeric, place))
+            found += (each._replace(corrects=corrects) for each in stated)
+        if len(found) > limits.ANSWER_VALUES:
+            return []
+    return sorted(found, key=lambda each: each.place)
+
+
+def in_table(table: Table, labels: Labels, numeric: set[str], place: int = 0) -> Iterator[Statement]:
+    """The cells whose column or row names a figure. The other of the two says what the cell is about."""
+    if len(table.rows) * len(table.columns) > limits.ANSWER_VALUES:
+        return
+    headings = [each[:_LONGEST_LABEL] for each in table.columns]
+    by_column = [labels.named_by(words_of(each)) for each in headings]
+    for row in table.rows:
+        label = (row[0] or "")[:_LONGEST_LABEL]
+        is_labelled = len(row) > 1 and not by_column[0]
+        by_row = labels.named_by(words_of(label)) if len(row) > 1 and not _AMOUNT.fullmatch(label) else None
+        for column, cell in enumerate(row):
+            heading, named = headings[column], by_column[column]
+            if by_row and column:
+                (name, fit), own, about = by_row, label, heading
+            elif named and not by_row:
+                (name, fit), own, about = named, heading, label if is_labelled else ""
+            else:
+                continue
+            if not cell or labels.is_aside(words_of(f"{own} {about}")):
+                continue
+            value = cell[:_LONGEST_SENTENCE]
+            if name in numeric:
+                if not (amount := _AMOUNT.search(value)):
+                    continue
+                # A bracket after the amount is a remark, but one around it is a minus.
+                value = value.partition("(")[0].strip() if "(" in value[amount.end() :] else value
+                value = _with_unit(value, own, about, headings[0] if by_row else "")
+            is_number = value == cell and bool(table.kinds) and table.kinds[column] in NUMERIC
+            closeness = labels.closeness(words_of(about)) if about else 1
+            yield Statement(name, fit, value, place, is_marked=True, is_number=is_number, closeness=closeness)
+
+
+def _with_unit(value: str, *headings: str) -> str:
+    """A bare amount, with the currency, scale or percent sign that a heading declares for it."""
+    units = (each for heading in headings for each in _HEADING_UNIT.finditer(heading))
+    unit = next((each for each in units if each["money"] or each["scale"]), None)
+    if not unit or not re.fullmatch(r"[-+−]?[$€£]?[\d.,]+", value):
+        return value
+    scale = "thousand" if "000" in (unit["scale"] or "") else unit["scale"]
+    money = None if re.search("[$€£]", value) else unit["money"]
+    return " ".join(filter(None, (money, value, scale)))
+
+
+def _sentences(answer: Answer, tables: Sequence[tuple[int, int]]) -> Iterator[tuple[int, str, bool]]:
+    """Each sentence outside the tables and the queries: its place, its plain words, and whether it is a heading."""
+    for block in answer.blocks:
+        if isinstance(block, markdown.TableBlock):
+            continue
+        if isinstance(block, markdown.Code) and (
+            block.language not in ("", "text", "json", "yaml")
+            or re.search(r"(?i)\bselect\b", block.text.plain)
+            or any(start == block.start for start, _ in tables[:100])
+        ):
+            continue
+        if (block.text.start, block.text.end) not in tables[:100]:
+            for index, sentence in enumerate(islice(_SENTENCE_END.split(block.text.plain), limits.ANSWER_VALUES)):
+                yield block.text.start + index, sentence.strip(), isinstance(block, markdown.Heading)
+
+
+def _in_sentence(sentence: str, labels: Labels, numeric: set[str], place: int) -> Iterator[Statement]:
+    amounts = [each for each in _AMOUNT.finditer(sentence) if _is_quantity(each, labels)]
+    line = _LABELLED.fullmatch(sentence)
+    label = words_of(line["label"]) if line and not (amounts and amounts[0].start() < line.end("label")) else []
+    if labels.is_aside(label):
+        return
+    if line and len(label) < 7 and (named := labels.named_by(label)):
+        name, fit = named
+        if name not in numeric:
+            yield Statement(name, fit, line["value"], place, is_marked=True)
+        elif amounts and len(sentence[line.start("value") : amounts[0].start()].split()) < 2:
+            # In working, the result follows the last equals sign.
+            worked = [each for each in amounts[1:] if sentence[: each.start()].rstrip().endswith(("=", "≈"))]
+            own = worked[-1] if worked and "=" not in sentence[: line.start("value")] else amounts[0]
+            if not _is_in_range(own, amounts):
+                value = _with_unit(_bracketed(own), line["label"])
+                yield Statement(name, fit, value, place, sentence[: own.end()], is_marked=True, closeness=1)
+            rest = _in_prose(sentence, amounts, labels, numeric, place)
+            yield from (each._replace(closeness=-1) for each in rest if each.name != name)
+            return
+    yield from _in_prose(sentence, amounts, labels, numeric, place)
+    for clause in _CLAUSE_END.split(sentence.replace(", 20", " 20")) if len(numeric) < len(labels.terms) else ():
+        words = words_of(clause)
+        if (named := labels.named_by(words)) and named[0] not in numeric and not labels.is_aside(words):
+            yield Statement(*named, clause, place)
+
+
+def _is_quantity(amount: re.Match[str], labels: Labels) -> bool:
+    """Whether it measures something, unlike a date, a year or the `1` of a figure called `scope 1`."""
+    before = words_of(amount.string[max(0, amount.start() - 30) : amount.start()])[-1:]
+    if amount["date"] or any((*before, amount[0]) in pairwise(words) for words in labels.words.values()):
+        return False
+    if before and before[0] in ("week", "top", "step", "past", "last"):
+        return not amount[0].isalnum() or len(amount[0]) > 2 or amount.string[amount.start() - 2] in ":,"
+    is_dating = re.search(rf"(?:\b(?:[Ii]n|[Ff]or|of|since|[QH]\d|FY)|{_MONTH}(?: \d\d?,)?) $", amount.string[max(0, amount.start() - 20) : amount.start()])
+    return not (re.fullmatch(r"(?:19|20)\d\d", amount[0]) and (is_dating or labels.asks_about(amount[0])))
+
+
+def _is_in_range(amount: re.Match[str], amounts: Sequence[re.Match[str]]) -> bool:
+    """Whether it is one end of a range, or one of two guesses. `from 5 to 7` is a change instead."""
+    text = amount.string
+    return bool(re.match(r"[-–][$€£]?\d", text[amount.end() :])) or any(
+        amount in (left, right)
+        and (_RANGE.fullmatch(text[left.end() : right.start()]) or text[: left.start()].endswith("between "))
+        and not text[: left.start()].endswith("from ")
+        and left[0].endswith("%") <= right[0].endswith("%")
+        for left, right in pairwise(amounts)
+    )
+
+
+def _bracketed(amount: re.Match[str]) -> str:
+    around = amount.string[max(0, amount.start() - 1) : amount.end() + 1]
+    return around if around == f"({amount[0]})" else amount[0]
+
+
+def _in_prose(
+    sentence: str, amounts: Sequence[re.Match[str]], labels: Labels, numeric: set[str], place: int
+) -> Iterator[Statement]:
+    """Give each amount the words of its clause, and place it by those that stand nearest."""
+    if not amounts or len(amounts) > 30:
+        return
+    edges = [0, *(edge for each in amounts for edge in each.span()), len(sentence)]
+    gaps = [sentence[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    *opening, _ = _CLAUSE_END.split(gaps[0])
+    if labels.is_aside(words_of(" ".join(opening))):
+        return
+    if len(amounts) > 1 and all(re.fullmatch(r",? (?:and )?", gap) for gap in gaps[1:-1]):
+        yield from _respectively(gaps, amounts, labels, numeric, place)
+        return
+    unnamed, placed = [], set()
+    for clause in _clauses(gaps, amounts, labels):
+        named = _name_of(clause, labels)
+        if named and named[0] in numeric:
+            placed.add(named[0])
+            yield Statement(*named, clause.amount, place, clause.text, closeness=1)
+        else:
+            unnamed.append(clause)
+    # In `54 of the 68 offers were accepted`, one amount and one name that the sentence touches on are left.
+    left = [name for name in numeric - placed if labels.touches(name, words_of(sentence))]
+    if placed and len(unnamed) == len(left) == 1 and _could_be(unnamed[0], left[0], labels):
+        yield Statement(left[0], Fit(0, 0, 0), unnamed[0].amount, place, closeness=-1)
+
+
+class _Clause(NamedTuple):
+    """An amount among its words. `earlier` is the clause before it, if that holds no amount."""
+
+    earlier: str
+    before: str
+    amount: str
+    after: str
+
+    @property
+    def text(self) -> str:
+        return self.before + self.amount + self.after
+
+
+def _clauses(gaps: Sequence[str], amounts: Sequence[re.Match[str]], labels: Labels) -> Iterator[_Clause]:
+    """The clause of each amount that is stated for itself, and not as a comparison, a change or a range."""
+    lead = gaps[0]  # what is left of the gap before an amount, once the amount before it has had its words
+    for amount, gap in zip(amounts, gaps[1:], strict=True):
+        *earlier, before = _CLAUSE_END.split(lead)
+        after, lead = _split_gap(gap, is_last=amount is amounts[-1])
+        is_compared = bool(_COMPARES.search(before[-60:]))
+        # `Revenue rose 5% to 1,200` and `from 1,000 to 1,200` name the figure once, for both amounts.
+        if lead.strip() == "to" and (is_compared or before.rstrip().endswith("from")):
+            lead, is_compared = f"{before} to ", is_compared or not after.strip()
+        if not (is_compared or labels.is_aside(words_of(f"{before} {after}")) or _is_in_range(amount, amounts)):
+            yield _Clause("".join(earlier[-1:]), before, amount[0], after)
+
+
+def _name_of(clause: _Clause, labels: Labels) -> tuple[str, Fit] | None:
+    """The figure that the whole clause names, or else the words nearest to its amount."""
+    before, after, earlier = words_of(clause.before), words_of(clause.after), words_of(clause.earlier)
+    noun = list(takewhile(lambda word: word == "of" or word not in FUNCTION_WORDS, after))
+    is_bare_money = bool(re.search("[$€£]", clause.amount)) and not noun and after[:1] != ["in"]
+    named = (
+        labels.named_by(before + after) or labels.named_by(noun) or labels.named_by(before, is_money=is_bare_money)
+    )
+    if not named and FUNCTION_WORDS.issuperset(before + after) and not labels.is_aside(earlier):
+        named = labels.named_by(earlier)
+    if named and noun and clause.amount[-1].isdigit() and clause.amount[0].isdigit():
+        # In `orders came from 30 customers`, the amount counts what follows it.
+        is_other = noun[0].endswith("s") and not labels.named_by(noun) and not labels.allows(noun[0])
+        return None if is_other and labels.is_plural(named[0]) else named
+    return named
+
+
+def _could_be(clause: _Clause, name: str, labels: Labels) -> bool:
+    """Whether an amount has the form that a figure's name calls for, and no name of its own."""
+    after = words_of(clause.after)
+    if not FUNCTION_WORDS.issuperset(words_of(clause.before)) or clause.amount.endswith("%") != labels.is_rate(name):
+        return False
+    own = list(takewhile(lambda word: word not in FUNCTION_WORDS, after))
+    return bool(after) and all(map(labels.asks_about, own)) and (bool(own) or labels.is_rate(name))
+
+
+def _split_gap(gap: str, *, is_last: bool) -> tuple[str, str]:
+    """Share the words between two amounts: those that follow the first, and those that lead to the second."""
+    if end := _CLAUSE_END.search(gap):
+        return gap[: end.start()], gap[end.start() :]
+    if is_last:
+        return gap, ""
+    if re.search(r"(?:\w=|:|\b(?:is|was|were|of))\s*$", gap) and gap.strip() != "of":
+        return "", gap
+    link = re.search(r"\b(?:from|to|for|at|on|across|of|worth|\w+ing)(?: the| an?| about)? $", gap)
+    return (gap[: link.start()], gap[link.start() :]) if link else (gap, "")
+
+
+def _respectively(
+    gaps: Sequence[str], amounts: Sequence[re.Match[str]], labels: Labels, numeric: set[str], place: int
+) -> Iterator[Statement]:
+    """Pair a run of amounts with a run of names, as in `revenue and orders were 1,200 and 30`."""
+    if labels.is_aside(words_of(f"{gaps[0]} {gaps[-1]}")):
+        return
+    parts = (labels.named_by(words_of(each)) for gap in (gaps[0], gaps[-1]) for each in _CLAUSE_END.split(gap))
+    names = [each for each in parts if each and each[0] in numeric]
+    if len(names) == len(amounts):
+        for named, amount in zip(names, amounts, strict=True):
+            yield Statement(*named, amount[0], place, closeness=1)
