@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import zip_longest
 from typing import NamedTuple
 
 from evalrepo.answers.names import FUNCTION_WORDS
@@ -18,6 +19,9 @@ _PERIODS = {
     for name in names.split()
     for spelling in (name, name[:3] if kind == "month" else name)
 }
+_ISO_MONTH = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])\b")
+_CAPITALISED = re.compile(r"(?<=\w )[A-Z]\w+")
+_SUBJECT = re.compile(r"\b(?:[Ii]n|[Ff]or|[Aa]t) (?:the )?([A-Z]\w+)|\b([A-Z]\w+)(?:['’]s\b| ha[ds]\b)")
 _YEAR = re.compile(r"(?:19|20|fy|fy20)(\d\d)")
 
 # The first word of each line stands for the others.
@@ -49,14 +53,16 @@ _SYNONYMS = """
     available free
 """
 # Verbs that say what an amount of money is, without naming it.
-_MONEY_VERBS = frozenset(("took", "made", "earned", "brought", "generated", "grossed"))
+_MONEY_VERBS = frozenset(
+    ("took", "made", "earned", "brought", "generated", "grossed", "bringing", "totaling", "totalling")
+)
 
 
 @lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
     word = re.sub(r"(?<=\w\w)ie[sd]$", "y", word)
     word = _ENDING.sub("", word) if word != "total" else word
-    return re.sub(r"(?<=\w{3})e$|(?<=\w\w([a-z]))\1$", "", word)
+    return re.sub(r"(?<=\w{3})e$|(?<=\w\w([a-rt-z]))\1$", "", word)
 
 
 _CANONICAL = {_stem(word): _stem(line.split()[0]) for line in _SYNONYMS.splitlines() for word in line.split()}
@@ -64,6 +70,7 @@ _CANONICAL = {_stem(word): _stem(line.split()[0]) for line in _SYNONYMS.splitlin
 
 def words_of(text: str) -> list[str]:
     """The words in lower case. `netRevenue` and `net_revenue` are two each, and the verb `may` is left out."""
+    text = _ISO_MONTH.sub(lambda day: f"{day[1]} {_MONTH.split()[int(day[2]) - 1].title()}", text)
     found = _WORD.findall(_CAMEL.sub(" ", text))
     return [word.lower() for word in found if word != "may"]
 
@@ -86,10 +93,17 @@ _GENERIC = _UNITS | _terms(
 # These make another figure of it, unless the name or the question has them too.
 _OTHER_FIGURE = _terms(
     "target goal plan planned budget forecast projected expected assumed aiming benchmark previous prior ago "
-    "earlier change growth increase decrease difference variance delta yoy mom qoq next would comparison"
+    "earlier change growth increase decrease difference variance delta yoy mom qoq next would will if comparison"
 )
+# These pick out a part, as in `40 orders were cancelled`.
+_PARTS = frozenset(
+    ("cancelled", "canceled", "refunded", "returned", "failed", "pending", "delayed", "unpaid")
+)
+_DURATIONS = _terms("second minute hour day week month year")
 _OTHER_MEASURE = _terms("average median max min per rate")
-_OPPOSITES = [_terms(each) for each in ("gross net", "average median max min", "opening closing", "new returning")]
+_OPPOSITES = [
+    _terms(each) for each in ("gross net", "average median max min", "opening closing", "new returning")
+]
 _WHOLE = _terms("total overall actual current all amount result")
 
 
@@ -113,12 +127,21 @@ class Labels:
         said = [*words_of(question), *(word for words in self.words.values() for word in words)]
         self._asked = frozenset(map(term, said))
         self._periods = _periods(said)
+        wanted = [
+            *re.findall(r"\b(?:in|many) (\w+s)\b", question),
+            *(each[-1] for each in self.words.values() if each),
+        ]
+        self._durations = _DURATIONS.intersection(map(term, wanted))
+        capitalised = words_of(" ".join(_CAPITALISED.findall(question)))
+        self._subjects = {each for each in capitalised if not _periods([each]) and not self.named_by([each])}
         self._is_relative = not {"last", "this", "yesterday", "today"}.isdisjoint(said)
 
     def named_by(self, words: Sequence[str], *, is_money: bool = False) -> tuple[str, Fit] | None:
         """The one figure that these words name best."""
         said = set(map(term, words))
-        fits = sorted(((fit, name) for name in self.terms if (fit := self._fit(name, words, said))), reverse=True)
+        fits = sorted(
+            ((fit, name) for name in self.terms if (fit := self._fit(name, words, said))), reverse=True
+        )
         if not fits and is_money and not _MONEY_VERBS.isdisjoint(words[-2:]):
             return self.named_by(["revenue"])
         if not fits or (len(fits) > 1 and fits[0][0][:2] == fits[1][0][:2]):
@@ -143,12 +166,34 @@ class Labels:
 
     def is_aside(self, words: Sequence[str]) -> bool:
         """Whether the words speak of another period, a plan or a change."""
-        if not _OTHER_FIGURE.isdisjoint(set(map(term, words)) - self._asked):
+        # `increased to 5` gives the figure itself.
+        said = {term(word) for word, following in zip_longest(words, words[1:]) if following != "to"}
+        if (said & _OTHER_FIGURE).union(map(term, _PARTS.intersection(words))) - self._asked:
             return True
         if "last" in words and "last" not in self._asked and (self._periods or self._is_relative):
             return True
         periods = _periods(words)
-        return any(kind in self._periods and not named & self._periods[kind] for kind, named in periods.items())
+        return any(
+            kind in self._periods and not named & self._periods[kind] for kind, named in periods.items()
+        )
+
+    def has_other_subject(self, sentence: str) -> bool:
+        """Whether a sentence is about a place or a party that the question does not name."""
+        named = words_of(" ".join(each[1] or each[2] for each in _SUBJECT.finditer(sentence)))
+        foreign = [
+            each for each in named if not (self.allows(each) or _periods([each]) or each in FUNCTION_WORDS)
+        ]
+        return bool(foreign) and self._subjects.isdisjoint(words_of(sentence))
+
+    @property
+    def has_subject(self) -> bool:
+        """Whether the question names a place or a party."""
+        return bool(self._subjects)
+
+    def is_other_duration(self, words: Sequence[str]) -> bool:
+        """Whether the words after an amount open with a unit of time other than the one that was asked for."""
+        unit = {term(word) for word in words[:1] if word.endswith("s")} & _DURATIONS
+        return bool(unit and self._durations and not unit & self._durations)
 
     def closeness(self, words: Sequence[str]) -> int:
         """How well a row's or a column's heading fits the question: its words count for it, and others against."""
@@ -185,7 +230,11 @@ class Labels:
 def _abbreviated(name: Sequence[str], words: Sequence[str]) -> set[str]:
     """The name's terms that the words spell out or shorten, as "average order value" and `aov` do each other."""
     initials = "".join(word[0] for word in words if word not in ("of", "and"))
-    spelt = {term(each) for each in name if 2 < len(each.removesuffix("s")) < 6 and each.removesuffix("s") in initials}
+    spelt = {
+        term(each)
+        for each in name
+        if 2 < len(each.removesuffix("s")) < 6 and each.removesuffix("s") in initials
+    }
     is_shortened = len(name) > 2 and "".join(word[0] for word in name) in words
     return set(map(term, name)) if is_shortened else spelt
 

@@ -89,6 +89,8 @@ def _leading(read: Sequence[tuple[Statement, Any]]) -> tuple[Statement, Any] | N
     def claim(statement: Statement) -> tuple[int, ...]:
         return (min(statement.closeness, 0), *statement.fit)
 
+    if any(each.closeness > 0 and not each.fit.foreign for each, _ in read):
+        read = [each for each in read if each[0].closeness >= 0]
     first = read[0][0]
     together = [each for each in read if each[0].place == first.place]
     best = max((*claim(each), each.closeness) for each, _ in together)

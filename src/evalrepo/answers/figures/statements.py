@@ -18,7 +18,9 @@ _LONGEST_SENTENCE = 1000
 _LONGEST_LABEL = 200
 _SCALE = "|".join(sorted(SCALE_WORDS.keys() - {"t"}, key=len, reverse=True))
 _CODE = "|".join(sorted(CODES))
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
+_MONTH = (
+    r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
+)
 _SMALL = "zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|fifteen|twenty"
 _AMOUNT = re.compile(
     rf"(?P<date>\d{{4}}-\d\d(?:-\d\d)?\b|\d\d?/\d\d?/\d+|\d\d?:\d\d|{_MONTH}\.? \d\d?\b(?![,.]?\d)|\b\d\d? {_MONTH})"
@@ -31,17 +33,21 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!\bavg\.)(?<!\bapprox\.)\s+
 _CLAUSE_END = re.compile(
     r"[;,()|×·•—→]|\s[-–/+]\s|\b(?=(?:and|but|while|whereas|with|which|so|versus|vs|against|compared)\b)"
 )
+_CLAUSE_BREAK = re.compile(r"\s[|(–—]|;")
 _LABELLED = re.compile(r"(?P<label>[^:=]{1,80}?)(?:\s?[:=]|\s[-–—]\s|\s\s|\t)\s*+(?P<value>\S.*)")
 _HEADING_UNIT = re.compile(
     rf"(?:^|[(\[_]|\bin )(?P<money>[$€£]|{_CODE})? ?(?P<scale>(?i:{_SCALE})|'?000s?|%)?(?:[)\]]|$)"
 )
 _COMPARES = re.compile(
-    r"\b(?:vs|versus|against|compared|than|short of|ahead of|behind|above|below|instead of|not|\w+n['’]t|if|by)\b"
-    r"(?:\W+\w+){0,3}\W*$|\b(?:up|down|rose|fell|grew|dropped|increased|decreased)(?: from| about| \w+ly)?\W*$",
+    r"\b(?:vs|versus|against|compared|than|short of|ahead of|behind|above|below|instead of|not|\w+n['’]t|if)\b"
+    r"(?:\W+\w+){0,3}\W*$|\b(?:up|down|rose|fell|grew|dropped|increased|decreased)(?: from| by)?(?: about| \w+ly)?\W*$",
     re.IGNORECASE,
 )
+_BRACKETS = re.compile(r"\([^()]*\d[^()]*\)")
 _RANGE = re.compile(r"\s?(?:[-–]|to|or)\s?")
-_CORRECTS = re.compile(r"\b(?:sorry|correction|correct (?:\w+ ){1,2}is|actually|final answer|i meant?)\b", re.IGNORECASE)
+_CORRECTS = re.compile(
+    r"\b(?:sorry|correction|correct (?:\w+ ){1,2}is|actually|final answer|i meant?)\b", re.IGNORECASE
+)
 
 
 class Statement(NamedTuple):
@@ -73,9 +79,14 @@ def in_answer(answer: Answer, labels: Labels, numeric: set[str]) -> list[Stateme
         if is_heading or sentence.endswith(":"):
             heading = words_of(sentence) if len(sentence) < 60 else []
         if len(sentence) <= _LONGEST_SENTENCE and not labels.is_aside(heading):
+            sentence = _BRACKETS.sub(
+                lambda each: "," if labels.is_aside(words_of(each[0])) else each[0], sentence
+            )
             stated = list(_in_sentence(sentence, labels, numeric, place))
             if not stated and _AMOUNT.match(sentence) and len(heading) < 5:
                 stated = list(_in_sentence(f"{' '.join(heading)}: {sentence}", labels, numeric, place))
+            if labels.has_other_subject(sentence):
+                stated = [] if labels.has_subject else [each._replace(closeness=-1) for each in stated]
             found += (each._replace(corrects=corrects) for each in stated)
         if len(found) > limits.ANSWER_VALUES:
             return []
@@ -91,7 +102,7 @@ def in_table(table: Table, labels: Labels, numeric: set[str], place: int = 0) ->
     for row in table.rows:
         label = (row[0] or "")[:_LONGEST_LABEL]
         is_labelled = len(row) > 1 and not by_column[0]
-        by_row = labels.named_by(words_of(label)) if len(row) > 1 and not _AMOUNT.fullmatch(label) else None
+        by_row = labels.named_by(words_of(label)) if len(row) > 1 and not _AMOUNT.match(label) else None
         for column, cell in enumerate(row):
             heading, named = headings[column], by_column[column]
             if by_row and column:
@@ -111,6 +122,8 @@ def in_table(table: Table, labels: Labels, numeric: set[str], place: int = 0) ->
                 value = _with_unit(value, own, about, headings[0] if by_row else "")
             is_number = value == cell and bool(table.kinds) and table.kinds[column] in NUMERIC
             closeness = labels.closeness(words_of(about)) if about else 1
+            if closeness < 0 and labels.has_subject and not by_row and not re.search(r"\d", about):
+                continue  # the row of another region, say
             yield Statement(name, fit, value, place, is_marked=True, is_number=is_number, closeness=closeness)
 
 
@@ -137,32 +150,42 @@ def _sentences(answer: Answer, tables: Sequence[tuple[int, int]]) -> Iterator[tu
         ):
             continue
         if (block.text.start, block.text.end) not in tables[:100]:
-            for index, sentence in enumerate(islice(_SENTENCE_END.split(block.text.plain), limits.ANSWER_VALUES)):
+            for index, sentence in enumerate(
+                islice(_SENTENCE_END.split(block.text.plain), limits.ANSWER_VALUES)
+            ):
                 yield block.text.start + index, sentence.strip(), isinstance(block, markdown.Heading)
 
 
 def _in_sentence(sentence: str, labels: Labels, numeric: set[str], place: int) -> Iterator[Statement]:
     amounts = [each for each in _AMOUNT.finditer(sentence) if _is_quantity(each, labels)]
     line = _LABELLED.fullmatch(sentence)
-    label = words_of(line["label"]) if line and not (amounts and amounts[0].start() < line.end("label")) else []
+    label = (
+        words_of(line["label"]) if line and not (amounts and amounts[0].start() < line.end("label")) else []
+    )
     if labels.is_aside(label):
         return
     if line and len(label) < 7 and (named := labels.named_by(label)):
         name, fit = named
         if name not in numeric:
-            yield Statement(name, fit, line["value"], place, is_marked=True)
-        elif amounts and len(sentence[line.start("value") : amounts[0].start()].split()) < 2:
+            yield Statement(
+                name, fit, _CLAUSE_BREAK.split(line["value"])[0], place, is_marked=True, closeness=1
+            )
+            yield from _in_prose(sentence, amounts, labels, numeric, place)
+            return
+        if amounts and len(sentence[line.start("value") : amounts[0].start()].split()) < 2:
             # In working, the result follows the last equals sign.
             worked = [each for each in amounts[1:] if sentence[: each.start()].rstrip().endswith(("=", "≈"))]
             own = worked[-1] if worked and "=" not in sentence[: line.start("value")] else amounts[0]
-            if not _is_in_range(own, amounts):
+            if not (_is_in_range(own, amounts) or labels.is_other_duration(words_of(sentence[own.end() :]))):
                 value = _with_unit(_bracketed(own), line["label"])
                 yield Statement(name, fit, value, place, sentence[: own.end()], is_marked=True, closeness=1)
             rest = _in_prose(sentence, amounts, labels, numeric, place)
             yield from (each._replace(closeness=-1) for each in rest if each.name != name)
             return
     yield from _in_prose(sentence, amounts, labels, numeric, place)
-    for clause in _CLAUSE_END.split(sentence.replace(", 20", " 20")) if len(numeric) < len(labels.terms) else ():
+    for clause in (
+        _CLAUSE_END.split(sentence.replace(", 20", " 20")) if len(numeric) < len(labels.terms) else ()
+    ):
         words = words_of(clause)
         if (named := labels.named_by(words)) and named[0] not in numeric and not labels.is_aside(words):
             yield Statement(*named, clause, place)
@@ -175,7 +198,10 @@ def _is_quantity(amount: re.Match[str], labels: Labels) -> bool:
         return False
     if before and before[0] in ("week", "top", "step", "past", "last"):
         return not amount[0].isalnum() or len(amount[0]) > 2 or amount.string[amount.start() - 2] in ":,"
-    is_dating = re.search(rf"(?:\b(?:[Ii]n|[Ff]or|of|since|[QH]\d|FY)|{_MONTH}(?: \d\d?,)?) $", amount.string[max(0, amount.start() - 20) : amount.start()])
+    is_dating = re.search(
+        rf"(?:\b(?:[Ii]n|[Ff]or|of|since|[QH]\d|FY)|{_MONTH}(?: \d\d?,)?) $",
+        amount.string[max(0, amount.start() - 20) : amount.start()],
+    )
     return not (re.fullmatch(r"(?:19|20)\d\d", amount[0]) and (is_dating or labels.asks_about(amount[0])))
 
 
@@ -205,7 +231,7 @@ def _in_prose(
     edges = [0, *(edge for each in amounts for edge in each.span()), len(sentence)]
     gaps = [sentence[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
     *opening, _ = _CLAUSE_END.split(gaps[0])
-    if labels.is_aside(words_of(" ".join(opening))):
+    if labels.is_aside(words_of(" ".join(opening))) and not sentence.startswith("Compared"):
         return
     if len(amounts) > 1 and all(re.fullmatch(r",? (?:and )?", gap) for gap in gaps[1:-1]):
         yield from _respectively(gaps, amounts, labels, numeric, place)
@@ -247,7 +273,8 @@ def _clauses(gaps: Sequence[str], amounts: Sequence[re.Match[str]], labels: Labe
         # `Revenue rose 5% to 1,200` and `from 1,000 to 1,200` name the figure once, for both amounts.
         if lead.strip() == "to" and (is_compared or before.rstrip().endswith("from")):
             lead, is_compared = f"{before} to ", is_compared or not after.strip()
-        if not (is_compared or labels.is_aside(words_of(f"{before} {after}")) or _is_in_range(amount, amounts)):
+        is_other = labels.is_aside(words_of(f"{before} {after}")) or labels.is_other_duration(words_of(after))
+        if not (is_compared or is_other or _is_in_range(amount, amounts)):
             yield _Clause("".join(earlier[-1:]), before, amount[0], after)
 
 
@@ -255,15 +282,19 @@ def _name_of(clause: _Clause, labels: Labels) -> tuple[str, Fit] | None:
     """The figure that the whole clause names, or else the words nearest to its amount."""
     before, after, earlier = words_of(clause.before), words_of(clause.after), words_of(clause.earlier)
     noun = list(takewhile(lambda word: word == "of" or word not in FUNCTION_WORDS, after))
-    is_bare_money = bool(re.search("[$€£]", clause.amount)) and not noun and after[:1] != ["in"]
+    is_bare_money = (
+        bool(re.search("[$€£]", clause.amount)) and not noun and not re.match(r" in [a-z]", clause.after)
+    )
     named = (
-        labels.named_by(before + after) or labels.named_by(noun) or labels.named_by(before, is_money=is_bare_money)
+        labels.named_by(before + after)
+        or labels.named_by(noun)
+        or labels.named_by(before, is_money=is_bare_money)
     )
     if not named and FUNCTION_WORDS.issuperset(before + after) and not labels.is_aside(earlier):
         named = labels.named_by(earlier)
     if named and noun and clause.amount[-1].isdigit() and clause.amount[0].isdigit():
         # In `orders came from 30 customers`, the amount counts what follows it.
-        is_other = noun[0].endswith("s") and not labels.named_by(noun) and not labels.allows(noun[0])
+        is_other = noun[0].endswith("s") and not labels.named_by(after) and not labels.allows(noun[0])
         return None if is_other and labels.is_plural(named[0]) else named
     return named
 
@@ -271,7 +302,9 @@ def _name_of(clause: _Clause, labels: Labels) -> tuple[str, Fit] | None:
 def _could_be(clause: _Clause, name: str, labels: Labels) -> bool:
     """Whether an amount has the form that a figure's name calls for, and no name of its own."""
     after = words_of(clause.after)
-    if not FUNCTION_WORDS.issuperset(words_of(clause.before)) or clause.amount.endswith("%") != labels.is_rate(name):
+    if not FUNCTION_WORDS.issuperset(words_of(clause.before)) or clause.amount.endswith(
+        "%"
+    ) != labels.is_rate(name):
         return False
     own = list(takewhile(lambda word: word not in FUNCTION_WORDS, after))
     return bool(after) and all(map(labels.asks_about, own)) and (bool(own) or labels.is_rate(name))
@@ -295,7 +328,9 @@ def _respectively(
     """Pair a run of amounts with a run of names, as in `revenue and orders were 1,200 and 30`."""
     if labels.is_aside(words_of(f"{gaps[0]} {gaps[-1]}")):
         return
-    parts = (labels.named_by(words_of(each)) for gap in (gaps[0], gaps[-1]) for each in _CLAUSE_END.split(gap))
+    parts = (
+        labels.named_by(words_of(each)) for gap in (gaps[0], gaps[-1]) for each in _CLAUSE_END.split(gap)
+    )
     names = [each for each in parts if each and each[0] in numeric]
     if len(names) == len(amounts):
         for named, amount in zip(names, amounts, strict=True):

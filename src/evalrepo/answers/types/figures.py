@@ -88,14 +88,18 @@ def compare(observed: Mapping[str, Any], trusted: Trusted) -> Match:
     shown = "; ".join(f"{name}: {match.observed}" for name, match in matches.items())
     wrong = {name: match for name, match in matches.items() if match.failure}
     parts = [
-        f"{name}: {match.message}" if match.message else f"{name} is {match.observed}, not {figures[name].shown}"
+        f"{name}: {match.message}"
+        if match.message
+        else f"{name} is {match.observed}, not {figures[name].shown}"
         for name, match in wrong.items()
     ]
     if unplaced := [name for name in figures if name not in matches]:
         parts.append(f"it is unclear what the answer gives for {', '.join(unplaced)}")
     if not wrong:
         return Match("ambiguous", shown, message=parts[0], partial=True) if unplaced else Match(None, shown)
-    rows = tuple(DifferingRow((name, figures[name].shown), (name, each.observed)) for name, each in wrong.items())
+    rows = tuple(
+        DifferingRow((name, figures[name].shown), (name, each.observed)) for name, each in wrong.items()
+    )
     table = TableDifference("wrong_rows", ("figure", "value"), differing_count=len(rows), differing=rows)
     return Match(next(iter(wrong.values())).failure, shown, message="; ".join(parts), table=table)
 
