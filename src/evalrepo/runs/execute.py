@@ -26,7 +26,7 @@ from evalrepo.names import digest
 from evalrepo.runs.cost import Budget, priced
 from evalrepo.runs.judging import Judging, unusable
 from evalrepo.runs.plan import Plan, unanswered, unread
-from evalrepo.runs.queries import Queries, shorten
+from evalrepo.runs.queries import Queries, agent_sql, shorten
 from evalrepo.runs.run import Run
 from evalrepo.runs.store.journal import Journal
 from evalrepo.runs.store.refs import Store
@@ -272,12 +272,10 @@ class _Asker:
         if not (self.plan.agents[case.layer].run_sql and attempt.status == "ok"):
             return attempt
         *before, last = attempt.exchanges
-        if not last.response.sql or (last.sql_result and last.sql_result.settled):
+        if (last.sql_result and last.sql_result.settled) or not (sql := agent_sql(last.response)):
             return attempt
         self.keep(replace(attempt, status="error", error="the run stopped before the agent's SQL ran"), None)
-        return replace(
-            attempt, exchanges=(*before, replace(last, sql_result=self.queries.run(last.response.sql)))
-        )
+        return replace(attempt, exchanges=(*before, replace(last, sql_result=self.queries.run(sql))))
 
 
 def _is_unread(graded: AttemptGrade) -> bool:

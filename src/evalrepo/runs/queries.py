@@ -1,6 +1,7 @@
 """Run trusted queries and the agent's own, and keep secrets out of what comes back."""
 
 import logging
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING
 from evalrepo.answers.table import Table
 from evalrepo.errors import located
 from evalrepo.evaluations.case import Case
-from evalrepo.grading.evidence import QueryResult, Reference
+from evalrepo.grading.evidence import QueryResult, Reference, Response
 from evalrepo.runs.run import now
 from evalrepo.runs.source import Setup, Source
 from evalrepo.runs.workers import work_through
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 _AT_ONCE = 4  # kind to a shared warehouse, whatever the agent's concurrency
 _LONGEST_ERROR = 2000
+_FENCE = re.compile(r"^[ \t]*+(?:```|~~~)", re.MULTILINE)
+_QUERY = re.compile(r"select\s|with\s+\w+\s+as\b", re.IGNORECASE)
 
 
 class Queries:
@@ -128,6 +131,24 @@ class Queries:
         _log.debug("query (%s): %s", outcome, result.sql)
         result = replace(self.secrets.scrub(result), dialect=dialect or None)
         return replace(result, error=shorten(result.error)) if result.error else result
+
+
+def agent_sql(response: Response) -> str | None:
+    """The query that a response gives: its `sql`, without a code fence, or else the only one in its answer."""
+    text = response.sql or response.answer
+    if not _FENCE.search(text):
+        return response.sql
+
+    from evalrepo.answers.answer import Answer
+    from evalrepo.answers.markdown import Code
+
+    blocks = (each for each in Answer(text).blocks if isinstance(each, Code))
+    queries = {
+        each.text.plain
+        for each in blocks
+        if response.sql or "sql" in each.language or _QUERY.match(each.text.plain)
+    }
+    return queries.pop() if len(queries) == 1 else response.sql
 
 
 def _joined(figures: dict[str, QueryResult]) -> QueryResult:

@@ -37,7 +37,7 @@ def in_answer(answer: Answer, asked: Asked) -> Placed:
         # The only name or date among amounts needs no label: nothing can be swapped with it.
         if name not in values and each.type in ("text", "date") and kinds.count(each.type) == 1:
             whole = replace(each, question=asked.question)
-            reading = read_prose(answer, None, answer_type(each.type), whole).reading
+            reading = read_prose(answer, (), answer_type(each.type), whole).reading
             if reading.outcome == "value":
                 values[name], is_marked = reading.value, False
     return Placed(values, is_marked)
@@ -66,7 +66,7 @@ def _read(statement: Statement, asked: Asked) -> Any:
     """A statement's value, by the reader of the figure's own type. None if it has none of that type."""
     kind = answer_type(asked.type)
     if asked.type not in _AMOUNTS and not statement.is_marked:
-        reading = read_prose(Answer(statement.value), None, kind, asked).reading
+        reading = read_prose(Answer(statement.value), (), kind, asked).reading
     else:
         reading = kind.read_value(statement.value, asked, is_number=statement.is_number)
     value = reading.value if reading.outcome == "value" else None

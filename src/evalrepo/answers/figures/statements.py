@@ -44,6 +44,7 @@ _COMPARES = re.compile(
     re.IGNORECASE,
 )
 _BRACKETS = re.compile(r"\([^()]*\d[^()]*\)")
+_BEFORE_A_YEAR = re.compile(rf"(?:\b(?:[Ii]n|[Ff]or|of|since|[QH]\d|FY)|{_MONTH}(?: \d\d?,)?) $")
 _RANGE = re.compile(r"\s?(?:[-–]|to|or)\s?")
 _CORRECTS = re.compile(
     r"\b(?:sorry|correction|correct (?:\w+ ){1,2}is|actually|final answer|i meant?)\b", re.IGNORECASE
@@ -194,14 +195,13 @@ def _in_sentence(sentence: str, labels: Labels, numeric: set[str], place: int) -
 def _is_quantity(amount: re.Match[str], labels: Labels) -> bool:
     """Whether it measures something, unlike a date, a year or the `1` of a figure called `scope 1`."""
     before = words_of(amount.string[max(0, amount.start() - 30) : amount.start()])[-1:]
-    if amount["date"] or any((*before, amount[0]) in pairwise(words) for words in labels.words.values()):
+    if amount["date"] or any(
+        ("".join(before), amount[0]) in pairwise(words) for words in labels.words.values()
+    ):
         return False
     if before and before[0] in ("week", "top", "step", "past", "last"):
         return not amount[0].isalnum() or len(amount[0]) > 2 or amount.string[amount.start() - 2] in ":,"
-    is_dating = re.search(
-        rf"(?:\b(?:[Ii]n|[Ff]or|of|since|[QH]\d|FY)|{_MONTH}(?: \d\d?,)?) $",
-        amount.string[max(0, amount.start() - 20) : amount.start()],
-    )
+    is_dating = _BEFORE_A_YEAR.search(amount.string, max(0, amount.start() - 20), amount.start())
     return not (re.fullmatch(r"(?:19|20)\d\d", amount[0]) and (is_dating or labels.asks_about(amount[0])))
 
 
@@ -317,7 +317,8 @@ def _split_gap(gap: str, *, is_last: bool) -> tuple[str, str]:
     if is_last:
         return gap, ""
     if re.search(r"(?:\w=|:|\b(?:is|was|were|of))\s*$", gap) and gap.strip() != "of":
-        return "", gap
+        counted = re.match(r" [a-z]{3,}s(?= )", gap)  # as in `25 units of 5 items`
+        return (counted[0], gap[counted.end() :]) if counted else ("", gap)
     link = re.search(r"\b(?:from|to|for|at|on|across|of|worth|\w+ing)(?: the| an?| about)? $", gap)
     return (gap[: link.start()], gap[link.start() :]) if link else (gap, "")
 

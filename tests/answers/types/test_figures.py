@@ -1,0 +1,117 @@
+import pytest
+
+from evalrepo.answers import ladder, types
+from evalrepo.answers.table import Table
+from evalrepo.evaluations.expect import Expect
+
+SALES = ("What were revenue and orders in March 2026?", {"revenue": "48200", "orders": "612"})
+REGION = ("What were EMEA's revenue and orders?", SALES[1])
+GROSS = ("What were gross and net revenue?", {"gross_revenue": "9100", "net_revenue": "8300"})
+WAIT = ("What were the mean and median wait in days?", {"mean wait": "3", "median wait": "2"})
+BASKET = ("How many orders were there, and what is the AOV?", {"orders": "99", "aov": "16.89"})
+RESULT = ("What were profit and margin?", {"profit": "-500", "margin": "-2%"})
+BUYER = ("Who was the top customer, and what did they spend?", {"customer": "Acme Ltd", "spend": "5400"})
+DATES = ("When were the first and last orders?", {"first order": "2024-01-05", "last order": "2026-03-02"})
+BY_MONTH = "| Month | Revenue | Orders |\n|-|-|-|\n"
+
+
+def read(asking, answer, table=None, **keys):
+    question, values = asking
+    trusted = types.parse(Expect(values=values, **keys).given(question=question))
+    return ladder.climb(ladder.Reply(answer, table=table), trusted)
+
+
+@pytest.mark.parametrize(
+    ("asking", "answer"),
+    [
+        (
+            SALES,
+            "- **Total revenue:** $48,200\n- **Number of orders:** 612\n- **Revenue per customer:** $120",
+        ),
+        (SALES, "Revenue: $48,200 | Orders: 612"),
+        (SALES, "### Revenue\n**$48,200**\n\n### Orders\n**612**\n\nAverage order value was $78.76."),
+        (SALES, BY_MONTH + "| 2026-02 | $41,000 | 540 |\n| 2026-03 | $48,200 | 612 |"),
+        (SALES, BY_MONTH + "| Web | $20,000 | 300 |\n| Shops | $28,200 | 312 |\n| Total | $48,200 | 612 |"),
+        (SALES, "| Metric | Plan | Actual |\n|-|-|-|\n| Revenue ($k) | 60 | 48.2 |\n| Orders | 700 | 612 |"),
+        (SALES, '```json\n{"month": "2026-03", "totalRevenue": 48200.0, "orderCount": 612}\n```'),
+        (SALES, "Sales came to about $48.2K. Customers placed 612 orders."),
+        (SALES, "We had 612 orders totaling $48,200 in March."),
+        (SALES, "Revenue and orders were $48,200 and 612, respectively."),
+        (SALES, "Revenue rose 5% to $48,200, while orders fell from 740 to 612."),
+        (SALES, "612 orders, $48,200 revenue (February: 540 orders, $41,000 revenue)."),
+        (SALES, "North had revenue of $20,000. Total revenue was $48,200 on 612 orders."),
+        (SALES, "Revenue was $48,200 on 500 orders. Sorry, there were 612 orders."),
+        (
+            REGION,
+            "| Region | Revenue | Orders |\n|-|-|-|\n| APAC | $20,000 | 300 |\n| EMEA | $48,200 | 612 |",
+        ),
+        (GROSS, "Gross came to $9,100; after $800 of refunds, net was $8,300."),
+        (BASKET, "Our average order value is $16.89 across 99 orders."),
+        (RESULT, "We made a loss of $500, a margin of -2%."),
+        (BUYER, "- Customer: Acme Ltd\n- Total spent: $5,400"),
+        (DATES, "The first order was placed on January 5, 2024, and the last on 2 March 2026."),
+    ],
+)
+def test_figures_under_their_own_names_pass(asking, answer):
+    assert read(asking, answer).passes
+
+
+@pytest.mark.parametrize(
+    ("asking", "answer", "wrong"),
+    [
+        (GROSS, "Net revenue was $9,100 and gross revenue was $8,300.", ["gross_revenue", "net_revenue"]),
+        (SALES, "Revenue and orders were 612 and 48,200, respectively.", ["revenue", "orders"]),
+        (SALES, "Revenue rose from $48,200 to $51,000, on 612 orders.", ["revenue"]),
+        (SALES, "| Revenue ($M) | Orders |\n|-|-|\n| 48,200 | 612 |", ["revenue"]),
+        (SALES, BY_MONTH + "| Feb | $48,200 | 612 |\n| Mar | $48,200 | 540 |", ["orders"]),
+        (SALES, "There were 540 orders.", ["orders"]),
+        (DATES, "First order: 2026-03-02\nLast order: 2024-01-05", ["first order", "last order"]),
+    ],
+)
+def test_each_wrong_figure_is_named(asking, answer, wrong):
+    match = read(asking, answer).match
+    assert (match.failure, [row.expected[0] for row in match.table.differing]) == ("wrong_value", wrong)
+    assert all(name in match.message for name in wrong)
+
+
+@pytest.mark.parametrize(
+    ("asking", "answer"),
+    [
+        (SALES, "48,200 and 612"),
+        (SALES, "Shipping costs were $48,200 and there were 612 orders."),
+        (SALES, "Revenue was $48,200 from 612 customers."),
+        (SALES, "Revenue was $48,200 and 612 orders were cancelled."),
+        (SALES, "Revenue was not $48,200. There were 612 orders."),
+        (SALES, "Revenue was either $48,200 or $52,000, on 612 orders."),
+        (SALES, "In February, revenue was $48,200 and orders were 612."),
+        (SALES, "The revenue target was $48,200 and we had 612 orders."),
+        (SALES, "Revenue was $52,000 on 612 orders.\n\n- Revenue: $48,200"),
+        (SALES, BY_MONTH + "| Web | $48,200 | 612 |\n| Shops | $28,200 | 312 |"),
+        (REGION, "In APAC, revenue was $48,200 and there were 612 orders."),
+        (WAIT, "The mean wait was 3 hours and the median wait was 2 hours."),
+    ],
+)
+def test_a_figure_that_cannot_be_placed_is_neither_right_nor_wrong(asking, answer):
+    match = read(asking, answer).match
+    assert match is None or match.failure == "ambiguous"
+
+
+@pytest.mark.parametrize(
+    ("prose", "passes"),
+    [("See below.", True), ("There were 612 orders.", True), ("There were 5 orders.", False)],
+)
+def test_rows_decide_unless_the_prose_gives_another_figure(prose, passes):
+    assert read(SALES, prose, Table.of(["order_count", "revenue"], [[612, 48200]])).passes is passes
+
+
+@pytest.mark.parametrize(
+    ("answer", "failure"),
+    [
+        ("Revenue: $4.1M\nOrders: 30\nMargin: 12%", None),
+        ("Revenue: €4.1M\nOrders: 30\nMargin: 12%", "wrong_unit"),
+        ("Revenue: $4.1M\nOrders: 31\nMargin: 12%", "wrong_value"),
+    ],
+)
+def test_the_questions_unit_and_scale_apply_to_the_figures_that_can_take_them(answer, failure):
+    values = {"revenue": "4.1", "orders": {"value": "30", "type": "count", "tolerance": "0"}, "margin": "12%"}
+    assert read(("How did we do?", values), answer, unit="USD", scale="millions").match.failure == failure
