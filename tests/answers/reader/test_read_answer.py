@@ -325,22 +325,6 @@ def test_an_ambiguous_reading_names_its_rivals():
 
 
 @pytest.mark.parametrize(
-    ("answer", "expected"),
-    [
-        (" North \n", "North"),
-        ('**"North"**.', "North"),
-        ("`00731`", "00731"),
-        ("It is North.", "It is North."),
-        ("Not available", "Not available"),
-        ("  ", "none"),
-        ("I don't know.", "refusal"),
-    ],
-)
-def test_text_is_the_bare_reply(answer, expected):
-    assert read(answer, Asked("Which region?", "text")) == expected
-
-
-@pytest.mark.parametrize(
     ("text", "type", "locale", "is_number", "expected"),
     [
         ("1.250", "number", "de", True, Number(Decimal("1.25"))),
@@ -350,7 +334,6 @@ def test_text_is_the_bare_reply(answer, expected):
         ("-1E+3", "number", "en", True, Number(Decimal(-1000))),
         ("$1,250", "currency", "en", False, Number(Decimal(1250), currency="$")),
         ("2025-05-09 16:20:00+02:00", "date", "de", False, date(2025, 5, 9)),
-        ("42", "text", "en", True, "42"),
         ("NaN", "number", "en", True, None),
         ("1E+999999", "number", "en", True, None),
         ("20250509", "date", "en", True, None),

@@ -1,0 +1,354 @@
+"""Choose the name that an answer commits to, from what it marks, claims and ranks."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from evalrepo.answers.answer import Answer
+from evalrepo.answers.markdown import Code, Heading, ListItem, TableBlock, Text
+from evalrepo.answers.name_reader.candidates import Candidate, candidates, resolve, spelling
+from evalrepo.answers.name_reader.claims import Claim, claims, visible
+from evalrepo.answers.name_reader.question import EXTREME, stems, understand
+from evalrepo.answers.name_reader.rankings import Cell, Ranking, leaders
+from evalrepo.answers.refusal import declines
+from evalrepo.answers.tables.written import written_tables
+from evalrepo.answers.values import NOTHING, Asked, Reading
+
+_LABEL = re.compile(
+    r"(?:(?:^|(?<=[.!?] ))[^\w\n]{0,8}(?:(?:the|my|final|short|correct) ){0,2}answer[*_ ]{0,4}(?::|is\b:?|$)|\\boxed\{)"
+    r"[\s*_]{0,20}(?P<words>[^\n}]{1,400})",
+    re.IGNORECASE | re.MULTILINE,
+)
+_ITEM = re.compile(
+    r"[^\w\n]{0,8}(?P<name>[^\n]{1,120}?)\s{0,4}(?:[:(—|]|\s[-–]\s|,\s|\s(?:with|at)\s|\s(?=[$€£])|$)"
+)
+_MOST_BLOCKS = 300  # an answer is given long before that, and this bounds the time
+_MOST_TABLES = 20
+
+
+class Choice(NamedTuple):
+    reading: Reading
+    is_marked: bool = False
+
+
+def reading_of(names: Sequence[Candidate]) -> Reading:
+    """The reading of names that are given as the answer. Its value is a tuple of them."""
+    if not names:
+        return NOTHING
+    if any(name.kind == "near" for name in names):
+        return _unsure(names)
+    return Reading(
+        "value", tuple(dict.fromkeys(name.name for name in names)), (names[0].start, names[-1].end)
+    )
+
+
+@lru_cache(maxsize=1)  # two rungs ask in turn
+def choose(answer: Answer, asked: Asked) -> Choice:
+    if labelled := _labelled(answer.text, asked):
+        return Choice(labelled, is_marked=True)
+    if record := _record(answer.text):
+        return Choice(reading_of(leaders(record, asked)), is_marked=True)
+    parts = [*_parts(answer, asked), *_tables(answer)]
+    said = [part for part in parts if isinstance(part, Claim)]
+    rankings = [part for part in parts if isinstance(part, Ranking) and part.rows]
+    if asked.detail:  # the names are all known, so that any other is a thing of another kind
+        said = [
+            each for each in said if each.fits or any(name.kind in ("known", "near") for name in each.names)
+        ]
+    if understand(asked.question).extreme:
+        # After the rows come remarks on each of them.
+        rows_at = min((ranking.rows[0][0].start for ranking in rankings), default=len(answer.text))
+        said = [each for each in said if each.sentence < rows_at or each.is_extreme or not each.is_subject]
+        claim = _extreme_claim(said, has_ranking=bool(rankings))
+    else:
+        claim = _fact_claim(said)
+    ranked = next(filter(None, (leaders(ranking, asked) for ranking in rankings)), None)
+    if ranked and not (claim and claim.fits):
+        # Rows that come after a sentence about another name may only be the rest of the field.
+        rivals = [
+            each.names[0]
+            for each in said
+            if (each.is_extreme or each.is_bold or each is claim)
+            and (each.sentence < ranked[0].start or (each is claim and each.overlap))
+            and each.names[0].name != ranked[0].name
+            and (each.names[0].kind == "known" or (each.is_extreme and each.names[0].kind != "opening"))
+        ]
+        return Choice(_unsure(rivals + ranked) if rivals else reading_of(ranked), is_marked=True)
+    if claim is None or _is_afterthought(claim, answer.text, asked):
+        reading = _unsure([each.names[0] for each in said])
+    else:
+        reading = _read_claim(claim, said, asked)
+    if reading.outcome != "value" and not any(map(_is_known, said)) and declines(answer.text):
+        return Choice(Reading("refusal"))
+    return Choice(reading, is_marked=bool(claim and claim.is_bold))
+
+
+def _record(text: str) -> Ranking | None:
+    """An answer that is one JSON object of plain values, as a table of one row."""
+    try:
+        fields = json.loads(text) if text.lstrip().startswith("{") else {}
+    except (ValueError, RecursionError):
+        return None
+    if not fields or any(isinstance(value, dict | list) for value in fields.values()):
+        return None
+    values = list(map(str, fields.values()))[:_MOST_BLOCKS]
+    return Ranking(list(fields)[:_MOST_BLOCKS], [[Cell(value, max(0, text.find(value))) for value in values]])
+
+
+def _is_afterthought(claim: Claim, text: str, asked: Asked) -> bool:
+    """Whether the answer may have been given, or declined, in words that do not look like a name."""
+    if claim.fits or claim.is_bold:
+        return False
+    if not (claim.is_extreme or claim.overlap) and declines(text):
+        return True
+    question = understand(asked.question)
+    if not question.extreme or question.place > 1 or claim.turns:
+        return False
+    earlier = text[: claim.sentence if claim.is_extreme else claim.names[0].start].lower()
+    has_figure = not claim.is_extreme and re.search(r"[$€£]\d|\d%", text[: claim.sentence])
+    return bool(EXTREME.search(re.sub(r"(?:not|n['’]t) the \w+", "", earlier)) or has_figure)
+
+
+def _labelled(text: str, asked: Asked) -> Reading | None:
+    """What follows the last "Answer:"."""
+    found = list(_LABEL.finditer(text)) if "nswer" in text or "NSWER" in text or "boxed" in text else []
+    if not found:
+        return None
+    start, end = found[-1].span("words")
+    words = found[-1]["words"].rstrip(" *_.")
+    name = resolve(words, asked)
+    if name.kind == "known" and spelling(name.name) == spelling(words):
+        return reading_of([name._replace(start=start, end=start + len(words))])
+    said = list(claims(text, Text(start, end, words), asked))
+    if not said or said[0].names[0].start > start + 5:
+        return None  # a whole sentence, which is read with the others
+    claim = said[0]
+    first = claim.names[0]._replace(kind="found") if claim.names[0].kind == "opening" else claim.names[0]
+    if claim.is_hedged:
+        return _ambiguous(claim)
+    return (
+        reading_of(claim.joined if len(claim.joined) > 1 else [first]) if first.start <= start + 5 else None
+    )
+
+
+def _parts(answer: Answer, asked: Asked) -> Iterator[Claim | Ranking]:
+    """The answer's claims and its lists of names, in order."""
+    lead_in = ""
+    for is_list, run in groupby(answer.blocks[:_MOST_BLOCKS], key=lambda block: isinstance(block, ListItem)):
+        blocks = list(run)
+        items = [block for block in blocks if isinstance(block, ListItem) and block.depth == 0]
+        if is_list and (rows := _rows(answer.text, [item.text for item in items], asked)):
+            yield Ranking(("", ""), rows, lead_in, is_numbered=items[0].number is not None)
+            # An item may also say in words that it is the extreme.
+            yield from (each for item in items for each in claims(answer.text, item.text, asked) if each.fits)
+            lead_in = ""
+            continue
+        for block in blocks:
+            if isinstance(block, TableBlock):
+                yield from _bold_row(answer.text, block, asked)
+            if isinstance(block, TableBlock | Code):
+                lead_in = ""
+                continue
+            plain = block.text.plain
+            if ranking := _lines(answer.text, block.text, lead_in, asked):
+                yield ranking
+            said = list(claims(answer.text, block.text, asked, lead_in if len(plain) < 120 else ""))
+            if isinstance(block, Heading):  # every word of a title may have a capital
+                said = [each for each in said if _is_known(each) or ":" in plain]
+            yield from said
+            announces = isinstance(block, Heading) or plain.endswith(":")
+            lead_in = plain.rsplit(". ", 1)[-1][-200:] if announces and not said else ""
+
+
+def _tables(answer: Answer) -> Iterator[Ranking]:
+    for table, (start, end), caption in islice(written_tables(answer), _MOST_TABLES):
+        rows = []
+        for row in table.rows[:_MOST_BLOCKS]:
+            cells = []
+            for words in row:
+                start = max(start, answer.text.find(words or "", start, end))
+                cells.append(Cell(words or "", start))
+            rows.append(cells)
+        yield Ranking(table.columns, rows, caption)
+
+
+def _bold_row(source: str, table: TableBlock, asked: Asked) -> Iterator[Claim]:
+    """The claim that a table makes by setting one row's name in bold."""
+    rows = [row for row in table.rows if row and row[0].bold and not row[0].plain.lower().startswith("total")]
+    if len(rows) == 1:
+        yield from claims(source, rows[0][0], asked)
+
+
+def _lines(source: str, paragraph: Text, lead_in: str, asked: Asked) -> Ranking | None:
+    """A paragraph with a name and a figure on each line, as a ranking."""
+    words = visible(source, paragraph)
+    lines = [
+        Text(paragraph.start + line.start(), paragraph.start + line.end(), line[0])
+        for line in re.finditer(".+", words)
+    ]
+    if lines and lines[0].plain.rstrip().endswith(":"):
+        lead_in = lines.pop(0).plain
+    if not all(re.search(r"[:(–—-] *[$€£]?\d", line.plain) for line in lines):
+        return None
+    rows = _rows(" " * paragraph.start + words, lines, asked) if len(lines) > 1 else None
+    return Ranking(("", ""), rows, lead_in) if rows else None
+
+
+def _rows(source: str, items: list[Text], asked: Asked) -> list[list[Cell]] | None:
+    """Several items as rows of a name and the rest, if each starts with a name."""
+    rows = []
+    for item in items[:_MOST_BLOCKS]:
+        words = visible(source, item)
+        found = _ITEM.match(words)
+        names = candidates(found["name"], asked) if found else []
+        if not found or not names:
+            return None
+        label, name = found["name"], found["name"][names[0].start : names[0].end]
+        if len(label.split()) > len(name.split()) + 1 or EXTREME.search(label.replace(name, "").lower()):
+            return None
+        rows.append([Cell(label, item.start + found.start("name")), Cell(words[found.end("name") :])])
+    return rows if len(rows) > 1 else None
+
+
+def _is_known(claim: Claim) -> bool:
+    return any(name.kind == "known" for name in claim.names)
+
+
+def _same(one: Claim, other: Claim) -> bool:
+    """Whether two claims are about one name, which the other may shorten."""
+    name, another = spelling(one.names[0].name), spelling(other.names[0].name)
+    return name == another or (other.names[0].kind == "near" and another in name)
+
+
+def _fit(claim: Claim) -> int:
+    """How well a claim answers a question that asks for an extreme."""
+    merits = 2 * claim.fits + claim.is_extreme + claim.is_bold + claim.turns + min(claim.overlap, 3)
+    return merits - 2 * claim.concedes - 2 * claim.is_other_time
+
+
+def _extreme_claim(said: list[Claim], *, has_ranking: bool) -> Claim | None:
+    """The claim that says which name is the extreme. The first such is the answer, unless another fits better."""
+    said = [each for each in said if each.is_extreme or each.names[0].kind != "opening"]
+    strong = [
+        each for each in said if each.is_extreme or each.is_bold or (each.turns and each is not said[0])
+    ]
+    if not strong:
+        return None if has_ranking or not said else _lone_claim(said)
+    lead = strong[0]
+    if not lead.fits and (_is_known(said[0]) or said[0].sentence == 0):
+        lead = said[0]
+    best = max(_fit(each) for each in said if _same(lead, each))
+    rival = max((each for each in strong if not _same(lead, each)), key=_fit, default=None)
+    if rival is None or _fit(rival) < best:
+        return lead if lead.fits or lead.is_bold or lead.overlap or not has_ranking else None
+    if _fit(rival) > best:
+        gives_way = (
+            not lead.fits
+            or rival.turns
+            or lead.concedes
+            or (lead.is_other_time and rival.overlap > lead.overlap)
+        )
+        return rival if gives_way and (rival.fits or rival.turns) else None
+    # A report's first sentence answers, and its later ones name the leaders of parts.
+    is_later = rival.sentence != lead.sentence and not rival.turns and not lead.is_other_time
+    return lead if is_later and lead.is_extreme and (not rival.fits or (lead.fits and lead.overlap)) else None
+
+
+def _lone_claim(said: list[Claim]) -> Claim | None:
+    """With no word for an extreme, only a first name that has no equal after it is an answer."""
+    first = said[0]
+    others = [each for each in said if not _same(first, each)]
+    has_equal = any(
+        each.overlap > first.overlap
+        or ((_is_known(each) or each.is_subject) and each.overlap == first.overlap)
+        for each in others
+    )
+    is_listed = any(
+        each.sentence == first.sentence and (_is_known(each) or each.is_subject) for each in others
+    )
+    return None if has_equal or is_listed or first.is_other_time else first
+
+
+def _fact_claim(said: list[Claim]) -> Claim | None:
+    """The claim that answers a question of fact: the first with a known name, unless another fits better."""
+    known = [each for each in said if _is_known(each)]
+    if not known:
+        return next((each for each in said if each.names[0].kind != "opening"), None)
+    first = next((each for each in known if not each.concedes), known[0])
+    if len(first.joined) > 1:  # it may go on to pick one of those that it lists
+        first = next(
+            (each for each in known if len(each.joined) == 1 and each.overlap >= first.overlap), first
+        )
+    for other in said:
+        if other is first or _same(first, other) or other.concedes:
+            continue
+        fits_better = other.overlap > first.overlap
+        if _is_known(other) and fits_better and other.turns:
+            return other
+        if _is_known(other):
+            is_equal = other.sentence == first.sentence and other.overlap == first.overlap
+            in_doubt = fits_better or other.turns or is_equal
+        elif other.names[0].start > first.names[0].start:
+            in_doubt = other.is_subject and (
+                other.overlap > first.overlap + 1 or (fits_better and other.turns)
+            )
+        elif first.is_subject:
+            is_rival = other.is_subject or other.sentence != first.sentence or first.turns or first.concedes
+            in_doubt = (fits_better and is_rival) or (other.is_subject and other.overlap == first.overlap)
+        else:
+            in_doubt = fits_better and other.sentence != first.sentence and not first.refers_back
+        if in_doubt:
+            return None
+    return first
+
+
+def _read_claim(claim: Claim, said: list[Claim], asked: Asked) -> Reading:
+    if claim.is_hedged:
+        return _ambiguous(claim)
+    question, first = understand(asked.question), claim.names[0]
+    known = [name for name in claim.names if name.kind == "known"]
+    # Two people may have done a thing together, and it may have happened in two places.
+    may_share = not question.extreme and len(known) == 1 and re.search(r"\bwh(?:o|ere)\b", question.text)
+    if len(claim.joined) > (2 if may_share else 1) and (not known or known[0] in claim.joined):
+        return reading_of(claim.joined) if known else _unsure(claim.joined)
+    if first.kind == "known":
+        return reading_of([first])
+    if known and not question.extreme:
+        # The subject of "A runs it with B" is the answer, unless it is the question's subject at more length.
+        has_answered = (
+            claim.is_subject
+            and claim.overlap
+            and first.kind == "found"
+            and not stems(first.name) & question.stems
+        )
+        return (
+            _unsure(claim.names)
+            if has_answered and question.wants_person and claim.overlap == len(question.measure)
+            else reading_of(known[:1])
+        )
+    # A name that is not known may be of any kind, so nothing else may be in doubt.
+    others = [
+        name
+        for each in said
+        for name in each.names
+        if name != first and (name.kind == "known" or each.sentence == claim.sentence)
+    ]
+    in_doubt = (
+        others
+        or asked.detail
+        or not (claim.is_extreme or claim is said[0])
+        or (first.kind == "opening" and not claim.fits)
+    )
+    return _unsure([first, *others]) if in_doubt else reading_of([first])
+
+
+def _unsure(names: Sequence[Candidate]) -> Reading:
+    return Reading("unsure", rivals=tuple(dict.fromkeys(name.name for name in names))) if names else NOTHING
+
+
+def _ambiguous(claim: Claim) -> Reading:
+    reading = _unsure(claim.joined)
+    return Reading("ambiguous", rivals=reading.rivals) if len(claim.joined) > 1 else reading

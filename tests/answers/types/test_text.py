@@ -1,0 +1,234 @@
+import pytest
+
+from evalrepo.answers import ladder, types
+from evalrepo.answers.table import Table
+from evalrepo.answers.values import Given
+
+REGIONS = ("AMER", "APAC", "EMEA")
+MOST = "Which region had the highest revenue?"
+LEAST = "Which region had the lowest revenue?"
+ROWS = "| Region | Revenue |\n|---|---|\n| EMEA | $1.2M |\n| APAC | $900K |\n| AMER | $400K |"
+
+
+def finding(question, name, reply, **given):
+    trusted = types.parse(Given(Table(("",), ((name,),)), "text", question=question, **given))
+    return ladder.climb(ladder.Reply(reply) if isinstance(reply, str) else reply, trusted)
+
+
+def passing(question, reply, among):
+    """The regions with which the reply passes, as each in turn is the trusted one."""
+    return [name for name in REGIONS if finding(question, name, reply, among=among).passes]
+
+
+@pytest.mark.parametrize("among", [REGIONS, ()], ids=["known", "unknown"])
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        (MOST, ' **"emea"**. '),
+        (MOST, "APAC has 4, AMER 3.\n\nFINAL ANSWER: EMEA"),
+        (MOST, "**Answer:** EMEA, with $1.2M against APAC's $900K."),
+        (MOST, "The answer is EMEA."),
+        (MOST, "The top region is:\n\n**EMEA**\n\nAPAC grew quickly."),
+        (MOST, "EMEA led, ahead of APAC."),
+        (MOST, "Ahead of APAC and AMER, the EMEA region earned the most."),
+        (MOST, "APAC came second. EMEA earned $1.2M."),
+        (MOST, "It was not APAC but EMEA."),
+        (MOST, "APAC wasn't the highest; EMEA was."),
+        (MOST, "AMER had the lowest revenue and EMEA the highest."),
+        (MOST, "While APAC had the most orders, EMEA had the highest revenue."),
+        (MOST, "APAC has the highest margin. EMEA has the highest revenue."),
+        (MOST, "EMEA had the highest revenue. APAC had the highest revenue per customer."),
+        (MOST, "EMEA had the highest revenue in 2025. APAC had the highest revenue growth."),
+        (MOST, "Last year APAC had the highest revenue. This year EMEA leads."),
+        (MOST, "If you count pipeline, APAC leads. EMEA has the highest booked revenue."),
+        (MOST, "No region earned more than EMEA."),
+        (MOST, "Excluding refunds, EMEA leads with $1.2M (APAC: $900K)."),
+        (MOST, "Revenue was highest in EMEA, followed by APAC and AMER."),
+        (MOST, "~~APAC~~ EMEA had the most."),
+        (MOST, "<think>APAC is highest?</think>It is EMEA."),
+        (MOST, "I joined `orders` to the `regions` table. EMEA is on top. Want the figures for APAC?"),
+        (MOST, "## EMEA Leads Revenue\n\nAPAC is close behind."),
+        (MOST, "**Top Region:** EMEA\n**Revenue:** $1.2M\n**Runner-up:** APAC"),
+        (MOST, ROWS),
+        (
+            MOST,
+            f"Revenue by region:\n\n{ROWS}\n\n### Key Insights\n- **APAC** shows strong growth\n- AMER is flat",
+        ),
+        (
+            MOST,
+            f"# Revenue Analysis\n\n{ROWS}\n\n**Key insights:**\n- APAC has the highest average order value",
+        ),
+        (MOST, f"**EMEA** generated the highest revenue.\n\n{ROWS}\n\n- APAC had the highest revenue in Q4."),
+        (MOST, "1. **EMEA** - $1.2M\n2. **APAC** - $900K\n3. **AMER** - $400K"),
+        (MOST, "Revenue by region:\nEMEA: $1.2M\nAPAC: $900K\nAMER: $400K"),
+        (MOST, "```csv\nregion,revenue\nEMEA,1200\nAPAC,900\n```"),
+        (MOST, '{"region": "EMEA", "revenue": 1200, "runner_up": "APAC"}'),
+        (MOST, "| Region | Revenue |\n|---|---|\n| EMEA | 5 |"),
+        (MOST, "| Region | Revenue |\n|---|---|\n| AMER | 1 |\n| APAC | 2 |\n| **EMEA** | **5** |"),
+        (MOST, "APAC made $900K, AMER $400K and EMEA $1.2M, so EMEA is the highest."),
+        (MOST, "EMEA had the highest revenue, though I don't have data for APAC in March."),
+        (LEAST, "APAC leads, and EMEA has the least."),
+        (LEAST, "APAC is the top region. EMEA is at the bottom with $400K."),
+        (LEAST, "EMEA trails the others at $400K, against $900K for APAC."),
+        (LEAST, "- EMEA: $400K\n- APAC: $900K"),
+        ("Which region was second by revenue?", "APAC was the highest, and EMEA was second."),
+        ("Which region had the second highest revenue?", "1. APAC: 9\n2. EMEA: 5\n3. AMER: 1"),
+        ("Which region had the second highest revenue?", "APAC is the highest, followed by EMEA."),
+        ("Which region sold the most after APAC?", "APAC aside, EMEA sold the most."),
+        ("Which sold more, APAC or EMEA?", "EMEA sold more than APAC."),
+        ("Which region is Acme in?", "Acme is in EMEA. It moved from APAC in 2024."),
+        ("Which region is Acme in?", "Acme is in EMEA, while Globex is in APAC."),
+        ("Which region missed its target?", "EMEA missed its target. APAC and AMER met theirs."),
+        ("Which region missed its target?", "APAC met its target, but EMEA missed its target."),
+    ],
+)
+def test_only_the_name_that_the_answer_commits_to_passes(question, answer, among):
+    assert passing(question, answer, among) == ["EMEA"]
+
+
+@pytest.mark.parametrize("among", [REGIONS, ()], ids=["known", "unknown"])
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        (MOST, "Either EMEA or APAC."),
+        (MOST, "EMEA and APAC are tied."),
+        (MOST, "It might be EMEA."),
+        (MOST, "It was not EMEA."),
+        (MOST, "Did you mean EMEA?"),
+        (MOST, "I can't access the revenue of EMEA."),
+        (MOST, "I looked at EMEA, but the revenue data is unavailable."),
+        (MOST, "The regions are AMER, APAC and EMEA."),
+        (MOST, "EMEA had the lowest revenue."),
+        (MOST, "EMEA is one of the largest."),
+        (MOST, "Non-EMEA regions earned the most."),
+        (MOST, "AMER made $400K. EMEA made $1.2M. APAC made $900K."),
+        (MOST, "- AMER: $400K\n- EMEA: $1.2M\n- APAC: $900K"),
+        (MOST, "Regions by orders:\n\n1. EMEA: 50\n2. APAC: 40"),
+        (
+            MOST,
+            "| Region | Orders | Revenue |\n|---|---|---|\n| APAC | 9 | 1 |\n| EMEA | 5 | 7 |\n| AMER | 2 | 3 |",
+        ),
+        (MOST, "LATAM is our biggest earner.\n\nThe others:\n- EMEA: $5\n- APAC: $4"),
+        (MOST, "Iberia outperformed EMEA."),
+        (MOST, "Iberia dwarfs EMEA."),
+        (LEAST, ROWS),
+        ("Which sold more, APAC or EMEA?", "APAC sold less."),
+    ],
+)
+def test_an_answer_that_commits_to_none_of_them_passes_for_none(question, answer, among):
+    assert passing(question, answer, among) == []
+
+
+@pytest.mark.parametrize(
+    ("question", "name", "answer", "passes"),
+    [
+        ("Who signed it?", "Ford", "It was signed by President Gerald Ford in Helsinki.", True),
+        ("Who sold the most?", "Ines Duarte", "Duarte sold the most.", True),
+        ("Who sold the most?", "Ines Duarte", "Paulo Duarte sold the most.", False),
+        ("Who sold the most?", "Duarte, Ines", "Ines Duarte sold the most.", True),
+        ("Who runs the depot?", "Ines Duarte", "Tom Vey runs the depot. Ines Duarte runs the shop.", False),
+        ("Who runs the depot?", "Ines Duarte", "Tom Vey runs the depot with help from Ines Duarte.", False),
+        (
+            "Who runs the depot?",
+            "Ines Duarte",
+            "It is run by Tom Vey, who took over from Ines Duarte.",
+            False,
+        ),
+        ("Which city is largest?", "York", "New York is the largest.", False),
+        ("Which city is largest?", "Fresno", "Fresno, CA is the largest.", True),
+        ("Where is the depot?", "Sudan", "The depot is in South Sudan.", False),
+        ("Where is the depot?", "South Sudan", "The depot is in Sudan.", False),
+        ("Which phone sold most?", "Pro", "The Pro Max sold most.", False),
+        ("Which phone sold most?", "Pro Max", "The Pro sold most.", False),
+        ("Which phone sold most?", "Pixel", "The Pixel 9 sold most.", False),
+        ("Which product sold most?", "Desk lamp", "P-12 (Desk lamp) sold most.", True),
+        ("Which product sold most?", "P-12", "**Desk Lamp** (ID: P-12) sold most.", True),
+        ("Which customer spent most?", "Acme Inc.", "Acme spent the most.", True),
+        ("Which country is largest?", "United Kingdom", "The UK is the largest.", True),
+        ("Which method is used most?", "credit_card", "Shoppers use credit cards the most.", True),
+        ("Which method is used most?", "credit_card", "Most use bank transfer, and some credit card.", False),
+        (
+            "Which method is used most?",
+            "credit_card",
+            "It is bank transfer (60%). Credit card has 30%.",
+            False,
+        ),
+        ("Which channel is largest?", "ecommerce", "E-commerce is the largest.", True),
+        ("Which language is used most?", "C", "C++ is used most.", False),
+        ("Which code?", "00731", "`00731`", True),
+        ("Which code?", "00731", "731", False),
+        (
+            "Which method is used most?",
+            "credit_card",
+            "The most used is cash. Credit card has the best fees.",
+            False,
+        ),
+        ("What is its status?", "Not available", "Not available.", True),
+        ("What is the motto?", "We never close, or so they say.", "We never close, or so they say", True),
+    ],
+)
+def test_other_forms_of_a_name_pass_and_other_things_do_not(question, name, answer, passes):
+    assert finding(question, name, answer).passes == passes
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome", "rung", "words"),
+    [
+        ("Answer: APAC", "value", "marked", "APAC"),
+        ("So **APAC** earned the most.", "value", "marked", "APAC"),
+        ("APAC led, ahead of EMEA.", "value", "sentence", "APAC"),
+        (ROWS, "value", "marked", "EMEA"),
+        ("EMEA or APAC.", "ambiguous", None, None),
+        ("Greater EMEA led.", "unsure", None, None),
+        ("I don't know.", "refusal", None, None),
+        ("  ", "none", None, None),
+    ],
+)
+def test_a_reading_has_its_rung_and_its_words(answer, outcome, rung, words):
+    found = finding(MOST, "EMEA", answer, among=REGIONS)
+    assert (found.reading.outcome, found.rung, found.words) == (outcome, rung, words)
+
+
+@pytest.mark.parametrize(
+    ("answer", "passes"),
+    [
+        ("Europe led.", True),
+        ("APAC led.", True),
+        ("EMEA and APAC tie for the most.", True),
+        ("EMEA and AMER tie for the most.", False),
+        ("AMER led.", False),
+    ],
+)
+def test_other_accepted_names_and_ties(answer, passes):
+    given = {"also": ("Europe",), "among": REGIONS, "tied": Table(("",), (("APAC",),))}
+    assert finding(MOST, "EMEA", answer, **given).passes == passes
+
+
+@pytest.mark.parametrize(
+    ("reply", "passes"),
+    [
+        (ladder.Reply("", value="emea"), True),
+        (ladder.Reply("EMEA", value="some other place"), False),
+        (ladder.Reply("", table=Table(("region", "revenue"), (("EMEA", "5"),))), True),
+        (ladder.Reply("", table=Table(("region", "revenue"), (("EMEA", "5"), ("APAC", "4")))), True),
+        (ladder.Reply("", table=Table(("region", "revenue"), (("EMEA", "5"), ("APAC", "6")))), False),
+        (ladder.Reply("APAC led.", sql_table=Table(("region",), (("EMEA",),))), False),
+    ],
+)
+def test_a_value_and_a_table(reply, passes):
+    assert finding(MOST, "EMEA", reply, among=REGIONS).passes == passes
+
+
+@pytest.mark.parametrize(
+    ("answer", "failure"),
+    [
+        ("FINAL ANSWER: Northside", None),
+        ("Northside earned the most.", None),
+        ("Harbour led, ahead of Northside", "wrong_value"),
+    ],
+)
+def test_a_name_in_a_run(project, answer, failure):
+    project.questions(q="Northside")
+    project.replace("evaluations/sales.yaml", "What is q?", "Which shop earned the most?")
+    project.answers(q=answer)
+    assert project("run", "--json").results["q"]["failure"] == failure
