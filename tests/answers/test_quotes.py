@@ -8,6 +8,7 @@ from evalrepo.evaluations.expect import Expect
 TABLE = "| Item | Sold |\n|---|---|\n| Tea | 3 |\n| Coffee | 5 |"
 ROWS = {"value": [["Tea", "3"], ["Coffee", "5"]], "type": "table"}
 LIST = {"value": ["Oslo", "Lima"], "type": "list"}
+FIGURES = {"values": {"revenue": "900", "orders": "12"}}
 
 
 def verdict(expect, text, passages):
@@ -54,10 +55,13 @@ def verdict(expect, text, passages):
         ({"value": "tea", "among": ["green tea"]}, "It was green tea.", ["tea"], None),
         ({"value": "no", "type": "boolean"}, "All in all, no.", ["no"], "pass"),
         ({"value": "yes", "type": "boolean"}, "That is not true.", ["true"], None),
+        (LIST, "Oslo made it. So did Lima. Rome was close.", ["Oslo", "Lima"], "pass"),
         (LIST, "They are Oslo, Lima and Rome.", ["Oslo, Lima"], None),
         (LIST, "Oslo made it.", ["Oslo", "Lima"], None),
         (ROWS, f"So:\n\n{TABLE}", ["Tea | 3", "Coffee | 5"], "pass"),
         (ROWS, f"{TABLE}\n| Milk | 9 |", ["Tea | 3", "Coffee | 5"], "wrong_rows"),
+        (ROWS, "Tea: 3 as I recall; and then Coffee: 5.", ["Tea: 3", "Coffee: 5"], "pass"),
+        (FIGURES, "Revenue was 900 (800 before), and 12 orders.", ["Revenue was 900", "12 orders"], "pass"),
     ],
 )
 def test_a_quote_is_read_only_as_the_answer_means_it(expect, text, passages, outcome):
