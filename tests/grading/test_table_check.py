@@ -143,3 +143,101 @@ def test_a_table_is_explained(graded):
     assert failures(results) == ["wrong_rows"] * 2
     other, scaled = (each["explanations"] for each in results)
     assert (other, scaled) == ([], ["n, in the rows shown: it is too large by a factor of 1,000."])
+
+
+def written(header, *lines):
+    return "\n".join(f"| {line} |" for line in (header, "---|---", *lines))
+
+
+YEARS = "select sum(r) r, y from (values (2024, 1000), (2025, 1010)) t(y, r) group by 2"
+COUNTS = "select 'tea' item, count(*) sold, sum(1) weight from range(1000)"
+GROSS = [{"shop": "a", "gross_revenue": 1200, "net_revenue": 900}]
+ONE = [{"shop": "a", "revenue": 1200}]
+TWO = [*ONE, {"shop": "b", "revenue": 900}]
+
+
+@pytest.mark.parametrize(
+    ("expect", "right", "wrong"),
+    [
+        (
+            {"sql": YEARS},
+            rows([1001, 2024], [1010, 2025], columns="r y"),
+            rows([1000, 2026], [1010, 2025], columns="r y"),
+        ),
+        (
+            {"value": [{"shop": "a", "cohort": 202401, "spend": 100}]},
+            rows(["a", 202401, 101], columns="shop cohort spend"),
+            rows(["a", 202402, 100], columns="shop cohort spend"),
+        ),
+        (
+            {"value": [{"till": 1001, "spend": 100}, {"till": 1002, "spend": 500}]},
+            rows([1001, 101], [1002, 500], columns="till spend"),
+            rows([1002, 100], [1001, 500], columns="till spend"),
+        ),
+        (
+            {"sql": COUNTS},
+            rows(["tea", 1000, 1001], columns="item sold weight"),
+            rows(["tea", 1001, 1000], columns="item sold weight"),
+        ),
+        (
+            {"sql": COUNTS, "tolerance": "1%"},
+            rows(["tea", 1001, 1000], columns="item sold weight"),
+            rows(["tea", 1020, 1000], columns="item sold weight"),
+        ),
+        ({"value": GROSS}, written("Shop|Net|Gross", "a|900|1200"), written("Shop|Gross|Net", "a|900|1200")),
+        (
+            {"value": ONE},
+            written("Shop|Revenue (USD)|Cost (USD)", "a|1200|5"),
+            written("Shop|Revenue (USD)|Cost (USD)", "a|5|1200"),
+        ),
+        (
+            {"value": ONE},
+            written("Shop|Target|Actual", "a|5|1200"),
+            written("Shop|Target|Actual", "a|1200|5"),
+        ),
+        ({"value": ONE}, written("Shop|Revenue ($k)", "a|1.2"), written("Shop|Revenue ($M)", "a|1,200")),
+        (
+            {"value": ONE, "unit": "USD"},
+            written("Shop|Revenue (USD)", "a|1200"),
+            written("Shop|Revenue (EUR)", "a|1200"),
+        ),
+        (
+            {"value": TWO},
+            rows(["a", 1200], ["b", 900], ["Total", 2100], columns="shop revenue"),
+            written("Shop|Revenue", "a|1,200", "b|900", "Total|99,999"),
+        ),
+        (
+            {"value": [{"shop": "a", "score": 4}, {"shop": "b", "score": 5}]},
+            written("Shop|Score", "a|4", "b|5", "Overall|4.4"),
+            written("Shop|Score", "a|4", "b|5", "Overall|7"),
+        ),
+        (
+            {"sql": "select ['a', 'b c'] tags, {'n': 1.50, 'day': date '2026-03-01'} about"},
+            rows([["a", "b c"], {"day": "2026-03-01", "n": 1.5}], columns="tags about"),
+            rows([["a", "b", "c"], {"day": "2026-03-01", "n": 1.5}], columns="tags about"),
+        ),
+        (
+            {"sql": "select 1 id, ['a', 'b'] tags"},
+            written("id|tags", "1|a, b"),
+            written("id|tags", "1|[a]"),
+        ),
+    ],
+)
+def test_what_a_table_is_held_to(graded, expect, right, wrong):
+    assert failures(graded(expect, right, wrong)) == [None, "wrong_rows"]
+
+
+def test_any_row_that_ties_at_the_limit_is_accepted(graded):
+    sql = "select * from (values ('tea', 9), ('jam', 5), ('oil', 5), ('rye', 1)) t(item, n) order by n desc limit 2"
+    cells = {"a": ["tea", 9], "b": ["jam", 5], "c": ["oil", 5], "d": ["rye", 1]}
+    answers = [rows(*map(cells.get, each), columns="item n") for each in ("ab", "ac", "bc", "ad", "abc")]
+    results = graded({"sql": sql, "ordered": True}, "- tea: 9\n- oil: 5", "- tea: 9\n- jam: 5", *answers)
+    assert failures(results) == [None] * 4 + ["wrong_rows"] * 3
+
+
+def test_a_summary_beside_right_rows_may_say_less_but_nothing_else(graded):
+    table = rows(["tea", 1234], ["jam", 900], columns="shop revenue")
+    summaries = ("Tea leads with $1,234.", "- tea: about $1.2K\n- jam: $900", "- tea: $900\n- jam: $1,234")
+    expect = {"value": [{"shop": "tea", "revenue": 1234}, {"shop": "jam", "revenue": 900}], "tolerance": 0}
+    results = graded(expect, *(table | {"answer": each} for each in summaries))
+    assert failures(results) == [None, None, "wrong_rows"]

@@ -12,7 +12,7 @@ from typing import Literal
 
 from evalrepo.answers.table import Cells, DifferingRow, Table, TableDifference
 from evalrepo.answers.tables.cells import Column, TableRules, trusted_columns
-from evalrepo.answers.tables.headings import may_hold, plain_name
+from evalrepo.answers.tables.headings import may_hold, names_it, plain_name
 from evalrepo.answers.tables.totals import adds_up, rounds_to, split_totals
 
 Row = tuple[Hashable, ...]
@@ -231,7 +231,8 @@ class ColumnChoices:
             for index in self._allowed[place]
         ]
         for (_, alike), place, index in sorted(shared, key=lambda each: each[0], reverse=True):
-            if alike and place not in chosen and index not in chosen.values():
+            is_likely = alike or names_it(self._observed.columns[index], self._columns[place].name)
+            if is_likely and place not in chosen and index not in chosen.values():
                 chosen[place] = index
         return [chosen.get(place) for place in range(len(self._columns))]
 

@@ -17,8 +17,8 @@ COMPARES = re.compile(
 )
 # Words that make the figure after them, or before them, something other than the row's own.
 _ASIDE_BEFORE = re.compile(
-    r"(?i)(?:\b(?:from|not|than|out of|top|last|past|target|budget|quota|goal|forecast|previously|up|down"
-    r"|(?:rose|fell|grew|dropped|increased|decreased)(?: by)?)|n['’]t|#)\W{0,2}(?:(?:of|was|is|about|a|the) )?$"
+    r"(?i)(?:\b(?:not(?: \w+)?|than|out of|top|last|past|target|budget|quota|goal|forecast|previously|up|down"
+    r"|(?:rose|fell|grew|dropped|increased|decreased)(?: by)?)|n['’]t(?: \w+)?|#)\W{0,2}(?:(?:from|of|was|is|about|a|the) )?$"
 )
 _ASIDE_AFTER = re.compile(
     r"(?i) ?(?:\w+ )?(?:more|less|fewer|higher|lower|above|below|ahead|behind|target|budget|quota|goal|forecast"
@@ -101,7 +101,8 @@ def find_figures(sentence: str, labels: Sequence[Label], clauses: Sequence[int],
                 if number["before"] or number["after"]
                 else "plain",
                 (stems(" ".join(after.partition("(")[0].split()[:2])), stems(" ".join(before.split()[-4:]))),
-                is_aside=bool(_ASIDE_BEFORE.search(before[-30:]) or _ASIDE_AFTER.match(after)),
+                is_aside=bool(_ASIDE_BEFORE.search(before[-30:]) or _ASIDE_AFTER.match(after))
+                or (before.endswith("from ") and "to" in after.split()),
                 is_bracketed=text.rfind("(", 0, start) > text.rfind(")", 0, start),
                 is_hedged=bool(_HEDGE.match(text, end)),
                 introduces=":" in after,

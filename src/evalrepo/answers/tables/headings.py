@@ -38,7 +38,8 @@ MONEY = _stems(
 )
 AVERAGED = PERCENT | PROPORTION | _stems("avg average mean median per price min max minimum maximum")
 # A heading with one of these holds something to compare the figures with.
-_BENCHMARKS = _stems("target budget quota goal forecast planned projected expected prior previous benchmark")
+_PLANS = _stems("target budget quota goal forecast projected")
+_BENCHMARKS = _PLANS | _stems("planned expected prior previous benchmark")
 _DERIVED = _stems("share change growth rank variance delta difference cumulative yoy mom qoq vs")
 _OPPOSITES = [_stems(each) for each in ("gross net", "min max", "median average", "new returning")]
 _FILLERS = _stems("total sum count number num no n of the in by value amount actual result star")
@@ -100,6 +101,25 @@ def _as_code(suffix: re.Match[str]) -> str:
 def is_comparison(heading: str) -> bool:
     """Whether a heading names a benchmark, or something worked out from the figures, such as a share."""
     return bool(stems(heading) & (_BENCHMARKS | _DERIVED)) or "%" in heading
+
+
+def introduces_other_figures(caption: str, question: str) -> bool:
+    """Whether the words above some rows say that they are targets, or another period's, which was not asked for."""
+    if re.search(
+        r"(?i)\b(?:against|vs|versus|compared|actuals?|up|down|beat|missed|since|than)\b",
+        f"{caption} {question}",
+    ):
+        return False
+    is_past = re.search(r"(?i)\b(?:last|previous|prior) (?:year|quarter|month|week)", caption)
+    return (
+        other_period(caption, question)
+        or bool(
+            is_past
+            and re.search(r"(?i)\b(?:this|current|20\d\d)\b", question)
+            and is_past[0].lower() not in question
+        )
+        or bool(stems(caption) & _PLANS and not stems(question) & _PLANS and len(caption.split()) < 8)
+    )
 
 
 def names_it(heading: str, name: str) -> int:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import accumulate
 
 from evalrepo.answers.answer import Answer
 from evalrepo.answers.names import name_key, name_words
@@ -34,6 +35,8 @@ _SCALES = {places: word for word, places in SCALE_WORDS.items() if len(word) > 3
 def laid_out(written: WrittenTable, answer: Answer, shape: Shape, question: str) -> Table:
     """A written table with a row for each label, and with its caption's unit in its headings."""
     table = _unpivoted(_with_asides_apart(written.table), shape)
+    if len(shape.labels) > 1 and not shape.has_null_labels:
+        table = _filled_down(table)
     below = answer.text[written.span[1] : written.span[1] + 200].lstrip().partition("\n")[0]
     caption = f"{written.caption} {below if _NOTE.match(below) else ''}"
     return with_caption(_relabelled(table, shape, question), caption, shape)
@@ -68,6 +71,16 @@ def with_caption(table: Table, caption: str, shape: Shape) -> Table:
         return f"{name} ({own.currency or unit.currency or ''} {_SCALES.get(own.places or unit.places, '')})"
 
     return replace(table, columns=tuple(heading(*each) for each in enumerate(table.columns)))
+
+
+def _filled_down(table: Table) -> Table:
+    """A group's label may be written in its first row alone."""
+    labels = accumulate((row[0] for row in table.rows), lambda above, own: own or above)
+    rows = (
+        row if len(row) > 1 and is_total(row[1] or "") else (label, *row[1:])
+        for label, row in zip(labels, table.rows, strict=True)
+    )
+    return replace(table, rows=tuple(rows))
 
 
 def _with_asides_apart(table: Table) -> Table:

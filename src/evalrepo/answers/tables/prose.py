@@ -16,9 +16,8 @@ from evalrepo.answers.answer import Answer
 from evalrepo.answers.names import find_proper_names
 from evalrepo.answers.table import Table
 from evalrepo.answers.tables.figures import COMPARES, Figure, by_measure, find_figures
-from evalrepo.answers.tables.headings import stems
+from evalrepo.answers.tables.headings import introduces_other_figures, stems
 from evalrepo.answers.tables.layout import with_caption
-from evalrepo.answers.tables.periods import other_period
 from evalrepo.answers.tables.shape import Label, Shape
 from evalrepo.answers.values import NOTHING, Reading
 
@@ -87,9 +86,9 @@ def read_rows(answer: Answer, shape: Shape, question: str) -> Reading:
     lead = [line.text for line in lines[: lines.index(first)]][-1:]
     span = first.span[0], max(rows[0][0].line.span[1] for rows in stated.values())
     doubt = _doubt(stated, lines[lines.index(first) :], shape)
-    opening = " ".join([*lead, _BRACKETS.sub("", first.text).partition(":")[0]])
-    if not shape.is_periodic() and other_period(opening, question):
-        doubt = "the figures may be another period's"
+    opening = " ".join([*lead, first.text[: min((each.start for each in shape.find(first.text)), default=0)]])
+    if not shape.is_periodic() and introduces_other_figures(opening, " ".join([question, *shape.headings])):
+        doubt = "the figures may be targets, or another period's"
     extra, doubtful = _extra_rows(reader, stated, lines, question)
     given = {name for key in stated for name in key}
     doubtful += (name for each in reader.statements for name in each.labels.values() if name not in given)

@@ -28,6 +28,7 @@ class Shape:
     measures: tuple[int, ...]
     labels: tuple[tuple[int, tuple[str, ...]], ...]
     locale: str
+    has_null_labels: bool
 
     @classmethod
     def of(cls, table: Table, columns: Sequence[Column], locale: str) -> "Shape":
@@ -37,7 +38,8 @@ class Shape:
             for place in range(len(columns))
             if place not in measures
         )
-        return cls(table.columns, measures, labels, locale)
+        has_nulls = any(not row[place] for row in table.rows for place, _ in labels)
+        return cls(table.columns, measures, labels, locale, has_nulls)
 
     def find(self, text: str) -> list[Label]:
         """The labels that a text mentions, in order. Of two that overlap, the longer counts."""

@@ -8,7 +8,7 @@ from evalrepo.answers.refusal import declines
 from evalrepo.answers.table import Table, TableDifference
 from evalrepo.answers.tables.cells import TableRules, trusted_columns
 from evalrepo.answers.tables.compare import compare_tables, only_says_less, with_ties_as_named
-from evalrepo.answers.tables.headings import plain_name
+from evalrepo.answers.tables.headings import introduces_other_figures, plain_name
 from evalrepo.answers.tables.layout import fit, laid_out
 from evalrepo.answers.tables.prose import CORRECTS, read_rows
 from evalrepo.answers.tables.shape import Shape
@@ -81,6 +81,9 @@ def read_marked(answer: Answer, asked: Asked) -> Reading:
     # A table with none of the labels may stand beside the answer, as one of totals does.
     if not max(fits)[0] and read_rows(answer, shape, question).outcome == "value":
         return NOTHING
+    caption = written[best[0]].caption
+    if not shape.is_periodic() and introduces_other_figures(caption, " ".join([question, *shape.headings])):
+        return Reading("unsure", rivals=(caption[:80],))
     if correction := CORRECTS.search(answer.text, span[1]):
         rest = answer.text[correction.start() :][:300]
         if shape.find(rest) and re.search(r"\d", rest):
