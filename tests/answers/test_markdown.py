@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalrepo.answers.markdown import Code, Heading, ListItem, Paragraph, parse, tables
+from evalrepo.answers.answer import Answer
+from evalrepo.answers.markdown import Code, Heading, ListItem, Paragraph, parse
+from evalrepo.answers.tables.written import written_tables
 
 ANSWER = """## Top *shops*
 
@@ -73,7 +75,9 @@ def test_a_list_may_count_past_99():
     ],
 )
 def test_tables(answer, row):
-    assert [(table.columns, table.rows) for table in tables(answer)] == [(("a", "b"), (row,))]
+    assert [(each.table.columns, each.table.rows) for each in written_tables(Answer(answer))] == [
+        (("a", "b"), (row,))
+    ]
 
 
 def test_deep_nesting_hides_nothing_that_follows():

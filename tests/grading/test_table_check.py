@@ -23,9 +23,15 @@ def rows(*cells, columns):
 def graded(project):
     project.settings(RECORDED.replace("}", ", run_sql: true}") + "warehouse: {url: 'duckdb:///:memory:'}\n")
 
-    def run(expect, *responses):
+    def run(expect, *responses, default_tolerance=False):
         expect = {"sql": expect} if isinstance(expect, str) else expect
         project.questions(**{f"q{n}": json.dumps(expect | {"type": "table"}) for n in range(len(responses))})
+        if default_tolerance:
+            questions = [
+                {"id": f"q{n}", "question": f"What is q{n}?", "expect": expect | {"type": "table"}}
+                for n in range(len(responses))
+            ]
+            project.write("evaluations/sales.yaml", json.dumps({"questions": questions}))
         project.answers(**{f"q{n}": each for n, each in enumerate(responses)})
         return list(project("run", "--json").results.values())
 
@@ -224,7 +230,7 @@ TWO = [*ONE, {"shop": "b", "revenue": 900}]
     ],
 )
 def test_what_a_table_is_held_to(graded, expect, right, wrong):
-    assert failures(graded(expect, right, wrong)) == [None, "wrong_rows"]
+    assert failures(graded(expect, right, wrong, default_tolerance=True)) == [None, "wrong_rows"]
 
 
 def test_any_row_that_ties_at_the_limit_is_accepted(graded):

@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from evalrepo.answers.table import Table
-
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.parser_block import RuleFuncBlockType as BlockRule
@@ -108,26 +106,6 @@ def parse(answer: str) -> list[Block]:
     # Each replacement keeps the length. The library's own rule for quotes can take quadratic time.
     source = _QUOTE_MARKS.sub(lambda marks: " " * len(marks[0]), answer.replace("\r\n", " \n"))
     return list(_blocks(_BULLET.sub(r"\1-", source), answer))
-
-
-def tables(answer: str) -> Iterator[Table]:
-    """The answer's tables, also those in a code fence, with every row as wide as its header."""
-    for outer in parse(answer) if "|" in answer else ():
-        for block in parse(outer.text.plain) if isinstance(outer, Code) else [outer]:
-            if not isinstance(block, TableBlock):
-                continue
-            width = len(block.header)
-            if width * len(block.rows) > 10 * (block.end - block.start):
-                continue  # nearly every cell is missing, and padding would take quadratic time
-            header, *rows = (_cell_texts(row, width) for row in (block.header, *block.rows))
-            yield Table(header, tuple(rows))
-
-
-def _cell_texts(row: list[Text], width: int) -> tuple[str, ...]:
-    cells = [cell.plain.replace("\\|", "|") for cell in row]
-    # A cell too many is kept with the last one, where a renderer would drop it unseen.
-    cells[width - 1 :] = [" | ".join(cells[width - 1 :])]
-    return (*cells, *[""] * (width - len(cells)))
 
 
 def _blocks(source: str, answer: str) -> Iterator[Block]:

@@ -99,3 +99,9 @@ def test_many_rows_with_no_key_are_paired_within_the_tolerance():
     noisy = [[each * chance.uniform(0.995, 1.005) for each in row] for row in rows]
     rules = TableRules(Tolerance(Decimal("0.01")))
     assert compare_tables(Table.of("xy", noisy), Table.of("xy", rows), rules).outcome == "same"
+
+
+def test_an_id_is_not_taken_for_the_amount_that_shares_its_word():
+    trusted = Table.of(["k", "sum(ticket_amount)"], [["a", 50]])
+    observed = Table.of(["k", "ticket_number", "paid"], [["a", 7, 50]])
+    assert compare_tables(observed, trusted, TableRules(Tolerance())).outcome == "same"

@@ -128,7 +128,8 @@ def test_wrong_rows_fail(wanted, answer):
         (SHOPS, "Quay took $1,200 and Old Mill $900, but Dune did not reach $450."),
         (
             SHOPS,
-            "### Quay\n- Revenue: $1,200\n### Old Mill\n- Revenue: $900\n### Dune\n- Revenue: $450\n### Pier\n- Revenue: $8",
+            "### Quay\n- Revenue: $1,200\n### Old Mill\n- Revenue: $900\n"
+            "### Dune\n- Revenue: $450\n### Pier\n- Revenue: $8",
         ),
         (MONTHS, "There were 31 in January, 12 in February and 9 in March."),
     ],

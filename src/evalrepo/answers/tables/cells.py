@@ -14,6 +14,7 @@ from evalrepo.answers.reader import read_field
 from evalrepo.answers.table import NUMERIC, Cell, CellKind, Table
 from evalrepo.answers.tables.headings import (
     AVERAGED,
+    IDENTIFIERS,
     MONEY,
     PERCENT,
     PROPORTION,
@@ -143,7 +144,6 @@ def greatest(amounts: Collection[Decimal]) -> Decimal:
     return max(map(Decimal.copy_abs, amounts), default=Decimal(0))
 
 
-_IDENTIFIERS = {"id", "identifier", "code", "key", "sku", "zip", "no", "number", "num", "rank"}
 _ENTITIES = {
     "customer",
     "cohort",
@@ -340,7 +340,7 @@ def _names_a_key(name: str) -> bool:
         return _DURING.isdisjoint(before) and not (
             last in _ENTITIES and stems(" ".join(before)) & _QUANTITIES
         )
-    return last in _IDENTIFIERS or before[:1] == ["id"]
+    return last in IDENTIFIERS or before[:1] == ["id"]
 
 
 def _names_a_count(name: str) -> bool:

@@ -265,11 +265,15 @@ _COLUMN_CHOICES = 120
 
 
 def compare_tables(
-    observed: Table, trusted: Table, rules: TableRules, order: Sequence[int] | None = None
+    observed: Table,
+    trusted: Table,
+    rules: TableRules,
+    order: Sequence[int] | None = None,
+    ranks: Sequence[int] = (),
 ) -> TableDifference:
     """With `order`, the order of the rows counts, but rows that are equal in those columns may swap.
 
-    A row of totals must add up, and is then left out.
+    `ranks` tell the ties where the sort is by something else. A row of totals must add up, and is then left out.
     """
     observed, total = split_totals(observed, trusted)
     if not trusted.rows:
@@ -290,7 +294,7 @@ def compare_tables(
 
     promising, sure = choices.promising(), True
     misordered: list[int] | None = None
-    ties = None if order is None else _ties(expected, order)
+    ties = None if order is None else ranks or _ties(expected, order)
     for chosen in islice(promising, _COLUMN_CHOICES):
         rows = rows_by(chosen)
         tagged = (
@@ -346,16 +350,13 @@ def _total_fits(
 
 
 def with_ties_as_named(
-    observed: Table, trusted: Table, tied: Table, rules: TableRules, order: Sequence[int] | None
+    observed: Table, trusted: Table, tied: Table, rules: TableRules, ranks: Sequence[int]
 ) -> Table:
     """The trusted rows, where those that tie at the query's LIMIT are the ones that the agent chose."""
     pool = replace(trusted, rows=trusted.rows + tied.rows)
     columns, count = trusted_columns(pool, rules), len(trusted.rows)
     rows = list(zip(*(column.values for column in columns), strict=True))
-    order = order or [
-        at for at in range(len(columns)) if all(row[at] == rows[-1][at] for row in rows[count - 1 :])
-    ]
-    first = _ties(rows[:count], order)[-1] if order else count - 1
+    first = ranks.index(ranks[-1]) if ranks else count - 1
     choices = ColumnChoices(columns, split_totals(observed, pool)[0])
     chosen = [index for index in choices.nearest() if index is not None]
     if len(chosen) < len(columns):

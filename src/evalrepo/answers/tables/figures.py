@@ -18,7 +18,8 @@ COMPARES = re.compile(
 # Words that make the figure after them, or before them, something other than the row's own.
 _ASIDE_BEFORE = re.compile(
     r"(?i)(?:\b(?:not(?: \w+)?|than|out of|top|last|past|target|budget|quota|goal|forecast|previously|up|down"
-    r"|(?:rose|fell|grew|dropped|increased|decreased)(?: by)?)|n['’]t(?: \w+)?|#)\W{0,2}(?:(?:from|of|was|is|about|a|the) )?$"
+    r"|(?:rose|fell|grew|dropped|increased|decreased)(?: by)?)|n['’]t(?: \w+)?|#)"
+    r"\W{0,2}(?:(?:from|of|was|is|about|a|the) )?$"
 )
 _ASIDE_AFTER = re.compile(
     r"(?i) ?(?:\w+ )?(?:more|less|fewer|higher|lower|above|below|ahead|behind|target|budget|quota|goal|forecast"

@@ -31,6 +31,7 @@ def _stems(words: str) -> frozenset[str]:
     return frozenset(map(stem, words.split()))
 
 
+IDENTIFIERS = frozenset(("id", "identifier", "code", "key", "sku", "zip", "no", "number", "num", "rank"))
 PERCENT = _stems("% pct percent percentage")
 PROPORTION = _stems("ratio rate share fraction margin growth change")
 MONEY = _stems(
@@ -78,7 +79,9 @@ def stems(name: str) -> frozenset[str]:
 def subject(heading: str) -> frozenset[str]:
     """The words that say what a column holds, without its unit and words such as "total"."""
     bare = re.sub(_CURRENCY, " ", re.sub(_SCALE, " ", heading[:_LONGEST]))
-    return stems(bare) - _FILLERS - PERCENT
+    words = stems(bare) - _FILLERS - PERCENT
+    # "Order number" tells orders apart, and does not count them.
+    return words | {"id"} if words and name_parts(bare)[-1] in IDENTIFIERS else words
 
 
 @lru_cache(maxsize=1024)
@@ -125,7 +128,7 @@ def introduces_other_figures(caption: str, question: str) -> bool:
 def names_it(heading: str, name: str) -> int:
     """How many words a heading shares with a column's name, where one only shortens the other."""
     said, wanted = subject(heading), subject(name)
-    if (said - wanted) & (_DERIVED | _BENCHMARKS | AVERAGED - _stems("average per")):
+    if (said - wanted) & ({"id"} | _DERIVED | _BENCHMARKS | AVERAGED - _stems("average per")):
         return 0
     return len(said & wanted) if said <= wanted or wanted <= said else 0
 

@@ -116,9 +116,9 @@ def compare(observed: Table, trusted: Trusted) -> Match:
     rows, sorted_by = given.rows, given.query().sorted_by
     rules = replace(_rules(given), float_noise="float" in observed.kinds)
     if given.tied and given.tied.rows and observed.rows:
-        rows = with_ties_as_named(observed, rows, given.tied, rules, sorted_by)
+        rows = with_ties_as_named(observed, rows, given.tied, rules, given.ranks)
     order = (sorted_by or range(len(rows.columns))) if given.ordered else None
-    difference = compare_tables(observed, rows, rules, order)
+    difference = compare_tables(observed, rows, rules, order, given.ranks)
     if difference.outcome == "undecided":
         raise UnreadableValue(
             "the rows are too alike to pair within the tolerance",
