@@ -151,6 +151,7 @@ class Query:
     where: dict[str, list[str]]
     by: str | None
     rank: str | None
+    most: int = 1  # how many of the ranked ones to name
 
 
 class Shop:
@@ -192,6 +193,9 @@ class Shop:
 
     def understand(self, question: str) -> Query:
         period, text = take_period(" ".join(question.lower().split()), self.last_day)
+        top = re.search(r"\btop ([1-9]\d?)\b", text)
+        if top:
+            text = text.replace(top[0], "top").replace("highest first", "")
         left = words(text)
         where: dict[str, list[str]] = {}
         for phrase in sorted(self.values, key=len, reverse=True):
@@ -217,7 +221,7 @@ class Shop:
             raise Declined(f'I have no definition of "{term}"' if term else "it names no measure that I know")
         if rank and not by:
             raise Declined("it does not say what to rank")
-        return Query(measure, period, where, by, rank)
+        return Query(measure, period, where, by, rank, int(top[1]) if top else 1)
 
     def sql(self, query: Query) -> str:
         context, measure, period = self.context, query.measure, query.period
@@ -233,7 +237,7 @@ class Shop:
         group = columns[query.by]
         if query.rank:
             order = f"{measure['sql']} {RANKS[query.rank]}"
-            return f"select {group} from {source} group by 1 order by {order}, 1 limit 1"
+            return f"select {group} from {source} group by 1 order by {order}, 1 limit {query.most}"
         return f"select {group}, {measure['sql']} from {source} group by 1 order by 1"
 
 
@@ -284,7 +288,10 @@ def reply(shop: Shop, question: str, briefly: bool) -> dict:
         return {"answer": f"I found no matching orders, so I cannot give {label}.", "sql": sql}
 
     result, value = {"sql": sql}, rows[0][0]
-    if query.rank:
+    if query.most > 1:
+        shown = "\n".join(f"{place}. {name}" for place, (name,) in enumerate(rows, start=1))
+        text = f"The top {len(rows)} by {label}{scope(query)}:\n{shown}"
+    elif query.rank:
         shown = long_date(value) if isinstance(value, date) else value
         end = "highest" if RANKS[query.rank] == "desc" else "lowest"
         text = f"The {query.by} where {label} was {end}{scope(query)} was {shown}."

@@ -41,6 +41,9 @@ class Result:
     expected: str | None
     observed: str | None
     answer: str | None = field(repr=False)  # the agent's last reply
+    rung: str | None = None  # how `observed` was read: value, table, marked, sentence, judge or follow_up
+    words: str | None = None  # that it was read from
+    unread: bool = False  # it failed only because no answer could be read
 
     def __bool__(self) -> bool:
         """True only for a pass, so that `assert all(report.results)` cannot pass by accident."""
@@ -340,4 +343,7 @@ def _result(result: GradedResult) -> Result:
         expected=result.grade.expected,
         observed=result.observed,
         answer=result.response.answer if result.response else None,
+        rung=check.rung if (check := result.value_check) else None,
+        words=check.words if check else None,
+        unread=result.unread,
     )

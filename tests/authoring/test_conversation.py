@@ -35,6 +35,23 @@ def test_a_new_evaluation_by_conversation(quick_demo):
     quick_demo.ok("run", "board")
 
 
+def test_a_conversation_takes_a_list_and_a_name(project):
+    terminal = Terminal(project, "new", "board")
+    terminal.talk(("ask the agent?", "What sold in 2026?"), ("come from?", "list"))
+    terminal.talk(("A member", "tea"), ("A member", "rum"), ("A member", ""), ("order count?", "y"))
+    terminal.talk(("give instead", ""), ("Keep it?", "y"), ("Another question?", "y"))
+    terminal.talk(("ask the agent?", "Which led in 2026?"), ("come from?", "value"), ("The value", "UK"))
+    terminal.talk(("Tolerance", ""), ("right too", "GB"), ("right too", ""))
+    terminal.talk(
+        ("give instead", "Peru"), ("give instead", ""), ("Keep it?", "y"), ("Another question?", "n")
+    )
+    assert terminal.end() == 0
+    assert [each["expect"] for each in project.ok("list", "board", "--json").json["questions"]] == [
+        {"value": [["tea"], ["rum"]], "type": "list", "ordered": True},
+        {"value": "UK", "tolerance": "0", "also": ["GB"], "among": ["Peru"]},
+    ]
+
+
 def test_an_interrupted_conversation_writes_nothing(quick_demo):
     terminal = Terminal(quick_demo, "new", "board")
     terminal.talk(*FIRST)

@@ -134,13 +134,14 @@ def test_metrics_never_repeat_a_question(quick_demo):
         for _ in range(2)
         for each in quick_demo.ok("generate", "--count", "20", "--json").json["questions"]
     ]
-    asked = [
-        json.dumps(each["expect"]["metric"], sort_keys=True)
-        for each in quick_demo.ok("list", "--sort", "id", "--json").json["questions"]
-        if "metric" in (each["expect"] or {})
-    ]
+
+    def query(question):
+        expect = question["expect"] or {}
+        return json.dumps([expect.get("metric"), expect.get("sql")], sort_keys=True)
+
+    asked = [query(each) for each in quick_demo.ok("list", "--sort", "id", "--json").json["questions"]]
     assert len(made) == 40
-    assert all(asked.count(json.dumps(each["expect"]["metric"], sort_keys=True)) == 1 for each in made)
+    assert all(asked.count(query(each)) == 1 for each in made)
 
 
 def test_negative_feedback_becomes_a_pending_question_without_expect(project):

@@ -1,12 +1,20 @@
 """Offline on the demo: from generated questions to a drift alert, its cause and its fix."""
 
 
+def test_the_demo_answers_each_type_that_is_generated(quick_demo):
+    made = quick_demo.ok("generate", "grown", "--count", "30", "--json").json["questions"]
+    assert {"text", "list", "table"} <= {each["expect"].get("type") for each in made}
+    quick_demo.ok("review", "grown", "--to", "approved")
+    quick_demo.ok("run", "grown")
+
+
 def test_the_whole_story(quick_demo):
     made = quick_demo.ok("generate", "grown", "--count", "14", "--json").json["questions"]
-    assert {(each["status"], *each["expect"].keys() & {"metric", "value"}) for each in made} == {
-        ("pending", "metric")
+    assert {(each["status"], *each["expect"].keys() & {"metric", "sql", "value"}) for each in made} == {
+        ("pending", "metric"),
+        ("pending", "sql"),
     }
-    assert (len(made), any(each["expect"]["metric"].get("where") for each in made)) == (14, True)
+    assert (len(made), any(each["expect"].get("metric", {}).get("where") for each in made)) == (14, True)
     quick_demo.ok("review", "grown", "--to", "trial")
 
     def ready():

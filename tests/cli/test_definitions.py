@@ -136,7 +136,7 @@ def test_no_key_is_dropped(project, command, expect, more, place, words):
         ("{value: 1, type: curency}", "Did you mean 'currency'?"),
         ("{value: 1, unit: dollars}", "not a currency code"),
         ("{value: tea, type: number}", "'tea'"),
-        ("[1, 2]", "Add `type: table`"),
+        ("{value: [1, 2], type: count}", "Add `type: table`"),
         ("{value: [[1, 2], [3]], type: table}", "same columns"),
         ("{unit: USD}", "checks nothing"),
         ("", "checks nothing"),

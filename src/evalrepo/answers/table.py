@@ -23,6 +23,7 @@ _KINDS: tuple[tuple[type, CellKind], ...] = (
     (date, "date"),
 )
 Cells = tuple[Cell, ...]
+_EXCERPT_ROWS, _EXCERPT_COLUMNS, _EXCERPT_CHARACTERS = 20, 12, 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +88,24 @@ def _column_kind(types: set[type]) -> CellKind:
     if kinds and kinds.issubset(NUMERIC):
         return "float" if "float" in kinds else "decimal"
     return "text"
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    """The start of a table, small enough to store with a verdict. `total` counts all its rows."""
+
+    columns: tuple[str, ...]
+    rows: tuple[Cells, ...]
+    total: int
+
+    @classmethod
+    def of(cls, table: Table) -> "Excerpt":
+        rows = tuple(
+            tuple(cell and cell[:_EXCERPT_CHARACTERS] for cell in row[:_EXCERPT_COLUMNS])
+            for row in table.rows[:_EXCERPT_ROWS]
+        )
+        columns = tuple(name[:_EXCERPT_CHARACTERS] for name in table.columns[:_EXCERPT_COLUMNS])
+        return cls(columns, rows, len(table.rows))
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,4 +6,4 @@ questions:
     status: pending          # remove this line once the question and its answer are your own
     expect:
       value: 412             # or `sql: select ...`, or `metric: {name: ...}`
-      tolerance: 0           # exact; the default is 3%
+      tolerance: 0           # exact; a quantity has 3% by default

@@ -16,11 +16,13 @@ from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.catalog import Catalog, EvaluationFile
 from evalrepo.evaluations.evaluation import RUNNABLE
+from evalrepo.evaluations.tolerances import tolerance_in_force
 from evalrepo.files import read_file, write_new
 from evalrepo.formats.importing import imported_file, is_spreadsheet
-from evalrepo.formats.portable import SHEET_SUFFIXES, Portable, Written, filled, format_of
+from evalrepo.formats.portable import SHEET_SUFFIXES, Portable, Written, format_of
 from evalrepo.formats.spreadsheets.grid import Options
-from evalrepo.formats.suite import Suite, currency_code, written_value
+from evalrepo.formats.suite import Suite
+from evalrepo.formats.trusted import written_answer
 from evalrepo.grading.checks.value import trusted_answer
 from evalrepo.grading.results import Unmeasured
 from evalrepo.names import FOLDERS, check_id
@@ -74,7 +76,7 @@ def import_questions(project: Project, destination: Destination, request: Import
     return Imported(applied, file, created, [*warnings, *applied.after.check_evaluation(evaluation)[1]])
 
 
-_OF_THE_VALUE = {"value", "sql", "metric", "type", "unit", "scale", "tolerance"}
+_OF_THE_VALUE = {"value", "sql", "metric", "type", "unit", "scale", "tolerance", "also", "among", "ordered"}
 # What grading forgives a value that came as a float. Written down, the value no longer says that it did.
 _FLOAT_NOISE = Decimal("1e-12")
 
@@ -139,17 +141,14 @@ def _portable(source: Source, evaluation_id: str) -> Portable:
 
 
 def _resolved(case: Case, trusted: Trusted | Unmeasured | None) -> dict[str, Any]:
-    expect, tolerance = case.expect.model_dump(mode="json", exclude_defaults=True), case.tolerance
-    if isinstance(trusted, Trusted) and trusted.type != "table":
-        if trusted.from_float:
-            tolerance = replace(tolerance, relative=max(tolerance.relative, _FLOAT_NOISE))
-        others = {key: each for key, each in expect.items() if key not in ("value", "sql", "metric")}
-        expect = others | filled(
-            value=written_value(trusted), type=trusted.type, unit=currency_code(trusted), scale=trusted.scale
-        )
-    elif isinstance(trusted, Trusted) and case.expect.value is None:
-        expect = filled(**expect | {"sql": None, "metric": None, "value": [*map(list, trusted.value.rows)]})
-    return expect | {"tolerance": write_tolerance(tolerance)}
+    expect = case.expect.model_dump(mode="json", exclude_defaults=True)
+    if not isinstance(trusted, Trusted):
+        return expect | {"tolerance": write_tolerance(tolerance_in_force(case))}
+    tolerance = trusted.tolerance
+    if trusted.from_float:
+        tolerance = replace(tolerance, relative=max(tolerance.relative, _FLOAT_NOISE))
+    others = {key: each for key, each in expect.items() if key not in ("value", "values", "sql", "metric")}
+    return others | written_answer(trusted) | {"tolerance": write_tolerance(tolerance)}
 
 
 def _check_place(root: Path, path: Path, shown: str) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,11 +13,22 @@ from evalrepo.evaluations.evaluation import SHORT_FOR
 from evalrepo.formats.portable import as_typed, as_yaml
 from evalrepo.reports.text import visible
 from evalrepo.settings.rates import write_tolerance
-from evalrepo.yamlfile.document import Document
+from evalrepo.yamlfile.document import Document, same
+from evalrepo.yamlfile.model import Plain, as_list
 
 _TOLERANCE = re.compile(r"((?P<relative>\S+) or )?(±|\+/?-) ?(?P<absolute>.+)")
 _ABOUT = ("id", "question", "status", "category", "difficulty")
-_LINES = ("question", "sql", "where", "checks", "sent")  # the fields of several lines
+_LINES = (
+    "question",
+    "value",
+    "sql",
+    "where",
+    "by",
+    "also",
+    "among",
+    "checks",
+    "sent",
+)  # the fields of several lines
 
 
 @dataclass
@@ -32,15 +44,19 @@ class QuestionForm:
     document: str = ""
     page: str = ""
     kind: str = "value"  # value, sql, metric or none
-    value: str = ""
+    value: str = ""  # a member, a row or a figure on each line
     sql: str = ""
     metric: str = ""
     start: str = ""
     end: str = ""
     where: str = ""
+    by: str = ""
     type: str = ""
     unit: str = ""
     tolerance: str = ""
+    also: str = ""
+    among: str = ""
+    ordered: str = ""  # not empty where it is ticked
     checks: str = ""  # YAML for whatever else is under `expect`
     sent: str = ""  # YAML for `streams` and `contexts`
 
@@ -57,6 +73,12 @@ class QuestionForm:
         for key in ("value", "sql", "type", "unit"):
             if isinstance(expect.get(key), str) and (key == "sql" or "\n" not in expect[key]):
                 fields[key] = expect.pop(key)
+        fields |= _take_several(expect, fields.get("type"))
+        for key in ("also", "among"):
+            if key in expect and (lines := _as_lines(as_list(expect[key]))):
+                fields[key] = lines
+                del expect[key]
+        fields["ordered"] = "on" if str(expect.pop("ordered", "")).lower() == "true" else ""
         if "tolerance" in expect:
             fields["tolerance"] = tolerance_words(expect.pop("tolerance"))
         if metric := _metric_fields(expect.get("metric")):
@@ -74,10 +96,16 @@ class QuestionForm:
         parts: dict[str, Any] = {name: typed[name] or None for name in ("type", "unit", "tolerance")}
         if self.kind == "metric":
             parts |= {name: typed[name] or None for name in ("metric", "start", "end")}
-            parts["where"] = [line for line in typed["where"].split("\n") if line.strip()]
-        elif self.kind in ("value", "sql"):
-            text = typed[self.kind]
-            parts[self.kind] = f"{text}\n" if "\n" in text else text
+            parts |= {name: _lines(typed[name]) for name in ("where", "by")}
+        elif self.kind == "value":
+            parts["value"] = _lines(typed["value"])
+        elif self.kind == "sql":
+            parts["sql"] = f"{typed['sql']}\n" if "\n" in typed["sql"] else typed["sql"]
+        parts |= {
+            "also": _lines(typed["also"]),
+            "among": _lines(typed["among"]),
+            "ordered": bool(self.ordered),
+        }
         about: dict[str, Any] = {key: typed[key] for key in _ABOUT}
         about["status"] = None if about["status"] == "approved" else about["status"]
         about["tags"] = [tag.strip() for tag in typed["tags"].split(",") if tag.strip()]
@@ -131,15 +159,19 @@ def typed_question(
 
 def expectation(
     *,
-    value: str | None = None,
+    value: Sequence[str] = (),
     sql: str | None = None,
     metric: str | None = None,
     start: str | None = None,
     end: str | None = None,
     where: Iterable[str] = (),
+    by: Sequence[str] = (),
     type: str | None = None,
     unit: str | None = None,
     tolerance: str | None = None,
+    also: Sequence[str] = (),
+    among: Sequence[str] = (),
+    ordered: bool = False,
     facts: Sequence[str] = (),
 ) -> Draft:
     """An `expect` block from what a person typed. Each of `where` is `column=value`."""
@@ -149,14 +181,72 @@ def expectation(
         if not (equals and column.strip()):
             raise EvalrepoError(f"{each!r} is not a filter", fix="Write it as region=EMEA.")
         filters.setdefault(column.strip(), []).append(as_typed(wanted.strip()))
-    if not metric and (start or end or filters):
-        raise EvalrepoError("a period and filters belong to a metric", fix="Name the metric too.")
-    query = {"name": metric, "start": as_typed(start), "end": as_typed(end)}
+    if not metric and (start or end or filters or by):
+        raise EvalrepoError("a period, filters and groups belong to a metric", fix="Name the metric too.")
+    query = {"name": metric, "start": as_typed(start), "end": as_typed(end), "by": tuple(by)}
     query["where"] = {column: some[0] if len(some) == 1 else some for column, some in filters.items()}
-    trusted = {"value": as_typed(value, type), "sql": sql, "metric": query}
+    trusted = _typed_value(value, type) | {"sql": sql, "metric": query}
     return without_empty(
-        trusted | {"type": type, "unit": unit, "tolerance": tolerance_of(tolerance), "facts": tuple(facts)}
+        trusted
+        | {"type": None if "values" in trusted else type, "unit": unit, "tolerance": tolerance_of(tolerance)}
+        | {
+            "also": tuple(also),
+            "among": tuple(among),
+            "ordered": Plain("true") if ordered else None,
+            "facts": tuple(facts),
+        }
     )
+
+
+def _typed_value(lines: Sequence[str], type: str | None) -> Draft:
+    """`value` or `values`, from one value, a list's members, rows as `a | b`, or figures as `name=value`."""
+    if not lines:
+        return {}
+    if type == "values":
+        return {"values": _figures(lines)}
+    if type == "table":
+        return {"value": [[as_typed(cell.strip()) or None for cell in line.split("|")] for line in lines]}
+    if type == "list" or len(lines) > 1:
+        return {"value": [as_typed(line) for line in lines]}
+    return {"value": as_typed(lines[0], type)}
+
+
+def _figures(lines: Sequence[str]) -> Draft:
+    figures: Draft = {}
+    for line in lines:
+        name, _, value = (part.strip() for part in line.partition("="))
+        if not (name and value):
+            raise EvalrepoError(f"{line!r} is not a named figure", fix="Write it as revenue=1200.")
+        if name in figures:
+            raise EvalrepoError(f"the figure {name!r} is given twice", fix="Keep one.")
+        figures[name] = as_typed(value)
+    return figures
+
+
+def _take_several(expect: Draft, type: str | None) -> dict[str, str]:
+    """Move members, rows or figures from `expect` into fields. What lines cannot hold stays, as YAML."""
+    key, lines = "value", expect.get("value")
+    if isinstance(figures := expect.get("values"), dict) and not type:
+        key, type, lines = "values", "values", [f"{name}={each}" for name, each in figures.items()]
+    elif isinstance(lines, list) and type == "table":
+        lines = [" | ".join(map(str, row)) if isinstance(row, list) else None for row in lines]
+    with suppress(EvalrepoError):
+        if (text := _as_lines(lines)) and same(_typed_value(_lines(text), type).get(key), expect[key]):
+            del expect[key]
+            return {"value": text, "type": type or ""}
+    return {}
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n") if line.strip()]
+
+
+def _as_lines(items: Any) -> str | None:
+    """The items with one on each line. None where they would not come back from a browser as they are."""
+    if not (isinstance(items, list) and all(isinstance(each, str) for each in items)):
+        return None
+    text = "\n".join(items)
+    return text if _lines(_as_sent(text)) == items else None
 
 
 def tolerance_of(typed: str | None) -> Any:
@@ -187,7 +277,7 @@ def _in_full(key: str, value: Any) -> dict[str, Any]:
 
 def _metric_fields(metric: Any) -> dict[str, str] | None:
     """A metric as form fields. None where they cannot hold it, and it is edited as YAML."""
-    if not (isinstance(metric, dict) and metric.keys() <= {"name", "start", "end", "where"}):
+    if not (isinstance(metric, dict) and metric.keys() <= {"name", "start", "end", "where", "by"}):
         return None
     filters = [
         (column, each)
@@ -195,10 +285,11 @@ def _metric_fields(metric: Any) -> dict[str, str] | None:
         for each in (some if isinstance(some, list) else [some])
     ]
     lines = [f"{column}={each}" for column, each in filters]
-    if any(each is None for _, each in filters) or any("\n" in line for line in lines):
+    by = _as_lines(as_list(metric.get("by") or []))
+    if by is None or any(each is None for _, each in filters) or any("\n" in line for line in lines):
         return None
     days = {key: str(metric.get(key) or "") for key in ("start", "end")}
-    return {"metric": metric["name"], "where": "\n".join(lines), **days}
+    return {"metric": metric["name"], "where": "\n".join(lines), "by": by, **days}
 
 
 def to_yaml(tree: dict[str, Any]) -> str:

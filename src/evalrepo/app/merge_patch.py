@@ -18,6 +18,7 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.catalog import EvaluationFile
 from evalrepo.evaluations.evaluation import Evaluation
+from evalrepo.evaluations.tolerances import tolerance_in_force
 from evalrepo.formats.portable import as_typed
 from evalrepo.reports.definitions import evaluation_data, question_data
 from evalrepo.settings.rates import parse_tolerance
@@ -147,7 +148,7 @@ def check_tolerance(given: Mapping[str, Any], *cases: Case) -> None:
     """Raise unless a question's `tolerance` is the one in force. Another was meant as a change, and would be lost."""
     with suppress(PydanticCustomError):
         if "tolerance" not in given or parse_tolerance(given["tolerance"]) in [
-            each.tolerance for each in cases
+            tolerance_in_force(each) for each in cases
         ]:
             return
     raise EvalrepoError(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from evalrepo.answers.values import Trusted
 from evalrepo.app import merge_patch
 from evalrepo.app.editing import Applied, Contents, Destination, apply_change, check_change, edited_files
 from evalrepo.app.forms import EvaluationForm, QuestionForm, written_questions
@@ -31,6 +32,7 @@ class Edited:
     cases: list[Case]
     notes: list[str] = field(default_factory=list)
     trusted: str | None = None  # the trusted answer, where it was previewed
+    type: str | None = None  # of that answer
 
 
 def add_questions(
@@ -89,11 +91,12 @@ def add_question(
     if first != destination:
         done = add_questions(project, destination, evaluation, [draft], create=create)
     assert done.file
-    return replace(done, notes=notes_on(done.file, done.cases[0]), trusted=trusted)
+    done = replace(done, notes=notes_on(done.file, done.cases[0]))
+    return replace(done, trusted=trusted.shown, type=trusted.type) if trusted else done
 
 
-def preview_answer(project: Project, env: str | None, case: Case) -> str | None:
-    """Run a question's query, and give its trusted answer in words. Raises where the query gives none."""
+def preview_answer(project: Project, env: str | None, case: Case) -> Trusted | None:
+    """Run a question's query, and give its trusted answer. Raises where the query gives none."""
     from evalrepo.grading.checks.value import trusted_answer
     from evalrepo.runs.queries import read_references
 
@@ -101,9 +104,7 @@ def preview_answer(project: Project, env: str | None, case: Case) -> str | None:
     trusted = trusted_answer(case, references.get(case.query_key or ""))
     if isinstance(trusted, Unmeasured):
         raise EvalrepoError(trusted.error.rstrip("."))
-    if trusted is None:
-        return None
-    return trusted.shown
+    return trusted
 
 
 def change_question(

@@ -11,6 +11,7 @@ from evalrepo.changes.diff import diff_catalogs
 from evalrepo.errors import Conflict, EvalrepoError, Problem, raise_errors
 from evalrepo.evaluations.catalog import Catalog, validate
 from evalrepo.evaluations.editor import copy_question, edit
+from evalrepo.evaluations.tolerances import tolerances_in_force
 from evalrepo.files import ChangedFiles, NoFiles
 from evalrepo.git.checkout import changed_definitions, restore_if_missing
 from evalrepo.git.commits import commit_paths, repair_index
@@ -183,8 +184,8 @@ def _restored_files(
             notes.append(f"The metric {name} has changed since that version, and stays as it is today.")
     after = Catalog(ChangedFiles(current.files, files))
     restored = {case.key[1]: case for case in after.evaluation(evaluation_id).cases}
-    if question and (restored[question].tolerance, restored[question].locale) != (
-        cases[0].tolerance,
+    if question and (tolerances_in_force(restored[question]), restored[question].locale) != (
+        tolerances_in_force(cases[0]),
         cases[0].locale,
     ):
         notes.append("The file's default tolerance or locale has changed since, and today's applies.")

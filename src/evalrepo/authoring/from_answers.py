@@ -2,22 +2,28 @@
 
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
+from evalrepo.answers.types import answer_type
+from evalrepo.answers.values import Trusted
 from evalrepo.authoring.assistant import configured_assistant, model_estimate
 from evalrepo.authoring.drafting import Draft, Known, without_empty
 from evalrepo.errors import EvalrepoError, Location, Problem, raise_errors
 from evalrepo.files import decode, read_file
 from evalrepo.formats.portable import as_typed
+from evalrepo.formats.trusted import written_answer
 from evalrepo.grading.checks.retrieval import chunks_of
+from evalrepo.grading.checks.value import trusted_answer
 from evalrepo.grading.evidence import Attempt
 from evalrepo.grading.results import Result
 from evalrepo.runs.cost import Confirm
 from evalrepo.runs.source import Source
+from evalrepo.settings.rates import write_tolerance
 
 _MOST_CLAIMS = 10
 _QUOTE_WORDS = 12
@@ -42,23 +48,32 @@ def from_answer(source: Source, run_id: str, result: Result, confirm: Confirm) -
         raise EvalrepoError(f"{result.case.name} failed in run {run_id}, so it is no good answer", fix=fix)
     expect = _value(result) or _claims(source, result, attempt, confirm)
     about = {"status": "pending", "tags": question.tags, "source": f"The answer in run {run_id}"}
-    return without_empty(
+    draft = without_empty(
         {"question": question.question, **about, "expect": expect, "streams": question.streams}
     )
+    if expect.get("value") == []:  # no rows is an answer too
+        draft["expect"]["value"] = []
+    return draft
 
 
 def _value(result: Result) -> dict[str, Any] | None:
-    response = result.response
-    for check in result.grade.outcome.checks:
-        if check.name == "value" and check.observed and check.failure != "wrong_unit":
-            unit = check.unit if check.unit and check.unit.isalpha() else None
-            kept: dict[str, Any] = as_typed(result.case.model_dump(mode="json", include={"tolerance"}))
-            return {
-                "value": as_typed(check.observed, check.type),
-                "type": check.type,
-                "unit": unit,
-                "scale": result.case.expect.scale,
-            } | kept
+    case, response, check = result.case, result.response, result.value_check
+    trusted = trusted_answer(case, result.reference)
+    if check and isinstance(trusted, Trusted):
+        kept = case.expect.model_dump(mode="json", include={"also", "among", "keys"})
+        kept["ordered"] = case.expect.ordered or None
+        if trusted.type == "table":  # unwritten, it stays exact for the columns that are counts
+            kept["tolerance"] = None if case.default_tolerance else as_typed(write_tolerance(case.tolerance))
+        elif isinstance(trusted.value, Decimal):
+            kept["tolerance"] = as_typed(write_tolerance(trusted.tolerance))
+        if answer_type(trusted.type).SINGLE:
+            if check.observed and check.failure != "wrong_unit":
+                unit = check.unit if check.unit and check.unit.isalpha() else None
+                value = as_typed(check.observed, check.type)
+                return {"value": value, "type": check.type, "unit": unit, "scale": trusted.scale} | kept
+        elif check.verdict == "pass":  # a check keeps only the start of what it read, which matched this
+            written: dict[str, Any] = as_typed(written_answer(trusted))
+            return written | kept
     if response and response.table and response.table.rows:
         return {
             "type": "table",

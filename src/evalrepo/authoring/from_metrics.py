@@ -5,27 +5,31 @@ from calendar import monthrange
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
-from itertools import islice
+from decimal import Decimal
+from itertools import islice, pairwise
 
+from evalrepo.answers.exact import bounded
 from evalrepo.answers.table import Table
-from evalrepo.answers.values import DEFAULT_TOLERANCE, Trusted
+from evalrepo.answers.values import DEFAULT_TOLERANCE, EXACTLY, Tolerance, Trusted
 from evalrepo.authoring.drafting import Draft, Known, interleave, without_empty
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Case
-from evalrepo.evaluations.evaluation import Question
+from evalrepo.evaluations.evaluation import Origin, Question
 from evalrepo.evaluations.expect import Expect
 from evalrepo.evaluations.metric import Metric, MetricQuery
+from evalrepo.evaluations.tolerances import tolerance_in_force
 from evalrepo.formats.portable import as_typed
 from evalrepo.grading.checks.value import trusted_answer
 from evalrepo.grading.evidence import Reference
 from evalrepo.runs.queries import Queries, open_queries
 from evalrepo.runs.source import Source
-from evalrepo.warehouses.metrics import columns_query
+from evalrepo.warehouses.metrics import columns_query, ranking_query
 
 _MOST_VALUES = 12  # a column with more is no dimension that people ask by
 _MOST_COLUMNS = 40
 _MONTHS = 24
 _TRIES_FOR_EACH = 5
+_TOP = 3
 
 
 def from_metrics(source: Source, count: int) -> tuple[list[Draft], list[str]]:
@@ -50,13 +54,13 @@ def from_metrics(source: Source, count: int) -> tuple[list[Draft], list[str]]:
     }
     drafts: list[Draft] = []
     with open_queries(source, settings) as queries:
-        offers = [_queries_of(name, metric, queries, notes) for name, metric in metrics.items()]
+        offers = [
+            _cases_of(name, metric, precedents.get(name), queries, notes) for name, metric in metrics.items()
+        ]
         fresh = (
             case
-            for query in interleave(offers)
-            if (case := _case(query, metrics[query.name], precedents.get(query.name))).query_key
-            not in known.queries
-            and not known.asks(case.question.question)
+            for case in interleave(offers)
+            if case.query_key not in known.queries and not known.asks(case.question.question)
         )
         for case in islice(fresh, count * _TRIES_FOR_EACH):
             trusted = trusted_answer(case, Reference("", queries.read(case), ""))
@@ -70,8 +74,16 @@ def from_metrics(source: Source, count: int) -> tuple[list[Draft], list[str]]:
     return drafts, notes
 
 
-def _queries_of(name: str, metric: Metric, queries: Queries, notes: list[str]) -> Iterator[MetricQuery]:
-    """The queries to offer: a month's total, then one slice of it, and so on; the remaining slices come last."""
+def _cases_of(
+    name: str, metric: Metric, precedent: Case | None, queries: Queries, notes: list[str]
+) -> Iterator[Case]:
+    """The questions to offer. Each month has its total, a slice, and one dimension's breakdown and leaders.
+
+    The remaining slices come last.
+    """
+
+    def case(**query: object) -> Case:
+        return _case(MetricQuery.model_validate({"name": name, **query}), metric, precedent)
 
     def read(measure: str, by: tuple[str, ...] = ()) -> Table:
         result = queries.read(
@@ -105,14 +117,47 @@ def _queries_of(name: str, metric: Metric, queries: Queries, notes: list[str]) -
                     [{column: row[0]} for row in values.rows if row[0] and values.kinds[0] == "text"]
                 )
     slices = list(interleave(by_column))
+    dimensions = [next(iter(each[0])) for each in by_column if each]
     for turn in range(max(len(slices), 1)):
         for place, period in enumerate(periods):
             if turn == 0:
-                yield MetricQuery.model_validate({"name": name, **period})
+                yield case(**period)
             if slices:
-                yield MetricQuery.model_validate(
-                    {"name": name, "where": slices[(place + turn) % len(slices)], **period}
-                )
+                yield case(where=slices[(place + turn) % len(slices)], **period)
+            if turn == 0 and dimensions:
+                breakdown = case(by=dimensions[place % len(dimensions)], **period)
+                yield from _leaders(breakdown, precedent, queries)
+                yield breakdown
+
+
+def _leaders(breakdown: Case, precedent: Case | None, queries: Queries) -> Iterator[Case]:
+    """Ask which of a breakdown's groups leads, and which few do, where the data leaves no doubt."""
+    query, metric, table = breakdown.expect.metric, breakdown.metric, queries.read(breakdown).table
+    assert query and metric
+    amounts = [bounded(row[-1] or "") for row in table.rows if row[0] is not None] if table else []
+    if None in amounts:  # warehouses differ on where NULL sorts
+        return
+    ranked = sorted((each for each in amounts if each is not None), reverse=True)
+    dimension, period = query.by[0].replace("_", " "), f" in {query.start:%B %Y}" if query.start else ""
+    subject = _subject(query.name, metric, precedent)
+    texts = {
+        1: f"Which {dimension} had the highest {subject.removeprefix('the ')}{period}?",
+        _TOP: f"What were the top {_TOP} {_plural(dimension)} by {subject}{period}, highest first?",
+    }
+    for most, text in texts.items():
+        if len(ranked) > most and all(one > other for one, other in pairwise(ranked[: most + 1])):
+            sql = ranking_query(metric, query, queries.warehouse().dialect, most)
+            expect = Expect(sql=sql, type="text" if most == 1 else "list", ordered=most > 1)
+            question = breakdown.question.model_copy(update={"question": text, "expect": expect})
+            yield breakdown.model_copy(update={"question": question})
+
+
+def _plural(noun: str) -> str:
+    if re.search("[^aeiou]y$", noun):
+        return f"{noun[:-1]}ies"
+    if re.search("(ss|us|x|ch|sh)$", noun):
+        return f"{noun}es"
+    return noun if noun.endswith("s") else f"{noun}s"
 
 
 def _months(first: str | None, last: str | None) -> list[dict[str, date]]:
@@ -131,14 +176,22 @@ def _months(first: str | None, last: str | None) -> list[dict[str, date]]:
 def _case(query: MetricQuery, metric: Metric, precedent: Case | None) -> Case:
     """A question for the query. `precedent`, one on the same metric, gives its type, unit, tolerance and tags."""
     text = f"What was {_subject(query.name, metric, precedent)}"
+    text += "".join(f" by {column.replace('_', ' ')}" for column in query.by)
     text += f" in {query.start:%B %Y}" if query.start else ""
     text += "".join(f" for {column.replace('_', ' ')} {value}" for column, value in query.where.items())
     inherited = precedent.expect.model_dump(include={"type", "unit", "scale"}) if precedent else {}
-    expect = Expect.model_construct(
-        metric=query, tolerance=precedent.tolerance if precedent else None, **inherited
-    )
+    if query.by:
+        inherited["type"] = "table"
+    if precedent:
+        tolerance = tolerance_in_force(precedent)
+    else:
+        tolerance = EXACTLY if _is_count(metric) else Tolerance(relative=Decimal("0.005"))
     question = Question.model_construct(
-        id="draft", question=f"{text}?", expect=expect, tags=precedent.question.tags if precedent else ()
+        id="draft",
+        question=f"{text}?",
+        expect=Expect.model_construct(metric=query, tolerance=tolerance, **inherited),
+        tags=precedent.question.tags if precedent else (),
+        source=Origin(document=f"metrics/{query.name}"),
     )
     return Case.model_construct(evaluation="", question=question, tolerance=DEFAULT_TOLERANCE, metric=metric)
 
@@ -157,18 +210,16 @@ def _is_count(metric: Metric) -> bool:
 
 
 def _draft(case: Case) -> Draft:
-    assert case.expect.metric and case.metric
-    expect = {"metric": case.expect.metric.model_dump(exclude_defaults=True)}
+    assert case.question.source
+    query = case.expect.metric
+    expect = {"metric": query and query.model_dump(exclude_defaults=True), "sql": case.expect.sql}
     expect |= as_typed(case.expect.model_dump(mode="json", include={"type", "unit", "scale", "tolerance"}))
-    if expect["tolerance"] is None:
-        expect["tolerance"] = as_typed("0" if _is_count(case.metric) else "0.5%")
-    source = f"metrics/{case.expect.metric.name}"
     return without_empty(
         {
             "question": case.question.question,
             "status": "pending",
             "tags": case.question.tags,
-            "source": source,
-            "expect": expect,
+            "source": case.question.source.document,
+            "expect": expect | {"ordered": case.expect.ordered or None},
         }
     )

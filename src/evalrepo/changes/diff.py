@@ -1,13 +1,14 @@
 """What changed in meaning between two trees of definitions. Invalid files are compared as far as they can be read."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from evalrepo.answers.types import parse_typed
-from evalrepo.answers.values import DEFAULT_TOLERANCE, Tolerance
+from evalrepo.answers import types
+from evalrepo.answers.values import DEFAULT_TOLERANCE
 from evalrepo.changes import weakening
 from evalrepo.changes.change import (
     Change,
@@ -22,9 +23,12 @@ from evalrepo.changes.change import (
     outline,
 )
 from evalrepo.errors import EvalrepoError
+from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.catalog import Catalog
 from evalrepo.evaluations.evaluation import Evaluation, Question
 from evalrepo.evaluations.expect import Expect
+from evalrepo.evaluations.metric import Metric
+from evalrepo.evaluations.tolerances import case_under, tolerances_in_force
 from evalrepo.names import PRODUCTION
 from evalrepo.settings.agents import AgentSettings, settings_model
 from evalrepo.settings.environment import Environment, GateSettings, WarehouseSettings
@@ -44,23 +48,41 @@ class Difference(NamedTuple):
     weakens: str | None  # if the question is official
 
 
-def question_differences(
-    old: Question, new: Question, tolerances: tuple[Tolerance, Tolerance]
-) -> Iterator[Difference]:
-    """Yield the differences between two versions of a question, under the tolerances in effect for each."""
-    if old is new and tolerances[0] == tolerances[1]:
-        return
+def question_differences(old: Question, new: Question) -> Iterator[Difference]:
+    """Yield the differences between two versions of a question, apart from its tolerance."""
     was, now = old.expect or Expect(), new.expect or Expect()
     for key, before, after in differences(_question_fields(old), _question_fields(new)):
         words = from_to(_NAMES.get(key, key), before, after)
         yield Difference(key, before, after, words, weakening.of_question(key, before, after))
     yield from _expect_differences(was, now)
-    if was.has_trusted_answer and now.has_trusted_answer and tolerances[0] != tolerances[1]:
-        before, after = map(write_tolerance, tolerances)
-        reason = weakening.of_expect("tolerance", *tolerances, had_trusted_answer=True)
-        yield Difference(
-            "expect.tolerance", before, after, from_to("tolerance", *map(str, tolerances)), reason
-        )
+
+
+def _tolerance_differences(old: Case, new: Case) -> Iterator[Difference]:
+    """Yield the changes to the tolerance in force, whether it is the question's, its file's or its type's."""
+    if not (old.expect.has_trusted_answer and new.expect.has_trusted_answer):
+        return
+    was, now = tolerances_in_force(old), tolerances_in_force(new)
+    for name in (each for each in was if each in now and was[each] != now[each]):
+        reason = weakening.of_expect("tolerance", was[name], now[name], had_trusted_answer=True)
+        words = from_to(f"{name} tolerance".strip(), str(was[name]), str(now[name]))
+        field = f"expect.values.{name}.tolerance" if name else "expect.tolerance"
+        yield Difference(field, write_tolerance(was[name]), write_tolerance(now[name]), words, reason)
+
+
+def _figure_differences(was: Expect, now: Expect) -> Iterator[Difference]:
+    old, new = was.figures, now.figures
+    for name in old | new:
+        field = f"expect.values.{name}"
+        if name not in new:
+            gone = _expect_fields(was)["values"][name]
+            yield Difference(field, gone, None, f"figure {name} removed", "a figure was removed")
+        elif name not in old:
+            yield Difference(field, None, _expect_fields(now)["values"][name], f"figure {name} added", None)
+        else:
+            for each in _expect_differences(old[name], new[name]):
+                yield each._replace(
+                    field=field + each.field.removeprefix("expect"), words=f"{name} {each.words}"
+                )
 
 
 def _expect_differences(was: Expect, now: Expect) -> Iterator[Difference]:
@@ -74,6 +96,9 @@ def _expect_differences(was: Expect, now: Expect) -> Iterator[Difference]:
         yield Difference(
             "expect", {first: old[first]}, {second: new[second]}, words, "the trusted answer changed"
         )
+    if was.values and now.values:
+        ignored = ("values", "type")  # each figure takes the type as its own
+        yield from _figure_differences(was, now)
     for key, before, after in differences(old, new):
         if key in ignored:
             continue
@@ -101,16 +126,23 @@ def _expect_fields(expect: Expect) -> dict[str, Any]:
         "sql": expect.sql and expect.sql.strip().rstrip(";"),
         "metric": expect.metric and expect.metric.model_dump(mode="json", exclude_defaults=True),
         "keys": None if expect.keys is None else sorted(expect.keys),
+        "also": sorted(set(expect.also)),
+        "among": sorted(set(expect.among)),
+        "values": expect.model_dump(mode="json", include={"values"}, exclude_defaults=True).get("values"),
     }
 
 
 def _respelt_keys(was: Expect, now: Expect) -> tuple[str, ...]:
     """The keys that say the same in other words: 1,000 for 1000, or rows whose order does not count."""
     if isinstance(was.value, str) and isinstance(now.value, str):
-        old, new = (parse_typed(str(each.value), each.type, each.unit, each.scale) for each in (was, now))
-        return ("value", "type", "unit", "scale") if (old.value, old.asked) == (new.value, new.asked) else ()
-    if isinstance(was.value, list) and isinstance(now.value, list) and not was.ordered:
-        return ("value",) if sorted(map(canonical, was.value)) == sorted(map(canonical, now.value)) else ()
+        parsed = (types.parse(each.given()) for each in (was, now))
+        old, new = ((each.value, replace(each.asked, names=())) for each in parsed)
+        return ("value", "type", "unit", "scale") if old == new else ()
+    if isinstance(was.value, list) and isinstance(now.value, list):
+        same_rows = sorted(map(canonical, was.value)) == sorted(map(canonical, now.value))
+        same_type = was.type == now.type or types.parse(was.given()).type == types.parse(now.given()).type
+        respelt = {"value": same_rows and not was.ordered, "type": same_type}
+        return tuple(key for key, same in respelt.items() if same)
     return ()
 
 
@@ -201,16 +233,20 @@ class _Comparison:
             if not (was and now):
                 yield from _one_sided(self.now[name], name, each, old, new)
                 continue
-            tolerances = old.header.tolerance_of(was), new.header.tolerance_of(now)
-            for field, before, after, words, reason in question_differences(was, now, tolerances):
+            found = [] if was is now else list(question_differences(was, now))
+            if was != now or old.header.tolerance != new.header.tolerance:
+                found += _tolerance_differences(
+                    case_under(old.header, was, _metrics_of(self.old, was)),
+                    case_under(new.header, now, _metrics_of(self.new, now)),
+                )
+            for field, before, after, words, reason in found:
                 reason = reason if old.guards(was) else None
                 yield here(each, field, kind_of(before, after), before, after, f"{each}: {words}", reason)
-            yield from self._through_metric(name, was, now, guarded=old.guards(was))
+            if was.expect and now.expect:
+                for metric in sorted(was.expect.metric_names & now.expect.metric_names):
+                    yield from self._through_metric(name, was, metric, guarded=old.guards(was))
 
-    def _through_metric(self, name: str, was: Question, now: Question, *, guarded: bool) -> Iterator[Change]:
-        metric = was.expect and was.expect.metric and was.expect.metric.name
-        if not (metric and now.expect and now.expect.metric and now.expect.metric.name == metric):
-            return
+    def _through_metric(self, name: str, was: Question, metric: str, *, guarded: bool) -> Iterator[Change]:
         if edits := [change for change in self.metric(metric) if change.field not in _FOR_PEOPLE]:
             fields = [change for change in edits if change.field]
             old, new = {each.field: each.old for each in fields}, {each.field: each.new for each in fields}
@@ -253,6 +289,12 @@ class _Comparison:
         if new is not None:
             for key, one, other in differences(old or {}, new):
                 yield here(key, kind_of(one, other), one, other, f"metric {name}: {from_to(key, one, other)}")
+
+
+def _metrics_of(catalog: Catalog, question: Question) -> dict[str, Metric]:
+    """The valid metrics that a question names."""
+    names = question.expect.metric_names & catalog.metric_folder.paths.keys() if question.expect else ()
+    return {name: metric for name in names if (metric := catalog.check_metric(name)[0])}
 
 
 def _one_sided(path: str, name: str, question: str, old: Outline, new: Outline) -> Iterator[Change]:

@@ -1,4 +1,4 @@
-"""Merge two versions of a definition file: questions by id, mappings by key, tags as a set."""
+"""Merge two versions of a definition file: questions by id, mappings by key, tags and names as sets."""
 
 import re
 from dataclasses import dataclass
@@ -126,12 +126,14 @@ class _Merger:
             return ours
         if same(base, ours):
             return theirs
-        if question and keys == ("tags",) and all(isinstance(_listed(side), list) for side in sides):
-            return _tags(*map(_listed, sides)) or (_ABSENT if _ABSENT in sides[1:] else [])
+        if question and _is_a_set(keys) and all(isinstance(_listed(side), list) for side in sides):
+            return _merged_set(*map(_listed, sides)) or (_ABSENT if _ABSENT in sides[1:] else [])
         if not question and keys == ("questions",) and all(isinstance(_listed(side), list) for side in sides):
             return self._questions(*map(_listed, sides))
         if question and len(keys) == 1 and (long := SHORT_FOR.get(keys[0])):
             base, ours, theirs = ({long: side} if isinstance(side, str | list) else side for side in sides)
+        if question and _is_a_figure(keys) and any(isinstance(side, dict) for side in sides):
+            base, ours, theirs = ({"value": side} if isinstance(side, str) else side for side in sides)
         if (
             isinstance(ours, dict)
             and isinstance(theirs, dict)
@@ -164,9 +166,12 @@ class _Merger:
             for key in merged_order(list(base), list(ours), list(theirs))
         }
         # Each side's amount is in its own scale, so one's value with the other's scale is neither's.
-        if keys == ("expect",) and _amount(merged) not in (_amount(ours), _amount(theirs)):
+        if (keys == ("expect",) or _is_a_figure(keys)) and _amount(merged) not in (
+            _amount(ours),
+            _amount(theirs),
+        ):
             reason = "one side changed the value, and the other its scale"
-            self.conflicts.append(MergeConflict(self.path, question, "expect.scale", reason))
+            self.conflicts.append(MergeConflict(self.path, question, ".".join((*keys, "scale")), reason))
         return {key: value for key, value in merged.items() if value is not _ABSENT}
 
     def _questions(self, *sides: list[Any]) -> list[Any]:
@@ -220,7 +225,17 @@ def _listed(value: Any) -> Any:
     return [] if value is None or value is _ABSENT else as_list(value)
 
 
-def _tags(*sides: list[Any]) -> list[Any]:
+def _is_a_figure(keys: tuple[str, ...]) -> bool:
+    return keys[:-1] == ("expect", "values")
+
+
+def _is_a_set(keys: tuple[str, ...]) -> bool:
+    """Whether a question's key holds a set: its tags, or `also` or `among` in `expect` or in one of its figures."""
+    in_expect = keys[:-1] == ("expect",) or _is_a_figure(keys[:-1])
+    return keys == ("tags",) or (in_expect and keys[-1] in ("also", "among"))
+
+
+def _merged_set(*sides: list[Any]) -> list[Any]:
     base, ours, theirs = ({identity(tag): tag for tag in side} for side in sides)
     order = merged_order(list(base), list(ours), list(theirs))
     return [(theirs | ours)[name] for name in order if name not in base or (name in ours and name in theirs)]

@@ -10,7 +10,7 @@ from evalrepo.evaluations.evaluation import OFFICIAL
 from evalrepo.settings.environment import PROVIDERS
 from evalrepo.settings.rates import parse_pass_rate, parse_tolerance
 
-TRUSTED = {"value": "trusted value", "sql": "query", "metric": "metric"}
+TRUSTED = {"value": "trusted value", "sql": "query", "metric": "metric", "values": "figures"}
 
 _HOW_IT_IS_READ = ("type", "unit", "scale")
 _SERVICES = ("agent", "layers", "warehouse", "judge", *PROVIDERS)
@@ -35,7 +35,7 @@ def of_question(key: str, old: Any, new: Any) -> str | None:
 
 def of_expect(key: str, old: Any, new: Any, *, had_trusted_answer: bool) -> str | None:
     """Why a change to a key of `expect` weakens it."""
-    if not had_trusted_answer and key in (*TRUSTED, *_HOW_IT_IS_READ, "tolerance", "keys"):
+    if not had_trusted_answer and key in (*TRUSTED, *_HOW_IT_IS_READ, "tolerance", "keys", "also", "among"):
         return None
     if key in TRUSTED:
         return f"the {TRUSTED[key]} changed"
@@ -47,6 +47,10 @@ def of_expect(key: str, old: Any, new: Any, *, had_trusted_answer: bool) -> str 
         return "the tolerance is wider" if wider else None
     if key == "keys" and (old is None or new is None):  # unset, they are chosen from the table
         return "other columns are compared exactly"
+    if key == "also":
+        return None if set(new) <= set(old) else "more names are accepted"
+    if key == "among":  # a name more or fewer changes what an answer is read as
+        return "the names to choose from changed"
     if key == "should":
         return None
     if key == "min_confidence" and None not in (old, new):

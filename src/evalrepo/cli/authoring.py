@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     from evalrepo.evaluations.catalog import Catalog
 
 _KEYS = {"p": "pending", "t": "trial", "a": "approved", "g": "golden", "r": "rejected"}
+_PARTS = {
+    "list": "A member",
+    "table": "A row, such as EMEA | 1200",
+    "values": "A figure, such as revenue=1200",
+}
 
 
 def ask_for_questions(project: Project, evaluation: str) -> "list[Draft]":
@@ -38,8 +43,12 @@ def _one_question(project: Project, evaluation: str, text: str) -> "Draft | None
 
     while True:
         try:
-            draft = typed_question(text, **_trusted_answer(project.catalog(), text))
+            parts = _trusted_answer(project.catalog(), text)
+            draft = typed_question(text, **parts)
             tried = add_question(project, Destination(dry_run=True), evaluation, draft, preview=True)
+            if any((names := _names(tried.type)).values()):
+                draft = typed_question(text, **parts | names)
+                tried = add_question(project, Destination(dry_run=True), evaluation, draft, preview=True)
         except EvalrepoError as error:
             click.echo(safe(f"That does not work: {error.problem._replace(where=None)}"))
             if click.confirm("Try again?", default=True):
@@ -55,7 +64,9 @@ def _one_question(project: Project, evaluation: str, text: str) -> "Draft | None
 
 def _trusted_answer(catalog: "Catalog", question: str) -> dict[str, Any]:
     metrics = list(catalog.metric_folder.paths)
-    kinds = ["metric", "sql", "value"] if metrics else ["sql", "value"]
+    kinds = ["sql", "value", "list", "table", "values"]
+    if metrics:
+        kinds.insert(0, "metric")
     kind = click.prompt(
         "Where does the trusted answer come from?", type=click.Choice(kinds), default=kinds[0]
     )
@@ -64,15 +75,35 @@ def _trusted_answer(catalog: "Catalog", question: str) -> dict[str, Any]:
         parts["start"], parts["end"] = (
             _optional(f"{day} day of the period, such as 2026-01-31") for day in ("First", "Last")
         )
-        parts["where"] = list(iter(lambda: _optional("A filter, such as region=EMEA"), ""))
+        parts["where"] = _several("A filter, such as region=EMEA")
+    elif kind == "sql":
+        parts = {"sql": click.prompt("The query")}
+        gives = click.prompt("What does it give?", type=click.Choice(["one", *_PARTS]), default="one")
+        parts["type"] = None if gives == "one" else gives
+    elif kind == "value":
+        parts = {"value": [click.prompt("The value, such as 412, $1,250.50, 10%, yes or a name")]}
     else:
-        parts = {
-            kind: click.prompt("The query" if kind == "sql" else "The value, such as 412, $1,250.50 or 10%")
-        }
+        parts = {"type": kind, "value": _several(_PARTS[kind])}
+    if parts.get("type") in ("list", "table"):
+        parts["ordered"] = click.confirm("Does the order count?", default=False)
+    if parts.get("type") == "list":
+        return parts
     exact = question.lower().startswith(("how many", "which", "when"))
     return parts | {
         "tolerance": click.prompt("Tolerance: 0, a percentage, or ±amount", default="0" if exact else "0.5%")
     }
+
+
+def _names(answer_type: str | None) -> dict[str, Any]:
+    """Ask for the other names that go with a text or a list."""
+    names = {"also": _several("Another name that is right too")} if answer_type == "text" else {}
+    if answer_type in ("text", "list"):
+        names["among"] = _several("A name that an answer might give instead")
+    return names
+
+
+def _several(what: str) -> list[str]:
+    return list(iter(lambda: _optional(what), ""))
 
 
 def _optional(what: str) -> str:
@@ -158,15 +189,25 @@ def new(invocation: Invocation, evaluation: str) -> None:
 @click.argument("evaluation", metavar="ID")
 @options.word("--question", "TEXT", "What the agent is asked.", required=True)
 @options.word("--id", "NAME", "The question's id. Default: from its words.")
-@click.option("--value", type=options.WORD, help="The trusted answer itself.")
+@click.option(
+    "--value",
+    type=options.WORD,
+    multiple=True,
+    help="The trusted answer itself. Repeat it for a list's members, "
+    "a table's rows (EMEA|1200) or, with --type values, named figures (revenue=1200).",
+)
 @click.option("--sql", type=options.WORD, help="A query that gives it.")
 @options.word("--metric", "NAME", "A metric that gives it.")
 @options.word("--start", "DAY", "The metric's first day.")
 @options.word("--end", "DAY", "The metric's last day.")
 @options.words("--where", "COLUMN=VALUE", "A filter on the metric.")
-@options.word("--type", "TYPE", "Such as count or percent. Default: inferred.")
+@options.words("--by", "COLUMN", "Group the metric by this, for a table.")
+@options.word("--type", "TYPE", "Such as count, text, boolean, list, table or values. Default: inferred.")
 @options.word("--unit", "CODE", "A currency.")
 @click.option("--tolerance", type=options.WORD, help="Such as 0, 0.5% or ±0.01.")
+@options.words("--also", "NAME", "Another name that is right too.")
+@options.words("--among", "NAME", "A name that the answer chooses from, right or wrong.")
+@options.flag("--ordered", "The order of a list or a table counts.")
 @options.words("--fact", "PHRASE", "A phrase that the answer must hold.", "facts")
 @options.words("--tag", "TAG", "A tag.", "tags")
 @options.choice("--status", options.STATUSES, "Default: approved.")

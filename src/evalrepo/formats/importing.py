@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from evalrepo.answers.types import parse_typed
-from evalrepo.answers.values import DEFAULT_TOLERANCE, UnreadableValue
+from evalrepo.answers.values import UnreadableValue
 from evalrepo.errors import EvalrepoError, Location, Problem
-from evalrepo.evaluations.catalog import Catalog
+from evalrepo.evaluations.catalog import Catalog, EvaluationFile
 from evalrepo.evaluations.editor import edit
 from evalrepo.evaluations.evaluation import Evaluation
 from evalrepo.formats import suite_format
@@ -18,6 +18,8 @@ from evalrepo.formats.spreadsheets.updating import question_edits
 from evalrepo.names import EVALUATIONS
 from evalrepo.settings.rates import write_tolerance
 from evalrepo.yamlfile.editing import Append, Edit, Remove
+
+_ALWAYS_EXACT = ("date", "text", "boolean", "list")
 
 
 def imported_file(
@@ -40,7 +42,9 @@ def imported_file(
         portable, notes = suite_format.read(given, shown)
         warnings += notes
     if old:
-        data = edit(before or b"", path, _edits(old, portable.questions, options.prune))
+        data = edit(
+            before or b"", path, _edits(catalog.evaluation(evaluation_id), portable.questions, options.prune)
+        )
         if not options.prune and (absent := _absent(old, portable.questions)):
             message = f"not in the sheet, and kept: {', '.join(absent.values())}"
             warnings.append(Problem(message, Location(path), "--prune removes them.", "warning"))
@@ -67,13 +71,14 @@ def _absent(old: Evaluation, rows: list[dict[str, Any]]) -> dict[int, str]:
     return {index: each.id for index, each in enumerate(old.questions) if each.id not in listed}
 
 
-def _edits(old: Evaluation, rows: list[dict[str, Any]], prune: bool) -> list[Edit]:
+def _edits(file: EvaluationFile, rows: list[dict[str, Any]], prune: bool) -> list[Edit]:
+    old = file.evaluation
     places = {question.id: index for index, question in enumerate(old.questions)}
-    default = write_tolerance(old.tolerance or DEFAULT_TOLERANCE)
+    default = write_tolerance(old.tolerance) if old.tolerance else None
     edits: list[Edit] = [Remove(("questions", index)) for index in _absent(old, rows) if prune]
     for row in rows:
         if row["id"] in places:
-            edits += question_edits(old, places[row["id"]], row)
+            edits += question_edits(old, places[row["id"]], row, file.case(row["id"]).metric)
         else:
             edits.append(Append(("questions",), _question_tree(row, default)))
     return edits
@@ -81,7 +86,8 @@ def _edits(old: Evaluation, rows: list[dict[str, Any]], prune: bool) -> list[Edi
 
 def _evaluation_tree(portable: Portable) -> dict[str, Any]:
     """The file's keys. The commonest tolerance becomes the default, and what can be inferred is left out."""
-    tolerances = [each.get("expect", {}).get("tolerance") for each in portable.questions]
+    expects = (each.get("expect", {}) for each in portable.questions)
+    tolerances = [each.get("tolerance") for each in expects if each.get("type") not in _ALWAYS_EXACT]
     counted = Counter(each for each in tolerances if isinstance(each, str))
     default = counted.most_common(1)[0][0] if counted and None not in tolerances else None
     return filled(
@@ -103,7 +109,7 @@ def _question_tree(question: dict[str, Any], default: object) -> dict[str, Any]:
             expect["value"] = as_typed(value, inferred.type)
             expect["type"] = None if inferred.type == kind else kind
     expect = filled(
-        **expect, tolerance=None if tolerance == default or kind == "date" else as_typed(tolerance)
+        **expect, tolerance=None if tolerance == default or kind in _ALWAYS_EXACT else as_typed(tolerance)
     )
     status = question.get("status")
     short = {"source": _shorthand(source, "document"), "expect": _shorthand(expect, "value") or None}

@@ -60,6 +60,12 @@ def format_of(name: str) -> Format:
     raise EvalrepoError("the file's name does not tell a known format", where=Location(name), fix=fix)
 
 
+def holds_several(expect: dict[str, Any]) -> str | None:
+    """What a trusted answer is, in words, if it is more than one value."""
+    kind = "values" if "values" in expect else expect.get("type", "")
+    return {"list": "a list", "table": "a table", "values": "several figures"}.get(kind)
+
+
 def filled(**values: Any) -> dict[str, Any]:
     """A dict of the keyword arguments that are not None."""
     return {key: value for key, value in values.items() if value is not None}
@@ -69,6 +75,8 @@ def as_typed(value: Any, type: str | None = None) -> Any:
     """Mark numbers and dates so that they are written as a person would type them, without quotes."""
     if isinstance(value, dict):
         return {key: as_typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [as_typed(item) for item in value]
     if not isinstance(value, str) or type == "text":
         return value
     if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", value):

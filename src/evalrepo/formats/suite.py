@@ -84,7 +84,7 @@ class SuiteQuestion(Model):
         # Dot does not ask that a count be whole.
         kind = "number" if self.answer_type == "count" and self._has_fraction() else self.answer_type
         trusted = parse_typed(self.expected_answer, kind)
-        if trusted.type in ("text", "boolean"):
+        if not fits_a_suite(trusted):
             raise UnreadableValue(f"{self.expected_answer[:40]!r} is neither a number nor a date")
         code = (self.unit or "").strip().upper()
         any_code = trusted.type == "currency" and re.fullmatch("[A-Z]{3}", self.unit or "")
@@ -129,6 +129,11 @@ class Suite(Model):
         return _slug(words, LONGEST_NAME) or digest(words)[:8]
 
 
+def fits_a_suite(trusted: Trusted) -> bool:
+    """Whether it is a number or a day, which are all that Dot grades."""
+    return isinstance(trusted.value, Decimal) or (trusted.type, trusted.asked.detail) == ("date", "day")
+
+
 def id_from_text(question: str) -> str:
     """Make an id from a question's text. Baselines hold these, so the recipe must never change."""
     words = " ".join(unicodedata.normalize("NFC", question).split())
@@ -138,7 +143,7 @@ def id_from_text(question: str) -> str:
 def written_value(trusted: Trusted) -> str:
     """Format a trusted value in one fixed way, so that `900.0` in JSON is the `900` of YAML."""
     if not isinstance(trusted.value, Decimal):
-        return str(trusted.value)
+        return trusted.shown
     digits = brief(trusted.value.copy_abs())
     if trusted.type == "currency" and digits[-2:-1] == ".":
         digits += "0"

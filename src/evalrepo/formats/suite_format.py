@@ -13,13 +13,14 @@ from evalrepo.errors import Location, Problem
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.evaluation import OFFICIAL, Question
 from evalrepo.evaluations.expect import Expect
-from evalrepo.formats.portable import LeftOut, Portable, Written, as_json, as_yaml, filled
+from evalrepo.formats.portable import LeftOut, Portable, Written, as_json, as_yaml, filled, holds_several
 from evalrepo.formats.suite import (
     CONCEPT_TAG,
     LONGEST_DESCRIPTION,
     LONGEST_NAME,
     LONGEST_QUESTION,
     currency_code,
+    fits_a_suite,
     read_suite,
     written_value,
 )
@@ -81,8 +82,8 @@ def write(portable: Portable, shown: str) -> Written:
 def _supported_question(written: dict[str, Any], locale: str) -> Question:
     if (status := written.get("status", "approved")) not in OFFICIAL:
         raise _Unsupported(f"it is {status}, and every question of a suite counts")
-    if written["expect"].get("type") == "table":
-        raise _Unsupported("a suite cannot hold a table")
+    if several := holds_several(written["expect"]):
+        raise _Unsupported(f"a suite cannot hold {several}")
     if "value" not in written["expect"]:
         raise _Unsupported("it has no trusted value")
     if len(written["question"]) > LONGEST_QUESTION:
@@ -95,8 +96,9 @@ def _supported_question(written: dict[str, Any], locale: str) -> Question:
 def _suite_question(question: Question) -> dict[str, Any]:
     expect = question.expect or Expect()
     trusted, percent = _trusted(expect), None
-    if trusted.type == "text":
-        raise _Unsupported("a suite cannot hold text, only numbers and dates")
+    if not fits_a_suite(trusted):
+        what = {"date": f"a {trusted.asked.detail}", "boolean": "a yes or no"}.get(trusted.type, trusted.type)
+        raise _Unsupported(f"a suite cannot hold {what}, only numbers and dates")
     if isinstance(amount := trusted.value, Decimal):
         percent = _tolerance_pct(expect, amount)
         trusted = replace(trusted, value=shift(amount, SCALE_PLACES[trusted.scale]))

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.evaluations.evaluation import RUNNABLE
+from evalrepo.evaluations.tolerances import in_words, tolerances_in_force
 from evalrepo.grading.evidence import JudgeIdentity
 from evalrepo.grading.records import record_of
 from evalrepo.grading.results import Check, Result, Verdict
@@ -69,7 +70,9 @@ class BaselineResult:
             observed=result.observed,
             checks=result.grade.outcome.checks,
             seconds=median(times) if times else None,
-            rows=digest(sorted(map(repr, table.rows))) if table and case.expect.type == "table" else None,
+            rows=digest(sorted(map(repr, table.rows)))
+            if table and case.expect.type in ("table", "list")
+            else None,
             record=record_of(result) if response else None,
         )
 
@@ -86,7 +89,8 @@ def definition_digests(case: Case) -> tuple[str, str]:
         mode="json", exclude_defaults=True, exclude={"tolerance", "sql", "metric"}
     )
     suite = [case.suite.model_dump(exclude_defaults=True)] if case.suite else []
-    return digest(case.sent), digest([expect, case.query_key, str(case.tolerance), case.locale, *suite])
+    tolerance = in_words(tolerances_in_force(case))
+    return digest(case.sent), digest([expect, case.query_key, tolerance, case.locale, *suite])
 
 
 FEWEST_ITEMS = 30

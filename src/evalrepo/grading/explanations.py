@@ -24,7 +24,7 @@ def with_explanations(results: Sequence[Result]) -> list[Result]:
         return list(results)
     names_by_value: dict[Decimal | str, list[str]] = defaultdict(list)
     for result in results:
-        if result.grade.expected and result.case.expect.type != "table":
+        if result.grade.expected and result.case.expect.type not in ("table", "list"):
             names_by_value[_comparable(result.grade.expected)].append(result.case.name)
 
     def explain(result: Result) -> Result:

@@ -38,6 +38,7 @@ class Metrics:
     failures: dict[str, int]
     attribution: dict[str, int]
     hazards: int  # a count over every attempt, never a rate
+    unread: int = 0  # official failures in which no answer could be read
 
 
 def metrics_of(results: Sequence[Result]) -> Metrics:
@@ -56,6 +57,7 @@ def metrics_of(results: Sequence[Result]) -> Metrics:
         dict(Counter(filter(None, (each.grade.outcome.failure for each in main))).most_common()),
         dict(Counter(filter(None, (each.grade.attribution for each in official))).most_common()),
         sum(each.hazards for each in official),
+        sum(each.unread for each in official),
     )
 
 

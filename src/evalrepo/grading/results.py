@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from evalrepo.answers.table import TableDifference
+from evalrepo.answers.table import Excerpt, TableDifference
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.evidence import Attempt, Reference, Response, Status
 
 Verdict = Literal["pass", "fail"]
 KEPT_MARKS = ("question_changed", "question_removed")  # the stored answer is to another question than today's
 UNSTABLE = "unstable"  # the data moved while the agent answered
+UNREAD = ("no_value", "ambiguous")  # the failures of an answer that no rung was sure of
 Checks = Iterator["Check | Unmeasured"]
 _GRAVEST = ("safety", "must_not_violation", "retrieval")
 _MOST_NAMED = 10
@@ -42,6 +43,8 @@ class Check:
         None  # which rung of the ladder was sure: value, table, marked, sentence, judge or follow_up
     )
     decides: bool = True  # false: it is scored, and leaves the verdict alone
+    expected_rows: Excerpt | None = None  # of a list or a table that failed
+    observed_rows: Excerpt | None = None
 
 
 def make_check(
@@ -149,10 +152,20 @@ class Result:
         return UNSTABLE in self.grade.marks
 
     @property
+    def value_check(self) -> Check | None:
+        """The check against the trusted answer, whatever its type."""
+        return next((each for each in self.grade.outcome.checks if each.name in ("value", "table")), None)
+
+    @property
     def observed(self) -> str | None:
-        return next(
-            (check.observed for check in self.grade.outcome.checks if check.name in ("value", "table")), None
-        )
+        return check.observed if (check := self.value_check) else None
+
+    @property
+    def unread(self) -> bool:
+        """Whether it failed only because no answer could be read, and so is not known to be wrong."""
+        outcome = self.grade.outcome
+        failures = (each.failure for each in outcome.checks if each.decides and each.verdict == "fail")
+        return outcome.failure in UNREAD and all(each in UNREAD for each in failures)
 
     @property
     def deciding_attempt(self) -> Attempt | None:

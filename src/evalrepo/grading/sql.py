@@ -1,27 +1,17 @@
 """What can be told from the text of a query: how it sorts, and how it differs from another."""
 
-import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from functools import lru_cache
-from typing import Literal
 
-import sqlglot
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from evalrepo.answers.values import QueryFacts
+from evalrepo.evaluations.query_text import outputs_of, parse_query, term_text
 from evalrepo.grading.evidence import QueryResult
 
-logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of each statement that it cannot parse
-
-Role = Literal["count", "grouped"] | None
-Outputs = list[tuple[str, Role]]
-
-_LONGEST_SQL = 20_000
 _DAY = re.compile(r"(\d{4}-\d\d-\d\d)([T ](00:00(:00)?|23:59:59(\.9+)?))?")
 _FLIPPED: dict[type, type] = {exp.GT: exp.LT, exp.GTE: exp.LTE, exp.LT: exp.GT, exp.LTE: exp.GTE}
 
@@ -30,7 +20,7 @@ def query_facts(sql: str, dialect: str | None, columns: Sequence[str]) -> QueryF
     """What a query's text tells of its result's columns."""
     order = sort_columns(sql, dialect, columns)
     query = parse_query(sql, dialect)
-    outputs = _outputs(query, {}) if query else []
+    outputs = outputs_of(query, {}) if query else []
     if len(outputs) == len(columns):
         roles = [role for _, role in outputs]
     else:
@@ -41,75 +31,6 @@ def query_facts(sql: str, dialect: str | None, columns: Sequence[str]) -> QueryF
         grouped=frozenset(place for place, role in enumerate(roles) if role == "grouped"),
         sorted_by=tuple(order) if order else None,
     )
-
-
-def _outputs(query: exp.Expr, ctes: Mapping[str, Outputs]) -> Outputs:
-    """Each column's name, and whether it is a count or something that the query groups by."""
-    for cte in query.ctes if isinstance(query, exp.Query) else ():
-        ctes = {**ctes, cte.alias.casefold(): _source_outputs(cte, ctes)}
-    if isinstance(query, exp.Subquery):
-        return _outputs(query.this, ctes)
-    if isinstance(query, exp.SetOperation):
-        sides = zip(_outputs(query.left, ctes), _outputs(query.right, ctes), strict=False)
-        return [(name, role if role == other else None) for (name, role), (_, other) in sides]
-    if not isinstance(query, exp.Select):
-        return []
-    sources: dict[str, Outputs] = {
-        clause.this.alias_or_name.casefold(): _source_outputs(clause.this, ctes)
-        for clause in query.iter_expressions()
-        if isinstance(clause, exp.From | exp.Join)
-    }
-
-    def offered(node: exp.Expr) -> Outputs:
-        table = node.text("table").casefold()
-        return [each for name, source in sources.items() if table in ("", name) for each in source]
-
-    def role(term: exp.Expr) -> Role:
-        while isinstance(term, exp.Alias | exp.Cast | exp.Paren | exp.Coalesce | exp.Filter | exp.Window):
-            term = term.this
-        if isinstance(term, exp.Column):
-            return dict(offered(term)).get(term.name.casefold())
-        if isinstance(term, exp.Subquery):
-            return next((each for _, each in _outputs(term, ctes)), None)
-        is_count = isinstance(term, exp.Count | exp.CountIf) or (
-            isinstance(term, exp.Sum) and role(term.this) == "count"
-        )
-        return "count" if is_count else None
-
-    outputs: Outputs = []
-    for term in query.selects:
-        if term.is_star:
-            outputs += offered(term)
-        else:
-            is_grouped = _is_grouped_by(term, len(outputs) + 1, query)
-            outputs.append((term.alias_or_name.casefold(), role(term) or ("grouped" if is_grouped else None)))
-    return outputs
-
-
-def _is_grouped_by(term: exp.Expr, position: int, query: exp.Select) -> bool:
-    if not (group := query.args.get("group")):
-        return False
-    if group.args.get("all"):
-        return not term.find(exp.AggFunc, exp.Window, exp.Anonymous)
-    parts = [part for each in group.iter_expressions() for part in _group_parts(each)]
-    spellings = (str(position), term.alias.casefold(), _text(term.unalias()))
-    return any(_text(part) in spellings for part in parts) or (
-        isinstance(inner := term.unalias(), exp.Cast) and _text(inner.this) in map(_text, parts)
-    )
-
-
-def _group_parts(node: exp.Expr) -> list[exp.Expr]:
-    if isinstance(node, exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple):
-        return [part for each in node.expressions for part in _group_parts(each)]
-    return [node]
-
-
-def _source_outputs(source: exp.Expr, ctes: Mapping[str, Outputs]) -> Outputs:
-    outputs = ctes.get(source.name.casefold(), []) if isinstance(source, exp.Table) else []
-    if isinstance(source, exp.CTE | exp.Subquery):
-        outputs = _outputs(source.this, ctes)
-    names = [name.casefold() for name in source.alias_column_names]
-    return [(name, role) for name, (_, role) in zip(names, outputs, strict=False)] + outputs[len(names) :]
 
 
 def sort_columns(sql: str, dialect: str | None, columns: Sequence[str]) -> list[int] | None:
@@ -142,7 +63,7 @@ def sort_place(part: exp.Expr, query: exp.Query, columns: Sequence[str]) -> int 
 def _same_term(one: exp.Expr, other: exp.Expr) -> bool:
     """Whether two expressions are the same: `n` may be `t.n`, but `a.n` is not `b.n`."""
     tables = [{each.table.casefold() for each in term.find_all(exp.Column)} - {""} for term in (one, other)]
-    return _text(one) == _text(other) and (tables[0] == tables[1] or not all(tables))
+    return term_text(one) == term_text(other) and (tables[0] == tables[1] or not all(tables))
 
 
 def row_limit(sql: str, dialect: str | None) -> int | None:
@@ -198,30 +119,22 @@ def differences(agent_sql: str, trusted: QueryResult) -> Iterator[str]:
     )
 
 
-@lru_cache(maxsize=256)
-def parse_query(sql: str, dialect: str | None) -> exp.Query | None:
-    with suppress(SqlglotError, RecursionError, ValueError):
-        if len(sql) <= _LONGEST_SQL and isinstance(
-            query := sqlglot.parse_one(sql, read=dialect or None), exp.Query
-        ):
-            return query
-    return None
-
-
 def _shape(query: exp.Expr, parameters: dict[str, str | None]) -> _Shape:
     query = query.transform(lambda node: _normal(node, parameters))
     own = {cte.alias.casefold() for cte in query.find_all(exp.CTE)}
     shape = _Shape(
         tables={table.name.casefold() for table in query.find_all(exp.Table)} - own - {""},
-        aggregates={_text(each) for each in query.find_all(exp.AggFunc)},
+        aggregates={term_text(each) for each in query.find_all(exp.AggFunc)},
     )
     for node in query.find_all(exp.If, exp.Filter, exp.CountIf):
-        shape.inline |= {_text(each) for each in node.find_all(exp.Predicate)}
+        shape.inline |= {term_text(each) for each in node.find_all(exp.Predicate)}
     for select in query.find_all(exp.Select):
         named = {each.alias.casefold(): each.unalias() for each in select.selects if each.alias}
         named |= {str(number): each.unalias() for number, each in enumerate(select.selects, 1)}
         group = select.args.get("group")
-        shape.groups |= {_text(named.get(_text(each), each)) for each in (group.expressions if group else ())}
+        shape.groups |= {
+            term_text(named.get(term_text(each), each)) for each in (group.expressions if group else ())
+        }
         clauses = [each.this for name in ("where", "having") if (each := select.args.get(name))]
         clauses += [join.args["on"] for join in select.args.get("joins") or () if join.args.get("on")]
         for condition in (part for clause in clauses for part in _conjuncts(clause)):
@@ -230,7 +143,7 @@ def _shape(query: exp.Expr, parameters: dict[str, str | None]) -> _Shape:
             )
             if not is_join and not _note_period(condition, shape):
                 columns = frozenset(each.name.casefold() for each in condition.find_all(exp.Column))
-                shape.filters.add((columns, _text(condition)))
+                shape.filters.add((columns, term_text(condition)))
     return shape
 
 
@@ -286,19 +199,6 @@ def _period(shape: _Shape) -> str:
         for name in shape.first | shape.last
     }
     return _listed(spans) if spans else "all dates"
-
-
-def _text(node: exp.Expr) -> str:
-    def bare(part: exp.Expr) -> exp.Expr:
-        if isinstance(part, exp.Column) and part.name:
-            return exp.column(part.name.casefold(), quoted=False)
-        return part
-
-    return (
-        node.unnest()
-        .transform(bare)
-        .sql(normalize_functions="lower", comments=False, unsupported_level=sqlglot.ErrorLevel.IGNORE)
-    )
 
 
 def _listed(names: set[str]) -> str:

@@ -11,8 +11,10 @@ from evalrepo.authoring.tracks import Track
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.evaluations.catalog import EvaluationFile
 from evalrepo.evaluations.evaluation import QuestionStatus
+from evalrepo.evaluations.tolerances import in_words, tolerance_in_force, tolerances_in_force
 from evalrepo.formats.portable import Written
 from evalrepo.reports.text import bold, columns, dim, plural, quoted, safe
+from evalrepo.settings.rates import write_tolerance
 
 STATUSES: tuple[str, ...] = get_args(QuestionStatus)
 
@@ -34,9 +36,15 @@ def question_data(case: Case, track: Track | None = None) -> dict[str, Any]:
         "evaluation": case.evaluation,
         **question.model_dump(mode="json", exclude={"expect"}),
         "expect": question.expect and question.expect.model_dump(mode="json", exclude_defaults=True),
-        **case.model_dump(mode="json", include={"tolerance", "line"}),
+        "tolerance": write_tolerance(tolerance_in_force(case)),
+        "line": case.line,
         **(asdict(track) if track else {}),
     }
+
+
+def tolerance_shown(case: Case) -> str:
+    """The tolerance in force, in words."""
+    return in_words(tolerances_in_force(case))
 
 
 def evaluation_list(files: Sequence[EvaluationFile]) -> list[str]:
@@ -89,7 +97,7 @@ def question_lines(case: Case, track: Track | None = None) -> Iterator[str]:
         yield f"  {dim('source:')} {safe(' p. '.join(filter(None, (question.source.document, question.source.page))))}"
     written = case.expect.model_dump(mode="json", exclude_defaults=True)
     if case.expect.has_trusted_answer:
-        written["tolerance"] = str(case.tolerance)
+        written["tolerance"] = tolerance_shown(case)
     for key, value in written.items():
         text = safe(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).strip()
         yield f"  {dim(key + ':')}" + (f"\n{quoted(text, '    ')}" if "\n" in text else f" {text}")

@@ -4,13 +4,15 @@ from collections import defaultdict
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+import click
+
 from evalrepo.evaluations.evaluation import Evaluation
 from evalrepo.evaluations.metric import Metric
 from evalrepo.formats.delimited import write_delimited
 from evalrepo.grading.gate import UNMEASURED
 from evalrepo.grading.results import Result
-from evalrepo.reports.run_blocks import facts, headline, verdict_word
-from evalrepo.reports.text import clip, visible
+from evalrepo.reports.run_blocks import excerpt_lines, facts, headline, rows_grid, verdict_word
+from evalrepo.reports.text import clip, columns, visible
 from evalrepo.runs.report import Report, report_of
 from evalrepo.runs.run import Run
 from evalrepo.runs.store.codec import adapter
@@ -67,6 +69,7 @@ def _open_choices(part: Any) -> None:
 COLUMNS = (
     "run", "evaluation", "id", "question", "status", "verdict", "failure", "expected", "observed",
     "difference", "tolerance", "type", "unit", "reason", "explanations", "marks", "tags", "answer", "sql", "url",
+    "rung", "words", "expected_rows", "observed_rows",
 )  # fmt: skip
 
 _LONGEST_CELL = 32_000  # Excel spills a cell of over 32,767 characters into new rows, unguarded
@@ -83,7 +86,7 @@ def csv_without_run() -> bytes:
 
 def _row(run: Run, result: Result) -> list[str]:
     question, grade, response = result.case.question, result.grade, result.response
-    check = next((each for each in grade.outcome.checks if each.name in ("value", "table")), None)
+    check = result.value_check
     cells = (
         run.header.id,
         result.case.evaluation,
@@ -101,6 +104,9 @@ def _row(run: Run, result: Result) -> list[str]:
         ", ".join(question.tags),
         *((response.answer or response.value, response.sql) if response else [None] * 2),
         result.url,
+        *((check.rung, check.words) if check else [None] * 2),
+        "\n".join(excerpt_lines(check.expected_rows if check else None)),
+        "\n".join(excerpt_lines(check.observed_rows if check else None)),
     )
     return [_cut(cell or "") for cell in cells]
 
@@ -148,7 +154,10 @@ def _case(result: Result) -> Element:
             detail = SubElement(
                 element, kind, message=message, type=result.grade.outcome.failure or verdict_word(result)
             )
-        detail.text = visible("\n".join(f"{label}: {text}" for label, text in facts(result)))
+        lines = [f"{label}: {text}" for label, text in facts(result)]
+        if grid := rows_grid(result):
+            lines += map(click.unstyle, columns(grid.heading, grid.rows))
+        detail.text = visible("\n".join(lines))
     return element
 
 

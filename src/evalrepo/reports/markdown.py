@@ -61,3 +61,5 @@ def _card(card: Card) -> Iterator[str]:
             yield f"- {label}: <{quote(text, safe=':/?#@!$&+,;=%')}>"
         else:
             yield f"- {label}: {_text(text)}"
+    if card.grid:
+        yield from _lines([card.grid])

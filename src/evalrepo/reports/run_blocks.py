@@ -3,8 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import zip_longest
 
-from evalrepo.answers.table import TableDifference
+from evalrepo.answers.table import Excerpt, TableDifference
 from evalrepo.evaluations.evaluation import RUNNABLE
 from evalrepo.grading.gate import listed
 from evalrepo.grading.metrics import Figures, Metrics, Spending, metrics_of
@@ -23,6 +24,18 @@ MARKS = {
 }
 _ROWS = 5
 _SOURCES = {"value": "the response's value", "table": "the response's table", "sql": "the agent's SQL"}
+_RUNGS = {
+    "value": "the response gave it as its value",
+    "table": "it came as rows",
+    "marked": "the answer's layout marks it",
+    "sentence": "a sentence commits to it",
+    "judge": "the judge quoted it",
+    "follow_up": "it is the reply to the follow-up",
+}
+_UNREAD_ADVICE = (
+    "No answer could be read, so they fail without being known to be wrong. "
+    "Have the agent send `value` or `table`, or write “Answer: …”; or configure a judge to read them."
+)
 
 
 def needing_attention(results: Iterable[Result]) -> list[Result]:
@@ -104,21 +117,47 @@ def _check_facts(check: Check) -> list[tuple[str, str]]:
         ("Difference", difference),
         ("Tolerance", check.tolerance or ""),
         ("Read from", f"“{check.words}”{origin}" if check.words else ""),
+        ("Rung", f"{check.rung}: {_RUNGS[check.rung]}" if check.rung in _RUNGS else check.rung or ""),
         ("Why" if check.failure else "Note", check.message or ""),
         *(_table_facts(check.table) if check.table else ()),
     ]
 
 
-def _table_facts(table: TableDifference) -> Iterator[tuple[str, str]]:
-    def row(cells: Iterable[str | None]) -> str:
-        return clip(" | ".join("NULL" if cell is None else cell for cell in cells))
+def _row(cells: Iterable[str | None]) -> str:
+    return clip(" | ".join("NULL" if cell is None else cell for cell in cells))
 
+
+def excerpt_lines(excerpt: Excerpt | None) -> list[str]:
+    """One line for each row that was kept, and one that counts the rest."""
+    if excerpt is None:
+        return []
+    lines = [*map(_row, excerpt.rows)] or ["(no rows)"]
+    if rest := excerpt.total - len(excerpt.rows):
+        lines.append(f"… and {rest:,} more")
+    return lines
+
+
+def rows_grid(result: Result) -> Grid | None:
+    """The trusted rows beside the agent's, for a list or a table that failed."""
+    check = result.value_check
+    if not (check and check.expected_rows):
+        return None
+    sides = {"Trusted": check.expected_rows, "The agent's": check.observed_rows}
+    heading = tuple(
+        f"{whose}: {_row(rows.columns)}" if rows and any(rows.columns) else whose
+        for whose, rows in sides.items()
+    )
+    lines = (excerpt_lines(rows) or ["(none could be read)"] for rows in sides.values())
+    return Grid(heading, list(zip_longest(*lines, fillvalue="")))
+
+
+def _table_facts(table: TableDifference) -> Iterator[tuple[str, str]]:
     if table.outcome == "wrong_rows":
-        yield "Columns", row(table.columns) if any(table.columns) else ""
-    yield from (("Missing row", row(each)) for each in table.missing[:_ROWS])
-    yield from (("Extra row", row(each)) for each in table.extra[:_ROWS])
+        yield "Columns", _row(table.columns) if any(table.columns) else ""
+    yield from (("Missing row", _row(each)) for each in table.missing[:_ROWS])
+    yield from (("Extra row", _row(each)) for each in table.extra[:_ROWS])
     yield from (
-        ("Differs", f"{row(each.observed)}, expected {row(each.expected)}")
+        ("Differs", f"{_row(each.observed)}, expected {_row(each.expected)}")
         for each in table.differing[:_ROWS]
     )
 
@@ -135,10 +174,12 @@ def _signed(number: str) -> str:
     return number if number.startswith("-") or not number.strip("0.") else f"+{number}"
 
 
-def score_line(score: Score) -> str:
+def score_line(score: Score, unread: int) -> str:
     line = f"{score.passed:,} of {score.total:,} passed ({score.rate})"
     if score.failed:
         line += f", {score.failed:,} failed"
+    if unread:
+        line += f" ({score.failed - unread:,} wrong, {unread:,} unread)"
     return line + (f", {score.errors:,} not measured" if score.errors else "")
 
 
@@ -242,9 +283,15 @@ def run_notes(run: Run) -> list[str]:
 
 def run_facts(run: Run, metrics: Metrics) -> Iterator[tuple[str, str]]:
     summary = run.grading.summary
-    for label, score in (("Official", summary.official), ("Trial", summary.trial)):
+    unread = [each.case for each in needing_attention(run.results) if each.unread]
+    for label, score, count in (
+        ("Official", summary.official, metrics.unread),
+        ("Trial", summary.trial, len(unread) - metrics.unread),
+    ):
         if score.total:
-            yield label, score_line(score)
+            yield label, score_line(score, count)
+    if unread:
+        yield "Unread", f"{len(unread):,} ({listed([each.name for each in unread])}). {_UNREAD_ADVICE}"
     yield from metric_facts(metrics, run.grading.spending)
     if judge := run.grading.occasion.judge:
         yield "Judge", str(judge)
@@ -276,9 +323,8 @@ def result_card(result: Result) -> Card:
         f"{case.path}:{case.line}" if case.path and case.line else None,
     )
     link = result.url if re.fullmatch(r"https?://[^\s\x00-\x1f]+", result.url or "", re.I) else None
-    return Card(
-        verdict_word(result), result.verdict, case.name, tuple(filter(None, notes)), facts(result), link
-    )
+    word, shown = verdict_word(result), tuple(filter(None, notes))
+    return Card(word, result.verdict, case.name, shown, facts(result), link, rows_grid(result))
 
 
 def attention_blocks(run: Run) -> Iterator[Block]:

@@ -73,6 +73,8 @@ def card_lines(card: Card) -> Iterator[str]:
         f"  {notes}" if card.notes else ""
     )
     yield from (labelled(label, text) for label, text in card.facts)
+    if card.grid:
+        yield from columns(card.grid.heading, card.grid.rows, "  │ ")
 
 
 def labelled(label: str, text: str) -> str:

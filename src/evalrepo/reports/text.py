@@ -108,6 +108,7 @@ class Card:
     notes: tuple[str, ...]
     facts: list[tuple[str, str]]
     link: str | None = None  # http or https only
+    grid: Grid | None = None  # shown beneath the facts
 
 
 Block = Heading | Note | Items | Grid | Card

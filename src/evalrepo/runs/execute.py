@@ -17,10 +17,10 @@ from evalrepo.answers.values import Trusted
 from evalrepo.errors import EvalrepoError, located
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.checks.judged import unjudged
-from evalrepo.grading.checks.value import UNREAD, needs_quote, trusted_answer
+from evalrepo.grading.checks.value import needs_quote, trusted_answer
 from evalrepo.grading.evidence import Attempt, Exchange, QueryResult, Quote, Reference
 from evalrepo.grading.grade import grade_attempt
-from evalrepo.grading.results import AttemptGrade
+from evalrepo.grading.results import UNREAD, AttemptGrade
 from evalrepo.grading.stability import Fingerprint, same_rows
 from evalrepo.names import digest
 from evalrepo.runs.cost import Budget, priced

@@ -75,6 +75,9 @@ class ReportedResult:
     attempts: tuple[ReportedAttempt, ...]
     reference: Reference | None
     definition: dict[str, Any]  # the question as it was graded
+    rung: str | None = None  # of the ladder that read `observed`
+    words: str | None = None  # that it was read from
+    unread: bool = False  # it failed only because no answer could be read
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -181,6 +184,9 @@ def reported_result(result: Result) -> ReportedResult:
         attempts=tuple(_attempt(each, attempts.get(each.number)) for each in grade.attempts),
         reference=result.reference,
         definition=case.model_dump(mode="json", exclude_defaults=True),
+        rung=check.rung if (check := result.value_check) else None,
+        words=check.words if check else None,
+        unread=result.unread,
     )
 
 

@@ -30,6 +30,11 @@ def read_metric(warehouse: Warehouse, metric: Metric, query: MetricQuery) -> Que
     return warehouse.query(compiler.compile(query), compiler.parameters)
 
 
+def ranking_query(metric: Metric, query: MetricQuery, dialect: str, most: int) -> str:
+    """SQL with no parameters that names the groups of `query.by` with the highest values, in the query's period."""
+    return _Compiler(metric, dialect).ranking(query, most)
+
+
 def columns_query(metric: Metric, dialect: str) -> str:
     """SQL that gives the names of the metric's columns, and no rows."""
     return f"SELECT * FROM {_Compiler(metric, dialect).source()} WHERE 1 = 0"
@@ -58,6 +63,20 @@ class _Compiler:
         if groups:
             lines += [f"GROUP BY {groups}", f"ORDER BY {groups}"]
         return "\n".join(lines)
+
+    def ranking(self, query: MetricQuery, most: int) -> str:
+        metric, group = self._metric, self._column(query.by[0])
+        conditions = [f"({_ending_comments(metric.filter)})"] if metric.filter else []
+        for bound in self._period(query):
+            column, _, name = bound.rpartition(":")
+            conditions.append(f"{column}'{self.parameters[name]}'")  # a day, and so safe to paste
+        measure = _ending_comments(metric.measure)
+        return (
+            f"SELECT {group}\nFROM {self.source()}\n"
+            + "WHERE "
+            + "\n  AND ".join([*conditions, f"{group} IS NOT NULL"])
+            + f"\nGROUP BY {group}\nORDER BY {measure} DESC\nLIMIT {most}\n"
+        )
 
     def source(self) -> str:
         table = self._metric.table.strip()

@@ -15,8 +15,9 @@ from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import Scope, build_scope
 
 from evalrepo.answers.table import Cells, Table
+from evalrepo.evaluations.query_text import parse_query
 from evalrepo.grading.evidence import QueryResult
-from evalrepo.grading.sql import parse_query, row_limit, sort_place
+from evalrepo.grading.sql import row_limit, sort_place
 
 Run = Callable[[str], Table | None]
 

@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 
 from evalrepo.answers.values import ValueType
 from evalrepo.grading.results import Result
-from evalrepo.reports.definitions import STATUSES
+from evalrepo.reports.definitions import STATUSES, tolerance_shown
 from evalrepo.reports.diagnosis import fix_card, signal_word
 from evalrepo.reports.html import escaping_templates
 from evalrepo.reports.run_blocks import GATE_WORDS, gate_title, headline, run_notes, verdict_word
@@ -18,7 +18,7 @@ from evalrepo.reports.text import clip, plural
 
 def _grouped(text: str | None, result: Result) -> str:
     """Add thousands separators, except in text and in what may be a year."""
-    if text is None or any(check.type == "text" for check in result.grade.outcome.checks):
+    if text is None or any(check.type in ("text", "list") for check in result.grade.outcome.checks):
         return text or ""
     return re.sub(r"(?<![\d.])[1-9]\d{3}(?:\d{1,99}|(?=\.\d))", lambda whole: f"{int(whole[0]):,}", text)
 
@@ -38,7 +38,8 @@ _TEMPLATES.globals |= {
     "STATUSES": STATUSES,
     "TYPES": get_args(ValueType),
     **{
-        each.__name__: each for each in (fix_card, gate_title, headline, run_notes, signal_word, verdict_word)
+        each.__name__: each
+        for each in (fix_card, gate_title, headline, run_notes, signal_word, tolerance_shown, verdict_word)
     },
 }
 

@@ -14,7 +14,9 @@ def test_values_and_types_come_back(project, name):
     def meanings(evaluation):
         cases = Catalog(FolderFiles(project.root)).evaluation(evaluation).cases
         values = [parse_typed(c.expect.value, c.expect.type, c.expect.unit, c.expect.scale) for c in cases]
-        return values, [(case.question.id, case.question.question, case.tolerance) for case in cases]
+        return [(each.value, each.asked) for each in values], [
+            (case.question.id, case.question.question, case.tolerance) for case in cases
+        ]
 
     expects = [*(f'{{value: "{text}", type: text}}' for text in TEXTS), *OTHERS]
     project.questions(**{f"q{number}": each for number, each in enumerate(expects)})

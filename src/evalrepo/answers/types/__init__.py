@@ -68,6 +68,14 @@ def parse(given: Given) -> Trusted:
     return next(each for each in kinds if is_single == each.SINGLE and each.recognises(given)).parse(given)
 
 
+def rows_of(value: Any) -> Table | None:
+    """A trusted or an observed value as rows, if it is a table or has members."""
+    if isinstance(value, Table):
+        return value
+    members = getattr(value, "members", value)
+    return Table(("",), tuple((each,) for each in members)) if type(members) is tuple else None
+
+
 def parse_typed(
     text: str, type: ValueType | None = None, unit: str | None = None, scale: Scale | None = None
 ) -> Trusted:

@@ -26,6 +26,7 @@ from evalrepo.formats.spreadsheets.grid import (
     header_row,
     heading_unit,
 )
+from evalrepo.formats.spreadsheets.names import read_names
 from evalrepo.formats.spreadsheets.updating import merged, replaces_reference
 from evalrepo.formats.suite import id_from_text
 from evalrepo.settings.rates import parse_tolerance
@@ -39,6 +40,7 @@ _ASKS_FOR_A_DATE = re.compile(
     r"(?i)(?:^|[,.:] )(?:since |by )?when\b|\b(?:what|which)(?: is| was)?(?: the)? da(?:te|y)\b"
 )
 _SCALES = {places: scale for scale, places in SCALE_PLACES.items()}
+_YES_OR_NO = {"yes": True, "true": True, "no": False, "false": False}
 _SHEET_FIXES = {
     "add `type: text`": "write text in a Type column",
     "Give `expect` a `value`, `sql` or `metric`, or set `status: pending`": "Fill in the Expected answer "
@@ -61,7 +63,8 @@ def read_questions(
     numeric = [
         record
         for number, record in records.items()
-        if record.get("type", _expect(by_id.get(ids[number].casefold())).type or "").lower() != "text"
+        if record.get("type", _expect(by_id.get(ids[number].casefold())).type or "").lower()
+        not in ("text", "list")
     ]
     notations = {
         key: ColumnNotation((_without_plus_minus(record.get(key, "")) for record in numeric), options.locale)
@@ -211,10 +214,16 @@ class _RowReader:
             value=cells.get("value"), sql=cells.get("sql"), type=cells.get("type", "").lower() or None
         )
         with self._collecting_problems():
-            if "value" in expect and expect.get("type", before.type) != "text":
+            kind = expect.get("type", before.type or ("list" if isinstance(before.value, list) else None))
+            if "value" in expect and kind == "list":
+                expect["value"] = read_names(expect["value"])
+            elif "value" in expect and kind != "text":
                 expect["value"] = self._value()
                 if not expect.get("type", before.type):
                     _refuse_date_serial(expect["value"], cells.get("question", ""))
+        expect |= {key: read_names(cells[key]) for key in ("also", "among") if key in cells}
+        with self._collecting_problems():
+            expect |= filled(ordered=self._ordered())
         with self._collecting_problems():
             self._unit(expect)
         if before.scale and "unit" in cells and expect.keys() & {"value", "sql"}:
@@ -254,6 +263,12 @@ class _RowReader:
         if re.search(r"\dE\+\d\d$", cell):
             self._warn(f"the spreadsheet may have cut digits from {cell!r}")
         return str(self._notations["value"].to_english(cell))
+
+    def _ordered(self) -> bool | None:
+        cell = self._cells.get("ordered")
+        if cell and cell.lower() not in _YES_OR_NO:
+            raise UnreadableValue(f"{cell!r} does not say whether the order counts", "Write yes or no.")
+        return _YES_OR_NO[cell.lower()] if cell else None
 
     def _unit(self, expect: dict[str, Any]) -> None:
         """Set the currency, scale and percent sign, which people write under either Unit or Scale."""
@@ -344,7 +359,8 @@ def _resolve_reference(
     if options.references == "replace" or not replaces_reference(_expect(old), question.get("expect", {})):
         return []
     if options.references == "keep":
-        question["expect"] = {key: each for key, each in question["expect"].items() if key == "tolerance"}
+        kept = ("tolerance", "also", "among", "ordered")
+        question["expect"] = {key: each for key, each in question["expect"].items() if key in kept}
         return []
     kind = "metric" if _expect(old).metric else "query"
     fix = "Add --references keep, or --references replace."

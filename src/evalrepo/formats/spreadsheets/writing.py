@@ -5,11 +5,12 @@ from typing import Any
 
 from evalrepo.answers.exact import bounded
 from evalrepo.formats.delimited import write_delimited
-from evalrepo.formats.portable import LeftOut, Portable, Written, filled
+from evalrepo.formats.portable import LeftOut, Portable, Written, filled, holds_several
 from evalrepo.formats.spreadsheets.grid import TypedCell
+from evalrepo.formats.spreadsheets.names import write_names
 
 _REQUIRED_COLUMNS = ("ID", "Question", "Expected answer", "Type")
-_KEYS_WITH_A_COLUMN = {"value", "sql", "type", "unit", "scale", "tolerance"}
+_KEYS_WITH_A_COLUMN = {"value", "sql", "type", "unit", "scale", "tolerance", "also", "among", "ordered"}
 _LIKE_THOUSANDS = re.compile(r"(?<![0-9])[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9])")
 
 
@@ -20,8 +21,8 @@ def write(portable: Portable, shown: str) -> Written:
         from evalrepo.formats.spreadsheets.workbook import fits_a_cell, write_workbook
     for question in portable.questions:
         name, expect = question["id"], question["expect"]
-        if expect.get("type") == "table":
-            left_out.append(LeftOut(name, "a cell cannot hold a table"))
+        if unfit := _too_much_for_a_cell(expect):
+            left_out.append(LeftOut(name, f"a cell cannot hold {unfit}"))
             continue
         record, lost = _record(question), sorted(expect.keys() - _KEYS_WITH_A_COLUMN)
         if lost and not expect.keys() & {"value", "sql"}:
@@ -43,19 +44,31 @@ def write(portable: Portable, shown: str) -> Written:
     return Written(write_workbook(rows) if is_workbook else write_delimited(rows, delimiter), left_out, notes)
 
 
+def _too_much_for_a_cell(expect: dict[str, Any]) -> str | None:
+    if expect.get("type") != "list" and (several := holds_several(expect)):
+        return several
+    lists = (names for key in ("value", "also", "among") if isinstance(names := expect.get(key), list))
+    return None if all(map(write_names, lists)) else "an empty list, or a name of several lines"
+
+
 def _record(question: dict[str, Any]) -> dict[str, str | None]:
     expect, source = question["expect"], question.get("source", {})
     tolerance, value = expect.get("tolerance"), expect.get("value")
     bounds = tolerance if isinstance(tolerance, dict) else {"relative": tolerance}
+    if isinstance(value, list):
+        value = write_names(value)
     return {
         "ID": question.get("id"),
         "Question": question.get("question"),
-        "Expected answer": value if expect.get("type") == "text" else _number(value),
+        "Expected answer": value if expect.get("type") in ("text", "list") else _number(value),
         "Type": expect.get("type"),
         "Unit": expect.get("unit"),
         "Scale": expect.get("scale"),
         "Tolerance": _number(bounds.get("relative")),
         "Absolute tolerance": _number(bounds.get("absolute")),
+        "Also": write_names(expect.get("also", ())),
+        "Among": write_names(expect.get("among", ())),
+        "Ordered": "yes" if expect.get("ordered") else None,
         "SQL": expect.get("sql"),
         "Status": question.get("status", "approved"),
         "Tags": ", ".join(question.get("tags", ())) or None,

@@ -6,15 +6,15 @@ from typing import Any
 
 from evalrepo.answers import ladder, types
 from evalrepo.answers.reasoning import answer_alone
-from evalrepo.answers.table import Table
+from evalrepo.answers.table import Excerpt, Table
 from evalrepo.answers.values import Given, Match, QueryFacts, Trusted, UnreadableValue
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.expect import Expect
+from evalrepo.evaluations.tolerances import in_words, tolerances_of
 from evalrepo.grading.evidence import Attempt, Exchange, QueryResult, Reference
 from evalrepo.grading.results import Check, Unmeasured
 from evalrepo.settings.secrets import MASK
 
-UNREAD = ("no_value", "ambiguous")
 _LONGEST_WORDS = 1000
 
 
@@ -141,7 +141,7 @@ def check_value(trusted: Trusted, attempt: Attempt) -> Check | Unmeasured:
         observed=match.observed[:_LONGEST_WORDS] if found.match else None,
         difference=match.difference,
         relative_difference=match.relative_difference,
-        tolerance=str(trusted.tolerance),
+        tolerance=in_words(tolerances_of(trusted)),
         type=trusted.type,
         unit=trusted.unit,
         source="sql" if needs_sql else found.source,
@@ -149,7 +149,13 @@ def check_value(trusted: Trusted, attempt: Attempt) -> Check | Unmeasured:
         words=found.words and found.words[:_LONGEST_WORDS],
         span=found.reading.span if found.source == "prose" else None,
         table=match.table,
+        expected_rows=_excerpt(trusted.value) if match.failure else None,
+        observed_rows=_excerpt(found.reading.value) if match.failure and found.match else None,
     )
+
+
+def _excerpt(value: Any) -> Excerpt | None:
+    return Excerpt.of(rows) if (rows := types.rows_of(value)) else None
 
 
 def _unread(found: ladder.Finding, ran: QueryResult | None) -> Match:

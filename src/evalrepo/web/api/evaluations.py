@@ -145,7 +145,9 @@ class ShownQuestion(Shown):
     streams: dict[str, Any]
     contexts: dict[str, Any] | None
     expect: dict[str, Any] | None
-    tolerance: str | dict[str, str] = Field(description="The one in force: its own, or its file's.")
+    tolerance: str | dict[str, str] = Field(
+        description="The one in force: its own, its file's, or its type's."
+    )
     line: int | None
 
 

@@ -10,6 +10,7 @@ from evalrepo.app.editing import Destination
 from evalrepo.app.forms import QuestionForm
 from evalrepo.app.generate import PromoteRequest, draft_from_answer
 from evalrepo.app.questions import Edited, add_question, change_question, preview_answer, remove_question
+from evalrepo.reports.definitions import tolerance_shown
 from evalrepo.web.pages.context import RequestContext, Saving, form_of
 from evalrepo.web.pages.runs import start_regrade
 
@@ -41,7 +42,9 @@ def preview_(
     done = _apply(ctx, replace(ctx.destination(saving), dry_run=True), evaluation, form, editing)
     [case] = done.cases
     if trusted := preview_answer(ctx.workspace, ctx.env, case):
-        return {"lines": [f"The trusted answer is {trusted}, within {case.tolerance}.", *done.notes]}
+        return {
+            "lines": [f"The trusted answer is {trusted.shown}, within {tolerance_shown(case)}.", *done.notes]
+        }
     return {"lines": ["It is valid, and has no trusted value.", *done.notes]}
 
 
