@@ -55,6 +55,8 @@ def outcome(found):
             "sentence",
         ),
         (LATE, "In all 900 parcels arrived. 42 of them were late.", "42", "sentence"),
+        ("How many flats have a pet?", "2 flats have at least 1 pet.", "2", "sentence"),
+        ("How many lamps are out of stock?", "7 lamps are out of stock, and 9 are low.", "7", "sentence"),
         (LATE, "None of the 900 parcels was late.", "0", "sentence"),
         ("How many games are in the third round?", "The number of games in round 3 is 16.", "16", "sentence"),
         ("How many seats are in one row?", "There are 30 seats along one row.", "30", "sentence"),
@@ -106,6 +108,12 @@ def test_a_figure_for_something_else_is_no_reading(question, answer):
         (ORDERS, "There were 7 orders. There were 9 orders.", "ambiguous"),
         (ORDERS, "- Web: 7\n- Shops: 9", "unsure"),
         (ORDERS, "The dashboard shows 7 orders. Without duplicates, there are 9.", "unsure"),
+        ("How many lamps broke?", "We fixed 7 bulbs. Later 9 went missing.", "unsure"),
+        (
+            "What share of users are admins?",
+            "7% of users have full rights. Admins make 50% of edits.",
+            "unsure",
+        ),
         (LATE, "There were **7** parcels, and 3 arrived late.", "unsure"),
     ],
 )
@@ -179,4 +187,4 @@ def test_validation_warns_only_where_a_count_is_still_loose(project, question, e
     project.settings("agent: {kind: recorded, path: answers.jsonl}\nwarehouse: {files: n.csv}\n")
     project.write("n.csv", "n\n1\n")
     write(project, question, expect)
-    assert ("expects a count" in project("validate").output) == warns
+    assert ("expects a count" in project("validate").text) == warns

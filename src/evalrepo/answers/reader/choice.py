@@ -37,6 +37,10 @@ class Choice:
             for each in sentence:
                 so_far |= each.about.subject & question.subject
                 each.covers = _covered(each, so_far, question)
+        # An opening `May brought in $40` need not say what it measures, if it is the right kind of number.
+        first = next((each for each in standing if each.role != "aside" and each.fit >= Fit.POSSIBLE), None)
+        if first and (first.covers or _is_in_period(first, question)):
+            first.covers |= question.measured
         return cls(question, prose, standing, refusals)
 
     def by_marks(self) -> Reading:
@@ -113,6 +117,11 @@ class Choice:
         rivals = [each for each in self.standing if not self._agree(each, best)]
         if best.role == "aside":
             return [each for each in rivals if each.fit >= best.fit]
+        if best.about.subject and not best.about.subject & self.question.subject and best.fit != Fit.NAMED:
+            start = best.clause.mention.start
+            earlier = [each for each in rivals if each.role != "aside" and each.clause.mention.start < start]
+            if any(each.fit >= Fit.UNLIKELY for each in earlier):
+                return earlier
         missing = frozenset() if of_a_headline else self.question.subject - best.covers
         is_qualified = not best.about.subject <= self.question.subject
         return [
@@ -194,15 +203,18 @@ class Choice:
         return question.relevance(best.about.subject) >= max(refused, 1)
 
 
+def _is_in_period(candidate: Candidate, question: Question) -> bool:
+    relative = question.relative & cues.relative_periods(candidate.clause.lead)
+    return bool(relative or candidate.about.periods & question.periods)
+
+
 def _covered(candidate: Candidate, so_far: set[str], question: Question) -> frozenset[str]:
     """The question's words in its sentence up to its own clause, or else in the heading or sentence before."""
     clause = candidate.clause
     covered = question.subject & so_far.union(map(stem, clause.lead))
-    relative = question.relative & cues.relative_periods(clause.lead)
-    if not (covered or relative or candidate.about.periods & question.periods):
+    if not (covered or _is_in_period(candidate, question)):
         return question.subject.intersection(map(stem, clause.earlier))
-    # `May brought in $40` need not say what it measures, if it is the right kind of number.
-    return covered | question.measured if candidate.fit >= Fit.POSSIBLE else covered
+    return covered
 
 
 def _words(candidates: list[Candidate]) -> tuple[str, ...]:

@@ -126,7 +126,7 @@ MEASURES = (
     "revenue sales turnover takings income bookings", "cost expense spend spent expenditure paid pay",
     "profit earnings income loss", "refund returns", "tax vat", "discount", "salary wage payroll pay paid",
     "customer client buyer account", "order purchase transaction", "employee staff headcount",
-    "visit session traffic", "inventory stock", "debt loan",
+    "visit session traffic", "inventory stock", "debt loan", "product sku item", "supplier vendor",
 )  # fmt: skip
 # Each row holds qualifiers that rule each other out. A `/` joins those that mean the same.
 QUALIFIERS = (

@@ -203,6 +203,8 @@ def _role(candidate: Candidate, question: Question) -> Role:
         on_topic = candidate.about.periods & question.periods or question.relevance(candidate.about.subject)
         return "aside" if on_topic else "background"
     candidate.hedged = "bounds" in (cue, next_cue) and not _is_no_bound(clause)
+    if candidate.hedged and clause.link and cues.OFFERS.isdisjoint(clause.link):
+        return "aside"  # a condition, as in `2 flats have at least 1 pet`
     moves = cue in _MOVES or next_cue in _MOVES or cue == "by"
     if moves and not question.change and not (question.downward and question.words & cues.GAPS):
         candidate.hedged = True
