@@ -15,6 +15,7 @@ PLANS = trusted("Seats and revenue by plan?", "plan seats revenue", "solo|40|800
 MONTHS = trusted("Visits by month?", "month visits", "2026-01-01|31", "2026-02-01|12")
 QUARTERS = trusted("Visits by quarter?", "quarter visits", "2026-01-01|310", "2026-04-01|120")
 GRID = trusted("Sales?", "shop item units", "Quay|tea|1", "Quay|jam|2", "Dune|tea|3", "Dune|jam|4")
+PEOPLE = trusted("Best buyers?", "first last spend", "Ida|Roe|90", "Max|Orr|60")
 CHANGE = trusted("Growth by shop?", "shop growth_pct", "Quay|4", "Dune|-2.5")
 LIST = "- Quay: $1,200\n- Old Mill: $900\n- Dune: $450\n"
 PROSE = "Quay took $1,200, Old Mill $900 and Dune $450."
@@ -76,6 +77,14 @@ def outcome(wanted, answer):
         (GRID, "Quay sold 1 tea and 2 jams, while Dune sold 3 teas and 4 jams."),
         (GRID, "**Quay**\n- Tea: 1\n- Jam: 2\n\n**Dune**\n- Tea: 3\n- Jam: 4"),
         (GRID, grid("Shop|Item|Units", "Quay|tea|1", " |jam|2", "Dune|tea|3", " |jam|4")),
+        (PEOPLE, grid("Buyer|Spend", "Ida Roe|90", "Max Orr|60")),
+        (MONTHS, "Visits fell from 31 in January to 12 in February."),
+        (
+            PLANS,
+            grid("Plan|Seats", "solo|40", "team plus|12")
+            + "\n"
+            + grid("Plan|Revenue", "solo|800", "team plus|2400"),
+        ),
         (CHANGE, "Quay grew 4% and Dune fell 2.5%."),
     ],
 )
@@ -98,6 +107,9 @@ def test_right_rows_pass(wanted, answer):
         (SHOPS, grid("Quay|Old Mill|Dune|Pier", "1200|900|450|80")),
         (SHOPS, shops("Cost") + "\n" + shops(cells="1 2 3")),
         (SHOPS, shops("Budget")),
+        (SHOPS, shops("Cost")),
+        (SHOPS, LIST + "- Total: $9,999"),
+        (PEOPLE, grid("Buyer|Spend", "Ida Orr|90", "Max Roe|60")),
         (PLANS, "Solo has 800 seats and revenue of 40; Team Plus has 2,400 seats and revenue of 12."),
         (MONTHS, grid("Month|Visits", "Jan 2025|31", "Feb 2025|12")),
         (MONTHS, "- January: 31\n- February: 12\n- March: 9"),
@@ -117,6 +129,10 @@ def test_wrong_rows_fail(wanted, answer):
         (SHOPS, PROSE + " Pier took $80."),
         (SHOPS, LIST + "\nPier also took $80."),
         (SHOPS, "Quay took $1,200, Old Mill $900 and Dune $450 or $540."),
+        (SHOPS, LIST.replace("Quay", "Quay East")),
+        (SHOPS, "Costs by shop:\n" + LIST),
+        (SHOPS, "Quay took $1,200 and Old Mill $900. Dune had costs of $450."),
+        (MONTHS, "Jan 31, Feb 12, Mar 8"),
         (SHOPS, "In 2024, " + PROSE),
         (SHOPS, "Last year, " + PROSE),
         (SHOPS, "The targets were:\n" + LIST),

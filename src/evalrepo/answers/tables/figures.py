@@ -7,7 +7,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from evalrepo.answers.locales import notation
-from evalrepo.answers.tables.headings import MONEY, PERCENT, PROPORTION, stems, subject
+from evalrepo.answers.tables.headings import MONEY, PERCENT, PROPORTION, contradicts, stems, subject
 from evalrepo.answers.tables.periods import find_periods
 from evalrepo.answers.tables.shape import Label, Shape
 from evalrepo.answers.values import CODES
@@ -69,13 +69,15 @@ def _pattern(locale: str) -> re.Pattern[str]:
     )
 
 
-def find_figures(sentence: str, labels: Sequence[Label], clauses: Sequence[int], locale: str) -> list[Figure]:
+def find_figures(
+    sentence: str, labels: Sequence[Label], clauses: Sequence[int], shape: Shape
+) -> list[Figure]:
     """The numbers that are no part of a label or a date. `clauses` holds the offsets at which those begin."""
-    masked = list(sentence)
+    masked, locale = list(sentence), shape.locale
     spans = [(label.start, label.end) for label in labels]
     for start, end in spans:
         masked[start:end] = "\0" * (end - start)
-    for period, start, end in find_periods("".join(masked), locale):
+    for period, start, end in find_periods("".join(masked), locale, days=not shape.is_periodic()):
         is_year = re.search(
             r"(?i)\b(?:in|for|of|since|during|from|fy) ?$", sentence[max(0, start - 8) : start]
         )
@@ -102,8 +104,7 @@ def find_figures(sentence: str, labels: Sequence[Label], clauses: Sequence[int],
                 if number["before"] or number["after"]
                 else "plain",
                 (stems(" ".join(after.partition("(")[0].split()[:2])), stems(" ".join(before.split()[-4:]))),
-                is_aside=bool(_ASIDE_BEFORE.search(before[-30:]) or _ASIDE_AFTER.match(after))
-                or (before.endswith("from ") and "to" in after.split()),
+                is_aside=_is_aside(before, after),
                 is_bracketed=text.rfind("(", 0, start) > text.rfind(")", 0, start),
                 is_hedged=bool(_HEDGE.match(text, end)),
                 introduces=":" in after,
@@ -111,6 +112,13 @@ def find_figures(sentence: str, labels: Sequence[Label], clauses: Sequence[int],
             )
         )
     return figures
+
+
+def _is_aside(before: str, after: str) -> bool:
+    if before.endswith("from ") and "to" in after.split():
+        # Where a rise starts is a row only if it has a label of its own: "from 5 in May to 8 in June".
+        return "\0" not in after.partition(" to ")[0]
+    return bool(_ASIDE_BEFORE.search(before[-30:]) or _ASIDE_AFTER.match(after))
 
 
 def by_measure(
@@ -125,6 +133,7 @@ def by_measure(
         for each in figures[:20]
         if not each.is_aside or (is_change and "from" not in each.words[1]) or _is_wanted_aside(each, wanted)
     ]
+    left = [each for each in left if not contradicts(each.words[0] | each.words[1], wanted)]
     if sum(not each.is_bracketed for each in left) >= len(names):
         left = [each for each in left if not each.is_bracketed or each.words[0] & wanted]
     chosen: dict[int, Figure] = {}

@@ -42,7 +42,17 @@ AVERAGED = PERCENT | PROPORTION | _stems("avg average mean median per price min 
 _PLANS = _stems("target budget quota goal forecast projected")
 _BENCHMARKS = _PLANS | _stems("planned expected prior previous benchmark")
 _DERIVED = _stems("share change growth rank variance delta difference cumulative yoy mom qoq vs")
-_OPPOSITES = [_stems(each) for each in ("gross net", "min max", "median average", "new returning")]
+_OPPOSITES = [
+    _stems(each)
+    for each in (
+        "gross net",
+        "revenue cost profit",
+        "sales cost profit",
+        "min max",
+        "median average",
+        "new returning",
+    )
+]
 _FILLERS = _stems("total sum count number num no n of the in by value amount actual result star")
 _SPELLINGS = {
     "avg": "averag",
@@ -116,6 +126,7 @@ def introduces_other_figures(caption: str, question: str) -> bool:
     is_past = re.search(r"(?i)\b(?:last|previous|prior) (?:year|quarter|month|week)", caption)
     return (
         other_period(caption, question)
+        or (len(caption.split()) < 8 and contradicts(stems(caption), stems(question)))
         or bool(
             is_past
             and re.search(r"(?i)\b(?:this|current|20\d\d)\b", question)
@@ -123,6 +134,11 @@ def introduces_other_figures(caption: str, question: str) -> bool:
         )
         or bool(stems(caption) & _PLANS and not stems(question) & _PLANS and len(caption.split()) < 8)
     )
+
+
+def contradicts(said: frozenset[str], wanted: frozenset[str]) -> bool:
+    """Whether words name the opposite of what is wanted, as "gross" does of "net", or "cost" of "revenue"."""
+    return any(said & each and wanted & each and not said & wanted & each for each in _OPPOSITES)
 
 
 def names_it(heading: str, name: str) -> int:
@@ -143,7 +159,7 @@ def may_hold(name: str, others: Sequence[str], headings: dict[int, str], questio
         said = subject(heading)
         return (
             bool(said & _BENCHMARKS and not excused & _BENCHMARKS)
-            or any(said & pair and wanted & pair and not said & wanted & pair for pair in _OPPOSITES)
+            or contradicts(said, wanted)
             or any(names_it(heading, other) > names_it(heading, name) for other in others)
             or (len(headings) > 1 and other_period(heading, f"{name} {question}".replace("_", " ")))
         )

@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import accumulate
 
 from evalrepo.answers.answer import Answer
 from evalrepo.answers.names import name_key, name_words
-from evalrepo.answers.table import Cell, Table
+from evalrepo.answers.table import Cell, Cells, Table
 from evalrepo.answers.tables.headings import (
     AVERAGED,
     MONEY,
@@ -17,6 +16,7 @@ from evalrepo.answers.tables.headings import (
     plain_name,
     stem,
     stems,
+    subject,
 )
 from evalrepo.answers.tables.periods import other_period
 from evalrepo.answers.tables.shape import Shape
@@ -36,7 +36,7 @@ def laid_out(written: WrittenTable, answer: Answer, shape: Shape, question: str)
     """A written table with a row for each label, and with its caption's unit in its headings."""
     table = _unpivoted(_with_asides_apart(written.table), shape)
     if len(shape.labels) > 1 and not shape.has_null_labels:
-        table = _filled_down(table)
+        table = _with_labels_apart(_filled_down(table), shape)
     below = answer.text[written.span[1] : written.span[1] + 200].lstrip().partition("\n")[0]
     caption = f"{written.caption} {below if _NOTE.match(below) else ''}"
     return with_caption(_relabelled(table, shape, question), caption, shape)
@@ -75,12 +75,47 @@ def with_caption(table: Table, caption: str, shape: Shape) -> Table:
 
 def _filled_down(table: Table) -> Table:
     """A group's label may be written in its first row alone."""
-    labels = accumulate((row[0] for row in table.rows), lambda above, own: own or above)
-    rows = (
-        row if len(row) > 1 and is_total(row[1] or "") else (label, *row[1:])
-        for label, row in zip(labels, table.rows, strict=True)
-    )
+    rows: list[Cells] = []
+    for row in table.rows:
+        is_filled = rows and not row[0] and not any(cell and is_total(cell) for cell in row[1:2])
+        rows.append((rows[-1][0], *row[1:]) if is_filled else row)
     return replace(table, rows=tuple(rows))
+
+
+def _with_labels_apart(table: Table, shape: Shape) -> Table:
+    """Split a column that joins the labels of several, as a full name does."""
+    for index in range(len(table.columns) if 0 < len(table.rows) <= _MOST_RELABELLED else 0):
+        if len(first := _joined_labels(table.rows[0][index] or "", shape)) > 1:
+            rows = []
+            for row in table.rows:
+                labels = _joined_labels(row[index] or "", shape)
+                rows.append(
+                    (*row[:index], *(labels.get(place, row[index]) for place in first), *row[index + 1 :])
+                )
+            names = (shape.headings[place] for place in first)
+            return Table((*table.columns[:index], *names, *table.columns[index + 1 :]), tuple(rows))
+    return table
+
+
+def _joined_labels(cell: str, shape: Shape) -> dict[int, str]:
+    labels = {each.place: each for each in shape.find(cell[:200])}
+    said = "".join(cell[each.start : each.end] for each in labels.values())
+    return (
+        {place: each.name for place, each in labels.items()} if plain_name(said) == plain_name(cell) else {}
+    )
+
+
+def side_by_side(tables: list[Table]) -> Table | None:
+    """One table from several that have the same labels in their first column, and other headings after it."""
+    headings = [heading for table in tables for heading in table.columns[1:]]
+    by_label = [{row[0]: row[1:] for row in table.rows} for table in tables]
+    if len(set(map(subject, headings))) < len(headings) or any(
+        rows.keys() != by_label[0].keys() or len(rows) < len(table.rows)
+        for rows, table in zip(by_label, tables, strict=True)
+    ):
+        return None
+    joined = ((label, *(cell for rows in by_label for cell in rows[label])) for label in by_label[0])
+    return Table((tables[0].columns[0], *headings), tuple(joined))
 
 
 def _with_asides_apart(table: Table) -> Table:

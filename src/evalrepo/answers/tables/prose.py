@@ -34,8 +34,9 @@ _CLAUSE_END = re.compile(
 )
 _SUMS_UP = re.compile(
     r"(?i)\b(?:totals?|totall?ing|overall|altogether|together|combined|in all|across|sum|blended|gap|difference"
-    r"|exclud\w+|includ\w+|average (?:is|was|of))\b|^\W*(?:out )?of\b"
+    r"|not counted|left out|exclud\w+|includ\w+|average (?:is|was|of))\b|^\W*(?:out )?of\b"
 )
+_CAPITALISED = re.compile(r" ([A-Z][a-z]+)")
 _SHARES = re.compile(r"\b(?:tied?|both|each|apiece)\b")
 _ADDS = re.compile(r"(?i)\b(?:also|too|as well|plus|another|finally)\b")
 
@@ -99,6 +100,7 @@ def read_rows(answer: Answer, shape: Shape, question: str) -> Reading:
         tuple(words if place == shape.labels[0][0] else "" for place in range(len(shape.headings)))
         for words in extra
     ]
+    rows += _total_rows(reader, stated)
     return Reading("value", with_caption(Table(shape.headings, tuple(rows)), " ".join(lead), shape), span)
 
 
@@ -132,11 +134,46 @@ def _cells(statement: _Statement, figures: dict[int, Figure], shape: Shape) -> t
     return tuple(cells[place] for place in range(len(shape.headings)))
 
 
+def _total_rows(reader: "_Reader", stated: Stated) -> list[tuple[str, ...]]:
+    """An entry such as `Total: 90` in the rows' own list, so that it is checked."""
+    shape, (statement, figures) = reader.shape, next(iter(stated.values()))[0]
+    if not (shape.labels and len(figures) == 1):
+        return []
+    [(place, like)] = figures.items()
+    return [
+        tuple(figure.text if at == place else "Total" for at in range(len(shape.headings)))
+        for figure, clause, line, _ in reader.strays
+        if line.group == statement.line.group and figure.kind == like.kind
+        if line.text.startswith(clause) and clause.lower().startswith("total:")
+    ][:1]
+
+
+def _longer_names(stated: Stated, shape: Shape) -> set[str]:
+    """The capitalised word after each row's label. Unless all rows share it, "Quay East" is not "Quay"."""
+    texts = {
+        row[0].line.text
+        for rows in stated.values()
+        for row in rows
+        if row[0].line.group == rows[0][0].line.group
+    }
+    words, headings = set(), stems(" ".join(shape.headings))
+    for text in texts:
+        labels = shape.find(text)
+        starts = {label.start for label in labels}
+        for label in labels:
+            word = _CAPITALISED.match(text, label.end)
+            is_part = word and word.start(1) not in starts and not stems(word[1]) & headings
+            words.add(word[1] if word and is_part else "")
+    return words
+
+
 def _doubt(stated: Stated, lines: list[_Line], shape: Shape) -> str | None:
     """Why the rows that were found may not be the answer."""
     for line in lines[1:] if "final answer" in lines[0].text.lower() else lines:
         if CORRECTS.search(line.text) and re.search(r"\d", line.text):
             return line.text[:80]
+    if not shape.is_periodic() and len(longer := _longer_names(stated, shape)) > 1:
+        return f"a label goes on with {max(longer)}"
     restated = 0
     for (_, figures), *later in stated.values():
         if hedged := next((figure for figure in figures.values() if figure.is_hedged), None):
@@ -225,7 +262,7 @@ class _Reader:
             sentence = _BRACKETS.sub(self._without_comparison, sentence)
             labels = self.shape.find(sentence)
             clauses = self._clauses(sentence, labels)
-            figures = find_figures(sentence, labels, clauses, self.shape.locale)
+            figures = find_figures(sentence, labels, clauses, self.shape)
             if labels:
                 self._heads_section = not figures and (line.is_entry or len(sentence) < 60)
             elif not self._continues(sentence, figures):

@@ -9,7 +9,7 @@ from evalrepo.answers.table import Table, TableDifference
 from evalrepo.answers.tables.cells import TableRules, trusted_columns
 from evalrepo.answers.tables.compare import compare_tables, only_says_less, with_ties_as_named
 from evalrepo.answers.tables.headings import introduces_other_figures, plain_name
-from evalrepo.answers.tables.layout import fit, laid_out
+from evalrepo.answers.tables.layout import fit, laid_out, side_by_side
 from evalrepo.answers.tables.prose import CORRECTS, read_rows
 from evalrepo.answers.tables.shape import Shape
 from evalrepo.answers.tables.written import written_tables
@@ -75,9 +75,12 @@ def read_marked(answer: Answer, asked: Asked) -> Reading:
     best = [at for at, each in enumerate(fits) if each == max(fits)]
     if CORRECTS.search(written[best[-1]].caption):
         best = best[-1:]
+    table, span = tables[best[0]], (written[best[0]].span[0], written[best[-1]].span[1])
     if len(best) > 1:
-        return Reading("unsure", rivals=(f"{len(best)} tables",))
-    table, span = tables[best[0]], written[best[0]].span
+        joined = side_by_side([tables[at] for at in best]) if len(shape.measures) > 1 else None
+        if joined is None:
+            return Reading("unsure", rivals=(f"{len(best)} tables",))
+        table = joined
     # A table with none of the labels may stand beside the answer, as one of totals does.
     if not max(fits)[0] and read_rows(answer, shape, question).outcome == "value":
         return NOTHING
