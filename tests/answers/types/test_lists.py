@@ -12,6 +12,7 @@ IDS = ("Which order IDs were refunded?", ["104", "2210", "87"])
 MONTHS = ("In which months did revenue fall?", ["2025-02-01", "2025-06-01"])
 DAYS = ("On which days was the shop shut?", ["2025-03-03", "2025-03-09"])
 NOBODY = ("Which shops missed their target?", [])
+BUSY = ("Which shops have more than 5 staff?", ["Harbour", "Quay"])
 ONE = ("Which shops missed their target?", ["Harbour"])
 
 SHOPS = "| Shop | Of target |\n|---|---|\n| Harbour | 91% |\n| Mill Lane | 97% |\n| Quay | 104% |\n"
@@ -105,6 +106,12 @@ RIGHT = [
     (NOBODY, "No shops missed their target. Harbour came closest."),
     (NOBODY, f"There are no shops below target.\n\n{SHOPS}"),
     (NOBODY, "[]"),
+    (NOBODY, "## Result\n\nI checked all 9 shops. None of them missed their target."),
+    (MISSED, "Two shops missed.\n\n**North**\n- Harbour\n\n**South**\n- Mill Lane"),
+    (TOP, f"Note that refunds are excluded.\n\n{TEAS}"),
+    (IDLE, "Without orders:\n- Ann Lee\n- Bo Chan\n- Cy Diaz\n\nWith orders:\n- Di Fox"),
+    (IDS, "| Items | Order |\n|---|---|\n| 87 | 104 |\n| 2 | 87 |\n| 2 | 2210 |"),
+    (BUSY, "Harbour has 12 staff and Quay has 8."),
     (ONE, "Only Harbour missed. Quay and Mill Lane were fine."),
     (ONE, f"Harbour is the only shop that missed its target.\n\n{SHOPS}"),
 ]
@@ -147,6 +154,14 @@ UNCLEAR = [
     (MISSED, "Quay had a poor month. Harbour and Mill Lane missed too."),
     (TOP, "Oolong leads. Assam, Sencha and Earl Grey follow."),
     (TOP, "Oolong outsold Assam, Sencha and Earl Grey."),
+    (BUSY, "- Harbour: 12\n- Quay: 8\n- Dock Road: 6\n\nHarbour and Quay have more than half of all staff."),
+    (BUSY, "| This year | Last year |\n|---|---|\n| Dock Road | Harbour |\n| Mill Lane | Quay |"),
+    (BUSY, "Harbour has 12 staff and Quay has 8. Dock Road has 6."),
+    (BUSY, "Harbour, Quay, dock road"),
+    (METHODS, "We take credit cards, gift cards, coupons, or cash."),
+    (IDLE, "Ann Lee, Bo Chan and Cy Diaz have all placed orders."),
+    (MONTHS, "It fell in every month between February and June."),
+    (ONE, "Harbour was on target."),
     (MISSED, "Maybe Harbour and Mill Lane."),
     (MISSED, "Five shops missed, including Harbour and Mill Lane."),
     (MISSED, "Three shops missed:\n- Harbour\n- Mill Lane"),
@@ -199,6 +214,8 @@ def test_the_reader_cannot_tell_the_members_from_the_others():
         (ladder.Reply("", value="harbour, mill lane"), "pass"),
         (ladder.Reply("", table=Table.of(["n", "shop"], [[3, "Harbour"], [4, "Mill Lane"]])), "pass"),
         (ladder.Reply("", table=Table.of(["shop"], [])), "wrong_rows"),
+        (ladder.Reply("", table=Table.of(["shop"], [["Harbour"], ["Mill Lane East"]])), "wrong_rows"),
+        (ladder.Reply("Worst:\n- Harbour", table=Table.of(["shop"], [["Harbour"], ["Mill Lane"]])), "pass"),
         (
             ladder.Reply("Harbour did worst.", sql_table=Table.of(["shop"], [["Harbour"], ["Mill Lane"]])),
             "pass",
@@ -241,3 +258,17 @@ def test_rows_that_tie_may_swap_and_any_that_ties_at_the_limit_will_do(answer, r
 def test_what_is_no_list_is_refused(given, message):
     with pytest.raises(UnreadableValue, match=message):
         types.parse(given)
+
+
+@pytest.mark.parametrize(
+    ("answer", "failure"),
+    [("Assam, then Chai.", None), ("Assam, then Mint.", None), ("Mint, then Assam.", "wrong_order")],
+)
+def test_a_run_accepts_either_row_that_ties_at_the_limit(project, answer, failure):
+    project.write("teas.csv", "tea,units\nAssam,9\nChai,4\nMint,4\nOolong,1\n")
+    project.settings("agent: {kind: recorded, path: answers.jsonl}\nwarehouse: {files: teas.csv}\n")
+    sql = "select tea from teas order by units desc limit 2"
+    project.questions(q=f"{{type: list, ordered: true, sql: '{sql}'}}")
+    project.answers(q={"answer": answer})
+    result = project("run", "--json").results["q"]
+    assert (result["verdict"], result["failure"]) == ("fail" if failure else "pass", failure)

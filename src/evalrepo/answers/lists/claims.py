@@ -35,9 +35,10 @@ _PLACE = re.compile(
     r"|\b(\d\d?)(?:st|nd|rd|th)\b|(?:#|no\. )(\d)\b"
 )
 _PLAIN_ITEM = re.compile(
-    r" *+(?:,? *+(?P<last>and) |,) *+(?:the )?"
-    r"(?P<name>[a-z][\w-]*+(?: (?!and\b)[a-z][\w-]*+(?= *+(?:,|and\b|\.|$)))?)"
+    r" *+(?:,? *+(?P<last>and|or) |,) *+(?:the )?"
+    r"(?P<name>[a-z][\w-]*+(?: (?!and\b|or\b)[a-z][\w-]*+(?= *+(?:,|and\b|or\b|\.|$)))?)"
 )
+_PLAIN_LAST = re.compile(r" *+(?:,? *+(?:and|or) |,) *+([a-z][\w-]*+(?: [a-z][\w-]*+)?)[. ]*+")
 _PLAIN_FIRST = re.compile(r"\b([a-z][\w-]*+) *+(?:,|and) *+$")
 _INTRODUCTION = re.compile(
     r"(?i) *+(?:in|for|during|as|by|across|at|on|since|last|this|based|according|among|of|from|looking|over"
@@ -152,7 +153,14 @@ def _with_plain_words(sentence: str, named: list[Candidate], asked: Asked) -> li
     are_plain = any(
         each.is_known and (sentence[each.start].islower() or each.name.islower()) for each in named
     )
-    if asked.detail.kind != "name" or not are_plain:
+    if asked.detail.kind != "name" or not named:
+        return named
+    # A series that has only commas may end in one more member, however that is written.
+    if len(named) > 1 and sentence[named[-2].end : named[-1].start].strip() == ",":
+        tail = _PLAIN_LAST.fullmatch(sentence, named[-1].end)
+        if tail and not says_nothing(tail[1], asked):
+            return [*named, Candidate(tail[1], *tail.span(1), False, is_doubtful=not are_plain)]
+    if not are_plain:
         return named
     spans = []
     opening = sentence[: named[0].start]
@@ -166,7 +174,7 @@ def _with_plain_words(sentence: str, named: list[Candidate], asked: Asked) -> li
         at = last_end = each.end
         while not is_closed and (item := _PLAIN_ITEM.match(sentence, at, stop)):
             at, is_closed = item.end(), bool(item["last"])
-            if not (is_closed or sentence[at : at + 9].lstrip().startswith((",", "and "))):
+            if not (is_closed or sentence[at : at + 9].lstrip().startswith((",", "and ", "or "))):
                 break
             spans.append(item.span("name"))
     plain = [

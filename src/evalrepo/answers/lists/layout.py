@@ -40,6 +40,10 @@ class LaidOut:
     stressed: tuple[Candidate, ...] = ()  # those in bold, where the others are not
 
     @property
+    def has_known(self) -> bool:
+        return any(member.is_known for member in self.members)
+
+    @property
     def keys(self) -> set[str]:
         return {key(member.name) for member in self.members}
 
@@ -84,7 +88,11 @@ def table_members(table: Table, asked: Asked) -> tuple[Candidate, ...]:
     rows = [[cell or "" for cell in row[:_MOST_COLUMNS]] for row in table.rows]
     if len(rows) > 1 and _is_total(next(filter(None, rows[-1]), ""), asked):
         rows.pop()
-    places = [place for place, name in enumerate(header) if not _is_rank(name, [row[place] for row in rows])]
+    places = [
+        place
+        for place, name in enumerate(header)
+        if not (_is_rank(name, [row[place] for row in rows]) or topic.is_past(name))
+    ]
     columns = [[row[place] for row in rows] for place in places]
     if asked.detail.kind == "name":
         # A first and a last name may each have a column.
@@ -236,21 +244,26 @@ def _item_cells(item: markdown.Text, asked: Asked) -> list[str]:
 
 def _naming_column(columns: Sequence[Sequence[str]], asked: Asked) -> list[list[Candidate]] | None:
     """The first column that holds a known name, or else the first that holds anything of the members' sort."""
-    fallback = None
+    filled: list[list[list[Candidate]]] = []
     for cells in columns:
-        if asked.detail.kind == "name" and all(
-            _MEASURE.fullmatch(cell[:40]) and not known_or_new(cell, 0, 0, asked.names).is_known
-            for cell in cells
-        ):
+        if asked.detail.kind == "name" and all(_is_measure(cell, asked) for cell in cells):
             continue
         column = [_cell_members(cell, asked) for cell in cells]
         if 2 * sum(map(bool, column)) <= len(column):
             continue
-        if any(member.is_known for members in column for member in members):
+        # A count may equal an id by chance, so among numbers it is the column with the most.
+        if asked.detail.kind != "number" and _known_in(column):
             return column
-        if fallback is None:
-            fallback = column
-    return fallback
+        filled.append(column)
+    return max(filled, key=_known_in, default=None)
+
+
+def _known_in(column: list[list[Candidate]]) -> int:
+    return len({member.name for members in column for member in members if member.is_known})
+
+
+def _is_measure(cell: str, asked: Asked) -> bool:
+    return bool(_MEASURE.fullmatch(cell[:40])) and not known_or_new(cell, 0, 0, asked.names).is_known
 
 
 def _cell_members(cell: str, asked: Asked) -> list[Candidate]:

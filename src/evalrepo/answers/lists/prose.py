@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 
 from evalrepo.answers.lists.claims import CONTRAST, SENTENCE_END, Claim
 from evalrepo.answers.lists.members import Listed, key
@@ -24,8 +25,11 @@ _FOLLOWS = re.compile(
     r"\b(?:follow\w*|next|then|last|finally|ahead of|round\w* out|behind|trail\w*|ties?|tied)\b"
 )
 _INVERTS = re.compile(r"\b(?:behind|after|trail\w*|below|beaten by|second to|overtaken by)(?: only| the)? *$")
+_ROWS = frozenset(("row", "result", "match", "record"))
+_NO_DATA = re.compile(r"\b(?:data|information|table|column|access|field)\b")
+_METHOD = re.compile(r"(?:i|we)(?:['’]ve| have)? (?:checked|looked|queried|compared|ran|searched|reviewed)\b")
 _NONE = re.compile(
-    r"(?:^\W*(?:answer\W+|currently,? |good news\W+)?|, "
+    r"(?:^\W*(?:answer\W+|currently,? |good news\W+)?|, (?:so )?"
     r"|\b(?:there (?:are|were|is|was)|found|returned|have|has|shows?) (?:currently )?)"
     r"(?:(none|nobody|no one|nothing)\b|(?:no|zero|0|not a single) (.*))"
     r"|(?:n['’]t|not) (?:find |see |have )?any (.*)"
@@ -67,20 +71,24 @@ def unsure(names: Iterable[str]) -> Reading:
 
 
 def says_none(text: str, topic: Topic) -> tuple[int, int] | None:
-    """The span of an opening sentence which says that the list is empty."""
-    end = SENTENCE_END.search(text)
-    sentence = text[: end.end() if end else len(text)][:500].lower()
-    if not (found := _NONE.search(sentence)) or CONTRAST.search(sentence):
-        return None
-    subject = content(found[2] or found[3] or "")[:2]
-    is_about = (
-        found[1] or topic.stems.intersection(subject) or subject[:1] in (["row"], ["result"], ["match"])
-    )
-    is_gap = re.search(r"\b(?:data|information|table|column|access|field)\b", sentence[found.start() :][:60])
-    return (0, len(sentence)) if is_about and not is_gap else None
+    """The span of an opening sentence which says that the list is empty. One sentence of method may come first."""
+    start = 0
+    for end in islice(SENTENCE_END.finditer(f"{text[:1000]}\n"), 2):
+        sentence = text[start : end.end()].lower()
+        if (found := _NONE.search(sentence)) and not CONTRAST.search(sentence):
+            subject = content(found[2] or found[3] or "")[:2]
+            is_about = found[1] or topic.stems.intersection(subject) or _ROWS.intersection(subject[:1])
+            if is_about and not _NO_DATA.search(sentence[found.start() :][:60]):
+                return start, start + len(sentence)
+        if not _METHOD.match(sentence):
+            break
+        start = end.end()
+    return None
 
 
 def is_apart(claim: Claim, topic: Topic, asked: Asked) -> bool:
+    if asked.detail.kind != "name" and claim.before.endswith("between"):
+        return True  # the ends of a range
     if asked.detail.ordered or topic.limit:
         if claim.place:
             return claim.place > (topic.limit or claim.place) or topic.is_past(claim.words)
@@ -129,7 +137,9 @@ def _gathered(
         if topic.is_negative and NEGATION.search(lead.words) and said and not NEGATION.search(claim.words):
             echoes = False
         is_known = any(member.is_known for member in claim.members)
-        if not (is_known or beside or echoes or _ADDS.search(claim.words)):
+        # As in "A has 12. B has 8.", where only the figures could tell whether B belongs.
+        is_parallel = bool(claim.after) and _without_figures(claim.after) == _without_figures(taken[-1].after)
+        if not (is_known or is_parallel or beside or echoes or _ADDS.search(claim.words)):
             continue
         is_short = count is not None and len(keys) < count
         if (
@@ -153,6 +163,10 @@ def _gathered(
         ):
             doubts.append(claim)
     return taken, doubts
+
+
+def _without_figures(words: str) -> str:
+    return re.sub(r"[\W\d]+", "", words)
 
 
 def _ranked(

@@ -31,7 +31,7 @@ def read_marked(answer: Answer, asked: Asked) -> Reading:
     if not standing:
         return NOTHING
     passages = list(_passages(answer, lists))
-    if passages and passages[0][0] < standing[0].span[0] and says_none(passages[0][1], topic):
+    if _opens_with_none(answer, topic):
         return NOTHING
     opening = " ".join(text for start, text in passages if start < standing[0].span[0])
     count = topic.stated_count(_last_sentence(standing[0].label)) or topic.stated_count(opening[:2000])
@@ -46,17 +46,18 @@ def read_sentences(answer: Answer, asked: Asked) -> Reading:
     topic = topic_of(asked.question)
     lists = laid_out(answer, asked)
     standing = _standing(lists, topic)
-    passages = list(_passages(answer, [each for each in lists if any(one.is_known for one in each.members)]))
+    passages = list(_passages(answer, [each for each in lists if each.has_known]))
     claims = find_claims(passages, asked)
-    if passages and (span := says_none(passages[0][1], topic)):
-        start, end = passages[0][0], passages[0][0] + span[1]
+    if span := _opens_with_none(answer, topic):
+        start, end = span
         contrary = [
             claim
             for claim in claims
             if claim.span[0] >= end and topic.side(claim.words) > 0 and not is_apart(claim, topic, asked)
         ]
         if contrary or any(
-            topic.side(each.label) > 0 and each.label not in answer.text[:end] for each in standing
+            topic.side(each.label) > 0 and each.label not in answer.text[: min(end, 2000)]
+            for each in standing
         ):
             return unsure(["none", *(member.name for claim in contrary for member in claim.members)])
         return Reading("value", Listed((), is_whole=True), (start, end))
@@ -79,11 +80,22 @@ def read_alone(text: str, asked: Asked, offset: int = 0) -> Reading:
     return read_claims(find_claims([(offset, text)], asked), asked)
 
 
-def listed(members: Iterable[Candidate], span: tuple[int, int] | None = None) -> Reading:
+def listed(
+    members: Iterable[Candidate], span: tuple[int, int] | None = None, *, is_whole: bool = False
+) -> Reading:
     members = list(members)
     if any(member.is_doubtful for member in members):
         return unsure(member.name for member in members if member.is_doubtful)
-    return Reading("value", Listed(tuple(member.name for member in members), is_whole=True), span)
+    return Reading("value", Listed(tuple(member.name for member in members), is_whole), span)
+
+
+def _opens_with_none(answer: Answer, topic: Topic) -> tuple[int, int] | None:
+    first = next((block for block in answer.blocks if not isinstance(block, markdown.Heading)), None)
+    if isinstance(first, markdown.Paragraph) and (
+        span := says_none(unmarked(answer.text, first.text), topic)
+    ):
+        return first.text.start + span[0], first.text.start + span[1]
+    return None
 
 
 def _passages(answer: Answer, lists: list[LaidOut]) -> Iterator[tuple[int, str]]:
@@ -106,33 +118,38 @@ def _standing(lists: list[LaidOut], topic: Topic) -> list[LaidOut]:
     standing: list[LaidOut] = []
     end = 0
     for each in lists:
-        label = _last_sentence(each.label)
-        is_known = any(member.is_known for member in each.members)
-        # Of "Three missed, and none by much:", the first clause says what follows.
-        clause = re.split(r"[,;(]| (?:but|compared|versus|vs|excluding|with) ", label)[0]
-        if topic.is_commentary(label) and not (is_known and not standing and topic.overlap(label) > 1):
+        if _is_set_apart(each, topic, is_first=not standing):
             continue
-        if topic.sets_apart(clause):
-            continue
-        if not is_known and (each.span[0] < end or not _are_names(each, topic)):
-            continue
-        standing.append(each)
-        end = max(end, each.span[1])
-    known = [each for each in standing if any(member.is_known for member in each.members)]
-    if not known:
+        if each.has_known or (each.span[0] >= end and _are_names(each, topic)):
+            standing.append(each)
+            end = max(end, each.span[1])
+    first = next((each for each in standing if each.has_known), None)
+    if first is None:
         return standing[:1]
-    # A list of other names is a rival, unless its label is further from the question.
-    return [
-        each
-        for each in standing
-        if any(member.is_known for member in each.members)
-        or (
-            (each.span[0] < known[0].span[0] or known[0].label)
-            and topic.overlap(each.label) >= topic.overlap(known[0].label)
-        )
-        or topic.side(_last_sentence(each.label)) > 0
-        or re.search(r"(?i)\b(?:also|too|as well)\b", _last_sentence(each.label))
-    ]
+    closeness = topic.overlap(first.label[-400:])
+
+    def is_rival(each: LaidOut) -> bool:
+        """Whether a list of other names may be the answer too, as it is unless its label is further off."""
+        label = _last_sentence(each.label)
+        if topic.side(label) > 0 or re.search(r"(?i)\b(?:also|too|as well)\b", label):
+            return True
+        return bool(each.span[0] < first.span[0] or first.label) and topic.overlap(label) >= closeness
+
+    return [each for each in standing if each.has_known or is_rival(each)]
+
+
+def _is_set_apart(each: LaidOut, topic: Topic, *, is_first: bool) -> bool:
+    label = _last_sentence(each.label)
+    if (
+        is_first
+        and label.endswith(".")
+        and not (topic.side(label) or re.search(r"(?i)following|these", label))
+    ):
+        return False  # a remark above the list, which does not introduce it
+    if topic.is_commentary(label) and not (is_first and each.has_known and topic.overlap(label) > 1):
+        return True
+    # Of "Three missed, and none by much:", the first clause says what follows.
+    return topic.sets_apart(re.split(r"[,;(]| (?:but|compared|versus|vs|excluding) ", label)[0])
 
 
 def _are_names(each: LaidOut, topic: Topic) -> bool:
@@ -156,10 +173,14 @@ def _choose(lists: list[LaidOut], topic: Topic, count: int | None) -> LaidOut | 
     fitting = [each for each in lists if len(each.members) == size]
     if fitting and all(each.keys == fitting[0].keys for each in fitting):
         return fitting[0]
+    members = tuple(member for each in lists for member in each.members)
+    if count == len(members) == len({key(member.name) for member in members}):
+        return LaidOut(members, (first.span[0], lists[-1].span[1]))  # one list, in groups
     best = max(lists, key=lambda each: topic.overlap(_last_sentence(each.label)))
     score = topic.overlap(_last_sentence(best.label))
-    others = [each for each in lists if each.keys != best.keys]
-    is_nested = all(each.keys > best.keys or (each.keys < best.keys and best is first) for each in others)
+    keys = best.keys
+    others = [each for each in lists if each.keys != keys]
+    is_nested = all(each.keys > keys or (best is first and each.keys < keys) for each in others)
     if is_nested and all(topic.overlap(_last_sentence(each.label)) < score for each in others):
         return best
     return None
@@ -185,7 +206,10 @@ def _overruling(chosen: LaidOut, claims: list[Claim], asked: Asked, size: int | 
         # Under a label that takes the question's side, every row qualifies, and the prose only picks some out.
         if not is_above and topic.side(_last_sentence(chosen.label)) > 0:
             return None
-        if size or topic.side(words) > 0 or (prose.value.is_whole and (is_above or takes_up_question)):
+        qualifies = topic.side(words) > 0 and topic.meets_threshold(words)
+        if qualifies and not (size or is_above) and " but " in words:
+            return conflict  # it may speak of just those members of which something more is true
+        if size or qualifies or (prose.value.is_whole and (is_above or takes_up_question)):
             return prose
     return conflict if is_above and (len(named) > 1 or prose.value.is_whole) else None
 
@@ -210,4 +234,4 @@ def _beside_prose(
         return listed(chosen.stressed, chosen.span)
     if count and count != len(chosen.members):
         return unsure([f"{count} announced", f"{len(chosen.members)} listed"])
-    return listed(chosen.members, chosen.span)
+    return listed(chosen.members, chosen.span, is_whole=bool(count))

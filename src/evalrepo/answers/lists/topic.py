@@ -31,16 +31,18 @@ _OPPOSITES = (
         "fell fall declin decreas drop down shrank shrink lost lose",
     ),
     ("profit profitabl surplus", "loss lost lose deficit unprofitabl"),
-    ("activ enabl valid renew retain", "inactiv disabl expir churn cancel"),
+    ("activ enabl valid renew retain", "inactiv disabl expir churn cancel discontinu"),
     ("late overdue delay", "early punctual"),
     ("most top highest best largest biggest", "least bottom lowest worst smallest fewest"),
     ("open", "clos"),
     ("paid", "unpaid"),
     ("includ", "exclud"),
 )
+_ON_TARGET = re.compile(r"\bon (?:target|track|plan|time|budget)\b")
+_THRESHOLD = re.compile(r"\b(?:than|over|above|below|under|exceed\w*|least) (?:the )?\W?(\d+)")
 NEGATION = re.compile(r"\b(?:not(?! only)|no|none|never|neither|nor|cannot|zero)\b|n['’]t\b")
 _LACK = re.compile(
-    r"\b(?:without|lack\w*|missing|out of|inactive|dormant|idle|overdue|un\w+(?:ed|ld|id|le))\b"
+    r"\b(?:without|lack\w*|missing|out of|inactive|dormant|idle|overdue|discontinued|churn\w*|un\w+(?:ed|ld|id|le))\b"
 )
 _NEAR_MISS = re.compile(
     r"\b(?:runners?[- ]up|honou?rable|near(?:ly)?[- ]miss\w*|(?:just|narrowly) (?:miss\w*|outside)"
@@ -101,7 +103,7 @@ class Topic:
 
     def side(self, words: str) -> int:
         """1 if the words take the question's side, as "rose" does for "grew", -1 for the other, or else 0."""
-        said = set(map(stem, _WORD.findall(words.lower())))
+        said = set(map(stem, _WORD.findall(_ON_TARGET.sub("met punctual", words.lower()))))
         if any(said & own for own, _ in self.sides):
             return 1
         return -1 if any(said & other for _, other in self.sides) else 0
@@ -113,7 +115,7 @@ class Topic:
             return True
         side = self.side(lowered)
         if not NEGATION.search(lowered):
-            return side < 0 and not self.is_negative
+            return self._affirms(lowered) if self.is_negative else side < 0
         if self.is_negative:
             return False
         # "Never ordered" is one way to be inactive, and "not inactive" is none.
@@ -143,11 +145,24 @@ class Topic:
         for found in re.finditer(pattern, lowered):
             before = lowered[max(0, found.start() - 12) : found.start()]
             is_asked = re.search(rf"\b{found[1]}\b", self.question) and not self.limit
-            if is_asked or re.search(r"\b(?:than|least|last|past|of|of the|over|all|in|for) $", before):
+            if is_asked or re.search(
+                r"\b(?:than|least|last|past|of|of the|over|all|in|for) $|… (?:has|had|with) $", before
+            ):
                 continue
             if not found[2] or self.stems.intersection(content(found[2])[:2]):
                 return count_of(found[1])
         return None
+
+    def meets_threshold(self, words: str) -> bool:
+        """Whether the words speak of the question's threshold, if it has one, and not of another."""
+        threshold = _THRESHOLD.search(self.question)
+        return not threshold or bool(re.search(rf"\b(?:{threshold[1]}(?!\d)|threshold|limit)", words))
+
+    def _affirms(self, lowered: str) -> bool:
+        """Whether the words say that something was done, where the question asks who has not done it."""
+        denied = set(content(NEGATION.split(self.question, maxsplit=1)[1])[:2])
+        is_other = _LACK.search(lowered) or re.search(r"\b(?:0|yet to|table|data|query|results?)\b", lowered)
+        return not is_other and not denied.isdisjoint(content(lowered))
 
     def _new(self, pattern: re.Pattern[str], lowered: str) -> bool:
         return any(found not in self.question for found in pattern.findall(lowered))
@@ -156,7 +171,16 @@ class Topic:
 @lru_cache(maxsize=256)
 def topic_of(question: str) -> Topic:
     lowered = question.lower()
-    said = set(map(stem, _WORD.findall(re.sub(r"\bat (?:least|most)\b|\bover (?=the|time)", "", lowered))))
+    said = set(
+        map(
+            stem,
+            _WORD.findall(
+                _ON_TARGET.sub(
+                    "met punctual", re.sub(r"\bat (?:least|most)\b|\bover (?=the|time)", "", lowered)
+                )
+            ),
+        )
+    )
     sides = tuple(
         (own, other)
         for pair in _SIDES

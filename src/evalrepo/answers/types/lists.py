@@ -71,7 +71,9 @@ def read_table(table: Table, asked: Asked) -> Reading:
     if table.only_cell and table.only_cell not in asked.names:
         return read_value(table.only_cell, asked, is_number=False)  # the members may be joined in one cell
     members = layout.table_members(table, asked)
-    return reading.listed(members) if members else NOTHING
+    # A cell holds a name and nothing else, so one that only contains a known name is another name.
+    settled = [each if each.is_known else each._replace(is_doubtful=False) for each in members]
+    return reading.listed(settled) if settled else NOTHING
 
 
 def read_marked(answer: "Answer", asked: Asked) -> Reading:
@@ -156,8 +158,12 @@ def _runs(given: Given) -> list[_Places]:
         seen.update(map(key, fresh))
         return fresh
 
-    ties = groupby(given.rows.rows, lambda row: [row[place] for place in sorted_by or (column,)])
-    runs = [_Places(len(members), members) for _, rows in ties if (members := unseen(rows))]
+    rows = given.rows.rows
+    ranks: Sequence[object] = given.ranks or [
+        [row[place] for place in sorted_by or (column,)] for row in rows
+    ]
+    ties = (unseen(rows[at] for at in tie) for _, tie in groupby(range(len(rows)), ranks.__getitem__))
+    runs = [_Places(len(members), members) for members in ties if members]
     if runs and given.tied:
         runs[-1] = _Places(runs[-1].count, runs[-1].members + unseen(given.tied.rows))
     return runs
