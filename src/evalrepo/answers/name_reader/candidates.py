@@ -50,7 +50,9 @@ _SAYS_ITS_KIND = stems(
 _NO_NAME = re.compile(
     r"\$|[`\"'”*\s]{0,6}(?:table|column|field|dataset|database|schema|view|model|metric)s?\b"
 )
-_MODEL_NUMBER = re.compile(r" \d{1,4}[A-Za-z]?(?= +(?:is|was|has|had|sold|led|leads)\b)")
+_MODEL_NUMBER = re.compile(
+    r" \d{1,4}[A-Za-z]?(?= +(?:is|was|has|had|sold|led|leads|with)\b|, (?:with|at|which)\b)"
+)
 _OPENS_GLOSS = re.compile(r"[\s`\"”]*\((?:[\w ]{0,12}(?:ID|id|SKU|code|name):?)?[\s`\"“]*")
 _CLOSES_GLOSS = re.compile(r"[\s`\"”]*\)")
 _OPENS = re.compile(r"(?:^|[.!?:\n])[\W\d]*$")

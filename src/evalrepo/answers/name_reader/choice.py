@@ -12,7 +12,7 @@ from evalrepo.answers.markdown import Code, Heading, ListItem, TableBlock, Text
 from evalrepo.answers.name_reader.candidates import Candidate, candidates, resolve, spelling
 from evalrepo.answers.name_reader.claims import Claim, claims, visible
 from evalrepo.answers.name_reader.question import EXTREME, stems, understand
-from evalrepo.answers.name_reader.rankings import Cell, Ranking, leaders
+from evalrepo.answers.name_reader.rankings import Cell, Ranking, first_figure, leaders
 from evalrepo.answers.refusal import declines
 from evalrepo.answers.tables.written import written_tables
 from evalrepo.answers.values import NOTHING, Asked, Reading
@@ -62,7 +62,7 @@ def choose(answer: Answer, asked: Asked) -> Choice:
         # After the rows come remarks on each of them.
         rows_at = min((ranking.rows[0][0].start for ranking in rankings), default=len(answer.text))
         said = [each for each in said if each.sentence < rows_at or each.is_extreme or not each.is_subject]
-        claim = _extreme_claim(said, has_ranking=bool(rankings))
+        claim = _extreme_claim(said, asked, has_ranking=bool(rankings))
     else:
         claim = _fact_claim(said)
     ranked = next(filter(None, (leaders(ranking, asked) for ranking in rankings)), None)
@@ -229,14 +229,14 @@ def _fit(claim: Claim) -> int:
     return merits - 2 * claim.concedes - 2 * claim.is_other_time
 
 
-def _extreme_claim(said: list[Claim], *, has_ranking: bool) -> Claim | None:
+def _extreme_claim(said: list[Claim], asked: Asked, *, has_ranking: bool) -> Claim | None:
     """The claim that says which name is the extreme. The first such is the answer, unless another fits better."""
     said = [each for each in said if each.is_extreme or each.names[0].kind != "opening"]
     strong = [
         each for each in said if each.is_extreme or each.is_bold or (each.turns and each is not said[0])
     ]
     if not strong:
-        return None if has_ranking or not said else _lone_claim(said)
+        return None if has_ranking or not said else _lone_claim(said, asked)
     lead = strong[0]
     if not lead.fits and (_is_known(said[0]) or said[0].sentence == 0):
         lead = said[0]
@@ -257,10 +257,22 @@ def _extreme_claim(said: list[Claim], *, has_ranking: bool) -> Claim | None:
     return lead if is_later and lead.is_extreme and (not rival.fits or (lead.fits and lead.overlap)) else None
 
 
-def _lone_claim(said: list[Claim]) -> Claim | None:
+def _lone_claim(said: list[Claim], asked: Asked) -> Claim | None:
     """With no word for an extreme, only a first name that has no equal after it is an answer."""
     first = said[0]
     others = [each for each in said if not _same(first, each)]
+    wanted = understand(asked.question).extreme
+    own, *theirs = (first_figure(each.rest, asked.locale) for each in (first, *others))
+    if (
+        wanted
+        and wanted.scale == "size"
+        and own is not None
+        and theirs
+        and understand(asked.question).place == 1
+    ):
+        margins = [wanted.way * (own - figure) for figure in theirs if figure is not None]
+        if len(margins) == len(theirs) and all(each.overlap <= first.overlap for each in others):
+            return first if min(margins) > 0 and not first.is_other_time else None
     has_equal = any(
         each.overlap > first.overlap
         or ((_is_known(each) or each.is_subject) and each.overlap == first.overlap)
@@ -291,13 +303,19 @@ def _fact_claim(said: list[Claim]) -> Claim | None:
         if _is_known(other):
             is_equal = other.sentence == first.sentence and other.overlap == first.overlap
             in_doubt = fits_better or other.turns or is_equal
+        elif other.sentence == first.sentence and other.preposition == "by" and first.preposition:
+            in_doubt = other.overlap >= max(
+                first.overlap, 1
+            )  # "sent by A and signed by B", "by A, a friend of B"
         elif other.names[0].start > first.names[0].start:
             in_doubt = other.is_subject and (
                 other.overlap > first.overlap + 1 or (fits_better and other.turns)
             )
         elif first.is_subject:
-            is_rival = other.is_subject or other.sentence != first.sentence or first.turns or first.concedes
-            in_doubt = (fits_better and is_rival) or (other.is_subject and other.overlap == first.overlap)
+            is_apart = (
+                other.sentence != first.sentence or first.follows_break or first.turns or first.concedes
+            )
+            in_doubt = (is_apart or other.is_subject) and other.overlap >= first.overlap
         else:
             in_doubt = fits_better and other.sentence != first.sentence and not first.refers_back
         if in_doubt:

@@ -20,13 +20,16 @@ _CLAUSE_START = re.compile(
     rf"[;()]|\s[—–-]\s|—|,\s|\b(?=(?:{_CONTRAST}|because|followed|so|and (?:then|the (?:\w+est|most|least)))\b)"
 )
 _CONTRAST_START = re.compile(rf";|\b(?:{_CONTRAST})\b(?!,)")
+_SETS_THE_SCOPE = re.compile(r"\s*(?:of|out of|among|across|within|looking at|based on)\b[^,]*,")
+_FALLS_SHORT = re.compile(r"[^x;]{0,60}?\b(?:behind|(?:fewer|less|lower) than|trails|short of) +(?:the +)?xx")
+_RELATIVE = stems("rate ratio average percentage")
 _VERB = re.compile(r" +[a-z]+s +")
 _AND = re.compile(r"\band\b")
 _BASIS = re.compile(
     r"(?:\b(?:per|terms of)|(?:^|st |s |d )by) (?!far|an? |some|the|x|about|over|nearly)([a-z]+)"
 )
 _FILLER = (
-    r"(?:\s++(?:the|a|an|our|of|by|to|with|that|those|for|in|from|at|on|both|either|even|only|just|"
+    r"(?:\s++(?:the|la|le|el|a|an|our|of|by|to|with|that|those|for|in|from|at|on|both|either|even|only|just|"
     r"[\d$€£][\w.,%]*)(?!\w))*+"
 )
 # These set aside the name that follows.
@@ -38,6 +41,7 @@ _BEFORE_A_RIVAL = re.compile(
     r"as \w+ as|instead|rather|except|excluding|besides|apart|aside|without|ignoring|then|replac\w+|succeed(?:ed|ing)|"
     r"displac\w+|dethron\w+|defeat\w*|previously|formerly|said|thought|expect\w*|assum\w+|confused|"
     rf"(?:moved|switched|changed|upgraded|downgraded|transferred|over) from|reports? to|"
+    r"gefolgt von|vor|hinter|nicht|devant|derrière|suivie?s? (?:de|par)|seguid[oa]s? (?:de|por)|delante de|"
     rf"(?:i|we) (?:checked|looked|examined))|n['’]t(?: be)?){_FILLER}[\s\"“'‘`]*$"
 )
 # These set aside all that the clause names, unless the question has them too.
@@ -46,6 +50,7 @@ _ASIDE = re.compile(
     r"runners?[ -]up|next|(?:is|was|are|were|came|comes) close|clos(?:e|ely) (?:behind|second)|"
     r"follow(?:s|ed|ing closely)|"
     r"trail(?:s|ed|ing)?|lag(?:s|ged|ging)?|behind(?=\W*(?:$|at|on|with))|used to|previously|formerly|no longer|until|"
+    r"(?:started|began) (?:on|in|as|with)|(?:people|many|some) (?:think|assume|believe)|has none|"
     r"at first|initially|earlier|if|unless|would (?:have|lead|win|top|rank|otherwise)|"
     r"(?:might|may|you['’]d) (?:expect|think|assume|seem|look)|exclud\w+|left out|removed|ignor\w+|"
     r"slipped|(?:fell|dropped) to)\b|#[2-9]|🥈|🥉"
@@ -67,7 +72,7 @@ _DATE = re.compile(
 _GUESSED = re.compile(r"\b(?:maybe|perhaps|possibly|might be|could be|may be|guess|not sure|either)\b")
 _TURNS = re.compile(
     r"\W*(?:but|yet|however|so|today|now|currently|this (?:year|quarter|month|week))\b"
-    r"|.*\b(?:actually|in fact|correction|correct answer|overall)\b"
+    r"|.*\b(?:currently|actually|in fact|correction|correct answer|overall)\b"
 )
 _CONCEDES = re.compile(r"\W*(?:although|though|even though|while|whereas|despite)\b")
 _JOINS = re.compile(
@@ -86,6 +91,7 @@ _NO_MEASURE = stems(
     performer performing performance common frequent popular often far here there clearly
     year month quarter week last"""
 )
+_LONGEST_SCOPE = 120
 _REACH = 60  # characters before a name in which its cue is sought
 
 
@@ -105,6 +111,9 @@ class Claim:
     concedes: bool  # it gives way to the rest of its sentence, as after "although"
     is_other_time: bool
     is_subject: bool  # the name opens the clause
+    follows_break: bool  # a semicolon stands before it
+    preposition: str  # the one before the name, if any
+    rest: str  # what it says after the name
     refers_back: bool  # a pronoun opens it
 
 
@@ -160,16 +169,29 @@ def _sentence_claims(
         # What follows the next comma mostly adds detail, and its cues are not about the name.
         stop = _CLAUSE_START.search(sentence, min(end, groups[0][-1].end + 4), end)
         core = " ".join((opening + sentence[start : stop.start() if stop else end]).split())
-        put_forward = [group for group in groups if not _is_rival(sentence, start, group[0], question)]
+        scope = _SETS_THE_SCOPE.match(sentence, 0, _LONGEST_SCOPE)
+        put_forward = [
+            group
+            for group in groups
+            if not (scope and group[0].start < scope.end())
+            and not _is_rival(sentence, start, group[0], question)
+        ]
         extreme, fits = _extreme(clause, question)
         if not put_forward or _is_aside(core, question) or _is_denied(before, after, question):
             continue
-        if extreme and question.extreme and extreme.opposes(question.extreme):
+        if extreme and question.extreme and not fits and _is_other_end(extreme, question.extreme):
             continue
         if extreme and question.place > 1 and not _ASIDE.search(clause):
             continue  # the highest, where the second highest is asked for
         put_forward.sort(key=lambda group: (group[0] not in bold, *_how_unlikely(sentence, group[0])))
         first = put_forward[0]
+        if (
+            question.extreme
+            and question.extreme.way > 0
+            and question.place == 1
+            and _FALLS_SHORT.match(sentence, first[-1].end)
+        ):
+            continue
         # In "Iberia dwarfs EMEA", a verb that is no cue still makes the second name a rival.
         if (
             groups[0][0].kind == "opening"
@@ -195,8 +217,22 @@ def _sentence_claims(
             is_subject=not stems(before)
             and not _PREPOSITION.search(before[-20:])
             and len(sentence[groups[0][-1].end : end].split()) > 1,
+            follows_break=clause.startswith(";"),
+            preposition=_preposition(sentence, first[0]),
+            rest=sentence[first[-1].end : end],
             refers_back=bool(re.match(r"\W*(?:he|she|it|they|this)\b", sentence)),
         )
+
+
+def _is_other_end(extreme: Extreme, wanted: Extreme) -> bool:
+    return extreme.opposes(wanted) or (
+        wanted.way < 0 and extreme.word.startswith(("lead", "led", "top", "dominat"))
+    )
+
+
+def _preposition(sentence: str, name: Candidate) -> str:
+    found = re.search(r"\b(by|of|with|to) +(?:the +)?$", sentence[max(0, name.start - 12) : name.start])
+    return found[1] if found else ""
 
 
 def _how_unlikely(sentence: str, name: Candidate) -> tuple[bool, bool]:
@@ -306,7 +342,11 @@ def _extreme(clause: str, question: Question) -> tuple[Extreme | None, bool]:
         is_other = has_other_basis or bool(
             measure & _DERIVED - question.stems or (measure and not measure & question.stems)
         )
-        if question.extreme and extreme.agrees(question.extreme) and not is_other:
+        # "The most refunds" is a count, where the highest refund rate is asked for.
+        is_count = (
+            extreme.word in ("most", "fewest") and measure and question.stems & _RELATIVE - stems(clause)
+        )
+        if question.extreme and not is_count and extreme.agrees(question.extreme) and not is_other:
             return extreme, True
         if question.extreme and extreme.opposes(question.extreme):
             return extreme, False

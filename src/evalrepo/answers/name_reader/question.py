@@ -13,7 +13,8 @@ _NO_SUPERLATIVE = (
     r"conquest|manifest|\w*west|\w*chest|guest|quest|crest|everest|budapest|bucharest|ernest|pinterest"
 )
 _LEADS = (
-    r"top(?:s|ped)?|lead(?:s|er|ing)?|led(?! by| to)|won|wins?|winner|dominat\w+|favou?rite|number one|no\. ?1|"
+    r"top(?:s|ped)?|lead(?:s|er|ing)?|led(?! by| to)|(?:won|wins?)(?! \d)|winner|dominat\w+|"
+    r"favou?rite|number one|no\. ?1|"
     r"(?:rank(?:s|ed|ing)?|comes?|came|is|was|finish\w+|placed?)(?: in)? (?:first|1st)|first place|ranks? 1|"
     r"stands? out|standout|out (?:in )?front|(?:comes?|came) out ahead|main|primary|majority"
 )

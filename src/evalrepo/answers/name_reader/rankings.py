@@ -73,10 +73,11 @@ def _places(ranking: Ranking, names: int, question: Question, locale: str) -> li
         at: [figure for figure in column if figure is not None]
         for at in range(len(ranking.header))
         if at != names and not _RANK.fullmatch(ranking.header[at])
-        if None not in (column := [_figure(row[at].words, locale) for row in ranking.rows])
+        if None not in (column := [first_figure(row[at].words, locale) for row in ranking.rows])
     }
     overlap = {at: len(stems(ranking.header[at]) & question.measure) for at in figures}
-    if by and not stems(by[1]) & question.stems and not any(overlap.values()):
+    is_by_other = by and not {each[:3] for each in stems(by[1])} & {each[:3] for each in question.stems}
+    if is_by_other and not any(overlap.values()):
         return []
     is_ranked = ranking.is_numbered or any(map(_RANK.fullmatch, ranking.header))
     is_announced = any(each.agrees(wanted) for each in announced[:1])
@@ -102,8 +103,8 @@ def _places(ranking: Ranking, names: int, question: Question, locale: str) -> li
     return []
 
 
-def _figure(words: str, locale: str) -> float | None:
-    """The first number in a cell, exact enough to put rows in order."""
+def first_figure(words: str, locale: str) -> float | None:
+    """The first number in some words, exact enough to put rows in order."""
     if not (found := _FIGURE.search(words)):
         return None
     digits = found[2] if locale.startswith("en") else re.sub(r"\.(?=\d{3}\b)", "", found[2]).replace(",", ".")
