@@ -250,3 +250,22 @@ def test_a_name_in_a_run(project, answer, failure):
     project.replace("evaluations/sales.yaml", "What is q?", "Which shop earned the most?")
     project.answers(q=answer)
     assert project("run", "--json").results["q"]["failure"] == failure
+
+
+@pytest.mark.parametrize(
+    ("answer", "verdict"),
+    [
+        ("Harbour sold the most.", "pass"),
+        ("Northside sold the most.", "pass"),
+        ("Harbour and Northside tie for the most.", "pass"),
+        ("Harbour and Quay tie for the most.", "fail"),
+        ("Quay sold the most, ahead of Harbour and Northside.", "fail"),
+    ],
+)
+def test_any_name_that_ties_at_the_limit_is_right(project, answer, verdict):
+    project.settings("agent: {kind: recorded, path: answers.jsonl}\nwarehouse: {files: shops.csv}\n")
+    project.write("shops.csv", "shop,units\nHarbour,9\nNorthside,9\nQuay,2\n")
+    project.questions(q="{sql: select shop from shops order by units desc limit 1}")
+    project.replace("evaluations/sales.yaml", "What is q?", "Which shop sold the most?")
+    project.answers(q=answer)
+    assert project("run", "--json").results["q"]["verdict"] == verdict
