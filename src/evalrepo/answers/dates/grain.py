@@ -1,7 +1,7 @@
 """How fine a date is. A month, a quarter or a year is held as its first day."""
 
 from datetime import date
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Grain = Literal["day", "month", "quarter", "year"]
 GRAINS: tuple[Grain, ...] = ("day", "month", "quarter", "year")
@@ -20,3 +20,10 @@ def written(day: date, grain: Grain) -> str:
     if grain == "quarter":
         return f"{day.year}-Q{(day.month + 2) // 3}"
     return day.isoformat()[: {"day": 10, "month": 7, "year": 4}[grain]]
+
+
+class Yearless(NamedTuple):
+    """A date with no year, in answer to a question about a single year that it does not name."""
+
+    month: int
+    day: int

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 SINGLE = True
 _VALUES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_FLAG = r"(?i)(?:is|was|has|did|met|answer|result|exists|case)(?![a-z])|.*[<>=]"
 _ASKS_WHETHER = r"(?i)(?:^|[.,:] )(?:is|are|was|were|do|does|did|has|have|had|can|will|should)\b"
 
 
@@ -48,20 +49,32 @@ def parse(given: Given) -> Trusted:
 
 
 def read_value(text: str, asked: Asked, *, is_number: bool) -> Reading:
-    value = _plain(text)
-    return NOTHING if value is None else Reading("value", value, (0, len(text)))
+    from evalrepo.answers.yes_no import said, stated
+
+    if (value := _plain(text)) is not None:
+        return Reading("value", value, (0, len(text)))
+    reading = said.read(text, asked)
+    return stated.read(text, asked) if reading == NOTHING else reading
 
 
 def read_table(table: Table, asked: Asked) -> Reading:
-    return NOTHING if table.only_cell is None else read_value(table.only_cell, asked, is_number=False)
+    cell = table.only_cell
+    # A query's 0 or 1 may as well be a count, of late orders or of timely ones.
+    if cell is None or (cell[:1].isdigit() and not re.match(_FLAG, table.columns[0])):
+        return NOTHING
+    return read_value(cell, asked, is_number=False)
 
 
 def read_marked(answer: "Answer", asked: Asked) -> Reading:
-    return read_value(answer.text.rstrip(". \n"), asked, is_number=False)
+    from evalrepo.answers.yes_no import said
+
+    return said.read(answer.text, asked)
 
 
 def read_sentences(answer: "Answer", asked: Asked) -> Reading:
-    return NOTHING
+    from evalrepo.answers.yes_no import stated
+
+    return stated.read(answer.text, asked)
 
 
 def compare(observed: bool, trusted: Trusted) -> Match:

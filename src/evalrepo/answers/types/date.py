@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime
 from typing import TYPE_CHECKING, cast
 
-from evalrepo.answers.dates.grain import Grain, first_day, written
+from evalrepo.answers.dates.grain import Grain, Yearless, first_day, written
 from evalrepo.answers.table import Table
 from evalrepo.answers.values import (
     NOTHING,
@@ -96,9 +96,11 @@ def _grain_asked_for(day: date, question: str) -> Grain:
 
 
 def read_value(text: str, asked: Asked, *, is_number: bool) -> Reading:
-    from evalrepo.answers.reader import read_field
+    from evalrepo.answers.dates.choose import read
 
-    return read_field(text, asked, is_number=is_number)
+    if is_number and asked.detail != "year":
+        return NOTHING
+    return read(text.removesuffix(".0"), asked)
 
 
 def read_table(table: Table, asked: Asked) -> Reading:
@@ -106,20 +108,24 @@ def read_table(table: Table, asked: Asked) -> Reading:
 
 
 def read_marked(answer: "Answer", asked: Asked) -> Reading:
+    """Nothing: reports put every kind of date in bold, so a mark only adds to a date's weight in its sentence."""
     return NOTHING
 
 
 def read_sentences(answer: "Answer", asked: Asked) -> Reading:
-    from evalrepo.answers.reader import read_answer
-
-    return read_answer(answer.text, asked)
+    return read_value(answer.text, asked, is_number=False)
 
 
-def compare(observed: date, trusted: Trusted) -> Match:
+def compare(observed: date | Yearless, trusted: Trusted) -> Match:
     grain = trusted.asked.detail
+    if isinstance(observed, Yearless):
+        leap = first_day(date(2000, *observed), grain)
+        same = (leap.month, leap.day) == (trusted.value.month, trusted.value.day)
+        return Match(None if same else "wrong_value", written(leap, grain).replace("2000", "????"))
     days = (first_day(observed, grain) - trusted.value).days
     return Match("wrong_value" if days else None, written(observed, grain), str(days))
 
 
 def follow_up(asked: Asked) -> str:
-    return "Please give your final answer as one single value, with nothing else."
+    what = {"day": "date, with its year", "year": "year"}.get(asked.detail, f"{asked.detail}, with its year")
+    return f"Please give your final answer as one single {what}, and nothing else."

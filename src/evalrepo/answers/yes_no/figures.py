@@ -1,0 +1,97 @@
+"""Settle a question's threshold or comparison by the figures of a sentence."""
+
+import re
+
+from evalrepo.answers.sentences import Stretch, clauses, topic
+from evalrepo.answers.values import Number
+from evalrepo.answers.yes_no.claim import GOAL, Claim, figures, periods
+
+_CHANGE = re.compile(
+    r"\b(?:by|up|down|rose|fell|grew|dropped|increased|decreased|another|extra|about|around|roughly)\W*$"
+)
+_DIFFERENCE = re.compile(
+    r"\W*(?:\w+ )?(?:more|less|fewer|higher|lower|above|below|over|under|short|points?)\b"
+)
+_AGAINST = re.compile(r"\b(?:against|versus|vs|compared (?:to|with)|of (?:an?|the|its|our))\b")
+
+
+def settle(sentence: Stretch, claim: Claim) -> bool | None:
+    """Whether the figures bear the claim out. None unless it is plain which ones to compare."""
+    pole = claim.pole
+    if pole is None or pole.axis not in ("level", "trend", "goal", "quality"):
+        return None
+    pair = _against_threshold(sentence, claim) if claim.threshold else _pair(sentence, claim)
+    if pair is None or not _alike(*pair) or pair[0].amount == pair[1].amount:
+        return None
+    upward = pole.positive
+    if pole.axis in ("goal", "quality"):
+        if claim.good is None:
+            return None
+        upward = upward == claim.good
+    return (pair[0].amount > pair[1].amount) == upward
+
+
+def _alike(one: Number, other: Number) -> bool:
+    return one.percent == other.percent and (
+        one.currency == other.currency or not (one.currency and other.currency)
+    )
+
+
+def _against_threshold(sentence: Stretch, claim: Claim) -> tuple[Number, Number] | None:
+    bar = claim.threshold
+    # A fall "by more than 5%" has a sign that its figure may leave out.
+    if bar is None or re.search(
+        r"\b(?:by|grow|rise|fall|drop|increase|decrease|decline|growth)\b", claim.text
+    ):
+        return None
+    unit = re.search(r"\d ?([a-z]+)", claim.text)
+    found = []
+    for clause in clauses(sentence):
+        if any(
+            named - claim.periods.get(kind, named)
+            for kind, named in periods(clause.text, claim.locale).items()
+        ):
+            continue
+        text = clause.text.lower()
+        for number, start, end in figures(clause.text, claim.locale):
+            if _CHANGE.search(text[:start]) or _DIFFERENCE.match(text, end) or text[:start].endswith("from "):
+                continue
+            counts_the_same = bar.percent or number.currency or (unit and topic(unit[1]) <= topic(text))
+            if (
+                _alike(number, bar)
+                and number.amount != bar.amount
+                and (counts_the_same or not topic(text[end:]))
+            ):
+                found.append(number)
+    return (found[0], bar) if len(found) == 1 else None
+
+
+def _pair(sentence: Stretch, claim: Claim) -> tuple[Number, Number] | None:
+    """The figure that the question is about, and the one that it is held against."""
+    text = sentence.text.lower()
+    found = [
+        each
+        for each in figures(sentence.text, claim.locale)
+        if not topic(text[each[1] : each[2]]) <= claim.names and not _DIFFERENCE.match(text, each[2])
+    ]
+    if len(found) != 2 or not claim.pole:
+        return None
+    (first, start, end), (second, next_start, _) = found
+    before, between = text[:start], text[end:next_start]
+    if GOAL.search(claim.text):
+        if _AGAINST.search(between) and GOAL.search(text, end) and not GOAL.search(before):
+            return first, second
+        return None
+    if claim.pole.axis != "level" or re.search(r"than (?:last|a year|the previous)", claim.text):
+        if before.endswith("from ") and between.endswith(" to "):
+            return second, first
+        if between.endswith("from "):
+            return first, second
+    if claim.sides and (cut := re.search(r"[,;]|\b(?:and|while|against|versus|vs|compared|to)\b", between)):
+        left, right = topic(text[: end + cut.start()]), topic(text[end + cut.start() :])
+        one, other = claim.sides
+        if right & other and left & one and not left & other:
+            return first, second
+        if left & other and right & one and not right & other:
+            return second, first
+    return None

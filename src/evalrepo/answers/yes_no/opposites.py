@@ -1,0 +1,97 @@
+"""The English words that settle a yes-or-no question, as pairs of opposites."""
+
+import re
+from typing import NamedTuple
+
+# Each side is a pattern of whole words. Where two overlap, the one that starts first counts, then the first here.
+_AXES = {
+    "time": (r"on[- ]time|on schedule|ahead of schedule|up to date|early", r"late|overdue|delayed|behind schedule|past due"),
+    "stock": (r"in stock|available|on hand", r"out of stock|sold out|unavailable|fully booked|stock-?outs?"),
+    "rule": (
+        r"complian(?:t|ce)|compl(?:y|ies|ied)|(?:within|inside)(?= (?:\w+ ){0,2}(?:sla|covenant|policy))",
+        r"non-?compliant|breach\w*|violat\w+|broke|broken",
+    ),
+    "level": (
+        r"above|over(?! (?:the (?:last|past|same|full|year|quarter|month|period)|time|year|month))|exceed\w*|surpass\w*"
+        r"|beats?|beaten|topped|more|higher|greater|larger|bigger|longer|ahead|leads|led|at least|overspent|overshot"
+        r"|out(?:sold|sells?|perform\w*|paced?|number\w*|earned|spent)|overt(?:ake|ook)",
+        r"below|under|less|fewer|lower|smaller|shorter|cheaper|behind|trail(?:s|ed)?|lag(?:s|ged)?|within|inside|at most|underspent",
+    ),
+    "goal": (
+        r"meets?|met|hits?|reach(?:es|ed)?|achieved?|attain(?:ed)?|on (?:track|target)",
+        r"miss(?:es|ed)?|(?:f[ae]ll\w* )?short|shortfall|shy|off (?:track|target)",
+    ),
+    "trend": (
+        r"r[io]se[ns]?|rising|gr[eo]w(?:s|n|ing)?|increas\w+|climb\w+|jumped|up|upward|raised?|lift(?:ed)?|gained|expand\w*|surged",
+        r"f[ae]ll(?:s|en|ing)?|drop\w*|declin\w+|decreas\w+|down|downward|shr[aiu]nk|dipped|slipped|eased|reduced?|contracted",
+    ),
+    "quality": (r"improv\w+|better", r"worse\w*|deteriorat\w+"),
+    "speed": (r"faster|quicker", r"slower"),
+    "profit": (r"profitable|(?:a|net|operating) profit|in the black|surplus", r"unprofitable|(?:a|net|operating) loss|loss-making|lost money|in the red|deficit"),
+    "sign": (r"positive", r"negative"),
+    "success": (r"pass(?:es|ed)?|succe(?:ed|ss)\w*", r"fail\w*|unsuccessful"),
+    "payment": (r"paid|settled", r"unpaid|outstanding|in arrears"),
+    "validity": (r"active|valid|in force|renew(?:ed)?", r"inactive|invalid|expired|lapsed|terminated|ended|cancell?ed|churned"),
+    "approval": (r"approved|accepted|granted", r"rejected|denied|refused|pending|awaiting"),
+    "opening": (r"open", r"closed|resolved"),
+    "progress": (r"completed?|finish(?:ed)?", r"incomplete|unfinished|in progress|ongoing"),
+    "cover": (r"cover(?:s|ed)?|included?", r"excluded|uncovered"),
+    "uniqueness": (r"unique", r"duplicate[sd]?|repeated"),
+    "significance": (r"significant", r"insignificant"),
+    "service": (r"online|operational", r"offline"),
+}  # fmt: skip
+_PATTERN = re.compile(
+    r"(?<![\w-])(?:"
+    + "|".join(
+        f"(?P<{axis}_{side}>{words})" for axis, sides in _AXES.items() for side, words in enumerate(sides)
+    )
+    + r")(?![\w-])"
+)
+# Of these, less is better.
+_BURDEN = re.compile(
+    r"\b(?:costs?|spend\w*|expenses?|churn|attrition|turnover|times?|waits?|latency|errors?|defects?|complaints?|returns"
+    r"|refunds?|emissions?|loss(?:es)?|debt|delays?|backlog|waste|scrap|incidents?|downtime|damage|bounce|cac|dso|budget"
+    r"|limit|cap|ceiling|turnaround|response|resolution|cancellations?|no-shows?|readmissions?|shrinkage|default|sla)\b"
+)
+_BENEFIT = re.compile(
+    r"\b(?:revenue|sales|profits?|margins?|yield|conversion|retention|output|production|satisfaction|nps|uptime|scores?"
+    r"|bookings|orders|sign-?ups|donations?|fundrais\w+|attendance|occupancy|enrol\w+|accuracy|quota|arr|mrr|income)\b"
+)
+
+
+class Pole(NamedTuple):
+    """A word at one end of an axis, such as `fell` on that of a trend."""
+
+    axis: str
+    positive: bool
+    start: int
+    end: int
+
+
+def poles(text: str) -> list[Pole]:
+    """The poles in lower-case text."""
+    return [
+        Pole(found.lastgroup[:-2], found.lastgroup.endswith("0"), *found.span())
+        for found in _PATTERN.finditer(text)
+        if found.lastgroup
+    ]
+
+
+def without_poles(text: str) -> str:
+    return _PATTERN.sub(" ", text)
+
+
+def more_is_better(question: str) -> bool | None:
+    """Whether more of what a lower-case question measures is good. None where its words do not show."""
+    burden, benefit = bool(_BURDEN.search(question)), bool(_BENEFIT.search(question))
+    return benefit if burden != benefit else None
+
+
+def agrees(said: Pole, asked: Pole, good: bool | None) -> bool | None:
+    """Whether one word confirms another or denies it. None where it does neither. `good`: more is better."""
+    same, axes = said.positive == asked.positive, {said.axis, asked.axis}
+    if len(axes) == 1 or axes == {"level", "trend"}:
+        return same
+    if good is not None and axes in ({"goal", "level"}, {"quality", "level"}, {"quality", "trend"}):
+        return same == good
+    return None
