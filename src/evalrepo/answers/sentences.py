@@ -18,20 +18,112 @@ _DAY_OR_NUMBER = re.compile(
 )
 _CLAUSE_END = re.compile(
     r"[;()—]|,(?!\d|\s\d{4}\b)|\s[-–]\s(?!\d{4})"
-    r"|\s(?=(?:but|and|while|whereas|although|though|because|so|despite|which)\s)"
+    r"|\s(?=(?:but|and|while|whereas|although|though|because|so|despite|which|then)\s)"
 )
 _WORD = re.compile(r"[^\W_]+(?:['’]t)?")
 _NAME = re.compile(r"(?<=[\w,] )(?:[A-Z][^\W_]*|\d++(?![,.]?\d|\s?%))")
 
+_CALENDAR = (
+    "january february march april may june july august september october november december jan feb mar apr jun jul "
+    "aug sep sept oct nov dec monday tuesday wednesday thursday friday saturday sunday mon tue wed thu fri sat sun"
+)
+
 NEGATION = re.compile(
     r"\b(?:not(?! only)|no|never|none|neither|nor|nobody|nothing|without|cannot|zero|yet to|nicht|kein\w*|pas|não)\b"
-    r"|n['’]t\b"
+    r"|n['’]t\b|(?<![\d.,$€£])\b0(?= [a-z]| $)"
 )
 PLAIN = frozenset(
-    "a an the is are was were be been being am do does did has have had will would can could should it its they "
-    "them their we our us you your i my he she his her this that these those there here of in on at to for by "
-    "with from as and or but so if than then when which what who how s t also still now currently actually "
-    "indeed just already yet any all every each into per about ever really please tell me".split()
+    [
+        "a",
+        "an",
+        "the",
+        "is",
+        "are",
+        "was",
+        "were",
+        "be",
+        "been",
+        "being",
+        "am",
+        "do",
+        "does",
+        "did",
+        "has",
+        "have",
+        "had",
+        "will",
+        "would",
+        "can",
+        "could",
+        "should",
+        "it",
+        "its",
+        "they",
+        "them",
+        "their",
+        "we",
+        "our",
+        "us",
+        "you",
+        "your",
+        "i",
+        "my",
+        "he",
+        "she",
+        "his",
+        "her",
+        "this",
+        "that",
+        "these",
+        "those",
+        "there",
+        "here",
+        "of",
+        "in",
+        "on",
+        "at",
+        "to",
+        "for",
+        "by",
+        "with",
+        "from",
+        "as",
+        "and",
+        "or",
+        "but",
+        "so",
+        "if",
+        "than",
+        "then",
+        "when",
+        "which",
+        "what",
+        "who",
+        "how",
+        "s",
+        "t",
+        "also",
+        "still",
+        "now",
+        "currently",
+        "actually",
+        "indeed",
+        "just",
+        "already",
+        "yet",
+        "any",
+        "all",
+        "every",
+        "each",
+        "into",
+        "per",
+        "about",
+        "ever",
+        "really",
+        "please",
+        "tell",
+        "me",
+    ]
 )
 
 
@@ -89,6 +181,27 @@ def topic(text: str) -> set[str]:
 def names(text: str) -> set[str]:
     """The stems of the names and numbers inside a sentence, such as `Leeds`, `Q2` or the 14 of `sensor 14`."""
     return topic(" ".join(_NAME.findall(text)))
+
+
+def names_another(text: str, question: str) -> bool:
+    """Whether a text is about another thing than the one that the question names, as `well 7` is for `well 6`."""
+    named = {
+        each for each in names(question) - topic(_CALENDAR) if not re.fullmatch(r"q[1-4]|(?:19|20)\d\d", each)
+    }
+    for noun, number in re.findall(r"([a-z]+) (\d+)\b", text.lower()):
+        asked = re.search(rf"\b{noun} (\d+)\b", question.lower())
+        if asked and asked[1] != number and stem(asked[1]) in named and not topic(noun) <= topic(_CALENDAR):
+            return True
+    named = {each for each in named if not each.isdigit()}
+    if not named or named & topic(text):
+        return False
+    # The first word has a capital anyway, so it counts as a name only straight before a verb.
+    opener = re.match(
+        r"(?:The )?([A-Z][a-z]+)(?:['’]s| (?:\w+ )?(?:is|was|has|had|did|met|hit|beat|\w+ed)\b)", text
+    )
+    found = topic(opener[1]) if opener and not text.startswith("The ") else set()
+    found |= names(re.sub(r"\w*\d\w*", "", text))
+    return bool(found - topic(question) - topic(_CALENDAR) - {"utc", "usd", "eur"})
 
 
 def asking(question: str) -> str:

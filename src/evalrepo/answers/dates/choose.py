@@ -14,7 +14,7 @@ from evalrepo.answers.dates.grain import GRAINS, Grain, Yearless, first_day
 from evalrepo.answers.locales import notation
 from evalrepo.answers.reader.markup import Prose
 from evalrepo.answers.refusal import declines
-from evalrepo.answers.sentences import Stretch, asking, clauses, split, topic
+from evalrepo.answers.sentences import NEGATION, Stretch, asking, clauses, names_another, split, topic
 from evalrepo.answers.values import NOTHING, Asked, Reading
 
 _REACH = 160
@@ -28,6 +28,8 @@ _DOUBT = re.compile(r"\b(?:can['’]t|cannot) (?:tell|say|be sure)|\bnot sure\b|
 _ONE_YEAR = re.compile(
     r"\b(?:this|last|past) (?:\w+ )?(?:year|quarter|month|week|winter|spring|summer|autumn)\b|\b(?:12|twelve) months\b|\bytd\b"
 )
+_VERB = re.compile(r"\b(?:was|were|is|are|has|took|came|went|began|\w+ed)\b")
+_SAME_SUBJECT = re.compile(rf"(?:and|but|then) {_VERB.pattern}")
 _FIRST_ITEM = re.compile(r"(?:^|\n) *(?:1[.)]|🥇)[^\n]*\Z")
 
 
@@ -81,6 +83,8 @@ def read(text: str, asked: Asked) -> Reading:
 
 def _lead_needed(other: _Candidate, best: _Candidate, opening: Stretch) -> int:
     """One shared word is too little to beat a date that restates the question too, or that opens the answer."""
+    if other.sentence is best.sentence and other.before.startswith("but "):
+        return 4
     return 2 if other.points >= 3 or (other.sentence is opening and best.sentence is not opening) else 1
 
 
@@ -118,22 +122,34 @@ def _candidates(
         if following < end:
             # What leads up to the next date, as in "... ahead of May", is about that one.
             after = " ".join(after[: following - dated.end].split(" ")[:-2])
-        points = roles.points(before, after, wanted) + 2 * prose.is_stressed(dated.start)
+        subject = ""
+        if _SAME_SUBJECT.match(before):
+            subject = _VERB.split(sentence.text[:_REACH].lower())[0]
+        points = roles.points(f"{subject} {before}".lstrip(), after, wanted) + 2 * prose.is_stressed(
+            dated.start
+        )
         if not prose.is_original(sentence.start):
             points -= 2  # a table's cell, which its headings surround with the question's words
         rival = roles.is_rival(before, after, wanted)
+        if wanted.years and re.match(r"(?:In|For) \d{4},", sentence.text):
+            rival = rival or sentence.text.split()[1][:4] not in wanted.years
+        if not roles.is_bare(before) and not wanted.names & topic(text[max(0, start - 4 * _REACH) : end]):
+            rival = rival or names_another(text[starts[first] : dated.start][-_REACH:], wanted.question)
         everyone.append(_Candidate(dated, sentence, before, after, points, rival, roles.is_bound(before)))
     for left, right in pairwise(everyone):
-        _relate(left, right, text[left.dated.end : right.dated.start].lower())
+        _relate(left, right, text[left.dated.end : right.dated.start].lower(), wanted)
     return everyone
 
 
-def _relate(left: _Candidate, right: _Candidate, link: str) -> None:
+def _relate(left: _Candidate, right: _Candidate, link: str, wanted: roles.Wanted) -> None:
     if left.dated.grain != right.dated.grain:
         return
     if _RANGE.fullmatch(link) or (_AND.fullmatch(link) and left.before.endswith("between ")):
         if re.search(r"\b(?:moved|pushed|postponed|rescheduled|changed|slipped|extended)\b", left.before):
             left.rival, right.rival = True, False
+        elif wanted.kinds in ({"start"}, {"end"}) and topic(left.before) & wanted.topic:
+            # The thing's own span, as in "the lease runs from ... to ...".
+            (right if "start" in wanted.kinds else left).rival = True
         else:
             left.ranged = right.ranged = True
     elif _OR.fullmatch(link):
@@ -177,8 +193,7 @@ def _favour_the_opening(
     """The direct answer usually comes first, unless it is only the first line of a series."""
     first = standing[0]
     later = next((each for each in standing if each.sentence is not first.sentence), None)
-    place = prose.span(first.dated.start, first.dated.end)[0]
-    if _FIRST_ITEM.search(prose.given, max(0, place - _REACH), place):
+    if _is_first_item(first, prose):
         lead_in = prose.text[max(0, first.sentence.start - _REACH) : first.sentence.start].lower()
         if re.search(r"\b(?:top|next|ranked|ranking)\b[^.]*$", lead_in) and not roles.is_rival(
             lead_in, "", wanted
@@ -188,12 +203,18 @@ def _favour_the_opening(
     is_line = first.sentence.text[-1] not in ".!"
     if later and is_line and later.sentence.text[-1] not in ".!":
         return
+    if re.search(r"\b(?:but|though)\b", prose.text[first.dated.end : first.sentence.end]):
+        return
     if (
         first.sentence is sentences[0]
         and roles.is_bare(first.before)
         and not _AND.match(prose.text, first.dated.end)
     ):
-        has_own_verb = len(topic(first.after)) > 2 or first.before.strip() in ("on", "in")
+        has_own_verb = (
+            re.match(r" (?:was|is|had|saw|\w+ed)\b", first.after)
+            or len(topic(first.after)) > 2
+            or first.before.strip() in ("on", "in")
+        )
         first.points += 1 if has_own_verb and topic(first.after) else 8
     elif (
         first.sentence is sentences[0]
@@ -203,14 +224,25 @@ def _favour_the_opening(
         first.points += 2
 
 
+def _is_first_item(candidate: _Candidate, prose: Prose) -> bool:
+    place = prose.span(candidate.dated.start, candidate.dated.end)[0]
+    return bool(_FIRST_ITEM.search(prose.given, max(0, place - _REACH), place))
+
+
 def _is_doubtful(best: _Candidate, prose: Prose, wanted: roles.Wanted, *, contested: bool) -> bool:
     """Whether the answer's other words may take the date back, or point to another that it does not write."""
     if best.points >= roles.MARKED:
         return False
     if _DOUBT.search(prose.text.lower()) or (contested and best.points < 1):
         return True
+    if contested and best.points < 8 and not roles.has_role(best.sentence.text.lower(), wanted):
+        return not prose.is_stressed(best.dated.start) and not _is_first_item(best, prose)
     if best.points < 3 and declines(prose.text):
         return True
+    if best.points < 1 and not roles.is_bare(best.before):
+        denials = (each.text.lower() for each in split(prose.given)[1] if NEGATION.search(each.text.lower()))
+        if any(roles.points(each, "", wanted) >= 2 for each in denials):
+            return True
     for clause in clauses(best.sentence):
         text = clause.text.lower()
         if (

@@ -43,7 +43,7 @@ def _period_pattern(notation: Notation) -> re.Pattern[str]:
             | (?P<nth>{any_of(_ORDINALS)}|[1-4](?:st|nd|rd|th|er|e|\.|º))[-\ ](?:quarter|quartal|trimestre)\b
             | (?P<name>{month}))
           (?:\.?,?[-\ /]?(?:of\ |de\ |in\ |\()?(?:FY\ ?)?(?P<y4>{year})|(?:\ ?['’]|\ ?FY|(?<=Q)|-)(?P<short>\d\d)\b)?
-        | (?:FY)?(?P<y5>{year})(?![{LETTER}])
+        | (?:FY)?(?<!\bat\ )(?<!\bwith\ )(?P<y5>{year})(?![{LETTER}]|\ units\b)
         | the\ (?P<day>[12]?\d|3[01])(?:st|nd|rd|th)\b(?![-\ ](?:quarter|highest|largest|best|time))
         )""",
         re.IGNORECASE | re.VERBOSE,

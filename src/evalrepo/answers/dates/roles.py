@@ -8,7 +8,7 @@ from evalrepo.answers.sentences import NEGATION, names, topic, words
 # Words that say the same about a date. Each kind has its opposite beside it.
 _PAIRS = {
     ("high", "low"): (
-        "highest most peak peaked peaks top topped largest biggest busiest strongest greatest max maximum high "
+        "highest most peak peaked peaks peaking top topped largest biggest busiest strongest greatest max maximum high "
         "record led leads longest hottest warmest wettest heaviest höchsten meisten",
         "lowest fewest least smallest quietest weakest slowest min minimum low bottom bottomed trough shortest "
         "coldest driest niedrigsten wenigsten",
@@ -16,9 +16,9 @@ _PAIRS = {
     ("best", "worst"): ("best", "worst poorest"),
     ("first", "last"): ("first earliest oldest initial soonest", "last latest recent recently newest final"),
     ("start", "end"): (
-        "start starts started begin begins began open opens opened launch launched commenced live",
+        "start starts started begin begins began open opens opened launch launched commenced live effect effective",
         "end ends ended finish finished complete completed completion expire expires expired expiry close closes "
-        "closed resolved",
+        "closed resolved until",
     ),
 }
 _KIND = {
@@ -38,13 +38,13 @@ _IDIOM = re.compile(
 
 _RIVAL_LEAD = re.compile(
     r"\b(?:as (?:of|at)|than|instead of|followed by|ahead of|behind|compared (?:to|with)|vs|versus|against|unlike"
-    r"|beat(?:ing|s)?|edging(?: out)?|(?:up|down|moved|postponed|back|rose|fell|grew) from|above|below|except|excluding|today is"
-    r"|stand|gefolgt von|suivie? de|seguido de)\b\W*(?:\w+\W+){0,3}$|^then\W+$"
+    r"|beat(?:ing|s)?|edging(?: out)?|(?:up|down|moved|postponed|back|rose|fell|grew) from|except|today is|(?:data|records) (?:\w+ )?(?:through|up to|until|from)"
+    r"|stand|gefolgt von|suivie? de|seguido de)\b\W*(?:\w+\W+){0,3}$|(?:^then|\babove|\bbelow)\W+$"
 )
 _RIVAL_WORD = re.compile(
     r"\b(?:previous(?:ly)?|prior|earlier one|(?:one|that) before|before that|runners?[- ]up|next|closest"
     r"|(?:second|third|2nd|3rd)(?![- ](?:quarter|half|week))|(?:came|was|is) close|close behind|planned|scheduled"
-    r"|originally|supposed|deadline|normally|usually|would have|if|left out|excluded|almost|nearly (?:\w+ed|ran)"
+    r"|originally|typically|supposed|deadline|normally|usually|would have|if|left out|excluded|almost|nearly (?:\w+ed|ran)"
     r"|refreshed|(?:data|table|records|dataset) (?:\w+ )?(?:covers?|runs?|goes|go|spans?|starts?|ends?|stops?))\b"
 )
 _FUTURE = re.compile(r"\b(?:will|next|due|planned|scheduled|deadline|when (?:is|does|do))\b")
@@ -61,16 +61,25 @@ MARKED = 20
 class Wanted:
     """What a question says about the date that it asks for."""
 
-    text: str
+    question: str
+    text: str  # in lower case
     topic: set[str]
     names: set[str]
     kinds: set[str]
+    years: list[str]
 
     @classmethod
     def of(cls, question: str) -> "Wanted":
         text = question.lower()
         about = topic(" ".join(word for word in words(text) if word not in _KIND)) - _GRAIN_WORDS
-        return cls(text, about, names(question) & about, _kinds(text))
+        return cls(
+            question,
+            text,
+            about,
+            names(question) & about,
+            _kinds(text),
+            re.findall(r"\b(?:19|20)\d\d\b", text),
+        )
 
 
 def _kinds(text: str) -> set[str]:
@@ -80,6 +89,8 @@ def _kinds(text: str) -> set[str]:
 def is_rival(before: str, after: str, wanted: Wanted) -> bool:
     """Whether the words of its clause set a date apart from the answer."""
     clause = f"{before} {after}"
+    if "last" in wanted.kinds and NEGATION.search(before) and before.endswith("since "):
+        return False
     if _RIVAL_LEAD.search(before) or NEGATION.search(
         re.sub(r"(?:not|n['’]t)(?: \w+){0,3} until", "", before)
     ):
@@ -88,13 +99,19 @@ def is_rival(before: str, after: str, wanted: Wanted) -> bool:
         return True
     for word in _RIVAL_WORD.findall(clause):
         looks_ahead = word in ("next", "planned", "scheduled", "deadline") and _FUTURE.search(wanted.text)
-        if word not in wanted.text and not looks_ahead:
+        is_asked = word in wanted.text or (word == "refreshed" and "update" in wanted.text)
+        if not is_asked and not looks_ahead:
             return True
     kinds = _kinds(clause)
     if "next" in wanted.text and "last" in kinds:
         return True
     opposed = {_OPPOSITE[kind] for kind in wanted.kinds} - wanted.kinds
     return bool(kinds & opposed) and not kinds & wanted.kinds
+
+
+def has_role(clause: str, wanted: Wanted) -> bool:
+    """Whether a clause calls its date a peak or a low, where the question asks for one."""
+    return not wanted.kinds & _EXTREMES or bool(_kinds(clause) & _EXTREMES)
 
 
 def is_bound(before: str) -> bool:
@@ -118,4 +135,4 @@ def points(before: str, after: str, wanted: Wanted) -> int:
         total += 3 if any(_USUALLY_ALIKE.get(kind) in wanted.kinds for kind in kinds) else 2
     if "next" in wanted.text and "next" in clause:
         total += 3
-    return total + bool(re.search(r"\bactual|^so\b", clause))
+    return total + bool(re.search(r"\bactual|^(?:so|but)\b", clause))

@@ -49,11 +49,11 @@ def parse(given: Given) -> Trusted:
 
 
 def read_value(text: str, asked: Asked, *, is_number: bool) -> Reading:
-    from evalrepo.answers.yes_no import said, stated
+    from evalrepo.answers.yes_no import stated
 
     if (value := _plain(text)) is not None:
         return Reading("value", value, (0, len(text)))
-    reading = said.read(text, asked)
+    reading = _read_said(text, asked)
     return stated.read(text, asked) if reading == NOTHING else reading
 
 
@@ -66,9 +66,7 @@ def read_table(table: Table, asked: Asked) -> Reading:
 
 
 def read_marked(answer: "Answer", asked: Asked) -> Reading:
-    from evalrepo.answers.yes_no import said
-
-    return said.read(answer.text, asked)
+    return _read_said(answer.text, asked)
 
 
 def read_sentences(answer: "Answer", asked: Asked) -> Reading:
@@ -83,6 +81,15 @@ def compare(observed: bool, trusted: Trusted) -> Match:
 
 def follow_up(asked: Asked) -> str:
     return "Please give your final answer as yes or no, with nothing else."
+
+
+def _read_said(text: str, asked: Asked) -> Reading:
+    from evalrepo.answers.yes_no import said, stated
+
+    reading = said.read(text, asked)
+    if reading.outcome == "value" and (words := stated.contradiction(text, asked, reading.value)):
+        return Reading("ambiguous", rivals=(_written(reading.value), words))
+    return reading
 
 
 def _plain(text: str) -> bool | None:

@@ -26,6 +26,7 @@ class Claim:
     """What would be true if the answer were yes. Words are held as stems."""
 
     locale: str
+    question: str
     text: str  # in lower case
     topic: set[str]  # without the pole and the periods
     names: set[str]
@@ -36,6 +37,38 @@ class Claim:
     threshold: Number | None
     exists: bool  # `any`, `is there`
     every: bool
+
+
+_FILLER = topic(
+    "yes no not never overall total net therefore conclusion answer verdict summary short bottom line unfortunately "
+    "stayed remained remains came went sits stands running made comfortably well slightly narrowly fully clearly "
+    "finished ended kept got company business team whole didn't wasn't isn't hasn't haven't aren't weren't doesn't "
+    "don't none found data shows show good bad news statistically successfully however only actual current fell rose "
+    "reached one two three four five six seven eight nine ten several some few year month quarter"
+)
+
+
+def foreign(text: str, claim: Claim) -> set[str]:
+    """The words of a lower-case text that may make it about something else than the claim."""
+    return {
+        each
+        for each in topic(without_periods(text)) - claim.topic - _FILLER
+        if not each[:1].isdigit() and each
+    }
+
+
+def is_another_time(text: str, claim: Claim) -> bool:
+    """Whether a clause is set in another period than the question. The period that it compares with is no matter."""
+    text = re.split(r"\b(?:than|from|since|against|versus|vs|compared|on)\b", text)[0]
+    named, text = periods(text, claim.locale), text.lower()
+    if any(kind in claim.periods and not each & claim.periods[kind] for kind, each in named.items()):
+        return True
+    then = re.search(
+        r"\b(?:previous(?:ly)?|prior|earlier|before that|ago|last (?:year|quarter|month|week))\b", text
+    )
+    if not then or then[0] in claim.text:
+        return False
+    return not re.search(r"\b(?:above|below|over|beat|exceeded|behind|of) (?:the )?$", text[: then.start()])
 
 
 def periods(text: str, locale: str) -> dict[str, set[str]]:
@@ -75,7 +108,9 @@ def claim_of(asked: Asked) -> Claim | None:
     """None where a statement cannot be held against the question: it is negative, or asks two things."""
     question = asking(asked.question)
     text = question.lower()
-    if NEGATION.search(re.sub(r"no[-.]", "", text)) or re.search(r"\b(?:or|both)\b(?! no\b)", text):
+    if NEGATION.search(re.sub(r"no[-.]|without|zero", "", text)) or re.search(
+        r"\b(?:or|both)\b(?! no\b)", text
+    ):
         return None
     found = poles(text)
     # In `stay open over 10 hours` or `grow more than 5%`, the comparison is what is asked.
@@ -98,7 +133,7 @@ def claim_of(asked: Asked) -> Claim | None:
     about = topic(without_periods(rest))
     named = names(re.sub(r"\d[\d,.]*", "", question) if threshold else question) & about
     return Claim(
-        asked.locale, text, about, named, periods(question, asked.locale), pole, more_is_better(text), sides,
+        asked.locale, question, text, about, named, periods(question, asked.locale), pole, more_is_better(text), sides,
         threshold, bool(_EXISTS.search(text)), bool(_EVERY.search(text)),
     )  # fmt: skip
 

@@ -4,7 +4,8 @@ import re
 
 from evalrepo.answers.sentences import Stretch, clauses, topic
 from evalrepo.answers.values import Number
-from evalrepo.answers.yes_no.claim import GOAL, Claim, figures, periods
+from evalrepo.answers.yes_no.claim import GOAL, Claim, figures, foreign, is_another_time
+from evalrepo.answers.yes_no.opposites import without_poles
 
 _CHANGE = re.compile(
     r"\b(?:by|up|down|rose|fell|grew|dropped|increased|decreased|another|extra|about|around|roughly)\W*$"
@@ -38,32 +39,42 @@ def _alike(one: Number, other: Number) -> bool:
 
 
 def _against_threshold(sentence: Stretch, claim: Claim) -> tuple[Number, Number] | None:
+    """The only figure of the threshold's kind that is put in the question's own words or unit."""
     bar = claim.threshold
     # A fall "by more than 5%" has a sign that its figure may leave out.
     if bar is None or re.search(
         r"\b(?:by|grow|rise|fall|drop|increase|decrease|decline|growth)\b", claim.text
     ):
         return None
-    unit = re.search(r"\d ?([a-z]+)", claim.text)
+    unit = re.search(r"\d ([a-zA-Z]+[A-Z]\w*)", claim.question)
     found = []
     for clause in clauses(sentence):
-        if any(
-            named - claim.periods.get(kind, named)
-            for kind, named in periods(clause.text, claim.locale).items()
-        ):
+        if is_another_time(clause.text, claim):
             continue
         text = clause.text.lower()
         for number, start, end in figures(clause.text, claim.locale):
             if _CHANGE.search(text[:start]) or _DIFFERENCE.match(text, end) or text[:start].endswith("from "):
                 continue
-            counts_the_same = bar.percent or number.currency or (unit and topic(unit[1]) <= topic(text))
+            is_named = not foreign(text, claim) and (
+                clause.start == sentence.start or topic(text) & claim.topic
+            )
+            is_like = _alike(number, bar) and (number.currency or not bar.currency or not topic(text[end:]))
+            # A count of some of the question's words, such as all customers for the active ones, is another count.
+            is_whole = (
+                bar.percent or bar.currency or not topic(text) & claim.topic or _counted(claim) <= topic(text)
+            )
             if (
-                _alike(number, bar)
+                is_like
                 and number.amount != bar.amount
-                and (counts_the_same or not topic(text[end:]))
+                and ((is_named and is_whole) or (unit and unit[1] in clause.text))
             ):
                 found.append(number)
     return (found[0], bar) if len(found) == 1 else None
+
+
+def _counted(claim: Claim) -> set[str]:
+    words = re.search(r"\d ((?:[a-z]+ ){0,2}?[a-z]+s)\b", claim.text)
+    return topic(words[1]) if words else set()
 
 
 def _pair(sentence: Stretch, claim: Claim) -> tuple[Number, Number] | None:
@@ -74,20 +85,26 @@ def _pair(sentence: Stretch, claim: Claim) -> tuple[Number, Number] | None:
         for each in figures(sentence.text, claim.locale)
         if not topic(text[each[1] : each[2]]) <= claim.names and not _DIFFERENCE.match(text, each[2])
     ]
-    if len(found) != 2 or not claim.pole:
+    if len(found) < 2 or not claim.pole or (len(found) > 2 and not GOAL.search(claim.text)):
         return None
-    (first, start, end), (second, next_start, _) = found
+    (first, start, end), (second, next_start, next_end) = found[:2]
     before, between = text[:start], text[end:next_start]
     if GOAL.search(claim.text):
-        if _AGAINST.search(between) and GOAL.search(text, end) and not GOAL.search(before):
-            return first, second
-        return None
-    if claim.pole.axis != "level" or re.search(r"than (?:last|a year|the previous)", claim.text):
+        if is_another_time(sentence.text[:start], claim) or (
+            foreign(before, claim) and claim.good is not False and len(found) > 2
+        ):
+            return None
+        if GOAL.search(before):
+            return (second, first) if not foreign(between, claim) and not GOAL.search(between) else None
+        is_goal = GOAL.search(text, end, next_end + 20)
+        return (first, second) if is_goal and _AGAINST.search(between) else None
+    is_trend = claim.pole.axis != "level" or re.search(r"than (?:last|a year|the previous)", claim.text)
+    if is_trend and not foreign(without_poles(before), claim) and not is_another_time(sentence.text, claim):
         if before.endswith("from ") and between.endswith(" to "):
             return second, first
         if between.endswith("from "):
             return first, second
-    if claim.sides and (cut := re.search(r"[,;]|\b(?:and|while|against|versus|vs|compared|to)\b", between)):
+    if claim.sides and (cut := re.search(r"[,;\n]|\b(?:and|while|against|versus|vs|compared|to)\b", between)):
         left, right = topic(text[: end + cut.start()]), topic(text[end + cut.start() :])
         one, other = claim.sides
         if right & other and left & one and not left & other:

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+# Unlike those of `made up of` and `broken down by`.
+_MOVED = r"(?=\W*$| (?:by )?(?:about |roughly )?[$€£]?\d| (?:on|from|since|in|this|last|versus|vs|compared|year|\w+ly)\b)"
 # Each side is a pattern of whole words. Where two overlap, the one that starts first counts, then the first here.
 _AXES = {
     "time": (r"on[- ]time|on schedule|ahead of schedule|up to date|early", r"late|overdue|delayed|behind schedule|past due"),
@@ -18,12 +20,12 @@ _AXES = {
         r"below|under|less|fewer|lower|smaller|shorter|cheaper|behind|trail(?:s|ed)?|lag(?:s|ged)?|within|inside|at most|underspent",
     ),
     "goal": (
-        r"meets?|met|hits?|reach(?:es|ed)?|achieved?|attain(?:ed)?|on (?:track|target)",
+        r"meets?|met|hits?|reach(?:es|ed)?|achieved?|attain(?:ed)?|recover(?:ed)?(?= to)|on (?:track|target)",
         r"miss(?:es|ed)?|(?:f[ae]ll\w* )?short|shortfall|shy|off (?:track|target)",
     ),
     "trend": (
-        r"r[io]se[ns]?|rising|gr[eo]w(?:s|n|ing)?|increas\w+|climb\w+|jumped|up|upward|raised?|lift(?:ed)?|gained|expand\w*|surged",
-        r"f[ae]ll(?:s|en|ing)?|drop\w*|declin\w+|decreas\w+|down|downward|shr[aiu]nk|dipped|slipped|eased|reduced?|contracted",
+        rf"r[io]se[ns]?|rising|gr[eo]w(?:s|n|ing)?|increas\w+|climb\w+|jumped|up{_MOVED}|upward|raised?|lift(?:ed)?|gained|expand\w*|surged",
+        rf"f[ae]ll(?:s|en|ing)?|drop\w*|declin\w+|decreas\w+|down{_MOVED}|downward|shr[aiu]nk|dipped|slipped|eased|reduced?|contracted",
     ),
     "quality": (r"improv\w+|better", r"worse\w*|deteriorat\w+"),
     "speed": (r"faster|quicker", r"slower"),
@@ -55,7 +57,7 @@ _BURDEN = re.compile(
 )
 _BENEFIT = re.compile(
     r"\b(?:revenue|sales|profits?|margins?|yield|conversion|retention|output|production|satisfaction|nps|uptime|scores?"
-    r"|bookings|orders|sign-?ups|donations?|fundrais\w+|attendance|occupancy|enrol\w+|accuracy|quota|arr|mrr|income)\b"
+    r"|bookings|orders|sign-?ups|hir(?:es|ing)|growth|subscribers|users|customers|pipeline|donations?|fundrais\w+|attendance|occupancy|enrol\w+|accuracy|quota|arr|mrr|income)\b"
 )
 
 
@@ -90,7 +92,7 @@ def more_is_better(question: str) -> bool | None:
 def agrees(said: Pole, asked: Pole, good: bool | None) -> bool | None:
     """Whether one word confirms another or denies it. None where it does neither. `good`: more is better."""
     same, axes = said.positive == asked.positive, {said.axis, asked.axis}
-    if len(axes) == 1 or axes == {"level", "trend"}:
+    if len(axes) == 1 or axes in ({"level", "trend"}, {"success", "progress"}):
         return same
     if good is not None and axes in ({"goal", "level"}, {"quality", "level"}, {"quality", "trend"}):
         return same == good

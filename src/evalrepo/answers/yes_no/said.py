@@ -11,7 +11,7 @@ from evalrepo.answers.values import NOTHING, Asked, Reading
 
 _AUXILIARY = "is|are|was|were|do|does|did|has|have|had|will|can"
 _WHO = r"(?:it|they|we|you|he|she|there)(?: (?:sure|certainly|really))?"
-_YES = rf"yes|yep|yup|yeah|true|affirmative|(?:that['’]s |that is )?correct|that['’]s right|{_WHO} (?:{_AUXILIARY})"
+_YES = rf"yes|indeed|yep|yup|yeah|true|affirmative|(?:that['’]s |that is )?correct|that['’]s right|{_WHO} (?:{_AUXILIARY})"
 _NO = (
     r"no|nope|nah|false|negative|incorrect|none|never|(?:definitely|absolutely|certainly|afraid|sadly|unfortunately) not"
     r"|not (?:yet|quite|really|at all|exactly|any ?more|currently|even close|this \w+|so far|at (?:present|the moment))"
@@ -48,7 +48,7 @@ _OPENS = re.compile(
     r"\W*(?:(?:well|unfortunately|sadly|happily|(?:good|bad|great) news|actually|wait|correction|sorry|oh)\W+)*"
 )
 _TAKES_BACK = re.compile(
-    r"\W*(?:(?:correction|scratch that|i was wrong|my mistake|on second thoughts?)\b|(?:wait|actually)[,:])"
+    r"\W*(?:(?:correction|scratch that|i was wrong|my mistake|on second thoughts?)\b|(?:wait|actually)[,:] (?:no|yes|that|i|sorry)\b|wait\b)"
 )
 _QUALIFIED = re.compile(
     r"\W*(?:(?:and|or|/) ?(?:no|yes)\b|(?:but )?(?:only )?if\b|(?:i|we) (?:can(?:not|['’]t)?|could(?:n['’]t)?|don['’]t|do not) "
@@ -72,7 +72,7 @@ def _pattern(language: str) -> re.Pattern[str]:
     yes, no = _LANGUAGES.get(language, ("yes", "no"))
     return re.compile(
         rf"(?<![\w'’/-])(?:(?P<yes>{_YES}|{yes})|{_NO}|{no})"
-        r"(?=[\"'”]?\s*(?:$|[,.!;:—–(}、。，！\u2600-\u27bf\U0001f300-\U0001faff])|\s-\s|--|(?<=yes) (?:it|we|they|there|indeed)\b)",
+        r"(?=[\"'”]?\s*(?:$|[,.!;:—–(}、。，！\u2600-\u27bf\U0001f300-\U0001faff])|\s-\s|--|(?:(?<=yes)|(?<=no)) (?:it|we|they|there|indeed|because)\b)",
         re.IGNORECASE,
     )
 
@@ -146,7 +146,7 @@ def _weight(before: str, previous: str, about: set[str], *, opening: bool, is_wo
     if _CONCLUDES.search(before) or (_CORRECTS.search(before) and before.endswith((", ", ": "))):
         return 2
     # A label, such as `Target met: no`, or a field of JSON.
-    label = re.search(r"([^,:{]*):\W*$", before)
+    label = re.search(r"([^,:{=]*)[:=]\W*$", before)
     if label and (named := topic(label[1])) and named <= about:
         return 1
     return int(bool(re.fullmatch(r"(?:based on|according to|looking at|as of|from the) [^;]*, ", before)))

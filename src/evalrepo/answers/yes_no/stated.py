@@ -4,10 +4,19 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from evalrepo.answers.reader.markup import Prose
 from evalrepo.answers.refusal import declines
-from evalrepo.answers.sentences import NEGATION, Stretch, clauses, names, split, topic
+from evalrepo.answers.sentences import NEGATION, Stretch, clauses, names_another, split, topic
 from evalrepo.answers.values import NOTHING, Asked, Reading
-from evalrepo.answers.yes_no.claim import GOAL, Claim, claim_of, periods, without_periods
+from evalrepo.answers.yes_no.claim import (
+    GOAL,
+    Claim,
+    claim_of,
+    foreign,
+    is_another_time,
+    periods,
+    without_periods,
+)
 from evalrepo.answers.yes_no.figures import settle
 from evalrepo.answers.yes_no.opposites import Pole, agrees, poles, without_poles
 
@@ -15,11 +24,11 @@ _MOST_SENTENCES = 200
 _NO_STATEMENT = re.compile(
     r"\?|\b(?:if|whether|unless|would|could|should|might|may (?:be|have|not)|maybe|perhaps|possibl[ey]|probably|likely"
     r"|depends|expect\w*|assum\w+|hop\w+|needs?|must|appears?|seems?|seemed|looked|at first|initially|originally|says"
-    r"|claims?|thought|let me|to (?:see|check|find|determine|confirm)|means|defined|counts? as|usually|normally|used to)\b"
+    r"|claims?|thought|let me|to (?:see|check|find|determine|confirm)|means|defined|counts? as|usually|^normally|used to|until)\b"
 )
 _METHOD = re.compile(
-    r"\b(?:i|we)(?:['’]ve| have)? (?:\w+ly )?(?:check|look|quer|compar|sum|group|match|trac|pull|count|search|review|filter|analy[sz]|join|us)\w*"
-    r"|^(?:here\b|thanks|sure\b|certainly|happy to|(?:great|good|bad) (?:question|news)\W*$)"
+    r"\b(?:i|we)(?:['’]ve| have)? (?:\w+ly )?(?:check|look|quer|compar|sum|group|match|trac|pull|count|search|review|filter|analy[sz]|join|us|ran the)\w*"
+    r"|^(?:here\b|thanks|no (?:problem|worries)|let me|of course|sure\b|certainly|happy to|(?:great|good|bad) (?:question|news)\W*$)"
 )
 _CONCLUDES = re.compile(
     r"\W*(?:so|therefore|overall|in short|in summary|conclusion|bottom line|answer|verdict|correction)\b"
@@ -30,141 +39,174 @@ _NOT_YET = re.compile(
 )
 _EXCEPTS = re.compile(r"\b(?:except|apart from|other than|all but|but one)\b")
 _SOME = re.compile(r"\b(?:[1-9][\d,]*|one|two|three|four|five|six|seven|eight|nine|ten|several|some|a few)\b")
-_ALL = re.compile(r"\b(?:all|every\w*|each|entire|whole)\b")
-_FILLER = topic(
-    "yes no not never overall total net therefore conclusion answer verdict summary short bottom line unfortunately "
-    "stayed remained remains came went sits stands running made comfortably well slightly narrowly fully clearly "
-    "finished ended kept got company business team didn't wasn't isn't hasn't haven't aren't weren't doesn't don't "
-    "none found data shows show good bad news statistically successfully"
+_RANKS = re.compile(r"\b(?:the|our) (?:\w+est|most|least|top|worst)\b")
+_UNDONE = re.compile(
+    r"\b(?:still (?:\S+ )?(?:outstanding|pending|waiting|awaiting)|waiting to be|yet to be)\b"
 )
+_FLAT = re.compile(r"\b(?:flat|unchanged)\b")
+_LOWER_PLACE = re.compile(
+    r"\b(?:is|was|came|ranks|ranked)(?: in| only| the| our)* (?:second|third|fourth|fifth|#?[2-9](?:nd|rd|th)?)\b(?! quarter|[.,%\d])"
+)
+_ABOUT_DATA = re.compile(r"\b(?:data|records?|table|column|information|access)\b")
+_WEAKENS = re.compile(r":|\b(?:false|pending|unknown|one of|to be|being|fail\w*)\b")
+_ALL = re.compile(r"\b(?:all|every\w*|each|entire|whole)\b")
 
 
 class _Vote(NamedTuple):
     value: bool
     clause: Stretch
     concludes: bool
-    exact: bool  # its subject is the question's own
+    exact: bool  # its subject has no word that the question lacks
+    direct: bool  # it opens or concludes the answer, or restates the question
+    anchored: bool = True  # its subject has one of the question's words, or is exact
+    turns: bool = False  # its sentence opens with `however` or the like
 
 
 def read(text: str, asked: Asked) -> Reading:
     """What the opening statement, a conclusion or a restatement of the question says, if they all agree."""
-    prose, sentences = split(text)
-    claim = claim_of(asked)
-    statements = [each for each in sentences[:_MOST_SENTENCES] if prose.is_original(each.start)]
-    votes = list(_votes(statements, claim)) if claim else []
+    prose, votes = _poll(text, asked)
+    direct = [each for each in votes if each.direct]
     if declines(prose.text) and not (
-        votes and votes[0].exact and not declines(prose.text[: votes[0].clause.end])
+        direct and direct[0].exact and not declines(prose.text[: direct[0].clause.end])
     ):
         return Reading("refusal")
-    if not votes:
+    if not direct:
         return NOTHING
-    deciding = [each for each in votes if each.concludes and each.exact] or votes
+    deciding = [each for each in direct if each.concludes and each.exact] or direct
     best = deciding[0]
-    if other := next((each for each in deciding if each.value != best.value), None):
+    # A subject in other words may be only a part of what was asked about, so nothing may speak against it.
+    if other := next(
+        (each for each in (deciding if best.anchored else votes) if each.value != best.value), None
+    ):
         return Reading("unsure", rivals=(best.clause.text[:80], other.clause.text[:80]))
     return Reading("value", best.value, prose.span(best.clause.start, best.clause.end))
 
 
-def _votes(sentences: list[Stretch], claim: Claim) -> Iterator[_Vote]:
+def contradiction(text: str, asked: Asked, value: bool) -> str | None:
+    """The words in which an answer states the opposite of its own yes or no, if it does."""
+    votes = [each for each in _poll(text, asked)[1] if each.direct or each.turns]
+    if any(each.value == value for each in votes):
+        return None
+    about = claim.topic if (claim := claim_of(asked)) else set()
+    return next((each.clause.text[:80] for each in votes if about and about <= topic(each.clause.text)), None)
+
+
+def _poll(text: str, asked: Asked) -> tuple[Prose, list[_Vote]]:
+    prose, sentences = split(text)
+    claim = claim_of(asked)
+    statements = [each for each in sentences[:_MOST_SENTENCES] if prose.is_original(each.start)]
+    return prose, list(_votes(statements, claim, prose.text)) if claim else []
+
+
+def _votes(sentences: list[Stretch], claim: Claim, prose: str) -> Iterator[_Vote]:
     """The first statement may use its own words for the subject. A later one that does is about a detail."""
-    opening = True
-    for sentence in sentences:
-        text = sentence.text.lower()
-        is_heading = (
-            len(sentences) > 1
-            and text[-1] not in ".!"
-            and len(text.split()) < 7
-            and not re.search(r": \S", text)
+    statements = [each for each in sentences if len(sentences) == 1 or _is_statement(each.text.lower())]
+    opening, settled = True, False
+    for index, sentence in enumerate(statements):
+        votes = list(_clause_votes(sentence, claim, opening=opening))
+        yield from votes
+        settled = settled or any(each.direct for each in votes)
+        if (
+            not settled
+            and (opening or claim.threshold)
+            and (value := _by_figures(statements[index:][:2], claim, prose)) is not None
+        ):
+            yield _Vote(value, sentence, concludes=False, exact=False, direct=True)
+        # Lines of figures, as in `Control: 3.1%`, lead up to the first statement.
+        opening = opening and not settled and bool(re.match(r"[^:]{1,40}: \W?\d", sentence.text))
+
+
+def _is_statement(text: str) -> bool:
+    is_heading = text[-1] not in ".!" and len(text.split()) < 7 and not re.search(r": \S", text)
+    is_method = _METHOD.search(text) and not re.search(r"\band found\b", text)
+    return not (is_heading or is_method or text.endswith(("?", ":")))
+
+
+def _by_figures(sentences: list[Stretch], claim: Claim, prose: str) -> bool | None:
+    """Two figures to compare may stand in one sentence, or in two that follow each other."""
+    first = sentences[0]
+    if _NO_STATEMENT.search(first.text.lower()) or names_another(first.text, claim.question):
+        return None
+    value = settle(first, claim)
+    if value is None and not claim.threshold and len(sentences) == 2 and sentences[1].start - first.end < 3:
+        return settle(Stretch(first.start, prose[first.start : sentences[1].end]), claim)
+    return value
+
+
+def _clause_votes(sentence: Stretch, claim: Claim, *, opening: bool) -> Iterator[_Vote]:
+    concludes = bool(_CONCLUDES.match(sentence.text.lower()))
+    found = is_other = False
+    for index, clause in enumerate(clauses(sentence)):
+        text = clause.text.lower()
+        if _NO_STATEMENT.search(text):
+            return
+        # A clause with no subject or period of its own goes on about the one before it.
+        goes_on = is_other and not topic(text) & claim.topic and not periods(clause.text, claim.locale)
+        is_other = (
+            goes_on or is_another_time(clause.text, claim) or names_another(clause.text, claim.question)
         )
-        if (
-            is_heading
-            or text.endswith(("?", ":"))
-            or (_METHOD.search(text) and not re.search(r"\band found\b", text))
-        ):
+        if is_other or (_ASIDE.match(text) and (found or not index)):
             continue
-        concludes, found = bool(_CONCLUDES.match(text)), False
-        subject_is_other = False
-        for index, clause in enumerate(clauses(sentence)):
-            lowered = clause.text.lower()
-            if _NO_STATEMENT.search(lowered):
-                break
-            subject_is_other = _is_about_another(clause, claim) or (
-                subject_is_other and not topic(lowered) & claim.topic
-            )
-            if subject_is_other or (_ASIDE.match(lowered) and (found or not index)):
-                continue
-            if (verdict := _verdict(clause, claim)) is None:
-                continue
-            value, subject = verdict
-            exact = (
-                not topic(without_periods(subject))
-                - claim.topic
-                - _FILLER
-                - topic(" ".join(_SOME.findall(subject)))
-            )
-            follows = concludes or lowered.startswith("so ")
-            restates = exact and len(topic(lowered) & claim.topic) >= min(2, len(claim.topic))
-            turns = found and exact and lowered.startswith("but ")
-            if (
-                (opening and not found)
-                or restates
-                or turns
-                or (follows and (exact or GOAL.search(claim.text) or claim.threshold))
-            ):
-                found = True
-                yield _Vote(value, clause, follows, exact)
-        if (
-            opening
-            and not found
-            and not _NO_STATEMENT.search(text)
-            and not _has_another_name(sentence, claim)
-        ):
-            if (settled := settle(sentence, claim)) is not None:
-                yield _Vote(settled, sentence, concludes, exact=False)
-        opening = False
+        if (verdict := _verdict(clause, claim)) is None:
+            continue
+        value, subject = verdict
+        exact = not foreign(subject, claim)
+        follows = concludes or text.startswith("so ")
+        shared = topic(text) & claim.topic
+        restates = exact and (len(shared) >= min(2, len(claim.topic)) or bool(GOAL.search(text) and shared))
+        turns = exact and text.startswith(("but ", "then "))
+        leads = opening and not found and (exact or bool(shared) or not _is_general(claim))
+        direct = (
+            leads
+            or restates
+            or turns
+            or (follows and (exact or bool(GOAL.search(claim.text) or claim.threshold)))
+        )
+        found = found or direct
+        anchored = exact or bool(topic(subject) & claim.topic)
+        yield _Vote(
+            value, clause, follows, exact, direct, anchored, sentence.text.startswith(("However", "But "))
+        )
 
 
-def _is_about_another(clause: Stretch, claim: Claim) -> bool:
-    """Whether a clause names another period or thing than the question does, and not that one."""
-    text = re.split(r"\b(?:than|from|since|against|versus|vs|compared|on)\b", clause.text)[0]
-    named = periods(text, claim.locale)
-    if any(kind in claim.periods and not each & claim.periods[kind] for kind, each in named.items()):
-        return True
-    if re.search(r"\b(?:previous(?:ly)?|prior|earlier|before that|ago)\b", text) and not claim.sides:
-        return True
-    if (then := re.search(r"\blast (?:year|quarter|month|week)", text.lower())) and then[0] not in claim.text:
-        return not re.search(r"\b(?:above|below|over|beat|exceeded|behind|of) $", text[: then.start()])
-    return _has_another_name(clause, claim)
-
-
-def _has_another_name(stretch: Stretch, claim: Claim) -> bool:
-    text = stretch.text.lower()
-    for noun, number in re.findall(r"([a-z]+) (\d+)\b", text):
-        asked = re.search(rf"\b{noun} (\d+)\b", claim.text)
-        if asked and asked[1] != number and asked[1] in claim.names:
-            return True
-    if not claim.names or claim.names & topic(text):
-        return False
-    # A word that opens a clause has a capital anyway, so it counts as a name only straight before a verb.
-    opener = re.match(
-        r"(?:The )?([A-Z]\w+)(?:['’]s| (?:\w+ )?(?:is|was|has|had|did|met|hit|beat|\w+ed)\b)", stretch.text
-    )
-    named = names(re.sub(r"\d", "", stretch.text)) | topic(opener[1] if opener else "")
-    return bool({each for each in named if len(each) > 2} - claim.topic - _FILLER - _dating(stretch.text))
-
-
-def _dating(text: str) -> set[str]:
-    return topic(text) - topic(without_periods(text.lower()))
+def _is_general(claim: Claim) -> bool:
+    """Whether the question's word may be said of anything, as `rose` may and `overdue` may not."""
+    return claim.pole is not None and claim.pole.axis in ("level", "trend", "quality")
 
 
 def _verdict(clause: Stretch, claim: Claim) -> tuple[bool, str] | None:
     """Whether a clause affirms the claim or denies it, and the words of its subject."""
     text = clause.text.lower()
+    if claim.exists and re.search(r": (?:0|none)\W*$", text):
+        return (False, "") if claim.topic <= topic(text) else None
+    if claim.every and (part := re.search(r"\b(\d+) (?:out )?of (?:the )?(\d+)\b", text)):
+        text = f"{text[: part.start()]}{'all' if part[1] == part[2] else 'not all'}{text[part.end() :]}"
+    if _RANKS.search(claim.text) and claim.names & topic(text) and (place := _LOWER_PLACE.search(text)):
+        return None if NEGATION.search(text) else (False, text[: place.start()])
     if claim.pole:
+        if GOAL.search(claim.text) and (
+            share := re.search(r"(\d+(?:\.\d+)?)% of (?:\w+ ){0,3}?" + GOAL.pattern, text)
+        ):
+            over = Pole("level", float(share[1]) >= 100, *share.span())
+            value = agrees(over, claim.pole, claim.good)
+            return (
+                None
+                if value is None or NEGATION.search(text)
+                else (value, without_poles(text[: share.start()]).replace("reaching", ""))
+            )
+        if claim.pole.axis in ("trend", "quality") and not claim.threshold and (flat := _FLAT.search(text)):
+            return None if NEGATION.search(text) else (False, text[: flat.start()])
         for pole in poles(text):
             if (value := _by_pole(text, pole, claim, claim.pole)) is not None:
                 return value, text[: pole.start]
         return None
+    if (
+        re.match(r"ha(?:s|ve) ", claim.text)
+        and _UNDONE.search(text)
+        and not re.search(r"\bno|n['’]t", text)
+        and not claim.exists
+    ):
+        return False, _UNDONE.split(text)[0]
     return _by_echo(text, claim)
 
 
@@ -182,13 +224,17 @@ def _by_pole(text: str, pole: Pole, claim: Claim, asked: Pole) -> bool | None:
     if same is None or _NOT_YET.search(before) or not _has_the_same_yardstick(text, pole, claim, asked):
         return None
     negations = len(NEGATION.findall(re.sub(r"\bfailed to\b", "not", before)))
-    if negations > 1 or after.startswith(" to ") and pole.axis == "success" and not pole.positive:
+    if negations > 1 or (after.startswith(" to ") and pole.axis == "success" and not pole.positive):
+        return None
+    if text.startswith("on track to", pole.start) and "on track" not in claim.text:
         return None
     if claim.sides:
         one, other = claim.sides
         left, right = topic(before), topic(after.partition(" than ")[2] or after)
         if " than " in after:
             left |= topic(after.partition(" than ")[0])
+        if " than " in after and claim.names & other and not (left | right) & other:
+            return None
         if left & other and not right & other:
             if left & one and not right & one and len(one) < 2:
                 return None
@@ -220,11 +266,8 @@ def _has_the_same_yardstick(text: str, pole: Pole, claim: Claim, asked: Pole) ->
         return pole.axis != "trend" and (
             bool(GOAL.search(text)) or not topic(after) or after.startswith(" by ")
         )
-    if (
-        GOAL.search(text)
-        or re.match(r" (?:than )?[$€£]?\d", after)
-        and pole.axis == "level"
-        and not claim.sides
+    if GOAL.search(text) or (
+        re.match(r" (?:than )?[$€£]?\d", after) and pole.axis == "level" and not claim.sides
     ):
         return False
     if pole.axis == "trend" and asked.axis == "level":
@@ -239,11 +282,11 @@ def _has_the_same_yardstick(text: str, pole: Pole, claim: Claim, asked: Pole) ->
 def _quantified(text: str, claim: Claim, *, same: bool, negated: bool) -> bool | None:
     """Answer `any` or `all` from a clause that has the question's word, or else its opposite."""
     is_none = negated and bool(
-        re.search(r"\b(?:no|none|nobody|nothing|zero|any|without|never|a single)\b", text)
+        re.search(r"\b(?:no|none|nobody|nothing|zero|0|any|without|never|a single)\b", text)
     )
     is_all = bool(_ALL.search(text)) and not negated
     if _EXCEPTS.search(text):
-        return None
+        return False if claim.every and same and not negated else None
     if claim.exists:
         if same:
             return False if is_none else True if not negated else None
@@ -256,32 +299,29 @@ def _quantified(text: str, claim: Claim, *, same: bool, negated: bool) -> bool |
 def _by_echo(text: str, claim: Claim) -> tuple[bool, str] | None:
     """A clause that repeats the question's own words, with or without a negation."""
     needed, said = claim.topic - claim.names, topic(text)
-    if (
-        not needed
-        or _NOT_YET.search(text)
-        or re.search(r"\b(?:data|records?|table|column|information|access)\b", without_poles(text))
-        and not said & claim.topic >= needed
-    ):
+    missing, echoes = needed - said, [each for each in re.finditer(r"\w+", text) if topic(each[0]) & needed]
+    negations = [each for each in NEGATION.finditer(text) if each[0] not in claim.text.split()]
+    if not echoes or len(negations) > 1 or _NOT_YET.search(text) or (missing and _ABOUT_DATA.search(text)):
         return None
-    negations = list(NEGATION.finditer(re.sub(r"\b0(?= [a-z])", "no", text)))
-    missing = needed - said
-    last = topic(without_periods(claim.text).rpartition(" ")[2])
-    if len(negations) > 1 or len(missing) > (len(needed) // 2 if negations or claim.exists else 0):
+    if len(missing) > (len(needed) // 2 if negations or claim.exists else 0):
         return None
-    if missing & last and not claim.exists:
-        return None
-    first = next((found.start() for found in re.finditer(r"\w+", text) if topic(found[0]) & needed), 0)
+    if not claim.exists and missing & topic(without_periods(claim.text).rpartition(" ")[2]):
+        return None  # the question's last word is what it asks
+    subject = text[: echoes[0].start()]
     if negations:
-        # In `shipped with no delay`, the negation is about something else.
-        denied = topic(" ".join(text[negations[0].end() :].split()[:4])) & claim.topic
+        # The negation is about something else in `shipped with no delay`, and about less in `no major outages`.
+        denied = next((each for each in echoes if each.start() >= negations[0].end()), None)
+        if not denied or foreign(text[negations[0].end() : denied.start()], claim) - topic(
+            "find see single yet"
+        ):
+            return None
         value = _quantified(text, claim, same=True, negated=True) if claim.exists else False
-        return (value, text[:first]) if denied and value is not None else None
-    if claim.exists and not _SOME.search(text):
+        return None if value is None else (value, subject)
+    if claim.exists:
+        return (True, subject) if _SOME.search(text) else None
+    # Any word of its own may turn it round, as in `declined to sign`.
+    if foreign(text[: echoes[-1].start()], claim) or _WEAKENS.search(text):
         return None
-    if claim.every and not _quantified(text, claim, same=True, negated=False):
+    if (claim.names - said and _RANKS.search(claim.text)) or (claim.every and not _ALL.search(text)):
         return None
-    if re.search(
-        r":|\b(?:false|pending|awaiting|unknown|second|third|fail\w*|un[a-z]+ed|non-\w+|former|until)\b", text
-    ):
-        return None
-    return True, text[:first]
+    return None if _EXCEPTS.search(text) else (True, subject)
