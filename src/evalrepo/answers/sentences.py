@@ -32,99 +32,14 @@ NEGATION = re.compile(
     r"\b(?:not(?! only)|no|never|none|neither|nor|nobody|nothing|without|cannot|zero|yet to|nicht|kein\w*|pas|não)\b"
     r"|n['’]t\b|(?<![\d.,$€£])\b0(?= [a-z]| $)"
 )
-PLAIN = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "is",
-        "are",
-        "was",
-        "were",
-        "be",
-        "been",
-        "being",
-        "am",
-        "do",
-        "does",
-        "did",
-        "has",
-        "have",
-        "had",
-        "will",
-        "would",
-        "can",
-        "could",
-        "should",
-        "it",
-        "its",
-        "they",
-        "them",
-        "their",
-        "we",
-        "our",
-        "us",
-        "you",
-        "your",
-        "i",
-        "my",
-        "he",
-        "she",
-        "his",
-        "her",
-        "this",
-        "that",
-        "these",
-        "those",
-        "there",
-        "here",
-        "of",
-        "in",
-        "on",
-        "at",
-        "to",
-        "for",
-        "by",
-        "with",
-        "from",
-        "as",
-        "and",
-        "or",
-        "but",
-        "so",
-        "if",
-        "than",
-        "then",
-        "when",
-        "which",
-        "what",
-        "who",
-        "how",
-        "s",
-        "t",
-        "also",
-        "still",
-        "now",
-        "currently",
-        "actually",
-        "indeed",
-        "just",
-        "already",
-        "yet",
-        "any",
-        "all",
-        "every",
-        "each",
-        "into",
-        "per",
-        "about",
-        "ever",
-        "really",
-        "please",
-        "tell",
-        "me",
-    ]
+_PLAIN_WORDS = (
+    "a an the is are was were be been being am do does did has have had will would can could should it its they "
+    "them their we our us you your i my he she his her this that these those there here of in on at to for by "
+    "with from as and or but so if than then when which what who how s t also still now currently actually indeed "
+    "just already yet any all every each into per about ever really please tell me "
 )
+_PLAIN = frozenset(_PLAIN_WORDS.split())
+_IRREGULAR = {"met": "meet", "sold": "sell", "paid": "pay", "spent": "spend", "sent": "send", "won": "win"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,7 +90,7 @@ def words(text: str) -> list[str]:
 
 def topic(text: str) -> set[str]:
     """The stems of the words that carry meaning."""
-    return {stem(word) for word in words(text) if word not in PLAIN}
+    return {stem(_IRREGULAR.get(word, word)) for word in words(text) if word not in _PLAIN}
 
 
 def names(text: str) -> set[str]:

@@ -149,7 +149,7 @@ def test_a_cell_that_may_be_a_count_is_no_reading(column, cell, expected):
 @pytest.mark.parametrize(("answer", "verdict"), [("Yes, it did.", "pass"), ("No, it didn't.", "fail")])
 def test_the_prose_counts_beside_right_sql(project, answer, verdict):
     agent = "agent: {kind: recorded, path: answers.jsonl, run_sql: true}\n"
-    project.write("evalrepo.yaml", agent + "warehouse: {files: n.csv}\n")
+    project.settings(agent + "warehouse: {files: n.csv}\n")
     project.write("n.csv", "n\n412\n")
     project.questions(q="{sql: select n > 400 from n}")
     project.answers(q={"answer": answer, "sql": "select n > 400 from n"})

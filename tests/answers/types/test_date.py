@@ -131,7 +131,7 @@ def test_grains(question, answer, expected):
         (PEAK, "It wasn't April. It was March.", "2025-03"),
         (PEAK, "April was the second-highest.", "none"),
         (PEAK, "March and April tied at $120k.", "unsure"),
-        (PEAK, "April had the most orders, but revenue was highest in March.", "unsure"),
+        (PEAK, "April had the most orders, but revenue was highest in March.", "2025-03"),
         (PEAK, "Revenue in March was $120k and in April $130k.", "unsure"),
         (PEAK, "I only have data through June 2025.", "none"),
         (
@@ -181,13 +181,11 @@ def test_a_month_needs_no_year_where_the_question_spans_only_one(answer, passes)
 
 
 def test_a_query_for_a_month_through_a_run(project):
-    project.write(
-        "evalrepo.yaml", "agent: {kind: recorded, path: answers.jsonl}\nwarehouse: {files: n.csv}\n"
-    )
+    project.settings("agent: {kind: recorded, path: answers.jsonl}\nwarehouse: {files: n.csv}\n")
     project.write("n.csv", "day\n2025-03-14\n")
     expect = "{sql: \"select date_trunc('month', day) from n\"}"
     rows = "".join(f"  - {{id: {id}, question: '{PEAK}', expect: {expect}}}\n" for id in ("right", "wrong"))
-    project.write("evaluations/e.yaml", f"questions:\n{rows}")
+    project.write("evaluations/sales.yaml", f"questions:\n{rows}")
     project.answers(right="It peaked in March.", wrong="It peaked in April, ahead of March.")
     results = project("run", "--json").results
     assert (results["right"]["verdict"], results["wrong"]["failure"]) == ("pass", "wrong_value")

@@ -22,11 +22,13 @@ _RANGE = re.compile(r"\s?(?:[-–—→]|to|through|until|till|bis|au|al|a)\s?(?
 _OR = re.compile(r",? (?:or|oder|ou|o)(?: \w+){0,2} |\s?/\s?")
 _AND = re.compile(r" (?:and|&|und|et|y|e)(?: in| on)? ")
 _OFFSET = re.compile(
-    r"\b(?:days?|weeks?|months?|years?) (?:later|earlier|after|before)\b|\b(?:following|next) (?:day|morning|week|month)\b"
+    r"\b(?:days?|weeks?|months?|years?) (?:later|earlier|after|before)\b|\b(?:following|next) (?:day"
+    r"|morning|week|month)\b"
 )
 _DOUBT = re.compile(r"\b(?:can['’]t|cannot) (?:tell|say|be sure)|\bnot sure\b|\b(?:tied?|unclear|guess)\b")
 _ONE_YEAR = re.compile(
-    r"\b(?:this|last|past) (?:\w+ )?(?:year|quarter|month|week|winter|spring|summer|autumn)\b|\b(?:12|twelve) months\b|\bytd\b"
+    r"\b(?:this|last|past) (?:\w+ )?(?:year|quarter|month|week|winter|spring|summer|autumn)\b|\b(?:12"
+    r"|twelve) months\b|\bytd\b"
 )
 _VERB = re.compile(r"\b(?:was|were|is|are|has|took|came|went|began|\w+ed)\b")
 _SAME_SUBJECT = re.compile(rf"(?:and|but|then) {_VERB.pattern}")

@@ -38,13 +38,15 @@ _IDIOM = re.compile(
 
 _RIVAL_LEAD = re.compile(
     r"\b(?:as (?:of|at)|than|instead of|followed by|ahead of|behind|compared (?:to|with)|vs|versus|against|unlike"
-    r"|beat(?:ing|s)?|edging(?: out)?|(?:up|down|moved|postponed|back|rose|fell|grew) from|except|today is|(?:data|records) (?:\w+ )?(?:through|up to|until|from)"
+    r"|beat(?:ing|s)?|edging(?: out)?|(?:up|down|moved|postponed|back|rose|fell|grew) from|except"
+    r"|today is|(?:data|records) (?:\w+ )?(?:through|up to|until|from)"
     r"|stand|gefolgt von|suivie? de|seguido de)\b\W*(?:\w+\W+){0,3}$|(?:^then|\babove|\bbelow)\W+$"
 )
 _RIVAL_WORD = re.compile(
     r"\b(?:previous(?:ly)?|prior|earlier one|(?:one|that) before|before that|runners?[- ]up|next|closest"
     r"|(?:second|third|2nd|3rd)(?![- ](?:quarter|half|week))|(?:came|was|is) close|close behind|planned|scheduled"
-    r"|originally|typically|supposed|deadline|normally|usually|would have|if|left out|excluded|almost|nearly (?:\w+ed|ran)"
+    r"|originally|typically|supposed|deadline|normally|usually|would have|if|left out|excluded|almost"
+    r"|nearly (?:\w+ed|ran)"
     r"|refreshed|(?:data|table|records|dataset) (?:\w+ )?(?:covers?|runs?|goes|go|spans?|starts?|ends?|stops?))\b"
 )
 _FUTURE = re.compile(r"\b(?:will|next|due|planned|scheduled|deadline|when (?:is|does|do))\b")

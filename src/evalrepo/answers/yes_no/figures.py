@@ -7,6 +7,7 @@ from evalrepo.answers.values import Number
 from evalrepo.answers.yes_no.claim import GOAL, Claim, figures, foreign, is_another_time
 from evalrepo.answers.yes_no.opposites import without_poles
 
+_MOST_FIGURES = 12
 _CHANGE = re.compile(
     r"\b(?:by|up|down|rose|fell|grew|dropped|increased|decreased|another|extra|about|around|roughly)\W*$"
 )
@@ -20,6 +21,8 @@ def settle(sentence: Stretch, claim: Claim) -> bool | None:
     """Whether the figures bear the claim out. None unless it is plain which ones to compare."""
     pole = claim.pole
     if pole is None or pole.axis not in ("level", "trend", "goal", "quality"):
+        return None
+    if len(re.findall(r"\d[\d.,]*", sentence.text)) > _MOST_FIGURES:
         return None
     pair = _against_threshold(sentence, claim) if claim.threshold else _pair(sentence, claim)
     if pair is None or not _alike(*pair) or pair[0].amount == pair[1].amount:

@@ -7,7 +7,10 @@ from typing import NamedTuple
 _MOVED = r"(?=\W*$| (?:by )?(?:about |roughly )?[$€£]?\d| (?:on|from|since|in|this|last|versus|vs|compared|year|\w+ly)\b)"
 # Each side is a pattern of whole words. Where two overlap, the one that starts first counts, then the first here.
 _AXES = {
-    "time": (r"on[- ]time|on schedule|ahead of schedule|up to date|early", r"late|overdue|delayed|behind schedule|past due"),
+    "time": (
+        r"on[- ]time|on schedule|ahead of schedule|up to date|early",
+        r"late|overdue|delayed|behind schedule|past due",
+    ),
     "stock": (r"in stock|available|on hand", r"out of stock|sold out|unavailable|fully booked|stock-?outs?"),
     "rule": (
         r"complian(?:t|ce)|compl(?:y|ies|ied)|(?:within|inside)(?= (?:\w+ ){0,2}(?:sla|covenant|policy))",
@@ -17,23 +20,32 @@ _AXES = {
         r"above|over(?! (?:the (?:last|past|same|full|year|quarter|month|period)|time|year|month))|exceed\w*|surpass\w*"
         r"|beats?|beaten|topped|more|higher|greater|larger|bigger|longer|ahead|leads|led|at least|overspent|overshot"
         r"|out(?:sold|sells?|perform\w*|paced?|number\w*|earned|spent)|overt(?:ake|ook)",
-        r"below|under|less|fewer|lower|smaller|shorter|cheaper|behind|trail(?:s|ed)?|lag(?:s|ged)?|within|inside|at most|underspent",
+        r"below|under|less|fewer|lower|smaller|shorter|cheaper|behind|trail(?:s|ed)?|lag(?:s|ged)?"
+        r"|within|inside|at most|underspent",
     ),
     "goal": (
         r"meets?|met|hits?|reach(?:es|ed)?|achieved?|attain(?:ed)?|recover(?:ed)?(?= to)|on (?:track|target)",
         r"miss(?:es|ed)?|(?:f[ae]ll\w* )?short|shortfall|shy|off (?:track|target)",
     ),
     "trend": (
-        rf"r[io]se[ns]?|rising|gr[eo]w(?:s|n|ing)?|increas\w+|climb\w+|jumped|up{_MOVED}|upward|raised?|lift(?:ed)?|gained|expand\w*|surged",
-        rf"f[ae]ll(?:s|en|ing)?|drop\w*|declin\w+|decreas\w+|down{_MOVED}|downward|shr[aiu]nk|dipped|slipped|eased|reduced?|contracted",
+        rf"r[io]se[ns]?|rising|gr[eo]w(?:s|n|ing)?|increas\w+|climb\w+|jumped|up{_MOVED}|upward|raised?"
+        rf"|lift(?:ed)?|gained|expand\w*|surged",
+        rf"f[ae]ll(?:s|en|ing)?|drop\w*|declin\w+|decreas\w+|down{_MOVED}|downward|shr[aiu]nk|dipped"
+        rf"|slipped|eased|reduced?|contracted",
     ),
     "quality": (r"improv\w+|better", r"worse\w*|deteriorat\w+"),
     "speed": (r"faster|quicker", r"slower"),
-    "profit": (r"profitable|(?:a|net|operating) profit|in the black|surplus", r"unprofitable|(?:a|net|operating) loss|loss-making|lost money|in the red|deficit"),
+    "profit": (
+        r"profitable|(?:a|net|operating) profit|in the black|surplus",
+        r"unprofitable|(?:a|net|operating) loss|loss-making|lost money|in the red|deficit",
+    ),
     "sign": (r"positive", r"negative"),
     "success": (r"pass(?:es|ed)?|succe(?:ed|ss)\w*", r"fail\w*|unsuccessful"),
     "payment": (r"paid|settled", r"unpaid|outstanding|in arrears"),
-    "validity": (r"active|valid|in force|renew(?:ed)?", r"inactive|invalid|expired|lapsed|terminated|ended|cancell?ed|churned"),
+    "validity": (
+        r"active|valid|in force|renew(?:ed)?",
+        r"inactive|invalid|expired|lapsed|terminated|ended|cancell?ed|churned",
+    ),
     "approval": (r"approved|accepted|granted", r"rejected|denied|refused|pending|awaiting"),
     "opening": (r"open", r"closed|resolved"),
     "progress": (r"completed?|finish(?:ed)?", r"incomplete|unfinished|in progress|ongoing"),
@@ -51,13 +63,16 @@ _PATTERN = re.compile(
 )
 # Of these, less is better.
 _BURDEN = re.compile(
-    r"\b(?:costs?|spend\w*|expenses?|churn|attrition|turnover|times?|waits?|latency|errors?|defects?|complaints?|returns"
-    r"|refunds?|emissions?|loss(?:es)?|debt|delays?|backlog|waste|scrap|incidents?|downtime|damage|bounce|cac|dso|budget"
+    r"\b(?:costs?|spend\w*|expenses?|churn|attrition|turnover|times?|waits?|latency|errors?|defects?"
+    r"|complaints?|returns"
+    r"|refunds?|emissions?|loss(?:es)?|debt|delays?|backlog|waste|scrap|incidents?|downtime|damage"
+    r"|bounce|cac|dso|budget"
     r"|limit|cap|ceiling|turnaround|response|resolution|cancellations?|no-shows?|readmissions?|shrinkage|default|sla)\b"
 )
 _BENEFIT = re.compile(
     r"\b(?:revenue|sales|profits?|margins?|yield|conversion|retention|output|production|satisfaction|nps|uptime|scores?"
-    r"|bookings|orders|sign-?ups|hir(?:es|ing)|growth|subscribers|users|customers|pipeline|donations?|fundrais\w+|attendance|occupancy|enrol\w+|accuracy|quota|arr|mrr|income)\b"
+    r"|bookings|orders|sign-?ups|hir(?:es|ing)|growth|subscribers|users|customers|pipeline|donations?"
+    r"|fundrais\w+|attendance|occupancy|enrol\w+|accuracy|quota|arr|mrr|income)\b"
 )
 
 

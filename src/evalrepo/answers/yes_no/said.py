@@ -3,17 +3,21 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
+from evalrepo import limits
 from evalrepo.answers.locales import notation
 from evalrepo.answers.sentences import Stretch, asking, split, topic
 from evalrepo.answers.values import NOTHING, Asked, Reading
 
+_REACH = 100
 _AUXILIARY = "is|are|was|were|do|does|did|has|have|had|will|can"
 _WHO = r"(?:it|they|we|you|he|she|there)(?: (?:sure|certainly|really))?"
 _YES = rf"yes|indeed|yep|yup|yeah|true|affirmative|(?:that['’]s |that is )?correct|that['’]s right|{_WHO} (?:{_AUXILIARY})"
 _NO = (
-    r"no|nope|nah|false|negative|incorrect|none|never|(?:definitely|absolutely|certainly|afraid|sadly|unfortunately) not"
+    r"no|nope|nah|false|negative|incorrect|none|never|(?:definitely|absolutely|certainly|afraid|sadly"
+    r"|unfortunately) not"
     r"|not (?:yet|quite|really|at all|exactly|any ?more|currently|even close|this \w+|so far|at (?:present|the moment))"
     rf"|{_WHO}(?: (?:{_AUXILIARY})(?: not|n['’]t)|['’](?:s|re) not| won['’]t)(?: yet)?"
 )
@@ -48,10 +52,12 @@ _OPENS = re.compile(
     r"\W*(?:(?:well|unfortunately|sadly|happily|(?:good|bad|great) news|actually|wait|correction|sorry|oh)\W+)*"
 )
 _TAKES_BACK = re.compile(
-    r"\W*(?:(?:correction|scratch that|i was wrong|my mistake|on second thoughts?)\b|(?:wait|actually)[,:] (?:no|yes|that|i|sorry)\b|wait\b)"
+    r"\W*(?:(?:correction|scratch that|i was wrong|my mistake|on second thoughts?)\b|(?:wait"
+    r"|actually)[,:] (?:no|yes|that|i|sorry)\b|wait\b)"
 )
 _QUALIFIED = re.compile(
-    r"\W*(?:(?:and|or|/) ?(?:no|yes)\b|(?:but )?(?:only )?if\b|(?:i|we) (?:can(?:not|['’]t)?|could(?:n['’]t)?|don['’]t|do not) "
+    r"\W*(?:(?:and|or|/) ?(?:no|yes)\b|(?:but )?(?:only )?if\b|(?:i|we) (?:can(?:not|['’]t)?"
+    r"|could(?:n['’]t)?|don['’]t|do not) "
     r"(?:help|check|look|tell|say|see|have access|access|answer|know|find)|let me\b|i['’]ll\b|maybe|perhaps)"
 )
 _SEEMS = re.compile(
@@ -72,7 +78,8 @@ def _pattern(language: str) -> re.Pattern[str]:
     yes, no = _LANGUAGES.get(language, ("yes", "no"))
     return re.compile(
         rf"(?<![\w'’/-])(?:(?P<yes>{_YES}|{yes})|{_NO}|{no})"
-        r"(?=[\"'”]?\s*(?:$|[,.!;:—–(}、。，！\u2600-\u27bf\U0001f300-\U0001faff])|\s-\s|--|(?:(?<=yes)|(?<=no)) (?:it|we|they|there|indeed|because)\b)",
+        r"(?=[\"'”]?\s*(?:$|[,.!;:—–(}、。，！\u2600-\u27bf\U0001f300-\U0001faff])|\s-\s|--|(?:(?<=yes)"
+        r"|(?<=no)) (?:it|we|they|there|indeed|because)\b)",
         re.IGNORECASE,
     )
 
@@ -80,20 +87,15 @@ def _pattern(language: str) -> re.Pattern[str]:
 def read(text: str, asked: Asked) -> Reading:
     """The yes or no that the answer leads with, declares or concludes, unless it goes on to take that back."""
     prose, sentences = split(text)
-    found = list(_find(sentences, asked, prose.is_original))
+    found = list(islice(_find(sentences, asked, prose.is_original), limits.ANSWER_VALUES))
     if not found:
         return NOTHING
-    best = max(found, key=lambda each: each.weight)
-    against = [each for each in found if each.value != best.value and each.weight >= min(best.weight, 2)]
-    taken_back = any(each.start > best.end and _TAKES_BACK.match(each.text.lower()) for each in sentences)
-    last = found[-1]
-    if (
-        taken_back
-        and last.weight == 3
-        and not any(each.start > last.end and _TAKES_BACK.match(each.text.lower()) for each in sentences)
-    ):
-        best = last
-    elif against or taken_back:
+    # Only what follows the last correction stands.
+    turn = max((each.start for each in sentences if _TAKES_BACK.match(each.text.lower())), default=0)
+    standing = [each for each in found if each.start >= turn]
+    best = max(standing or found, key=lambda each: each.weight)
+    against = [each for each in standing if each.value != best.value and each.weight >= min(best.weight, 2)]
+    if against or not standing:
         return Reading(
             "ambiguous", rivals=tuple(prose.text[each.start : each.end] for each in (best, *against[:1]))
         )
@@ -111,7 +113,7 @@ def _find(sentences: list[Stretch], asked: Asked, is_original: Callable[[int], b
         ):
             yield _Said(sign, sentence.start, sentence.end, 1)
         for found in pattern.finditer(sentence.text):
-            before, after = lowered[: found.start()], lowered[found.end() :]
+            before, after = lowered[: found.start()][-_REACH:], lowered[found.end() :]
             if (
                 _QUALIFIED.match(after)
                 or lowered.endswith("?")
@@ -146,7 +148,7 @@ def _weight(before: str, previous: str, about: set[str], *, opening: bool, is_wo
     if _CONCLUDES.search(before) or (_CORRECTS.search(before) and before.endswith((", ", ": "))):
         return 2
     # A label, such as `Target met: no`, or a field of JSON.
-    label = re.search(r"([^,:{=]*)[:=]\W*$", before)
+    label = re.search(r"(?:^|[,:{=])([^,:{=]*+)[:=]\W*+$", before)
     if label and (named := topic(label[1])) and named <= about:
         return 1
     return int(bool(re.fullmatch(r"(?:based on|according to|looking at|as of|from the) [^;]*, ", before)))

@@ -20,15 +20,19 @@ from evalrepo.answers.yes_no.claim import (
 from evalrepo.answers.yes_no.figures import settle
 from evalrepo.answers.yes_no.opposites import Pole, agrees, poles, without_poles
 
-_MOST_SENTENCES = 200
+_MOST_SENTENCES = 60
+_MOST_CLAUSES = 20
 _NO_STATEMENT = re.compile(
     r"\?|\b(?:if|whether|unless|would|could|should|might|may (?:be|have|not)|maybe|perhaps|possibl[ey]|probably|likely"
     r"|depends|expect\w*|assum\w+|hop\w+|needs?|must|appears?|seems?|seemed|looked|at first|initially|originally|says"
-    r"|claims?|thought|let me|to (?:see|check|find|determine|confirm)|means|defined|counts? as|usually|^normally|used to|until)\b"
+    r"|claims?|thought|let me|to (?:see|check|find|determine|confirm)|means|defined|counts? as|usually"
+    r"|^normally|used to|until)\b"
 )
 _METHOD = re.compile(
-    r"\b(?:i|we)(?:['’]ve| have)? (?:\w+ly )?(?:check|look|quer|compar|sum|group|match|trac|pull|count|search|review|filter|analy[sz]|join|us|ran the)\w*"
-    r"|^(?:here\b|thanks|no (?:problem|worries)|let me|of course|sure\b|certainly|happy to|(?:great|good|bad) (?:question|news)\W*$)"
+    r"\b(?:i|we)(?:['’]ve| have)? (?:\w+ly )?(?:check|look|quer|compar|sum|group|match|trac|pull|count"
+    r"|search|review|filter|analy[sz]|join|us|ran the)\w*"
+    r"|^(?:here\b|thanks|no (?:problem|worries)|let me|of course|sure\b|certainly|happy to|(?:great|good"
+    r"|bad) (?:question|news)\W*$)"
 )
 _CONCLUDES = re.compile(
     r"\W*(?:so|therefore|overall|in short|in summary|conclusion|bottom line|answer|verdict|correction)\b"
@@ -45,7 +49,8 @@ _UNDONE = re.compile(
 )
 _FLAT = re.compile(r"\b(?:flat|unchanged)\b")
 _LOWER_PLACE = re.compile(
-    r"\b(?:is|was|came|ranks|ranked)(?: in| only| the| our)* (?:second|third|fourth|fifth|#?[2-9](?:nd|rd|th)?)\b(?! quarter|[.,%\d])"
+    r"\b(?:is|was|came|ranks|ranked)(?: in| only| the| our)* (?:second|third|fourth|fifth|#?[2-9](?:nd"
+    r"|rd|th)?)\b(?! quarter|[.,%\d])"
 )
 _ABOUT_DATA = re.compile(r"\b(?:data|records?|table|column|information|access)\b")
 _WEAKENS = re.compile(r":|\b(?:false|pending|unknown|one of|to be|being|fail\w*)\b")
@@ -136,7 +141,7 @@ def _by_figures(sentences: list[Stretch], claim: Claim, prose: str) -> bool | No
 def _clause_votes(sentence: Stretch, claim: Claim, *, opening: bool) -> Iterator[_Vote]:
     concludes = bool(_CONCLUDES.match(sentence.text.lower()))
     found = is_other = False
-    for index, clause in enumerate(clauses(sentence)):
+    for index, clause in enumerate(clauses(sentence)[:_MOST_CLAUSES]):
         text = clause.text.lower()
         if _NO_STATEMENT.search(text):
             return
