@@ -93,6 +93,7 @@ def test_other_languages(answer, locale, expected):
         (TARGET, "Revenue grew 8% in Q3. It still came in below target.", "no"),
         (TARGET, "We failed to meet the target.", "no"),
         (TARGET, "Enterprise met its target. The company as a whole missed it.", None),
+        (TARGET, "It was a busy quarter. Enterprise, by contrast, has met the revenue target.", None),
         (TARGET, "We should meet the target.", None),
         (GROWTH, "Orders grew 5%, but revenue fell 2%.", "no"),
         (GROWTH, "Costs rose sharply in 2025. Revenue was flat.", "no"),

@@ -4,7 +4,10 @@ import re
 from typing import NamedTuple
 
 # Unlike those of `made up of` and `broken down by`.
-_MOVED = r"(?=\W*$| (?:by )?(?:about |roughly )?[$€£]?\d| (?:on|from|since|in|this|last|versus|vs|compared|year|\w+ly)\b)"
+_MOVED = (
+    r"(?=\W*$| (?:by )?(?:about |roughly )?[$€£]?\d| (?:on|from|since|in|this|last"
+    r"|versus|vs|compared|year|\w+ly)\b)"
+)
 # Each side is a pattern of whole words. Where two overlap, the one that starts first counts, then the first here.
 _AXES = {
     "time": (

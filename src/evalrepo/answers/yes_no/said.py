@@ -14,7 +14,10 @@ from evalrepo.answers.values import NOTHING, Asked, Reading
 _REACH = 100
 _AUXILIARY = "is|are|was|were|do|does|did|has|have|had|will|can"
 _WHO = r"(?:it|they|we|you|he|she|there)(?: (?:sure|certainly|really))?"
-_YES = rf"yes|indeed|yep|yup|yeah|true|affirmative|(?:that['’]s |that is )?correct|that['’]s right|{_WHO} (?:{_AUXILIARY})"
+_YES = (
+    rf"yes|indeed|yep|yup|yeah|true|affirmative|(?:that['’]s |that is )?correct"
+    rf"|that['’]s right|{_WHO} (?:{_AUXILIARY})"
+)
 _NO = (
     r"no|nope|nah|false|negative|incorrect|none|never|(?:definitely|absolutely|certainly|afraid|sadly"
     r"|unfortunately) not"

@@ -54,6 +54,9 @@ _LOWER_PLACE = re.compile(
 )
 _ABOUT_DATA = re.compile(r"\b(?:data|records?|table|column|information|access)\b")
 _WEAKENS = re.compile(r":|\b(?:false|pending|unknown|one of|to be|being|fail\w*)\b")
+_STARTS_WITH_VERB = re.compile(
+    r"(?:is|are|was|were|has|have|had|did|does|\w+ed|met|beat|hit|fell|rose|grew)\b"
+)
 _ALL = re.compile(r"\b(?:all|every\w*|each|entire|whole)\b")
 
 
@@ -155,6 +158,8 @@ def _clause_votes(sentence: Stretch, claim: Claim, *, opening: bool) -> Iterator
         if (verdict := _verdict(clause, claim)) is None:
             continue
         value, subject = verdict
+        if index and _STARTS_WITH_VERB.match(text):
+            subject = f"{clauses(sentence)[0].text.lower()} {subject}"
         exact = not foreign(subject, claim)
         follows = concludes or text.startswith("so ")
         shared = topic(text) & claim.topic
