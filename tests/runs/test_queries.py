@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 SETTINGS = "agent: {kind: recorded, path: answers.jsonl, run_sql: true}\nwarehouse: {files: sales.csv}\n"
@@ -91,6 +93,46 @@ def test_saving_an_evaluation_saves_its_figures_metrics(shop):
 
 
 @pytest.mark.parametrize(
+    ("kind", "sql", "right", "wrong"),
+    [
+        ("text", f"{TOP} limit 1 offset 1", ["jam", "It is oil.", "rye"], ["tea", "ham"]),
+        (
+            "date",
+            "select day from sales where units < 9 order by units desc limit 1",
+            ["2026-01-02", "2026-01-03", "2026-01-04"],
+            ["2026-01-05"],
+        ),
+        (
+            "list",
+            f"{TOP} limit 3",
+            ["tea, jam, oil", "tea, jam, rye", "tea, oil, rye"],
+            ["jam, oil, rye", "tea, jam, ham"],
+        ),
+        (
+            "table",
+            "select item, units from sales order by units desc limit 2",
+            [f"| item | units |\n|-|-|\n| tea | 9 |\n| {item} | 5 |" for item in ("jam", "oil", "rye")],
+            ["| item | units |\n|-|-|\n| tea | 9 |\n| ham | 5 |"],
+        ),
+    ],
+)
+def test_any_row_that_ties_at_the_limit_is_right(shop, kind, sql, right, wrong):
+    answers = {f"q{index}": each for index, each in enumerate(right + wrong)}
+    shop.questions(**dict.fromkeys(answers, json.dumps({"type": kind, "sql": sql})))
+    shop.answers(**answers)
+    for done in (shop("run", "--json"), shop("regrade", "latest", "--json")):
+        assert list(done.verdicts.values()) == ["pass"] * len(right) + ["fail"] * len(wrong)
+
+
+def test_the_columns_other_names_are_known_to_the_reader(shop):
+    shop.questions(q=f"{{sql: {TOP} limit 1}}")
+    shop.replace("evaluations/sales.yaml", "What is q?", "Which item sold the most?")
+    shop.answers(q="The best seller was jam, ahead of tea.")
+    result = shop("run", "--json").results["q"]
+    assert (result["failure"], result["observed"]) == ("wrong_value", "jam")
+
+
+@pytest.mark.parametrize(
     ("response", "verdict"),
     [
         ({"sql": "```sql\nselect sum(units) from sales\n```"}, "pass"),
@@ -110,3 +152,26 @@ def test_the_agents_query_runs_from_a_code_fence(shop, response, verdict):
     shop.questions(q="25")
     shop.answers(q=response)
     assert shop("run", "--json").verdicts == {"q": verdict}
+
+
+@pytest.mark.parametrize(
+    ("kind", "question", "sql", "prose"),
+    [
+        ("text", "Which item sold the most?", f"{TOP} limit 1", "Jam sold the most."),
+        (
+            "list",
+            "Which items sold 5 units?",
+            "select item from sales where units = 5",
+            "- jam\n- oil\n- ham",
+        ),
+        ("boolean", "Did we sell over 30 units?", "select sum(units) > 30 from sales", "Yes, we did."),
+    ],
+)
+def test_right_sql_beside_wrong_prose_fails(shop, kind, question, sql, prose):
+    shop.questions(**dict.fromkeys(("wrong", "silent"), json.dumps({"type": kind, "sql": sql})))
+    for name in ("wrong", "silent"):
+        shop.replace("evaluations/sales.yaml", f"What is {name}?", question)
+    shop.answers(wrong={"answer": prose, "sql": sql}, silent={"answer": "Here is the query.", "sql": sql})
+    done = shop("run", "--json")
+    assert done.verdicts == {"wrong": "fail", "silent": "pass"}
+    assert "disagree" in done.results["wrong"]["checks"][0]["message"]

@@ -46,6 +46,7 @@ def read(asking, answer, table=None, **keys):
             "| Region | Revenue | Orders |\n|-|-|-|\n| APAC | $20,000 | 300 |\n| EMEA | $48,200 | 612 |",
         ),
         (GROSS, "Gross came to $9,100; after $800 of refunds, net was $8,300."),
+        (WAIT, "| Average | p50 |\n|-|-|\n| 3 days | 2 days |"),
         (BASKET, "Our average order value is $16.89 across 99 orders."),
         (RESULT, "We made a loss of $500, a margin of -2%."),
         (BUYER, "- Customer: Acme Ltd\n- Total spent: $5,400"),
@@ -88,6 +89,7 @@ def test_each_wrong_figure_is_named(asking, answer, wrong):
         (SALES, "Revenue was $52,000 on 612 orders.\n\n- Revenue: $48,200"),
         (SALES, BY_MONTH + "| Web | $48,200 | 612 |\n| Shops | $28,200 | 312 |"),
         (REGION, "In APAC, revenue was $48,200 and there were 612 orders."),
+        (WAIT, "| Mean | Median |\n|-|-|\n| 3 hours | 2 hours |"),
         (WAIT, "The mean wait was 3 hours and the median wait was 2 hours."),
     ],
 )

@@ -87,7 +87,7 @@ def _terms(text: str) -> frozenset[str]:
 # These say how something is measured, not what it is.
 _UNITS = _terms("kwh mwh mw kg km ms")
 _GENERIC = _UNITS | _terms(
-    "total count amount rate average sum per day daily week weekly month monthly year hour minute second unit "
+    "total count amount rate average sum per day daily week weekly month monthly year hour minute second time unit "
     "usd eur gbp"
 )
 # These make another figure of it, unless the name or the question has them too.

@@ -120,6 +120,10 @@ def in_table(table: Table, labels: Labels, numeric: set[str], place: int = 0) ->
                     continue
                 # A bracket after the amount is a remark, but one around it is a minus.
                 value = value.partition("(")[0].strip() if "(" in value[amount.end() :] else value
+                if labels.is_other_duration(unit := words_of(value[amount.end() :])):
+                    continue
+                if len(unit) == 1 and labels.allows(unit[0]) and not amount.start():
+                    value = amount[0]
                 value = _with_unit(value, own, about, headings[0] if by_row else "")
             is_number = value == cell and bool(table.kinds) and table.kinds[column] in NUMERIC
             closeness = labels.closeness(words_of(about)) if about else 1
