@@ -1,6 +1,9 @@
 """Dates: a day, a month, a quarter or a year, compared at the trusted value's own grain."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime
 from typing import TYPE_CHECKING, cast
 
@@ -58,9 +61,16 @@ def parse(given: Given) -> Trusted:
         start = _parse_day(words, given)
         grain = _grain_asked_for(start, given.question) if given.kind else "day"
     refuse_units(given, "date")
-    return Trusted(
-        start, written(start, grain), Asked(given.question, "date", locale=given.locale, detail=grain)
-    )
+    asked = Asked(given.question, "date", locale=given.locale, detail=grain)
+    return Trusted(start, written(start, grain), asked, rules=tuple(_tied(given, grain)))
+
+
+def _tied(given: Given, grain: Grain) -> Iterator[date]:
+    """The periods that tie with the trusted one at the query's LIMIT."""
+    for row in given.tied.rows if given.tied else ():
+        with suppress(UnreadableValue):  # a NULL is no date
+            other = replace(given, rows=replace(given.rows, rows=(row,)), type="date", tied=None)
+            yield first_day(parse(other).value, grain)
 
 
 def _parse_day(words: str, given: Given) -> date:
@@ -117,12 +127,16 @@ def read_sentences(answer: "Answer", asked: Asked) -> Reading:
 
 
 def compare(observed: date | Yearless, trusted: Trusted) -> Match:
-    grain = trusted.asked.detail
+    matches = [_compare(observed, each, trusted.asked.detail) for each in (trusted.value, *trusted.rules)]
+    return next((each for each in matches if not each.failure), matches[0])
+
+
+def _compare(observed: date | Yearless, wanted: date, grain: Grain) -> Match:
     if isinstance(observed, Yearless):
         leap = first_day(date(2000, *observed), grain)
-        same = (leap.month, leap.day) == (trusted.value.month, trusted.value.day)
+        same = (leap.month, leap.day) == (wanted.month, wanted.day)
         return Match(None if same else "wrong_value", written(leap, grain).replace("2000", "????"))
-    days = (first_day(observed, grain) - trusted.value).days
+    days = (first_day(observed, grain) - wanted).days
     return Match("wrong_value" if days else None, written(observed, grain), str(days))
 
 
