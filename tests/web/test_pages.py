@@ -88,6 +88,20 @@ def test_an_empty_repository_says_what_to_do_next(project, serve):
     assert server.post("/evaluations", data={"id": "../x"}).status_code == 422
 
 
+def test_a_list_is_shown_beside_the_answer_and_edited_by_lines(project, serve):
+    project.questions(a="{value: [tea, rum], ordered: true, among: [gin]}")
+    project.answers(a="1. rum\n2. tea")
+    project.commit()
+    run = project("run", "--json").run["id"]
+    server = serve(project)
+    text = Page(server.get(f"/runs/{run}/result", params={"name": "sales/a"})).text
+    assert "Trusted The agent's tea rum rum tea" in text
+    assert "Rung marked" in text
+    address, form = editor(server, "sales", "a")
+    send(server, address, **form | {"value": "tea\r\ngin"})
+    assert "{value: [tea, gin], ordered: true, among: [gin]}" in project.read("evaluations/sales.yaml")
+
+
 def test_every_page_shows_others_words_as_text_and_no_secret(project, http_agent, serve, monkeypatch):
     monkeypatch.setenv("AGENT_TOKEN", "made-up-7f3a91c2")
     said = {
