@@ -1,34 +1,35 @@
-"""How often evalrepo's verdicts on recorded answers agree with their labels."""
+"""How many right answers pass and how many wrong ones, among recorded answers with labels."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
 from benchmarks.repository import Json, json_lines, read_lines, repository, run_results
-from evalrepo.answers.reader.mention import find_dates
-from evalrepo.answers.reader.numbers import find_numbers
-from evalrepo.answers.reader.question import understand
-from evalrepo.answers.types import parse_typed
-from evalrepo.answers.types.number import compare
-from evalrepo.answers.values import Asked, Tolerance, Trusted
-from evalrepo.evaluations.expect import Expect
 
-# Each file, and where its labels come from.
-DATA_SETS = {"financebench-dev.jsonl": "labelled by people", "analyst-answers.jsonl": "model-labelled"}
+DATA_SETS = ("everyday-answers.jsonl", "evouna-dev.jsonl", "financebench-dev.jsonl", "analyst-answers.jsonl")
+_UNREAD = ("no_value", "ambiguous")
 
 
 @dataclass(frozen=True)
-class Agreement:
-    """Results, by how they compare with their labels. An error agrees with no label."""
+class Graded:
+    """The results of a file's answers, by their labels."""
 
-    agreed: list[Json]
-    false_passes: list[Json]
-    false_failures: list[Json]
-    errors: list[Json]
+    right: list[Json]
+    wrong: list[Json]
+
+    @property
+    def missed(self) -> list[Json]:
+        return [each for each in self.right if each["verdict"] != "pass"]
+
+    @property
+    def false_passes(self) -> list[Json]:
+        return [each for each in self.wrong if each["verdict"] == "pass"]
 
 
-def grade_answers(path: Path) -> Agreement:
+def grade_answers(path: Path) -> Graded:
+    """Replay the answers through a `recorded` agent, with no judge and no follow-up."""
     rows = read_lines(path)
     evaluations: dict[str, Json] = {}
     for row in rows:
@@ -39,68 +40,25 @@ def grade_answers(path: Path) -> Agreement:
     settings = {"agent": {"kind": "recorded", "path": "answers.jsonl"}}
     with repository(evaluations, settings, {"answers.jsonl": answers}) as root:
         results = run_results(root)
-
-    agreement = Agreement([], [], [], [])
-    disagreeing = {"pass": agreement.false_passes, "fail": agreement.false_failures, None: agreement.errors}
-    for row in rows:
-        result = results[row["id"]]
-        group = agreement.agreed if result["verdict"] == row["verdict"] else disagreeing[result["verdict"]]
-        group.append(result)
-    return agreement
+    return Graded(
+        *([results[row["id"]] for row in rows if row["verdict"] == label] for label in ("pass", "fail"))
+    )
 
 
-def _expected(row: Json) -> tuple[Trusted, Tolerance]:
-    expect = Expect.model_validate(row["expect"])
-    trusted = parse_typed(str(expect.value), expect.type, expect.unit, expect.scale)
-    return trusted, expect.tolerance or Tolerance()
-
-
-def asked_in(row: Json) -> Asked:
-    trusted, _ = _expected(row)
-    return Asked(row["question"], trusted.type, trusted.unit, trusted.scale, row.get("locale", "en"))
-
-
-def matches(row: Json) -> list[bool]:
-    """Whether each number in the answer, with its written sign, scale and unit, is the trusted one."""
-    trusted, tolerance = _expected(row)
-    question = understand(asked_in(row))
-    if trusted.type == "date":
-        found = find_dates(row["answer"], question.notation, question.year)
-    else:
-        found = find_numbers(row["answer"], question)
-    values = [each.value for each in found if each.value is not None and not each.in_words]
-    return [not compare(value, trusted, tolerance).failure for value in values]
-
-
-def print_baselines(path: Path) -> None:
-    rows = [(row["verdict"] == "pass", matches(row)) for row in read_lines(path)]
-    for name, considered in {"last number": slice(-1, None), "any number": slice(None)}.items():
-        verdicts = [(label, any(found[considered])) for label, found in rows]
-        agreed = sum(label == passed for label, passed in verdicts)
-        wrong = verdicts.count((False, True))
-        print(f"  baseline, {name}: {agreed} agree ({agreed / len(rows):.1%}), false passes: {wrong}")
-
-
-@click.command(help=__doc__)
-@click.argument("data_dir", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.command(help=__doc__ + "\n\nDATA is the folder of the data sets, or one such file.")
+@click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.option("--disagreements", is_flag=True, help="List each answer whose verdict is not its label.")
-def main(data_dir: Path, disagreements: bool) -> None:
-    for name, labels in DATA_SETS.items():
-        agreement = grade_answers(data_dir / name)
-        groups = {
-            "false passes": agreement.false_passes,
-            "false failures": agreement.false_failures,
-            "errors": agreement.errors,
-        }
-        agreed = len(agreement.agreed)
-        total = agreed + sum(map(len, groups.values()))
-        print(f"{name} ({labels}): {agreed} of {total} agree ({agreed / total:.1%})")
-        for title, results in groups.items():
-            print(f"  {title}: {len(results)}")
-            for result in results if disagreements else ():
-                why = result.get("error") or result["failure"] or "passed"
-                print(f"    {result['id']}: expected {result['expected']}, read {result['observed']} ({why})")
-        print_baselines(data_dir / name)
+def main(data: Path, disagreements: bool) -> None:
+    for path in [data / name for name in DATA_SETS] if data.is_dir() else [data]:
+        graded = grade_answers(path)
+        passed = len(graded.right) - len(graded.missed)
+        causes = Counter("unread" if each["failure"] in _UNREAD else "called wrong" for each in graded.missed)
+        print(path.name)
+        print(f"  right answers that pass: {passed} of {len(graded.right)}; the others: {dict(causes)}")
+        print(f"  wrong answers that pass: {len(graded.false_passes)} of {len(graded.wrong)}")
+        for result in graded.missed + graded.false_passes if disagreements else ():
+            why = result.get("error") or result["failure"] or "passed"
+            print(f"    {result['id']}: expected {result['expected']}, read {result['observed']} ({why})")
 
 
 if __name__ == "__main__":

@@ -28,12 +28,17 @@ def test_published_verdicts_on_generated_sql_are_reproduced():
 
 # The bounds catch a reader that has got worse; `python -m benchmarks.answers` gives today's figures.
 @pytest.mark.parametrize(
-    ("name", "total", "least_agreed", "most_false_passes"),
-    [("financebench-dev.jsonl", 352, 340, 3), ("analyst-answers.jsonl", 60, 59, 0)],
+    ("name", "right", "most_missed", "most_false_passes"),
+    [
+        ("everyday-answers.jsonl", 43, 2, 0),
+        ("evouna-dev.jsonl", 380, 19, 6),
+        ("financebench-dev.jsonl", 151, 7, 2),
+        ("analyst-answers.jsonl", 40, 0, 0),
+    ],
 )
-def test_recorded_answers_are_all_graded_and_mostly_as_labelled(name, total, least_agreed, most_false_passes):
-    agreement = grade_answers(DATA / name)
-    assert agreement.errors == []
-    assert len(agreement.agreed + agreement.false_passes + agreement.false_failures) == total
-    assert len(agreement.agreed) >= least_agreed
-    assert len(agreement.false_passes) <= most_false_passes
+def test_recorded_answers_are_all_graded_and_mostly_as_labelled(name, right, most_missed, most_false_passes):
+    graded = grade_answers(DATA / name)
+    assert [each["error"] for each in graded.right + graded.wrong if each["error"]] == []
+    assert len(graded.right) == right
+    assert len(graded.missed) <= most_missed
+    assert len(graded.false_passes) <= most_false_passes
