@@ -18,7 +18,7 @@ _DAY_OR_NUMBER = re.compile(
 )
 _CLAUSE_END = re.compile(
     r"[;()—]|,(?!\d|\s\d{4}\b)|\s[-–]\s(?!\d{4})"
-    r"|\s(?=(?:but|and|while|whereas|although|though|because|so|despite|which|then)\s)"
+    r"|\s(?=(?:but|and|while|whereas|although|though|because|so|despite|which|then|(?:before|after) [a-z]+ing)\s)"
 )
 _WORD = re.compile(r"[^\W_]+(?:['’]t)?")
 _NAME = re.compile(r"(?<=[\w,] )(?:[A-Z][^\W_]*|\d++(?![,.]?\d|\s?%))")

@@ -30,6 +30,11 @@ _ONE_YEAR = re.compile(
     r"\b(?:this|last|past) (?:\w+ )?(?:year|quarter|month|week|winter|spring|summer|autumn)\b|\b(?:12"
     r"|twelve) months\b|\bytd\b"
 )
+_UNDATED = re.compile(
+    r"\b(?:yesterday|today|this morning|ago|(?:last|on) \w+day\b(?!,? (?:\d|\w+ \d))|christmas|easter|black friday"
+    r"|(?:in|over|during) (?:the )?(?:spring|summer|autumn|fall|winter|holidays)|never)\b"
+)
+_NARROWS = topic("exact exactly precisely specifically date day month")
 _VERB = re.compile(r"\b(?:was|were|is|are|has|took|came|went|began|\w+ed)\b")
 _SAME_SUBJECT = re.compile(rf"(?:and|but|then) {_VERB.pattern}")
 _FIRST_ITEM = re.compile(r"(?:^|\n) *(?:1[.)]|🥇)[^\n]*\Z")
@@ -87,7 +92,10 @@ def _lead_needed(other: _Candidate, best: _Candidate, opening: Stretch) -> int:
     """One shared word is too little to beat a date that restates the question too, or that opens the answer."""
     if other.sentence is best.sentence and other.before.startswith("but "):
         return 4
-    return 2 if other.points >= 3 or (other.sentence is opening and best.sentence is not opening) else 1
+    if other.sentence is opening and best.sentence is not opening:
+        # An opening that bears on the question yields only to a date that is declared to be the answer.
+        return roles.MARKED // 2 if other.points >= 2 else 2
+    return 2 if other.points >= 3 else 1
 
 
 def _undecided(outcome: Literal["unsure", "ambiguous"], dates: list[Dated], prose: Prose) -> Reading:
@@ -237,6 +245,8 @@ def _is_doubtful(best: _Candidate, prose: Prose, wanted: roles.Wanted, *, contes
         return False
     if _DOUBT.search(prose.text.lower()) or (contested and best.points < 1):
         return True
+    if _follows_the_answer(best, prose, wanted):
+        return True
     if contested and best.points < 8 and not roles.has_role(best.sentence.text.lower(), wanted):
         return not prose.is_stressed(best.dated.start) and not _is_first_item(best, prose)
     if best.points < 3 and declines(prose.text):
@@ -254,6 +264,17 @@ def _is_doubtful(best: _Candidate, prose: Prose, wanted: roles.Wanted, *, contes
         ):
             return True
     return False
+
+
+def _follows_the_answer(best: _Candidate, prose: Prose, wanted: roles.Wanted) -> bool:
+    """Whether an earlier sentence answers the question with a time that is no date, such as `over Easter`."""
+    earlier = (each.text.lower() for each in split(prose.given)[1] if each.end <= best.sentence.start)
+    return any(
+        _UNDATED.search(text)
+        and roles.points(_UNDATED.sub("", text), "", wanted) >= 2
+        and not roles.is_rival(text, "", wanted)
+        for text in earlier
+    ) and bool(topic(f"{best.before} {best.after}") - wanted.topic - _NARROWS)
 
 
 def _completed(

@@ -40,7 +40,7 @@ _AXES = {
     "speed": (r"faster|quicker", r"slower"),
     "profit": (
         r"profitable|(?:a|net|operating) profit|in the black|surplus",
-        r"unprofitable|(?:a|net|operating) loss|loss-making|lost money|in the red|deficit",
+        r"unprofitable|(?:a|net|operating) loss|loss-making|los(?:t|es?|ing) money|loses|in the red|deficit",
     ),
     "sign": (r"positive", r"negative"),
     "success": (r"pass(?:es|ed)?|succe(?:ed|ss)\w*", r"fail\w*|unsuccessful"),

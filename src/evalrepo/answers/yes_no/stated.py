@@ -43,6 +43,9 @@ _NOT_YET = re.compile(
 )
 _EXCEPTS = re.compile(r"\b(?:except|apart from|other than|all but|but one)\b")
 _SOME = re.compile(r"\b(?:[1-9][\d,]*|one|two|three|four|five|six|seven|eight|nine|ten|several|some|a few)\b")
+_SOME_DID = re.compile(
+    rf"(?:only |just )?{_SOME.pattern}(?: of them)? (?P<verb>did|do|are|were|have)(?::|\W*$)"
+)
 _RANKS = re.compile(r"\b(?:the|our) (?:\w+est|most|least|top|worst)\b")
 _UNDONE = re.compile(
     r"\b(?:still (?:\S+ )?(?:outstanding|pending|waiting|awaiting)|waiting to be|yet to be)\b"
@@ -96,7 +99,16 @@ def contradiction(text: str, asked: Asked, value: bool) -> str | None:
     if any(each.value == value for each in votes):
         return None
     about = claim.topic if (claim := claim_of(asked)) else set()
-    return next((each.clause.text[:80] for each in votes if about and about <= topic(each.clause.text)), None)
+    return next(
+        (
+            each.clause.text[:80]
+            for each in votes
+            # `Every site` is the whole of what `any store` asks about, in whichever words.
+            if (about and about <= topic(each.clause.text))
+            or (value and claim and claim.exists and each.direct and _ALL.search(each.clause.text.lower()))
+        ),
+        None,
+    )
 
 
 def _poll(text: str, asked: Asked) -> tuple[Prose, list[_Vote]]:
@@ -109,19 +121,44 @@ def _poll(text: str, asked: Asked) -> tuple[Prose, list[_Vote]]:
 def _votes(sentences: list[Stretch], claim: Claim, prose: str) -> Iterator[_Vote]:
     """The first statement may use its own words for the subject. A later one that does is about a detail."""
     statements = [each for each in sentences if len(sentences) == 1 or _is_statement(each.text.lower())]
-    opening, settled = True, False
+    opening, settled, unread = True, False, False
     for index, sentence in enumerate(statements):
         votes = list(_clause_votes(sentence, claim, opening=opening))
+        if unread:
+            # The answer may have been given already, in other words. Only a conclusion can stand for it.
+            votes = [
+                each._replace(direct=each.direct and each.concludes, turns=each.turns or each.direct)
+                for each in votes
+            ]
         yield from votes
         settled = settled or any(each.direct for each in votes)
         if (
-            not settled
+            not (settled or unread)
             and (opening or claim.threshold)
             and (value := _by_figures(statements[index:][:2], claim, prose)) is not None
         ):
             yield _Vote(value, sentence, concludes=False, exact=False, direct=True)
+        elif not (settled or votes):
+            unread = unread or _bears_on(sentence, claim)
         # Lines of figures, as in `Control: 3.1%`, lead up to the first statement.
         opening = opening and not settled and bool(re.match(r"[^:]{1,40}: \W?\d", sentence.text))
+
+
+def _bears_on(sentence: Stretch, claim: Claim) -> bool:
+    """Whether a sentence may answer the question: it is on its topic and period, and does more than give a figure."""
+    text = sentence.text.lower()
+    if is_another_time(sentence.text, claim) or names_another(sentence.text, claim.question):
+        return False
+    judges = (
+        NEGATION.search(text)
+        or _ALL.search(text)
+        or (text[-1] in ".!" and not re.search(r"\d", without_periods(text)))
+    )
+    if claim.pole and any(agrees(each, claim.pole, True) is not None for each in poles(text)):
+        if not _is_general(claim) and not GOAL.search(claim.text):
+            return True
+        judges = judges or bool(GOAL.search(text)) == bool(GOAL.search(claim.text))
+    return bool(judges and topic(text) & claim.topic)
 
 
 def _is_statement(text: str) -> bool:
@@ -189,6 +226,8 @@ def _verdict(clause: Stretch, claim: Claim) -> tuple[bool, str] | None:
     text = clause.text.lower()
     if claim.exists and re.search(r": (?:0|none)\W*$", text):
         return (False, "") if claim.topic <= topic(text) else None
+    if claim.exists and not clause.start and (short := _SOME_DID.match(text)):
+        return (True, "") if claim.text.startswith(short["verb"]) else None
     if claim.every and (part := re.search(r"\b(\d+) (?:out )?of (?:the )?(\d+)\b", text)):
         text = f"{text[: part.start()]}{'all' if part[1] == part[2] else 'not all'}{text[part.end() :]}"
     if _RANKS.search(claim.text) and claim.names & topic(text) and (place := _LOWER_PLACE.search(text)):
@@ -235,6 +274,9 @@ def _by_pole(text: str, pole: Pole, claim: Claim, asked: Pole) -> bool | None:
         return None
     negations = len(NEGATION.findall(re.sub(r"\bfailed to\b", "not", before)))
     if negations > 1 or (after.startswith(" to ") and pole.axis == "success" and not pole.positive):
+        return None
+    # `Failed no tests` denies the verb from behind.
+    if re.match(r" (?:no|none|nothing|neither|zero|0)\b(?![.,]\d)", after):
         return None
     if text.startswith("on track to", pole.start) and "on track" not in claim.text:
         return None
