@@ -38,8 +38,8 @@ def compare(observed, trusted):
         (number("3.3"), trusted("3.3000000000000003"), "wrong_value"),
         (number("1234567890123456.79"), trusted("1234567890123456.78"), "wrong_value"),
         (date(2026, 1, 2), parse_typed("2026-01-01"), "wrong_value"),
-        ("new  YORK.", parse_typed("New York"), None),
-        ("York", parse_typed("New York"), "wrong_value"),
+        (("new  YORK.",), parse_typed("New York"), None),
+        (("York",), parse_typed("New York"), "wrong_value"),
     ],
 )
 def test_verdicts(observed, expected, failure):

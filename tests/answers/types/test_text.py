@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from evalrepo.answers import ladder, types
@@ -28,6 +30,7 @@ def passing(question, reply, among):
         (MOST, "APAC has 4, AMER 3.\n\nFINAL ANSWER: EMEA"),
         (MOST, "**Answer:** EMEA, with $1.2M against APAC's $900K."),
         (MOST, "The answer is EMEA."),
+        (MOST, "## Result (short version):\nEMEA\n\n## Details\nAPAC 4; EMEA 9; AMER 2."),
         (MOST, "The top region is:\n\n**EMEA**\n\nAPAC grew quickly."),
         (MOST, "EMEA led, ahead of APAC."),
         (MOST, "Ahead of APAC and AMER, the EMEA region earned the most."),
@@ -75,6 +78,9 @@ def passing(question, reply, among):
         ("Which region is Acme in?", "Many people think it is APAC, but it is EMEA."),
         ("Which region owns Acme?", "Acme is owned by EMEA; APAC gives support."),
         ("Which region has the highest refund rate?", "APAC has the most refunds. By rate, EMEA is highest."),
+        (MOST, "APAC was narrowly beaten by EMEA."),
+        (MOST, "APAC was expected to lead, yet EMEA earned the most."),
+        (MOST, "EMEA earns the most per head. APAC leads on headcount."),
         (LEAST, "APAC leads, and EMEA has the least."),
         (LEAST, "APAC is the top region. EMEA is at the bottom with $400K."),
         (LEAST, "EMEA trails the others at $400K, against $900K for APAC."),
@@ -121,6 +127,10 @@ def test_only_the_name_that_the_answer_commits_to_passes(question, answer, among
         (MOST, "Iberia dwarfs EMEA."),
         (MOST, "EMEA made $5, a little less than Iberia."),
         (MOST, "EMEA is just behind Iberia, which made the most."),
+        (MOST, "Iberia, at $9M. EMEA has the most orders."),
+        (MOST, "The largest is the home market, which also supplies EMEA."),
+        (MOST, "Iberia has the biggest takings. EMEA has the highest revenue target but missed it."),
+        ("Who hosts the summit?", "It is hosted by EMEA and APAC."),
         (LEAST, ROWS),
         (LEAST, "APAC leads with $900K."),
         ("Which sold more, APAC or EMEA?", "APAC sold less."),
@@ -128,6 +138,57 @@ def test_only_the_name_that_the_answer_commits_to_passes(question, answer, among
 )
 def test_an_answer_that_commits_to_none_of_them_passes_for_none(question, answer, among):
     assert passing(question, answer, among) == []
+
+
+NAMES = ("Harbour", "Northside", "Ines Duarte", "Tom Vey", "EMEA", "Blue Finch Labs", "K-204")
+QUESTIONS = (MOST, LEAST, "Who runs the depot?", "Where is the depot?", "Which team owns the depot?")
+CLAUSES = [
+    "{} had the highest revenue",
+    "{} had the lowest revenue",
+    "{} has the most orders",
+    "{}, at $84K",
+    "{} made $5M",
+    "{} came second",
+    "**{}** stands out",
+    "it is {}",
+    "it is not {}",
+    "{} runs the depot",
+    "the depot is run by {}",
+    "the depot is in {}",
+    "{} owns the shop",
+    "{} and {} run it",
+    "{} led, ahead of {}",
+    "{} works with {}",
+    "last year {} led",
+    "the {} team owns it",
+    "revenue rose in {}",
+    "{} or {}",
+    "the figures come from {}",
+]
+JOINS = (". ", ".\n\n", "; ", ", but ", ", while ", ", and ", ". However, ")
+
+
+def mixed_answer(chance):
+    """An answer of two or three clauses, each about other names."""
+    names, text = iter(chance.sample(NAMES, len(NAMES))), ""
+    for clause in chance.sample(CLAUSES, chance.randint(2, 3)):
+        words = clause.format(*(next(names) for _ in range(clause.count("{}"))))
+        text += chance.choice(JOINS) if text else ""
+        text += (
+            words if text.endswith(("; ", ", ", "but ", "while ", "and ")) else words[0].upper() + words[1:]
+        )
+    return text + "."
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_what_is_read_does_not_depend_on_which_name_is_trusted(question):
+    chance, read = random.Random(question), 0
+    for answer in (mixed_answer(chance) for _ in range(150)):
+        readings = [finding(question, name, answer).reading for name in NAMES if name in answer]
+        values = {reading.value for reading in readings if reading.outcome == "value"}
+        assert len(values) <= 1, answer
+        read += len(values)
+    assert read > 30
 
 
 @pytest.mark.parametrize(
@@ -152,6 +213,13 @@ def test_an_answer_that_commits_to_none_of_them_passes_for_none(question, answer
             False,
         ),
         ("Who signed the order?", "Tom Vey", "It was signed by Ines Duarte, a friend of Tom Vey.", False),
+        ("Who founded it with Ana?", "Tom Vey", "It was founded by Ana Roy and Tom Vey.", True),
+        ("Who founded it?", "Tom Vey", "It was founded by Ana Roy and Tom Vey.", False),
+        ("Who plays the cook?", "Tom Vey", "The cook, Bruno, is played by Tom Vey.", True),
+        ("Who plays the cook?", "Bruno", "The cook, Bruno, is played by Tom Vey.", False),
+        ("Who sang it?", "Tom Vey", "It was written by Ana Roy and recorded by Tom Vey.", True),
+        ("Who built it?", "Tom Vey", "In Leeds, a Danish engineer, Tom Vey, built it.", True),
+        ("Where is the depot?", "Ohio", "The depot is in Dayton, Ohio.", True),
         ("Which city is largest?", "York", "New York is the largest.", False),
         ("Which city is largest?", "Fresno", "Fresno, CA is the largest.", True),
         ("Where is the depot?", "Sudan", "The depot is in South Sudan.", False),
@@ -171,6 +239,7 @@ def test_an_answer_that_commits_to_none_of_them_passes_for_none(question, answer
             "It is bank transfer (60%). Credit card has 30%.",
             False,
         ),
+        ("Which aisle sold most?", "home_garden", "Home & Garden sold most.", True),
         ("Which channel is largest?", "ecommerce", "E-commerce is the largest.", True),
         ("Which language is used most?", "C", "C++ is used most.", False),
         ("Which code?", "00731", "`00731`", True),

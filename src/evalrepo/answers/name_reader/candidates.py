@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from evalrepo.answers.name_reader.question import EXTREME, Question, stem, stems, understand
+from evalrepo.answers.name_reader.roles import Role, opens, role_in
 from evalrepo.answers.names import (
     FUNCTION_WORDS,
     Mention,
@@ -29,7 +30,7 @@ _ORDINARY = stems(
     probably query question quick rank rate recommendation report result revenue right roughly runner sales second
     see share short similarly sorry source sql step still such summary sure table takeaway thanks therefore third
     three throughout thus tie tied today together total two unfortunately unlike until up use usd eur gbp value
-    volume wait well whereas without yet tldr tl dr id ytd yoy mrr arr aov kpi q1 q2 q3 q4 h1 h2 fy"""
+    volume wait well whereas without yet tldr tl dr id ytd yoy mrr arr aov kpi cte csv q1 q2 q3 q4 h1 h2 fy"""
 )
 _CALENDAR = re.compile(
     r"(?:january|february|march|april|may|june|july|august|september|october|november|december"
@@ -53,24 +54,31 @@ _NO_NAME = re.compile(
 _MODEL_NUMBER = re.compile(
     r" \d{1,4}[A-Za-z]?(?= +(?:is|was|has|had|sold|led|leads|with)\b|, (?:with|at|which)\b)"
 )
-_OPENS_GLOSS = re.compile(r"[\s`\"”]*\((?:[\w ]{0,12}(?:ID|id|SKU|code|name):?)?[\s`\"“]*")
+_OPENS_GLOSS = re.compile(r"[\s`\"”]*\((?:[\w ]{0,12}(?:ID|id|SKU|code|name):?|\d+ )?[\s`\"“]*")
 _CLOSES_GLOSS = re.compile(r"[\s`\"”]*\)")
-_OPENS = re.compile(r"(?:^|[.!?:\n])[\W\d]*$")
+_ENDS_ADDRESS = re.compile(r"(?!,? (?:and|or)\b|, [A-Z]| (?:is|was|has|had)\b)")
 
 
 class Candidate(NamedTuple):
     """A name in the answer.
 
+    `kind` says which name it is, and `role` what part it may play. Only `role` may rank candidates.
+
     known    one of the names that were given, however it is written here
     found    it looks like a name
-    opening  it may have its capital only because it opens a sentence
     near     it shares words with a known name, and may or may not be the same thing
+
+    answer   it could be what the question asks for
+    other    it is a thing of another kind, such as a place where a person is asked for
+    echo     it is a name from the question, at more length
+    opening  it may have its capital only because it opens a sentence
     """
 
     name: str
     start: int
     end: int
-    kind: Literal["known", "found", "opening", "near"]
+    kind: Literal["known", "found", "near"]
+    role: Role = "answer"
 
 
 def candidates(text: str, asked: Asked) -> list[Candidate]:
@@ -95,10 +103,18 @@ def candidates(text: str, asked: Asked) -> list[Candidate]:
             result += _unknown(text, proper, asked)
     result += [_alone(text, each) for each in known[at:]]
     result = [each for each in result if question.offers_choices or not question.holds(each.name)]
-    return _without_glosses(text, result)
+    return [each._replace(role=_role(text, each, asked)) for each in _without_glosses(text, result, question)]
 
 
-def _without_glosses(text: str, names: list[Candidate]) -> list[Candidate]:
+def _role(text: str, name: Candidate, asked: Asked) -> Role:
+    """Where the wrong names are not given, the only known name is the trusted one, so that must not count."""
+    role = role_in(text, name.start, name.end, understand(asked.question))
+    if not asked.detail:
+        return role
+    return "answer" if name.kind != "found" else "opening" if role == "opening" else "other"
+
+
+def _without_glosses(text: str, names: list[Candidate], question: Question) -> list[Candidate]:
     """Make one name of a name and its gloss, as in "P-12 (Desk lamp)" and "Fresno, CA"."""
     result: list[Candidate] = []
     for name in names:
@@ -107,14 +123,18 @@ def _without_glosses(text: str, names: list[Candidate]) -> list[Candidate]:
             (_OPENS_GLOSS.fullmatch(text, last.end, name.start) and _CLOSES_GLOSS.match(text, name.end))
             or (
                 text[last.end : name.start] == ", "
-                and name.kind == "found"
-                and re.fullmatch("[A-Z]{2}", name.name)
+                and (
+                    (name.kind == "found" and re.fullmatch("[A-Z]{2}", name.name))
+                    or (question.wants_place and _ENDS_ADDRESS.match(text, name.end))
+                )
             )
         )
         if last is None or not is_gloss:
             result.append(name)
-        elif name.kind == "known" and last.kind in ("found", "opening"):
+        elif name.kind == "known" and last.kind == "found":
             result[-1] = name._replace(start=last.start)
+        else:
+            result[-1] = last._replace(end=name.end)
     return result
 
 
@@ -130,24 +150,18 @@ def resolve(name: str, asked: Asked) -> Candidate:
 
 
 def spelling(name: str) -> str:
-    """A name's key, equal also for "e-commerce" and "ecommerce"."""
-    return re.sub(r"(?<!\d) | (?!\d)", "", name_key(name))
+    """A name's key, equal also for "e-commerce" and "ecommerce", and for "Home & Garden" and `home_garden`."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", name_key(name).replace(" and ", " "))
 
 
 def _proper_names(text: str, question: Question) -> Iterator[Mention]:
     """What looks like a name, less the ordinary word that may open its sentence, as in "Only EMEA"."""
     for name, start, end in find_proper_names(text):
         first, _, rest = name.partition(" ")
-        if rest[:1].isupper() and _opens(text, start) and stem(first.lower()) in _ORDINARY:
+        if rest[:1].isupper() and opens(text, start) and stem(first.lower()) in _ORDINARY:
             yield Mention(rest, end - len(rest), end)
         else:
             yield Mention(name, start, end)
-
-
-def _opens(text: str, start: int) -> bool:
-    return bool(_OPENS.search(text[max(0, start - 12) : start])) and text[start - 1 : start] not in tuple(
-        "`\"“'‘"
-    )
 
 
 def _alone(text: str, known: Mention) -> Candidate:
@@ -209,10 +223,8 @@ def _unknown(text: str, proper: Mention, asked: Asked) -> Iterator[Candidate]:
         return
     if shortened := _shortened(proper, asked):
         yield shortened
-    elif not (proper.name.istitle() and proper.name.split("-")[0].isalpha() and _opens(text, proper.start)):
+    elif not (opens(text, proper.start) and re.fullmatch(r"[A-Z][a-z]+(?:ing|ed|lly|tly|ely)", proper.name)):
         yield Candidate(*proper, "found")
-    elif not re.search(r"(?:ing|ed|lly|tly|ely)$", proper.name):
-        yield Candidate(*proper, "opening")
 
 
 class _ShortForms(NamedTuple):

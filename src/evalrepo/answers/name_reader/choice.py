@@ -11,20 +11,23 @@ from evalrepo.answers.answer import Answer
 from evalrepo.answers.markdown import Code, Heading, ListItem, TableBlock, Text
 from evalrepo.answers.name_reader.candidates import Candidate, candidates, resolve, spelling
 from evalrepo.answers.name_reader.claims import Claim, claims, visible
-from evalrepo.answers.name_reader.question import EXTREME, stems, understand
+from evalrepo.answers.name_reader.question import EXTREME, understand
 from evalrepo.answers.name_reader.rankings import Cell, Ranking, first_figure, leaders
+from evalrepo.answers.names import name_words
 from evalrepo.answers.refusal import declines
 from evalrepo.answers.tables.written import written_tables
 from evalrepo.answers.values import NOTHING, Asked, Reading
 
 _LABEL = re.compile(
-    r"(?:(?:^|(?<=[.!?] ))[^\w\n]{0,8}(?:(?:the|my|final|short|correct) ){0,2}answer[*_ ]{0,4}(?::|is\b:?|$)|\\boxed\{)"
-    r"[\s*_]{0,20}(?P<words>[^\n}]{1,400})",
+    r"(?:(?:^|(?<=[.!?] ))[^\w\n]{0,8}(?:(?:the|my|final|short|correct) ){0,2}answer[*_ ]{0,4}(?::|is\b:?|$)"
+    r"|\\boxed\{|\(short version\):)[\s*_]{0,20}(?P<words>[^\n}]{1,400})",
     re.IGNORECASE | re.MULTILINE,
 )
 _ITEM = re.compile(
     r"[^\w\n]{0,8}(?P<name>[^\n]{1,120}?)\s{0,4}(?:[:(—|]|\s[-–]\s|,\s|\s(?:with|at)\s|\s(?=[$€£])|$)"
 )
+_TOLD_IN_LOWER_CASE = re.compile(r" (?:is|was) (?!(?:in|at|by|not|clear\w*)\b)[a-z][a-z -]{1,40}[,(]")
+_REACH = 200
 _MOST_BLOCKS = 300  # an answer is given long before that, and this bounds the time
 _MOST_TABLES = 20
 
@@ -54,10 +57,8 @@ def choose(answer: Answer, asked: Asked) -> Choice:
     parts = [*_parts(answer, asked), *_tables(answer)]
     said = [part for part in parts if isinstance(part, Claim)]
     rankings = [part for part in parts if isinstance(part, Ranking) and part.rows]
-    if asked.detail:  # the names are all known, so that any other is a thing of another kind
-        said = [
-            each for each in said if each.fits or any(name.kind in ("known", "near") for name in each.names)
-        ]
+    if asked.detail:  # the names are all known, so any other is of another kind, unless it is put first
+        said = [each for each in said if each.fits or _could_answer(each) or _opens_the_answer(each)]
     if understand(asked.question).extreme:
         # After the rows come remarks on each of them.
         rows_at = min((ranking.rows[0][0].start for ranking in rankings), default=len(answer.text))
@@ -74,14 +75,14 @@ def choose(answer: Answer, asked: Asked) -> Choice:
             if (each.is_extreme or each.is_bold or each is claim)
             and (each.sentence < ranked[0].start or (each is claim and each.overlap))
             and each.names[0].name != ranked[0].name
-            and (each.names[0].kind == "known" or (each.is_extreme and each.names[0].kind != "opening"))
+            and (each.names[0].role == "answer" or (each.is_extreme and each.names[0].role != "opening"))
         ]
         return Choice(_unsure(rivals + ranked) if rivals else reading_of(ranked), is_marked=True)
     if claim is None or _is_afterthought(claim, answer.text, asked):
         reading = _unsure([each.names[0] for each in said])
     else:
         reading = _read_claim(claim, said, asked)
-    if reading.outcome != "value" and not any(map(_is_known, said)) and declines(answer.text):
+    if reading.outcome != "value" and not _knows_any(said) and declines(answer.text):
         return Choice(Reading("refusal"))
     return Choice(reading, is_marked=bool(claim and claim.is_bold))
 
@@ -100,6 +101,9 @@ def _record(text: str) -> Ranking | None:
 
 def _is_afterthought(claim: Claim, text: str, asked: Asked) -> bool:
     """Whether the answer may have been given, or declined, in words that do not look like a name."""
+    opening = text[claim.sentence : claim.names[0].start][-_REACH:]
+    if (told := _TOLD_IN_LOWER_CASE.search(opening)) and EXTREME.search(opening[: told.start()].lower()):
+        return True
     if claim.fits or claim.is_bold:
         return False
     if not (claim.is_extreme or claim.overlap) and declines(text):
@@ -114,7 +118,7 @@ def _is_afterthought(claim: Claim, text: str, asked: Asked) -> bool:
 
 def _labelled(text: str, asked: Asked) -> Reading | None:
     """What follows the last "Answer:"."""
-    found = list(_LABEL.finditer(text)) if "nswer" in text or "NSWER" in text or "boxed" in text else []
+    found = list(_LABEL.finditer(text)) if re.search("nswer|NSWER|boxed|short v", text) else []
     if not found:
         return None
     start, end = found[-1].span("words")
@@ -126,12 +130,9 @@ def _labelled(text: str, asked: Asked) -> Reading | None:
     if not said or said[0].names[0].start > start + 5:
         return None  # a whole sentence, which is read with the others
     claim = said[0]
-    first = claim.names[0]._replace(kind="found") if claim.names[0].kind == "opening" else claim.names[0]
     if claim.is_hedged:
         return _ambiguous(claim)
-    return (
-        reading_of(claim.joined if len(claim.joined) > 1 else [first]) if first.start <= start + 5 else None
-    )
+    return reading_of(claim.joined)
 
 
 def _parts(answer: Answer, asked: Asked) -> Iterator[Claim | Ranking]:
@@ -157,7 +158,8 @@ def _parts(answer: Answer, asked: Asked) -> Iterator[Claim | Ranking]:
                 yield ranking
             said = list(claims(answer.text, block.text, asked, lead_in if len(plain) < 120 else ""))
             if isinstance(block, Heading):  # every word of a title may have a capital
-                said = [each for each in said if _is_known(each) or ":" in plain]
+                counts = asked.detail or EXTREME.search(plain.lower())
+                said = [each for each in said if (counts and _knows_any([each])) or ":" in plain]
             yield from said
             announces = isinstance(block, Heading) or plain.endswith(":")
             lead_in = plain.rsplit(". ", 1)[-1][-200:] if announces and not said else ""
@@ -213,14 +215,22 @@ def _rows(source: str, items: list[Text], asked: Asked) -> list[list[Cell]] | No
     return rows if len(rows) > 1 else None
 
 
-def _is_known(claim: Claim) -> bool:
-    return any(name.kind == "known" for name in claim.names)
+def _could_answer(claim: Claim) -> bool:
+    return any(name.role == "answer" for name in claim.names)
+
+
+def _opens_the_answer(claim: Claim) -> bool:
+    return claim.sentence == 0 and claim.is_subject and claim.names[0].role != "opening"
+
+
+def _knows_any(said: list[Claim]) -> bool:
+    return any(name.kind == "known" for claim in said for name in claim.names)
 
 
 def _same(one: Claim, other: Claim) -> bool:
     """Whether two claims are about one name, which the other may shorten."""
     name, another = spelling(one.names[0].name), spelling(other.names[0].name)
-    return name == another or (other.names[0].kind == "near" and another in name)
+    return name == another or set(name_words(other.names[0].name)) < set(name_words(one.names[0].name))
 
 
 def _fit(claim: Claim) -> int:
@@ -231,17 +241,19 @@ def _fit(claim: Claim) -> int:
 
 def _extreme_claim(said: list[Claim], asked: Asked, *, has_ranking: bool) -> Claim | None:
     """The claim that says which name is the extreme. The first such is the answer, unless another fits better."""
-    said = [each for each in said if each.is_extreme or each.names[0].kind != "opening"]
+    said = [each for each in said if each.is_extreme or each.names[0].role != "opening"]
     strong = [
         each for each in said if each.is_extreme or each.is_bold or (each.turns and each is not said[0])
     ]
     if not strong:
         return None if has_ranking or not said else _lone_claim(said, asked)
     lead = strong[0]
-    if not lead.fits and (_is_known(said[0]) or said[0].sentence == 0):
+    if not lead.fits and (_could_answer(said[0]) or said[0].sentence == 0):
         lead = said[0]
     best = max(_fit(each) for each in said if _same(lead, each))
     rival = max((each for each in strong if not _same(lead, each)), key=_fit, default=None)
+    if rival and rival.is_extreme and _fit(rival) <= best and lead not in strong and not lead.overlap:
+        return None
     if rival is None or _fit(rival) < best:
         return lead if lead.fits or lead.is_bold or lead.overlap or not has_ranking else None
     if _fit(rival) > best:
@@ -251,7 +263,7 @@ def _extreme_claim(said: list[Claim], asked: Asked, *, has_ranking: bool) -> Cla
             or lead.concedes
             or (lead.is_other_time and rival.overlap > lead.overlap)
         )
-        return rival if gives_way and (rival.fits or rival.turns) else None
+        return rival if gives_way and (rival.fits or rival.turns) and not rival.is_qualified else None
     # A report's first sentence answers, and its later ones name the leaders of parts.
     is_later = rival.sentence != lead.sentence and not rival.turns and not lead.is_other_time
     return lead if is_later and lead.is_extreme and (not rival.fits or (lead.fits and lead.overlap)) else None
@@ -275,50 +287,43 @@ def _lone_claim(said: list[Claim], asked: Asked) -> Claim | None:
             return first if min(margins) > 0 and not first.is_other_time else None
     has_equal = any(
         each.overlap > first.overlap
-        or ((_is_known(each) or each.is_subject) and each.overlap == first.overlap)
+        or ((_could_answer(each) or each.is_subject) and each.overlap == first.overlap)
         for each in others
     )
     is_listed = any(
-        each.sentence == first.sentence and (_is_known(each) or each.is_subject) for each in others
+        each.sentence == first.sentence and (_could_answer(each) or each.is_subject) for each in others
     )
     return None if has_equal or is_listed or first.is_other_time else first
 
 
 def _fact_claim(said: list[Claim]) -> Claim | None:
-    """The claim that answers a question of fact: the first with a known name, unless another fits better."""
-    known = [each for each in said if _is_known(each)]
-    if not known:
-        return next((each for each in said if each.names[0].kind != "opening"), None)
-    first = next((each for each in known if not each.concedes), known[0])
+    """The claim that answers a question of fact: the first that could, unless another fits better."""
+    able = [each for each in said if _could_answer(each) and not each.concedes]
+    if not able:
+        return said[0] if said and all(_same(said[0], each) for each in said) else None
+    first = able[0]
     if len(first.joined) > 1:  # it may go on to pick one of those that it lists
         first = next(
-            (each for each in known if len(each.joined) == 1 and each.overlap >= first.overlap), first
+            (each for each in able if len(each.joined) == 1 and each.overlap >= first.overlap), first
         )
-    for other in said:
-        if other is first or _same(first, other) or other.concedes:
+    agent = next((each for each in able if each.is_agent), first)
+    if (agent.refers_back or agent.sentence == first.sentence) and not (first.is_subject and first.overlap):
+        first = agent  # "The father, Hal, is played by Tom Vey"
+    for other in able:
+        if _same(first, other) or (
+            first.is_agent and not other.is_agent and other.names[0].start < first.names[0].start
+        ):
             continue
         fits_better = other.overlap > first.overlap
-        if _is_known(other) and fits_better and other.turns:
+        is_beside = other.sentence == first.sentence
+        if fits_better and (other.turns or (not first.overlap and not first.refers_back and is_beside)):
             return other
-        if _is_known(other):
-            is_equal = other.sentence == first.sentence and other.overlap == first.overlap
-            in_doubt = fits_better or other.turns or is_equal
-        elif other.sentence == first.sentence and other.preposition == "by" and first.preposition:
-            in_doubt = other.overlap >= max(
-                first.overlap, 1
-            )  # "sent by A and signed by B", "by A, a friend of B"
-        elif other.names[0].start > first.names[0].start:
-            in_doubt = other.is_subject and (
-                other.overlap > first.overlap + 1 or (fits_better and other.turns)
-            )
-        elif first.is_subject:
-            is_apart = (
-                other.sentence != first.sentence or first.follows_break or first.turns or first.concedes
-            )
-            in_doubt = (is_apart or other.is_subject) and other.overlap >= first.overlap
-        else:
-            in_doubt = fits_better and other.sentence != first.sentence and not first.refers_back
-        if in_doubt:
+        is_equal = is_beside and other.overlap == first.overlap and other.is_agent >= first.is_agent
+        if (
+            (fits_better and not first.refers_back)
+            or is_equal
+            or (other.turns and other.overlap >= first.overlap)
+        ):
             return None
     return first
 
@@ -326,39 +331,21 @@ def _fact_claim(said: list[Claim]) -> Claim | None:
 def _read_claim(claim: Claim, said: list[Claim], asked: Asked) -> Reading:
     if claim.is_hedged:
         return _ambiguous(claim)
-    question, first = understand(asked.question), claim.names[0]
-    known = [name for name in claim.names if name.kind == "known"]
-    # Two people may have done a thing together, and it may have happened in two places.
-    may_share = not question.extreme and len(known) == 1 and re.search(r"\bwh(?:o|ere)\b", question.text)
-    if len(claim.joined) > (2 if may_share else 1) and (not known or known[0] in claim.joined):
-        return reading_of(claim.joined) if known else _unsure(claim.joined)
-    if first.kind == "known":
-        return reading_of([first])
-    if known and not question.extreme:
-        # The subject of "A runs it with B" is the answer, unless it is the question's subject at more length.
-        has_answered = (
-            claim.is_subject
-            and claim.overlap
-            and first.kind == "found"
-            and not stems(first.name) & question.stems
-        )
-        return (
-            _unsure(claim.names)
-            if has_answered and question.wants_person and claim.overlap == len(question.measure)
-            else reading_of(known[:1])
-        )
-    # A name that is not known may be of any kind, so nothing else may be in doubt.
+    first = claim.names[0]
+    if any(name.kind == "known" for name in claim.joined):
+        return reading_of(claim.joined)
+    # A name that is not known may be the right one in other words, so it takes more to call it wrong.
     others = [
         name
         for each in said
         for name in each.names
-        if name != first and (name.kind == "known" or each.sentence == claim.sentence)
+        if name != first and (name.kind != "found" or each.sentence == claim.sentence)
     ]
     in_doubt = (
         others
         or asked.detail
         or not (claim.is_extreme or claim is said[0])
-        or (first.kind == "opening" and not claim.fits)
+        or (first.role != "answer" and not claim.fits)
     )
     return _unsure([first, *others]) if in_doubt else reading_of([first])
 

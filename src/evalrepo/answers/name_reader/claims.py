@@ -8,6 +8,7 @@ from itertools import islice, pairwise
 from evalrepo.answers.markdown import Text
 from evalrepo.answers.name_reader.candidates import Candidate, candidates
 from evalrepo.answers.name_reader.question import COMPARATIVE, EXTREME, Extreme, Question, stems, understand
+from evalrepo.answers.name_reader.roles import did_it
 from evalrepo.answers.refusal import declines
 from evalrepo.answers.values import Asked
 
@@ -22,14 +23,15 @@ _CLAUSE_START = re.compile(
 _CONTRAST_START = re.compile(rf";|\b(?:{_CONTRAST})\b(?!,)")
 _SETS_THE_SCOPE = re.compile(r"\s*(?:of|out of|among|across|within|looking at|based on)\b[^,]*,")
 _FALLS_SHORT = re.compile(r"[^x;]{0,60}?\b(?:behind|(?:fewer|less|lower) than|trails|short of) +(?:the +)?xx")
+_BEATEN = re.compile(r" +(?:is|was|were)(?: \w+ly| just)? (?:beaten|overtaken|outsold|outpaced) by\b")
 _RELATIVE = stems("rate ratio average percentage")
 _VERB = re.compile(r" +[a-z]+s +")
 _AND = re.compile(r"\band\b")
 _BASIS = re.compile(
-    r"(?:\b(?:per|terms of)|(?:^|st |s |d )by) (?!far|an? |some|the|x|about|over|nearly)([a-z]+)"
+    r"(?:\b(?:per|terms of|leads on|led on)|(?:^|st |s |d )by) (?!far|an? |some|the|x|about|over|nearly)([a-z]+)"
 )
 _FILLER = (
-    r"(?:\s++(?:the|la|le|el|a|an|our|of|by|to|with|that|those|for|in|from|at|on|both|either|even|only|just|"
+    r"(?:\s++(?:the|la|le|el|a|an|our|of|by|to|with|that|those|for|in|from|at|on|both|either|even|only|just|being|"
     r"[\d$€£][\w.,%]*)(?!\w))*+"
 )
 # These set aside the name that follows.
@@ -50,6 +52,7 @@ _ASIDE = re.compile(
     r"runners?[ -]up|next|(?:is|was|are|were|came|comes) close|clos(?:e|ely) (?:behind|second)|"
     r"follow(?:s|ed|ing closely)|"
     r"trail(?:s|ed|ing)?|lag(?:s|ged|ging)?|behind(?=\W*(?:$|at|on|with))|used to|previously|formerly|no longer|until|"
+    r"(?:assumed|forecast|expected|projected|often \w+) to|"
     r"(?:started|began) (?:on|in|as|with)|(?:people|many|some) (?:think|assume|believe)|has none|"
     r"at first|initially|earlier|if|unless|would (?:have|lead|win|top|rank|otherwise)|"
     r"(?:might|may|you['’]d) (?:expect|think|assume|seem|look)|exclud\w+|left out|removed|ignor\w+|"
@@ -111,8 +114,8 @@ class Claim:
     concedes: bool  # it gives way to the rest of its sentence, as after "although"
     is_other_time: bool
     is_subject: bool  # the name opens the clause
-    follows_break: bool  # a semicolon stands before it
-    preposition: str  # the one before the name, if any
+    is_agent: bool  # the name follows the question's verb and "by"
+    is_qualified: bool  # a "but" with no name of its own follows it
     rest: str  # what it says after the name
     refers_back: bool  # a pronoun opens it
 
@@ -183,7 +186,7 @@ def _sentence_claims(
             continue
         if extreme and question.place > 1 and not _ASIDE.search(clause):
             continue  # the highest, where the second highest is asked for
-        put_forward.sort(key=lambda group: (group[0] not in bold, *_how_unlikely(sentence, group[0])))
+        put_forward.sort(key=lambda group: (group[0] not in bold, *_how_unlikely(sentence, group, question)))
         first = put_forward[0]
         if (
             question.extreme
@@ -194,16 +197,19 @@ def _sentence_claims(
             continue
         # In "Iberia dwarfs EMEA", a verb that is no cue still makes the second name a rival.
         if (
-            groups[0][0].kind == "opening"
+            question.extreme
+            and not sentence[: groups[0][0].start].strip()
             and len(groups) > 1
             and _VERB.fullmatch(sentence, groups[0][0].end, groups[1][0].start)
         ):
             first = groups[0]
             put_forward = [first]
+        if any(name.role == "answer" for name in first):
+            first = [name for name in first if name.role != "echo"]  # "Who sang with Ann?" "Ann Lee and Bo."
         beats_another = len(put_forward) < len(groups) and groups[0] is first
         is_choice = bool(re.search(r"\bor\b|/", sentence[first[0].end : first[-1].start]))
         yield Claim(
-            placed(name for group in put_forward for name in group),
+            placed([*first, *(name for group in put_forward[1:] for name in group)]),
             placed(first),
             offset,
             len(stems(clause) & question.measure),
@@ -217,8 +223,8 @@ def _sentence_claims(
             is_subject=not stems(before)
             and not _PREPOSITION.search(before[-20:])
             and len(sentence[groups[0][-1].end : end].split()) > 1,
-            follows_break=clause.startswith(";"),
-            preposition=_preposition(sentence, first[0]),
+            is_agent=bool(did_it(sentence, first[0].start, question)),
+            is_qualified=sentence.startswith(("but", "yet"), end) and names[-1].end <= end,
             rest=sentence[first[-1].end : end],
             refers_back=bool(re.match(r"\W*(?:he|she|it|they|this)\b", sentence)),
         )
@@ -230,14 +236,11 @@ def _is_other_end(extreme: Extreme, wanted: Extreme) -> bool:
     )
 
 
-def _preposition(sentence: str, name: Candidate) -> str:
-    found = re.search(r"\b(by|of|with|to) +(?:the +)?$", sentence[max(0, name.start - 12) : name.start])
-    return found[1] if found else ""
-
-
-def _how_unlikely(sentence: str, name: Candidate) -> tuple[bool, bool]:
-    """An order for a clause's names, in which a mere first word and a place or a scope come last."""
-    return name.kind == "opening", bool(_PREPOSITION.search(sentence, max(0, name.start - 20), name.start))
+def _how_unlikely(sentence: str, group: list[Candidate], question: Question) -> tuple[bool, ...]:
+    """An order for a clause's names, in which those of another role come last, and then a place or a scope."""
+    is_place = bool(_PREPOSITION.search(sentence, max(0, group[0].start - 20), group[0].start))
+    is_agent = did_it(sentence, group[0].start, question)
+    return all(name.role != "answer" for name in group), not is_agent, is_place != question.wants_place
 
 
 def _groups(sentence: str, names: list[Candidate]) -> list[list[Candidate]]:
@@ -285,6 +288,8 @@ def _clauses(
 
 
 def _is_rival(sentence: str, start: int, name: Candidate, question: Question) -> bool:
+    if question.extreme and question.extreme.way > 0 and _BEATEN.match(sentence, name.end):
+        return True
     before = sentence[max(start, name.start - _REACH) : name.start]
     if (cue := _BEFORE_A_RIVAL.search(before)) is None:
         return False

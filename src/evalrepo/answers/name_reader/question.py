@@ -92,6 +92,7 @@ class Question:
     place: int  # 2 where it asks for the second highest
     offers_choices: bool
     wants_person: bool
+    wants_place: bool
 
     def holds(self, name: str) -> bool:
         """Whether the question itself has the name."""
@@ -102,7 +103,8 @@ class Question:
 @lru_cache(maxsize=64)
 def understand(question: str) -> Question:
     text = question.lower()
-    offers = bool(_CHOICES.search(text))
+    compares = EXTREME.search(text) or COMPARATIVE.search(text)
+    offers = bool(_CHOICES.search(text) if compares else re.search(r"\b(?:or|of these)\b", text))
     found = sorted(EXTREME.finditer(text), key=lambda each: each.lastgroup == "leads")
     # "Who won the cup?" and "the lead singer" ask for a fact, with no measure to rank by.
     found = [
@@ -119,6 +121,7 @@ def understand(question: str) -> Question:
         _PLACES[place[1] or place[2]] if place else 1,
         offers,
         bool(_PERSON.search(text)),
+        bool(re.match(r"\W*where\b", text)),
     )
 
 
