@@ -30,7 +30,7 @@ def parse(given: Given) -> Trusted:
 
 def read_value(text: str, asked: Asked, *, is_number: bool) -> Reading:
     from evalrepo.answers.answer import Answer
-    from evalrepo.answers.name_reader.choice import choose
+    from evalrepo.answers.naming.choice import choose
 
     if bare := _bare_name(text, asked):
         return bare
@@ -39,8 +39,8 @@ def read_value(text: str, asked: Asked, *, is_number: bool) -> Reading:
 
 
 def read_table(table: Table, asked: Asked) -> Reading:
-    from evalrepo.answers.name_reader.choice import reading_of
-    from evalrepo.answers.name_reader.rankings import Cell, Ranking, leaders
+    from evalrepo.answers.naming.choice import reading_of
+    from evalrepo.answers.naming.rankings import Cell, Ranking, leaders
 
     if table.only_cell:
         return _bare_name(table.only_cell, asked) or Reading("value", (table.only_cell,))
@@ -50,7 +50,7 @@ def read_table(table: Table, asked: Asked) -> Reading:
 
 
 def read_marked(answer: "Answer", asked: Asked) -> Reading:
-    from evalrepo.answers.name_reader.choice import choose
+    from evalrepo.answers.naming.choice import choose
 
     if bare := _bare_name(answer.text, asked):
         return bare
@@ -59,13 +59,13 @@ def read_marked(answer: "Answer", asked: Asked) -> Reading:
 
 
 def read_sentences(answer: "Answer", asked: Asked) -> Reading:
-    from evalrepo.answers.name_reader.choice import choose
+    from evalrepo.answers.naming.choice import choose
 
     return choose(answer, asked).reading
 
 
 def compare(observed: tuple[str, ...], trusted: Trusted) -> Match:
-    from evalrepo.answers.name_reader.candidates import spelling
+    from evalrepo.answers.naming.candidates import spelling
 
     right = set(map(spelling, trusted.rules))
     verdicts = {spelling(name) in right for name in observed}
@@ -81,7 +81,7 @@ def follow_up(asked: Asked) -> str:
 
 def _bare_name(text: str, asked: Asked) -> Reading | None:
     """Read a text that is a name and nothing more: a known one of any length, or a single word."""
-    from evalrepo.answers.name_reader.candidates import resolve, spelling
+    from evalrepo.answers.naming.candidates import resolve, spelling
 
     start = len(text) - len(text.lstrip(_WRAPPING))
     words = text[start:].rstrip(_WRAPPING + ".") or text.strip()

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from evalrepo.answers.markdown import Text
-from evalrepo.answers.name_reader.candidates import Candidate, candidates
-from evalrepo.answers.name_reader.question import COMPARATIVE, EXTREME, Extreme, Question, stems, understand
-from evalrepo.answers.name_reader.roles import did_it
+from evalrepo.answers.naming.candidates import Candidate, candidates
+from evalrepo.answers.naming.question import COMPARATIVE, EXTREME, Extreme, Question, stems, understand
+from evalrepo.answers.naming.roles import did_it
 from evalrepo.answers.refusal import declines
 from evalrepo.answers.values import Asked
 

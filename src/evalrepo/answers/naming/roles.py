@@ -3,8 +3,8 @@
 import re
 from typing import Literal
 
-from evalrepo.answers.name_reader.question import Question, stem, stems
 from evalrepo.answers.names import FUNCTION_WORDS, name_words
+from evalrepo.answers.naming.question import Question, stem, stems
 
 Role = Literal["answer", "other", "echo", "opening"]
 

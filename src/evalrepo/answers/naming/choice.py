@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from evalrepo.answers.answer import Answer
 from evalrepo.answers.markdown import Code, Heading, ListItem, TableBlock, Text
-from evalrepo.answers.name_reader.candidates import Candidate, candidates, resolve, spelling
-from evalrepo.answers.name_reader.claims import Claim, claims, visible
-from evalrepo.answers.name_reader.question import EXTREME, understand
-from evalrepo.answers.name_reader.rankings import Cell, Ranking, first_figure, leaders
 from evalrepo.answers.names import name_words
+from evalrepo.answers.naming.candidates import Candidate, candidates, resolve, spelling
+from evalrepo.answers.naming.claims import Claim, claims, visible
+from evalrepo.answers.naming.question import EXTREME, understand
+from evalrepo.answers.naming.rankings import Cell, Ranking, first_figure, leaders
 from evalrepo.answers.refusal import declines
 from evalrepo.answers.tables.written import written_tables
 from evalrepo.answers.values import NOTHING, Asked, Reading

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from evalrepo.answers.name_reader.question import EXTREME, Question, stem, stems, understand
-from evalrepo.answers.name_reader.roles import Role, opens, role_in
 from evalrepo.answers.names import (
     FUNCTION_WORDS,
     Mention,
@@ -16,6 +14,8 @@ from evalrepo.answers.names import (
     name_key,
     name_words,
 )
+from evalrepo.answers.naming.question import EXTREME, Question, stem, stems, understand
+from evalrepo.answers.naming.roles import Role, opens, role_in
 from evalrepo.answers.values import Asked
 
 # Words that are capitalised because they open a sentence, a label or a heading.

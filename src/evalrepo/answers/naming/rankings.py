@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from evalrepo.answers.name_reader.candidates import Candidate, resolve
-from evalrepo.answers.name_reader.question import EXTREME, Extreme, Question, stems, understand
+from evalrepo.answers.naming.candidates import Candidate, resolve
+from evalrepo.answers.naming.question import EXTREME, Extreme, Question, stems, understand
 from evalrepo.answers.values import SCALE_WORDS, Asked
 
 _FIGURE = re.compile(r"(?<![\w.])([-−]?)[$€£¥]?(\d{1,30}(?:[.,]\d{1,12}){0,8}) ?([A-Za-z]*)")
