@@ -1,14 +1,20 @@
-"""The value reader takes its value from the place that it names, whatever the line ends, in linear time."""
+"""Every type reads any text in linear time, whatever the line ends and whichever answer is the trusted one.
+
+A number is also taken from the place that its reading names.
+"""
 
 import re
 import time
 import unicodedata
+from dataclasses import replace
 from decimal import Decimal
 
+from evalrepo.answers import ladder, types
 from evalrepo.answers.reader import cues, read_answer, read_field
 from evalrepo.answers.reader.numbers import SPELLED
 from evalrepo.answers.types.number import compare
 from evalrepo.answers.values import Asked, Number, Trusted
+from evalrepo.evaluations.expect import Expect
 from fuzz.choices import one_in, pick, text_of
 
 _QUESTIONS = [
@@ -19,6 +25,27 @@ _QUESTIONS = [
     ("What is the ratio of sales to orders?", "ratio"),
     ("In which year did sales peak?", "number"),
     ("Which order in Spain took longest, in days?", "number"),
+]
+_SHOPS = ["Hull", "Leeds", "York"]
+# A question, and two trusted answers that a reader must not be able to tell apart.
+_TYPES = [
+    ("What were net sales?", [{"value": each} for each in ("9310", "250")]),
+    ("When did sales peak?", [{"value": each} for each in ("2025-03-09", "2025-05-09")]),
+    ("Which month was best?", [{"value": each, "type": "date"} for each in ("2025-03", "2025-05")]),
+    ("Were net sales above 250?", [{"value": each, "type": "boolean"} for each in ("yes", "no")]),
+    ("Which shop sold most?", [{"value": each, "among": _SHOPS} for each in ("Leeds", "York")]),
+    (
+        "Which shops grew?",
+        [{"value": each, "type": "list", "among": _SHOPS} for each in (_SHOPS[:2], _SHOPS[1:])],
+    ),
+    (
+        "What were sales by shop?",
+        [
+            {"value": [{"shop": shop, "sales": each} for shop in _SHOPS], "type": "table"}
+            for each in ("12", "25")
+        ],
+    ),
+    ("What were sales and orders?", [{"values": {"sales": each, "orders": "7"}} for each in ("9310", "250")]),
 ]
 _LOCALES = ["en", "en", "en", "en_GB", "de", "fr", "es", "ja", "hi", "ar", "tr"]
 _VALUES = (
@@ -34,6 +61,18 @@ _PIECES = [
     *".,-−+()[]{}|:;=≈?!/\\'\"#<>İſK\t\xa0",
     *[" ", " ", " ", "\n", ". ", ", "] * 5,
     *["\n\n", "\n- ", "\n1. ", "\n```\n", "\n|---|---|\n", "| a | b |", "Net sales were ", "I cannot find "],
+    *[
+        " Leeds ",
+        " York ",
+        "Hull",
+        "Yes",
+        "No",
+        " not ",
+        "Sales: ",
+        "| Shop | Sales |",
+        '{"sales": ',
+        "Answer: ",
+    ],
     *[" orders ", " total ", " or ", " and ", " but ", "SELECT ", "\n> ", "\n## ", "\n    • ", "](x)"],
 ]
 _CUES = [f" {cue} " for cue in sorted({*cues.BEFORE, *cues.AFTER})]
@@ -42,11 +81,37 @@ _LONG = 10_000
 
 
 def check(source):
-    asked = Asked(*pick(source, _QUESTIONS), locale=pick(source, _LOCALES))
+    locale = pick(source, _LOCALES)
     parts = [
         text_of(source, _PIECES, 8) + (pick(source, _CUES) if one_in(source, 3) else "") for _ in range(3)
     ]
     text = "".join(parts)
+    _check_number(source, text, Asked(*pick(source, _QUESTIONS), locale=locale))
+    question, expects = pick(source, _TYPES)
+    trusted, other = (types.parse(Expect(**each).given(question=question, locale=locale)) for each in expects)
+    reply = ladder.Reply(
+        text, value=pick(source, [None, None, parts[0]]), quote=pick(source, [(), (parts[1],)])
+    )
+    _check_ladder(reply, trusted, other)
+    if parts[1] and one_in(source, 50):
+        _check_growth(*parts, trusted)
+
+
+def _check_ladder(reply, trusted, other):
+    found, again = ladder.climb(reply, trusted), ladder.climb(reply, other)
+    case = reply, trusted.asked, found, again
+    assert (found.reading.outcome == "value") == (found.match is not None), case
+    assert not (found.passes and again.passes), case
+    assert found.reading.value == again.reading.value, case
+    if found.reading.span and found.source == "prose":
+        start, end = found.reading.span
+        assert 0 <= start <= end <= len(reply.text), case
+    if "\r" not in reply.text and not reply.quote:
+        windows = ladder.climb(replace(reply, text=reply.text.replace("\n", "\r\n")), trusted)
+        assert windows.passes == found.passes, case
+
+
+def _check_number(source, text, asked):
     reading = read_answer(text, asked)
     _check_reading(reading, text, asked)
     _check_reading(read_field(text, asked, is_number=one_in(source, 2)), text, asked)
@@ -55,8 +120,6 @@ def check(source):
         for other in (text.replace("\n", "\r\n"), text if re.search("```|~~~", text) else text + "\n"):
             again = read_answer(other, asked)
             assert (again.outcome, again.value) == (reading.outcome, reading.value), (other, asked, again)
-    if parts[1] and one_in(source, 50):
-        _check_growth(*parts, asked)
 
 
 def _check_reading(reading, text, asked):
@@ -83,11 +146,11 @@ def _check_reading(reading, text, asked):
         assert Decimal(match.observed).is_finite(), case
 
 
-def _check_growth(opening, piece, closing, asked):
+def _check_growth(opening, piece, closing, trusted):
     def seconds(length):
         start = time.process_time()
-        read_answer(opening + piece * (length // len(piece)) + closing, asked)
+        ladder.climb(ladder.Reply(opening + piece * (length // len(piece)) + closing), trusted)
         return time.process_time() - start
 
     if (short := seconds(_LONG)) > 0.1:
-        assert seconds(4 * _LONG) < 10 * short, (opening, piece, closing, asked)
+        assert seconds(4 * _LONG) < 10 * short, (opening, piece, closing, trusted.asked)

@@ -52,6 +52,9 @@ def climb(reply: Reply, trusted: Trusted) -> Finding:
     kind, asked = answer_type(trusted.type), trusted.asked
 
     def compared(found: Finding) -> Finding:
+        # A wrong part is a wrong answer, however the rest may be read.
+        if _has_a_part(found.reading) and not kind.compare(found.reading.value, trusted).partial:
+            found = replace(found, reading=Reading("value", found.reading.value))
         if found.reading.outcome != "value":
             return replace(found, rung=None)
         return replace(found, match=kind.compare(found.reading.value, trusted))
@@ -80,8 +83,15 @@ def read_prose(answer: Answer, quote: tuple[str, ...], kind: AnswerType, asked: 
         from evalrepo.answers.quotes import read_quote
 
         if (quoted := read_quote(answer, quote, kind, asked)).outcome == "value":
+            if _has_a_part(reading):
+                quoted = replace(quoted, value=quoted.value | reading.value)
             reading, rung = quoted, "judge"
     return Finding(reading, "prose", rung, answer.text[slice(*reading.span)] if reading.span else None)
+
+
+def _has_a_part(reading: Reading) -> bool:
+    """Whether some of several figures were read, but not all."""
+    return reading.outcome == "unsure" and isinstance(reading.value, dict)
 
 
 def _rows_beside_prose(rows: Finding, prose: Finding, *, single: bool) -> Finding:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from evalrepo.answers.reader import read_answer
 from evalrepo.answers.values import CODES, SCALE_WORDS, SIGNS, Asked, Number
+from tests.answers.types.test_date import read as read_date
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 amounts = st.builds(
@@ -106,14 +107,14 @@ def test_a_bare_number_reads_as_it_does_in_prose(amount, form, type, question):
 @seeded
 @given(st.dates(date(1970, 1, 1), date(2060, 1, 1)), st.sampled_from(["short", "medium", "long"]), locales)
 def test_any_date_is_read_back_in_its_locale(day, length, locale):
-    assert read(format_date(day, length, locale), "date", locale).value == day
+    assert read_date("When did it leave?", format_date(day, length, locale), locale) == day.isoformat()
 
 
 @seeded
 @given(st.lists(st.sampled_from([*"019.,-$%()|*`\\{}[]\n =:eKİſ²٣", "May ", "no ", "one ", "|-|\n", "or "])))
 def test_any_text_gets_a_reading_whose_span_is_inside_it(pieces):
     text = "".join(pieces)
-    for type in ("number", "date", "text"):
+    for type in ("number", "percent", "count"):
         reading = read(text, type)
         assert (reading.outcome == "value") == (reading.span is not None)
         assert reading.span is None or 0 <= reading.span[0] < reading.span[1] <= len(text)

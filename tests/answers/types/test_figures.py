@@ -12,13 +12,14 @@ BASKET = ("How many orders were there, and what is the AOV?", {"orders": "99", "
 RESULT = ("What were profit and margin?", {"profit": "-500", "margin": "-2%"})
 BUYER = ("Who was the top customer, and what did they spend?", {"customer": "Acme Ltd", "spend": "5400"})
 DATES = ("When were the first and last orders?", {"first order": "2024-01-05", "last order": "2026-03-02"})
+CLINIC = ("Referrals and recoveries?", {"recoveries": "31", "referrals": "90"})
 BY_MONTH = "| Month | Revenue | Orders |\n|-|-|-|\n"
 
 
-def read(asking, answer, table=None, **keys):
+def read(asking, answer, table=None, quote=(), **keys):
     question, values = asking
     trusted = types.parse(Expect(values=values, **keys).given(question=question))
-    return ladder.climb(ladder.Reply(answer, table=table), trusted)
+    return ladder.climb(ladder.Reply(answer, table=table, quote=quote), trusted)
 
 
 @pytest.mark.parametrize(
@@ -45,6 +46,13 @@ def read(asking, answer, table=None, **keys):
             REGION,
             "| Region | Revenue | Orders |\n|-|-|-|\n| APAC | $20,000 | 300 |\n| EMEA | $48,200 | 612 |",
         ),
+        (SALES, "48,200 and 612"),
+        (SALES, "There were 612 orders in March, which fetched $48,200."),
+        (SALES, "Orders: 612\nOrder lines: 900\nRevenue: $48,200"),
+        (SALES, "We had 612 orders against $48,200 of revenue."),
+        (CLINIC, "Of late, 31 got better, while we made 90 referrals."),
+        (CLINIC, "- Got better: 31\n- Referrals: 90"),
+        (CLINIC, "We passed 90 on. Happily, 31 got better."),
         (GROSS, "Gross came to $9,100; after $800 of refunds, net was $8,300."),
         (WAIT, "| Average | p50 |\n|-|-|\n| 3 days | 2 days |"),
         (BASKET, "Our average order value is $16.89 across 99 orders."),
@@ -66,6 +74,7 @@ def test_figures_under_their_own_names_pass(asking, answer):
         (SALES, "| Revenue ($M) | Orders |\n|-|-|\n| 48,200 | 612 |", ["revenue"]),
         (SALES, BY_MONTH + "| Feb | $48,200 | 612 |\n| Mar | $48,200 | 540 |", ["orders"]),
         (SALES, "There were 540 orders.", ["orders"]),
+        (CLINIC, "We made 31 referrals, and 90 got better.", ["recoveries", "referrals"]),
         (DATES, "First order: 2026-03-02\nLast order: 2024-01-05", ["first order", "last order"]),
     ],
 )
@@ -78,7 +87,16 @@ def test_each_wrong_figure_is_named(asking, answer, wrong):
 @pytest.mark.parametrize(
     ("asking", "answer"),
     [
-        (SALES, "48,200 and 612"),
+        (SALES, "48,200, 612 and 9"),
+        (SALES, "612 and $48,200"),
+        (SALES, "There were 612 orders, worth $48,200 or $52,000."),
+        (SALES, "There were 612 orders, including $48,200 by card."),
+        (SALES, "There were 612 orders, averaging $48,200."),
+        (SALES, "There were 612 orders, and freight was $48,200."),
+        (SALES, "There were 612 orders, with $48,200 in refunds."),
+        (SALES, "I could not find revenue. There were 612 orders, for $48,200."),
+        (SALES, "There were 612 orders. We banked $48,200. We moved $300."),
+        (CLINIC, "We made 90 referrals, and 31 left while 7 stayed."),
         (SALES, "Shipping costs were $48,200 and there were 612 orders."),
         (SALES, "Revenue was $48,200 from 612 customers."),
         (SALES, "Revenue was $48,200 and 612 orders were cancelled."),
@@ -96,6 +114,18 @@ def test_each_wrong_figure_is_named(asking, answer, wrong):
 def test_a_figure_that_cannot_be_placed_is_neither_right_nor_wrong(asking, answer):
     match = read(asking, answer).match
     assert match is None or match.failure == "ambiguous"
+
+
+def test_a_partly_placed_answer_goes_on_to_the_judge():
+    answer = "We made 90 referrals. Happily, 31 got better. Another team saw 4. Then 7 moved away."
+    assert read(CLINIC, answer).reading.outcome == "unsure"
+    found = read(CLINIC, answer, quote=("90 referrals", "31 got better"))
+    assert (found.rung, found.passes) == ("judge", True)
+
+
+def test_a_quote_cannot_move_a_figure_that_the_rules_placed():
+    answer = "Some 90 came. Then 31 got better. Then 7 moved away. We made 12 referrals."
+    assert not read(CLINIC, answer, quote=("90", "31")).passes
 
 
 @pytest.mark.parametrize(

@@ -115,6 +115,8 @@ def test_a_figure_for_something_else_is_no_reading(question, answer):
             "unsure",
         ),
         (LATE, "There were **7** parcels, and 3 arrived late.", "unsure"),
+        ("How many lamps broke?", "7 lamps were dusty; 9 gave out.", "unsure"),
+        ("How many lamps were repaired?", "7 repairs. 9 lamps inspected.", "unsure"),
     ],
 )
 def test_the_answers_hedge_is_told_from_the_readers_doubt(question, answer, expected):

@@ -7,10 +7,11 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from evalrepo.answers.names import FUNCTION_WORDS
+from evalrepo.answers.reader.cues import MEASURES
 
 _WORD = re.compile(r"[^\W_]+(?:['’]t)?")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
-_ENDING = re.compile(r"(?<=\w{3})(?:(?<=[^s])s|ed|ing|ations?|ments?|als?)$")
+_ENDING = re.compile(r"(?<=\w{3})(?:(?<=[^s])s|ed|ing|ations?|ments?|als?|(?<=er)ship)$")
 _MONTH = "january february march april may june july august september october november december"
 _DAY = "monday tuesday wednesday thursday friday saturday sunday"
 _PERIODS = {
@@ -28,8 +29,8 @@ _YEAR = re.compile(r"(?:19|20|fy|fy20)(\d\d)")
 _SYNONYMS = """
     average avg mean
     median p50
-    max maximum peak highest high topped
-    min minimum lowest low
+    max maximum peak highest high topped longest largest biggest
+    min minimum lowest low shortest smallest
     count number num
     rate ratio percent percentage pct share
     amount worth value totalling totaling
@@ -106,6 +107,10 @@ _OPPOSITES = [
 ]
 _WHOLE = _terms("total overall actual current all amount result")
 
+# These have their usual names, so an answer that uses another word means something else.
+_COMMON = _terms(" ".join(MEASURES))
+_COUNTED = _terms("count order customer headcount transaction visit session user")
+
 
 class Fit(NamedTuple):
     """How well some words name a figure. The greater fits better."""
@@ -125,6 +130,7 @@ class Labels:
             for name, words in self.words.items()
         }
         said = [*words_of(question), *(word for words in self.words.values() for word in words)]
+        self._question = list(map(term, words_of(question)))
         self._asked = frozenset(map(term, said))
         self._periods = _periods(said)
         wanted = [
@@ -159,7 +165,29 @@ class Labels:
         return not (self.terms[name] - _GENERIC).isdisjoint(map(term, words))
 
     def is_rate(self, name: str) -> bool:
-        return term("rate") in self.terms[name]
+        return not self.terms[name].isdisjoint(_terms("rate margin growth"))
+
+    def is_count(self, name: str) -> bool:
+        return term(self.words[name][-1]) in _COUNTED
+
+    def is_another_thing(self, name: str, naming: Sequence[str], words: Sequence[str]) -> bool:
+        """Whether an amount is not that figure, by the words that name it and by the rest of its clause."""
+        said, own = set(map(term, words)), self.terms[name]
+        if (said & _OTHER_MEASURE) - own or any(own & each and (said & each) - own for each in _OPPOSITES):
+            return True
+        naming = [word for word in naming if word != "people"]  # it stands for visitors as well as for staff
+        foreign = {term(word) for word in naming if word not in FUNCTION_WORDS and not self.allows(word)}
+        return bool(foreign and (foreign | own) & _COMMON)
+
+    def in_order(self) -> list[str]:
+        """The names in the question's order. Empty unless each has a word of its own there."""
+        places = {}
+        for name, own in self.terms.items():
+            telling = own.difference(*(terms for other, terms in self.terms.items() if other != name))
+            if not (found := telling.intersection(self._question)):
+                return []
+            places[name] = min(map(self._question.index, found))
+        return sorted(places, key=places.__getitem__)
 
     def is_plural(self, name: str) -> bool:
         return self.words[name][-1].endswith("s")

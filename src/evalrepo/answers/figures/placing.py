@@ -1,5 +1,6 @@
 """Choose each figure's value among the statements that name it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -31,7 +32,15 @@ def in_table(table: Table, asked: Asked) -> Placed:
 
 @lru_cache(maxsize=4)  # two rungs of the ladder ask for it
 def in_answer(answer: Answer, asked: Asked) -> Placed:
-    values, is_marked = _choose(statements.in_answer(answer, *_labels(asked)), asked)
+    labels, numeric = _labels(asked)
+    stated = statements.in_answer(answer, labels, numeric)
+    values, is_marked = _choose(stated, asked)
+    if missing := numeric - {each.name for each in stated}:
+        figures = {name: each for name, each in asked.detail if name in numeric}
+        unnamed = _left_over(stated, missing, figures, labels) or _by_order(stated, figures, labels)
+        for name, statement in unnamed.items():
+            if name in statement.could_be and (value := _read(statement, figures[name])) is not None:
+                values[name], is_marked = value, False
     kinds = [each.type for _, each in asked.detail]
     for name, each in asked.detail:
         # The only name or date among amounts needs no label: nothing can be swapped with it.
@@ -41,6 +50,51 @@ def in_answer(answer: Answer, asked: Asked) -> Placed:
             if reading.outcome == "value":
                 values[name], is_marked = reading.value, False
     return Placed(values, is_marked)
+
+
+def _left_over(
+    stated: Sequence[Statement], missing: set[str], figures: dict[str, Asked], labels: Labels
+) -> dict[str, Statement]:
+    """The one figure without a statement, with the one unnamed amount of its kind beside the others."""
+    name, *others = missing
+    named = [each for each in stated if each.name]
+    places, in_list = {each.place for each in named}, any(each.is_marked for each in named)
+    left = [
+        each
+        for each in stated
+        if not each.name
+        and (each.place in places or (in_list and each.is_marked))
+        and _is_of_kind(each, name, figures[name], labels)
+    ]
+    return {name: left[0]} if len(left) == 1 and not others else {}
+
+
+def _by_order(stated: Sequence[Statement], figures: dict[str, Asked], labels: Labels) -> dict[str, Statement]:
+    """The unnamed amounts, where the answer gives just as many as were asked for, and in the question's order."""
+    names = [name for name in labels.in_order() if name in figures]
+    given = [
+        each
+        for each in stated
+        if each.name in figures
+        or (not each.name and any(_is_of_kind(each, name, figures[name], labels) for name in names))
+    ]
+    if len(given) != len(names) or len(names) < 2:
+        return {}
+    unnamed = {name: each for name, each in zip(names, given, strict=True) if each.name != name}
+    fit = all(
+        name in each.could_be and _is_of_kind(each, name, figures[name], labels)
+        for name, each in unnamed.items()
+    )
+    return unnamed if fit else {}
+
+
+def _is_of_kind(statement: Statement, name: str, figure: Asked, labels: Labels) -> bool:
+    """Whether an amount is a percent, money or a plain number, as the figure's type and name call for."""
+    if statement.value.endswith(("%", "percent")):
+        return figure.type in ("percent", "ratio") or labels.is_rate(name)
+    if re.search("[$€£¥₹]|[A-Z]{3}|dollars|euros", statement.value):
+        return figure.type == "currency" or (figure.type == "number" and not labels.is_count(name))
+    return figure.type not in ("currency", "percent") and not labels.is_rate(name)
 
 
 def _labels(asked: Asked) -> tuple[Labels, set[str]]:

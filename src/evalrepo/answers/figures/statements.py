@@ -10,6 +10,7 @@ from evalrepo.answers import markdown
 from evalrepo.answers.answer import Answer
 from evalrepo.answers.figures.labels import Fit, Labels, words_of
 from evalrepo.answers.names import FUNCTION_WORDS
+from evalrepo.answers.sentences import NEGATION
 from evalrepo.answers.table import NUMERIC, Table
 from evalrepo.answers.tables.written import written_tables
 from evalrepo.answers.values import CODES, SCALE_WORDS
@@ -43,6 +44,12 @@ _COMPARES = re.compile(
     r"(?:\W+\w+){0,3}\W*$|\b(?:up|down|rose|fell|grew|dropped|increased|decreased)(?: from| by)?(?: about| \w+ly)?\W*$",
     re.IGNORECASE,
 )
+_NAMES_IT = re.compile(
+    r"(?:[:=]|\b(?:is|are|was|were|of|at|to|hit|reached|totall?ed|costs?))(?: about| roughly| around)?\s*$"
+)
+_PART = re.compile(
+    r"(?i)\b(?:including|excluding|after|before|across|out of|of which|over|under|at least|at most|up to|another)\b"
+)
 _BRACKETS = re.compile(r"\([^()]*\d[^()]*\)")
 _BEFORE_A_YEAR = re.compile(rf"(?:\b(?:[Ii]n|[Ff]or|of|since|[QH]\d|FY)|{_MONTH}(?: \d\d?,)?) $")
 _RANGE = re.compile(r"\s?(?:[-–]|to|or)\s?")
@@ -54,7 +61,7 @@ _CORRECTS = re.compile(
 class Statement(NamedTuple):
     """Words that give a figure's value."""
 
-    name: str
+    name: str  # empty where the words name no figure
     fit: Fit
     value: str
     place: int  # statements of one sentence, or of one table, share it
@@ -63,6 +70,7 @@ class Statement(NamedTuple):
     is_number: bool = False  # a database or JSON gave it, so no locale applies
     closeness: int = 0
     corrects: bool = False
+    could_be: frozenset[str] = frozenset()  # without a name: the figures that its words do not rule out
 
 
 def in_answer(answer: Answer, labels: Labels, numeric: set[str]) -> list[Statement]:
@@ -75,8 +83,12 @@ def in_answer(answer: Answer, labels: Labels, numeric: set[str]) -> list[Stateme
         spans.append(written.span)
     heading: list[str] = []
     corrects = False
+    denied: set[str] = set()
     for place, sentence, is_heading in _sentences(answer, spans):
         corrects = corrects or bool(_CORRECTS.search(sentence))
+        if NEGATION.search(sentence[:_LONGEST_SENTENCE].lower()):
+            words = words_of(sentence[:_LONGEST_SENTENCE])
+            denied.update(name for name in numeric if labels.touches(name, words))
         if is_heading or sentence.endswith(":"):
             heading = words_of(sentence) if len(sentence) < 60 else []
         if len(sentence) <= _LONGEST_SENTENCE and not labels.is_aside(heading):
@@ -84,13 +96,19 @@ def in_answer(answer: Answer, labels: Labels, numeric: set[str]) -> list[Stateme
                 lambda each: "," if labels.is_aside(words_of(each[0])) else each[0], sentence
             )
             stated = list(_in_sentence(sentence, labels, numeric, place))
-            if not stated and _AMOUNT.match(sentence) and len(heading) < 5:
+            if (
+                heading
+                and not any(each.name for each in stated)
+                and _AMOUNT.match(sentence)
+                and len(heading) < 5
+            ):
                 stated = list(_in_sentence(f"{' '.join(heading)}: {sentence}", labels, numeric, place))
             if labels.has_other_subject(sentence):
                 stated = [] if labels.has_subject else [each._replace(closeness=-1) for each in stated]
             found += (each._replace(corrects=corrects) for each in stated)
         if len(found) > limits.ANSWER_VALUES:
             return []
+    found = [each._replace(could_be=each.could_be - denied) if each.could_be else each for each in found]
     return sorted(found, key=lambda each: each.place)
 
 
@@ -171,6 +189,8 @@ def _in_sentence(sentence: str, labels: Labels, numeric: set[str], place: int) -
         return
     if line and len(label) < 7 and (named := labels.named_by(label)):
         name, fit = named
+        if label[-1].endswith("s") and not labels.allows(label[-1]) and labels.touches(name, label[:-1]):
+            fit = fit._replace(foreign=fit.foreign - 1)  # `Order lines` are not orders
         if name not in numeric:
             yield Statement(
                 name, fit, _CLAUSE_BREAK.split(line["value"])[0], place, is_marked=True, closeness=1
@@ -185,7 +205,7 @@ def _in_sentence(sentence: str, labels: Labels, numeric: set[str], place: int) -
                 value = _with_unit(_bracketed(own), line["label"])
                 yield Statement(name, fit, value, place, sentence[: own.end()], is_marked=True, closeness=1)
             rest = _in_prose(sentence, amounts, labels, numeric, place)
-            yield from (each._replace(closeness=-1) for each in rest if each.name != name)
+            yield from (each._replace(closeness=-1) for each in rest if each.name not in (name, ""))
             return
     yield from _in_prose(sentence, amounts, labels, numeric, place)
     for clause in (
@@ -240,18 +260,17 @@ def _in_prose(
     if len(amounts) > 1 and all(re.fullmatch(r",? (?:and )?", gap) for gap in gaps[1:-1]):
         yield from _respectively(gaps, amounts, labels, numeric, place)
         return
-    unnamed, placed = [], set()
+    is_denied = bool(NEGATION.search(sentence.lower()))
     for clause in _clauses(gaps, amounts, labels):
         named = _name_of(clause, labels)
         if named and named[0] in numeric:
-            placed.add(named[0])
             yield Statement(*named, clause.amount, place, clause.text, closeness=1)
         else:
-            unnamed.append(clause)
-    # In `54 of the 68 offers were accepted`, one amount and one name that the sentence touches on are left.
-    left = [name for name in numeric - placed if labels.touches(name, words_of(sentence))]
-    if placed and len(unnamed) == len(left) == 1 and _could_be(unnamed[0], left[0], labels):
-        yield Statement(left[0], Fit(0, 0, 0), unnamed[0].amount, place, closeness=-1)
+            could_be = frozenset(
+                name for name in numeric if not is_denied and _could_be(clause, name, labels)
+            )
+            is_item = clause.before.rstrip().endswith(":")
+            yield Statement("", Fit(0, 0, 0), clause.amount, place, clause.text, is_item, could_be=could_be)
 
 
 class _Clause(NamedTuple):
@@ -274,6 +293,10 @@ def _clauses(gaps: Sequence[str], amounts: Sequence[re.Match[str]], labels: Labe
         *earlier, before = _CLAUSE_END.split(lead)
         after, lead = _split_gap(gap, is_last=amount is amounts[-1])
         is_compared = bool(_COMPARES.search(before[-60:]))
+        if re.fullmatch(r"\s*(?:against|versus|vs\.?) ", before) and (
+            own := labels.named_by(words_of(after))
+        ):
+            is_compared = labels.touches(own[0], words_of(amount.string[: amount.start()]))
         # `Revenue rose 5% to 1,200` and `from 1,000 to 1,200` name the figure once, for both amounts.
         if lead.strip() == "to" and (is_compared or before.rstrip().endswith("from")):
             lead, is_compared = f"{before} to ", is_compared or not after.strip()
@@ -304,14 +327,15 @@ def _name_of(clause: _Clause, labels: Labels) -> tuple[str, Fit] | None:
 
 
 def _could_be(clause: _Clause, name: str, labels: Labels) -> bool:
-    """Whether an amount has the form that a figure's name calls for, and no name of its own."""
-    after = words_of(clause.after)
-    if not FUNCTION_WORDS.issuperset(words_of(clause.before)) or clause.amount.endswith(
-        "%"
-    ) != labels.is_rate(name):
-        return False
-    own = list(takewhile(lambda word: word not in FUNCTION_WORDS, after))
-    return bool(after) and all(map(labels.asks_about, own)) and (bool(own) or labels.is_rate(name))
+    """Whether nothing in the clause of an amount without a name gives it another role than that figure's."""
+    before, after = words_of(clause.before), words_of(clause.after)
+    naming = list(takewhile(lambda word: word not in FUNCTION_WORDS, after[after[:1] == ["of"] :]))
+    if _NAMES_IT.search(clause.before):
+        naming += before
+    elif after[:1] in (["in"], ["for"], ["on"]):
+        naming += after[1:2]
+    is_part = _PART.search(clause.before) or (after[:1] == ["of"] and after[1:2] in (["them"], ["which"]))
+    return not (is_part or labels.is_another_thing(name, naming, before + after))
 
 
 def _split_gap(gap: str, *, is_last: bool) -> tuple[str, str]:
@@ -340,3 +364,8 @@ def _respectively(
     if len(names) == len(amounts):
         for named, amount in zip(names, amounts, strict=True):
             yield Statement(*named, amount[0], place, closeness=1)
+    elif FUNCTION_WORDS.issuperset(words_of(f"{gaps[0]} {gaps[-1]}")) and not NEGATION.search(
+        gaps[0].lower()
+    ):
+        for amount in amounts:
+            yield Statement("", Fit(0, 0, 0), amount[0], place, could_be=frozenset(numeric))

@@ -19,7 +19,7 @@ from evalrepo.answers.exact import bounded
 from evalrepo.answers.locales import notation
 from evalrepo.answers.reader.choice import Choice
 from evalrepo.answers.reader.markup import to_prose, with_heading
-from evalrepo.answers.reader.mention import Mention, find_dates
+from evalrepo.answers.reader.mention import Mention
 from evalrepo.answers.reader.numbers import find_numbers
 from evalrepo.answers.reader.question import Question, understand
 from evalrepo.answers.reader.roles import candidates, quantities
@@ -52,10 +52,7 @@ def _survey(text: str, asked: Asked) -> Choice | Reading:
     """The candidates, or the reading where there is nothing to weigh."""
     question = understand(asked)
     prose = to_prose(text)
-    if asked.type == "date":
-        found = find_dates(prose.text, question.notation, question.year)
-    else:
-        found = find_numbers(prose.text, question)
+    found = find_numbers(prose.text, question)
     mentions = list(
         islice((each for each in found if prose.is_original(each.start)), limits.ANSWER_VALUES + 1)
     )
@@ -77,7 +74,7 @@ def read_field(text: str, asked: Asked, *, is_number: bool) -> Reading:
     if not is_number and (could_be_grouped or not _MACHINE_NUMBER.fullmatch(text)):
         return read_answer(text, asked)
     amount = bounded(text)
-    if amount is None or asked.type == "date":
+    if amount is None:
         return Reading("none")
     return Reading("value", Number(amount), (0, len(text)))
 

@@ -117,13 +117,35 @@ class Choice:
         rivals = [each for each in self.standing if not self._agree(each, best)]
         if best.role == "aside":
             return [each for each in rivals if each.fit >= best.fit]
+        opening = [each for each in rivals[:1] if not each.clause.mention.start and each.role == "statement"]
+        is_qualified = not best.about.subject <= self.question.subject
+        if (
+            is_qualified
+            and opening
+            and opening[0].fit >= Fit.UNLIKELY
+            and opening[0].sentence < best.sentence
+        ):
+            return opening  # an answer that opens with a figure most often means that one
         if best.about.subject and not best.about.subject & self.question.subject and best.fit != Fit.NAMED:
             start = best.clause.mention.start
             earlier = [each for each in rivals if each.role != "aside" and each.clause.mention.start < start]
             if any(each.fit >= Fit.UNLIKELY for each in earlier):
                 return earlier
+        if self.question.kind == "year":
+            # A story goes on to later events, in some of the same words.
+            most = self.question.relevance(best.about.subject)
+            rivals = [
+                each
+                for each in rivals
+                if each.sentence <= best.sentence or self.question.relevance(each.about.subject) >= most
+            ]
         missing = frozenset() if of_a_headline else self.question.subject - best.covers
-        is_qualified = not best.about.subject <= self.question.subject
+        # It has words of its own, and lacks a third or more of the question's.
+        is_loose = (
+            is_qualified
+            and 3 * len(missing) >= len(self.question.subject) > 0
+            and self.question.kind != "year"
+        )
         return [
             each
             for each in rivals
@@ -132,6 +154,10 @@ class Choice:
             and (
                 (each.about.subject & missing and not (each.is_item or _is_ranked(each, self.question)))
                 or (is_qualified and each.sentence > best.sentence and _has_the_last_word(each))
+                or (
+                    each.sentence == best.sentence and each.role == "conclusion" and "but" in each.clause.lead
+                )
+                or (is_loose and _may_paraphrase(each, best))
             )
         ]
 
@@ -226,6 +252,19 @@ def _words(candidates: list[Candidate]) -> tuple[str, ...]:
 def _is_ranked(candidate: Candidate, question: Question) -> bool:
     """`Hull had the highest share, at 30%` picks out one member, which was not asked for."""
     return not (cues.RANKS - question.words).isdisjoint(candidate.clause.before)
+
+
+def _may_paraphrase(rival: Candidate, best: Candidate) -> bool:
+    """In `9 were late; 4 were called off`, either may be what the question calls `cancelled`."""
+    clause = rival.clause
+    if (
+        rival.sentence != best.sentence
+        or best.clause.stressed
+        or clause.mention.start < best.clause.mention.start
+    ):
+        return False
+    is_compared = any(word in cues.CONTRASTS or word.endswith("est") for word in clause.before)
+    return not is_compared and not {",", ";", "and"}.isdisjoint(clause.lead)
 
 
 def _has_the_last_word(candidate: Candidate) -> bool:

@@ -123,6 +123,8 @@ def _after_but(words: list[str]) -> list[str]:
 def _cue_before(lead: list[str], follows_a_mention: bool) -> Cue | None:
     if lead[-1:] in (["-"], ["–"]) and not follows_a_mention:
         return "states"  # `Revenue - 420`
+    if lead[-2:] == ["'", "s"] and not cues.CONTRASTS.isdisjoint(lead[-5:-3]):
+        return "compares"  # `up from last year's 420`
     words = [word for word in lead[-7:] if word not in cues.SKIPPED]
     if not words or words[-1] not in cues.LAST_WORDS:
         return None

@@ -42,6 +42,7 @@ BEFORE = _table({
     "reaches": "to",
     "compares": "from than vs vs_. versus against compared_to compared_with compared_to_the against_the "
                 "target_of budget_of forecast_of goal_of previously above_the below_the than_the from_the "
+                "budgeted_at budgeted planned_at forecast_at projected_at "
                 "ahead_of short_of from_loss_of from_profit_of",
     "denies": "not isn't wasn't weren't not_the instead_of rather_than ± +_/_- never",
     "bounds": "over under above below more_than less_than fewer_than greater_than at_least at_most up_to "
@@ -108,6 +109,7 @@ COPULAS = words("is are was were totaled totalled")
 RANKS = words("highest lowest largest smallest biggest best worst top most least fastest slowest")
 GENERIC = words("change difference average mean rate share percentage ratio balance estimate tally")
 DOUBTS = words("think believe say confirm verify true sure")  # after a negation
+HOLDS = words("holds contains produces yields makes gives equals needs takes into")
 SHARES = words("those these them which including includes")
 
 # Words in a question.

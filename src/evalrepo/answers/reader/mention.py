@@ -17,9 +17,16 @@ LETTER = "A-Za-zÀ-ÖØ-öø-ɏͰ-ԯ"
 class Mention:
     start: int
     end: int
-    value: Number | date | None  # None: it looks like a value, but has no certain reading (`12,5` in English)
+    value: Number | None  # None: it looks like a value, but has no certain reading (`12,5` in English)
     bracketed: bool = False  # alone in round brackets, which may be an accountant's minus
     in_words: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Day:
+    start: int
+    end: int
+    value: date | None  # None: it has no certain reading (`05/09/2025` in plain English)
 
 
 def any_of(words: Iterable[str]) -> str:
@@ -55,9 +62,9 @@ def date_pattern(notation: Notation) -> re.Pattern[str]:
     )
 
 
-def find_dates(text: str, notation: Notation, default_year: int | None) -> Iterator[Mention]:
+def find_dates(text: str, notation: Notation, default_year: int | None) -> Iterator[Day]:
     for found in date_pattern(notation).finditer(text):
-        yield Mention(*found.span(), _day(found, notation, default_year))
+        yield Day(*found.span(), _day(found, notation, default_year))
 
 
 def _day(found: re.Match[str], notation: Notation, default_year: int | None) -> date | None:

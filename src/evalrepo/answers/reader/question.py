@@ -12,7 +12,7 @@ from evalrepo.answers.reader.wording import MEASURES, Period, gist, plurals, ste
 from evalrepo.answers.tolerance import asks_for_a_label, asks_for_a_year
 from evalrepo.answers.values import Asked
 
-Kind = Literal["count", "currency", "percent", "ratio", "date", "year", "label", "any"]
+Kind = Literal["count", "currency", "percent", "ratio", "year", "label", "any"]
 
 _SENTENCE_END = re.compile(r"(?<=[.?:])\s")
 _NAME = re.compile(r"(?<=\w )[A-Z]\w++(?! [A-Z]|['’]s)")
@@ -57,11 +57,6 @@ class Question:
         str, frozenset[str]
     ]  # the initials of its runs of words, and the stems that they stand for
     numbered: frozenset[tuple[str, str]]  # each of its numbers, with the stem of a word beside it
-
-    @property
-    def year(self) -> int | None:
-        years = [number for unit, number in self.periods if unit == "year"]
-        return years[0] if len(years) == 1 else None
 
     def relevance(self, subject: set[str] | frozenset[str]) -> int:
         """How much of the question's subject is there. Names count twice."""
@@ -156,7 +151,7 @@ def _kind(asked: Asked, text: str, words: frozenset[str]) -> Kind:
         return "year"
     if asked.type == "number" and not asked.unit and asks_for_a_label(text):
         return "label"
-    if asked.type in ("currency", "percent", "ratio", "date"):
+    if asked.type in ("currency", "percent", "ratio"):
         return asked.type
     if asked.unit:
         return "currency"

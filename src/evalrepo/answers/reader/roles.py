@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import date
 from decimal import Decimal
 from itertools import pairwise, takewhile
 from typing import Literal
@@ -26,7 +25,7 @@ def is_accounting(clause: Clause) -> bool:
     )
 
 
-def signed(clause: Clause, question: Question) -> Number | date | None:
+def signed(clause: Clause, question: Question) -> Number | None:
     """Put into the number a sign that was said in words, or in brackets."""
     number = clause.mention.value
     if not isinstance(number, Number) or number.amount <= 0:
@@ -47,7 +46,7 @@ def signed(clause: Clause, question: Question) -> Number | date | None:
     return replace(number, amount=number.amount.copy_negate()) if negative else number
 
 
-def alike(one: Number | date | None, other: Number | date | None) -> bool:
+def alike(one: Number | None, other: Number | None) -> bool:
     """Whether both could answer the same question: dollars and a percent could not."""
     if not isinstance(one, Number) or not isinstance(other, Number):
         return True
@@ -56,10 +55,10 @@ def alike(one: Number | date | None, other: Number | date | None) -> bool:
     return one.percent == other.percent
 
 
-def agree(one: Number | date | None, other: Number | date | None, scale_places: int = 0) -> bool:
+def agree(one: Number | None, other: Number | None, scale_places: int = 0) -> bool:
     """Whether they are equal, or one is the other rounded, as `$48.2K` is `$48,213`."""
     if not isinstance(one, Number) or not isinstance(other, Number):
-        return one is not None and one == other
+        return False
     if one.currency and other.currency and not same_currency(one.currency, other.currency):
         return False
     first, second = one.amount, other.amount
@@ -93,7 +92,7 @@ _WORKING = (["="], [")"], ["-"], ["+"], ["≈"])
 @dataclass(slots=True)
 class Candidate:
     clause: Clause
-    value: Number | date | None
+    value: Number | None
     about: Gist
     fit: Fit
     sentence: int = 0  # the same for all the candidates of one sentence, and higher for later ones
@@ -125,6 +124,8 @@ def candidates(clauses: Iterable[Clause], text: str, question: Question) -> list
                 candidate.about.periods = candidate.about.periods or first.about.periods
         elif "but" in clause.link and clause.lead[-2:-1] in (["it"], ["they"]):
             candidate.about.subject |= first.about.subject & question.subject
+        elif clause.link in (["and"], [","], [",", "and"]) and not candidate.about.subject:
+            candidate.about.subject = set(found[-1].about.subject)  # as in `it lost in 2019 and 2021`
         if found:
             _refer_back(candidate, found[-1], question)
         candidate.sentence = first.clause.mention.start
@@ -133,8 +134,21 @@ def candidates(clauses: Iterable[Clause], text: str, question: Question) -> list
         candidate.value = signed(clause, question)
         if found and (clause.link is not None or not cues.OFFERS.isdisjoint(clause.before[:1])):
             _relate(found[-1], candidate)
+        if first is not candidate and _is_one_of_each(first, candidate, question):
+            first.role = "aside"
         found.append(candidate)
     return found
+
+
+def _is_one_of_each(first: Candidate, later: Candidate, question: Question) -> bool:
+    """In `one pallet holds 40 boxes`, the `one` is only what the other is counted per."""
+    return (
+        first.role == "statement"
+        and first.clause.text.lower() in ("one", "1")
+        and not cues.HOLDS.isdisjoint(later.clause.lead[-1:])
+        and later.clause.text not in question.figures
+        and later.fit >= first.fit
+    )
 
 
 def _refer_back(candidate: Candidate, previous: Candidate, question: Question) -> None:
@@ -186,8 +200,6 @@ def _pair_respectively(described: list[Candidate], question: Question) -> None:
 def _role(candidate: Candidate, question: Question) -> Role:
     clause = candidate.clause
     cue, next_cue = clause.cue, clause.next_cue
-    if question.kind == "date":
-        return _role_of_date(candidate)
     if cue == "denies" or "operates" in (cue, next_cue) or _doubts(clause) or _plans(clause, question):
         return "background"
     if _supposes(clause, question) or _repeats_the_question(clause, question):
@@ -216,16 +228,6 @@ def _role(candidate: Candidate, question: Question) -> Role:
     if moves or cue == "results" or not cues.CONCLUDES.isdisjoint(clause.before):
         return "conclusion"
     return "statement"
-
-
-def _role_of_date(candidate: Candidate) -> Role:
-    clause = candidate.clause
-    if clause.cue == "denies":
-        return "background"
-    if clause.in_brackets or clause.lead[-2:] == ["as", "of"]:
-        return "aside"
-    candidate.hedged = clause.lead[-1:] in (["before"], ["after"])
-    return "answer" if clause.cue == "answers" else "statement"
 
 
 def _is_no_bound(clause: Clause) -> bool:
@@ -282,7 +284,10 @@ def _is_aside(candidate: Candidate, question: Question) -> bool:
     in_asked_unit = question.unit is not None and unit_of(clause) == question.unit
     if (clause.in_brackets and not in_asked_unit) or (clause.mention.bracketed and not is_accounting(clause)):
         return True
-    if cue == "spreads" or (cue == "reaches" and question.change and not clause.text.endswith("%")):
+    is_its_own = clause.lead[-2:] == [",", "with"] and clause.rest in ([], ["."])  # `Leeds won, with 40%.`
+    if (cue == "spreads" and not is_its_own) or (
+        cue == "reaches" and question.change and not clause.text.endswith("%")
+    ):
         return True
     if clause.lead[-1:] == ["of"] and (len(clause.lead) == 1 or clause.lead[-2] in (",", "out")):
         return True  # `36 of 800`, `Of 800 accounts`
@@ -312,7 +317,7 @@ def _relate(left: Candidate, right: Candidate) -> None:
         left.role = right.role = "background"
     elif (
         (link in _DASHES and _could_be_a_range(left, right))
-        or (link == ["to"] and (ranged or not moved or isinstance(left.value, date)))
+        or (link == ["to"] and (ranged or not moved))
         or (link == ["and"] and ranged)
     ):
         if left.role != "aside" and (left.role != "background" or left.clause.cue == "compares"):

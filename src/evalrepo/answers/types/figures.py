@@ -69,12 +69,13 @@ def read_marked(answer: "Answer", asked: Asked) -> Reading:
 
 
 def read_sentences(answer: "Answer", asked: Asked) -> Reading:
-    """Read the figures that can be placed. One that is wrong fails the answer, even beside right rows."""
+    """Read the figures. Where only some can be placed, it is `unsure`, with those as its value."""
     from evalrepo.answers.figures import placing
     from evalrepo.answers.refusal import declines
 
     if values := placing.in_answer(answer, asked).values:
-        return Reading("value", values)
+        unplaced = tuple(name for name, _ in asked.detail if name not in values)
+        return Reading("unsure" if unplaced else "value", values, rivals=unplaced)
     return Reading("refusal") if declines(answer.text) else NOTHING
 
 

@@ -163,6 +163,8 @@ def _unread(found: ladder.Finding, ran: QueryResult | None) -> Match:
     reading, rivals = found.reading, " / ".join(found.reading.rivals[:5])
     if reading.outcome == "refusal":
         return Match("no_value", "", message="the agent declined, or failed to answer")
+    if reading.outcome == "unsure" and reading.value:
+        return Match("ambiguous", "", message=f"it is unclear what the answer gives for {rivals}")
     if reading.outcome in ("ambiguous", "unsure"):
         why = (
             "the answer commits to no single value"
