@@ -52,7 +52,8 @@ def name_key(text: str) -> str:
 
 def name_words(text: str) -> list[str]:
     """The keys of a name's words, without a leading "the"."""
-    keys = [word.key for word in words(text)]
+    is_plain = text.isascii() and text.replace(" ", "").isalnum()  # as most of a long table's labels are
+    keys = text.lower().split() if is_plain else [word.key for word in words(text)]
     return keys[1:] if len(keys) > 1 and keys[0] == "the" else keys
 
 

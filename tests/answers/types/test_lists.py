@@ -112,6 +112,9 @@ RIGHT = [
     (IDLE, "Without orders:\n- Ann Lee\n- Bo Chan\n- Cy Diaz\n\nWith orders:\n- Di Fox"),
     (IDS, "| Items | Order |\n|---|---|\n| 87 | 104 |\n| 2 | 87 |\n| 2 | 2210 |"),
     (BUSY, "Harbour has 12 staff and Quay has 8."),
+    (MISSED, "| Manager | Shop |\n|---|---|\n| Ida | Harbour |\n| Max | Mill Lane |"),
+    (MISSED, "```\n0      Harbour\n1    Mill Lane\nName: shop, dtype: object\n```"),
+    (NOBODY, "No shop fell short, and every one grew by 5% or more."),
     (ONE, "Only Harbour missed. Quay and Mill Lane were fine."),
     (ONE, f"Harbour is the only shop that missed its target.\n\n{SHOPS}"),
 ]
@@ -176,6 +179,14 @@ UNCLEAR = [
     (TOP, "Assam trails Sencha, with Earl Grey behind."),
     (TOP, f"The top three are Sencha, Assam and Earl Grey.\n\n{TEAS}"),
     (NOBODY, "I have no data on shops."),
+    (NOBODY, "No shop missed by much."),
+    (NOBODY, "None of them missed by more than 3%."),
+    (NOBODY, "No shop met its target."),
+    (NOBODY, "No shop missed its target last year."),
+    (MISSED, "| Shop | Nearest |\n|---|---|\n| Quay | Harbour |\n| Dock Road | Mill Lane |"),
+    (MISSED, "| Rival | Shop |\n|---|---|\n| Harbour | Quay |\n| Mill Lane | Dock Road |"),
+    (MISSED, "- Quay (Harbour)\n- Dock Road (Mill Lane)"),
+    (IDS, "| Order | Replaces |\n|---|---|\n| 5 | 87 |\n| 6 | 104 |\n| 7 | 2210 |"),
     (NOBODY, "No shops missed except Harbour."),
     (NOBODY, "No shops table exists, so I can't say."),
 ]
@@ -194,6 +205,11 @@ def test_wrong_answers_are_read_and_fail(expected, answer):
 @pytest.mark.parametrize(("expected", "answer"), UNCLEAR)
 def test_unclear_answers_do_not_pass(expected, answer):
     assert outcome(answer, trusted(*expected)) != "pass"
+
+
+def test_a_sentence_s_first_word_alone_is_no_list():
+    assert outcome("Targets aside, trade was slow.", trusted(*MISSED)) in ("unsure", "none")
+    assert outcome("Footfall missed the target.", trusted(*MISSED)) == "unsure"
 
 
 def test_a_failure_names_the_missing_and_the_extra_members():
@@ -272,3 +288,11 @@ def test_a_run_accepts_either_row_that_ties_at_the_limit(project, answer, failur
     project.answers(q={"answer": answer})
     result = project("run", "--json").results["q"]
     assert (result["verdict"], result["failure"]) == ("fail" if failure else "pass", failure)
+
+
+def test_a_query_with_no_rows_says_how_to_expect_an_empty_list(project):
+    project.write("teas.csv", "tea,units\nAssam,9\n")
+    project.settings("agent: {kind: recorded, path: answers.jsonl}\nwarehouse: {files: teas.csv}\n")
+    project.questions(q="{type: list, sql: 'select tea from teas where units = 0'}")
+    project.answers(q={"answer": "None."})
+    assert "an empty list, write `value: []`" in project("run", "--json").results["q"]["error"]

@@ -93,15 +93,15 @@ def table_members(table: Table, asked: Asked) -> tuple[Candidate, ...]:
         for place, name in enumerate(header)
         if not (_is_rank(name, [row[place] for row in rows]) or topic.is_past(name))
     ]
-    columns = [[row[place] for row in rows] for place in places]
-    if asked.detail.kind == "name":
+    columns = []
+    for place in places:
         # A first and a last name may each have a column.
-        joined = [
-            [f"{row[place]} {row[place + 1]}" for row in rows] for place in places if place + 1 in places
-        ]
-        columns[:0] = [
-            each for each in joined if any(known_or_new(cell, 0, 0, asked.names).is_known for cell in each)
-        ]
+        if asked.detail.kind == "name" and place + 1 in places:
+            joined = [f"{row[place]} {row[place + 1]}" for row in rows]
+            if any(known_or_new(cell, 0, 0, asked.names).is_known for cell in joined):
+                columns.append((header[place], joined))
+                continue
+        columns.append((header[place], [row[place] for row in rows]))
     column = _naming_column(columns, asked)
     if column is None:
         return ()
@@ -216,7 +216,7 @@ def _item_members(run: _Run, asked: Asked) -> tuple[Candidate, ...]:
         rows.reverse()  # a countdown
     if len(rows) > 1 and _is_total(rows[-1][0], asked):
         rows.pop()
-    columns = [[row[place] if place < len(row) else "" for row in rows] for place in range(3)]
+    columns = [("", [row[place] if place < len(row) else "" for row in rows]) for place in range(3)]
     column = _naming_column(columns, asked)
     if column is None:
         return ()
@@ -242,20 +242,36 @@ def _item_cells(item: markdown.Text, asked: Asked) -> list[str]:
     return [(text[:whole] + head).strip(), *filter(None, map(str.strip, rest))]
 
 
-def _naming_column(columns: Sequence[Sequence[str]], asked: Asked) -> list[list[Candidate]] | None:
-    """The first column that holds a known name, or else the first that holds anything of the members' sort."""
-    filled: list[list[list[Candidate]]] = []
-    for cells in columns:
+def _naming_column(columns: Sequence[tuple[str, list[str]]], asked: Asked) -> list[list[Candidate]] | None:
+    """The column whose heading the question asks for, or else the first that holds the members' sort.
+
+    Known names never choose it. Where they stand in another column, which one is meant is in doubt.
+    """
+    subject, sorts = content(asked.question)[:3], set(map(_is_code, asked.names[:50]))
+    ranked = []
+    for heading, cells in columns:
         if asked.detail.kind == "name" and all(_is_measure(cell, asked) for cell in cells):
             continue
         column = [_cell_members(cell, asked) for cell in cells]
         if 2 * sum(map(bool, column)) <= len(column):
             continue
-        # A count may equal an id by chance, so among numbers it is the column with the most.
-        if asked.detail.kind != "number" and _known_in(column):
-            return column
-        filled.append(column)
-    return max(filled, key=_known_in, default=None)
+        is_other_sort = asked.detail.kind == "name" and (
+            sorts.isdisjoint(_is_code(member.name) for members in column for member in members)
+            or all(says_nothing(cell, asked) and not _is_code(cell) for cell in cells)
+        )
+        noun = "" if heading.rstrip("?").endswith("ed") else "".join(content(heading)[-1:])
+        ranked.append(((is_other_sort, [*subject, noun].index(noun) if noun in subject else 3), column))
+    if not ranked:
+        return None
+    chosen = min(ranked, key=lambda each: each[0])[1]
+    fullest = max((column for _, column in ranked), key=_known_in)
+    if _known_in(chosen) or not _known_in(fullest):
+        return chosen
+    return [[member._replace(is_doubtful=True) for member in members] for members in fullest]
+
+
+def _is_code(name: str) -> bool:
+    return bool(re.search(r"\d|^[A-Z]{2,4}$", name))
 
 
 def _known_in(column: list[list[Candidate]]) -> int:

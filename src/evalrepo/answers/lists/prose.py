@@ -26,6 +26,11 @@ _FOLLOWS = re.compile(
 )
 _INVERTS = re.compile(r"\b(?:behind|after|trail\w*|below|beaten by|second to|overtaken by)(?: only| the)? *$")
 _ROWS = frozenset(("row", "result", "match", "record"))
+# Words that narrow a "none" to some of the members, as in "none missed by much".
+_NARROWS = re.compile(
+    r"\b(?:by (?:much|far|a \w+|\W?\d+)|(?:than|over|under|above|below) \W?\d+|other|else|more than|twice|again"
+    r"|every|badly|\w+(?:ant|ial|ous|ical|ere|ent|ide)ly(?<!currently)(?<!recently)(?<!presently)|in a row|both)\b"
+)
 _NO_DATA = re.compile(r"\b(?:data|information|table|column|access|field)\b")
 _METHOD = re.compile(r"(?:i|we)(?:['’]ve| have)? (?:checked|looked|queried|compared|ran|searched|reviewed)\b")
 _NONE = re.compile(
@@ -56,14 +61,23 @@ def read_claims(claims: list[Claim], asked: Asked, count: int | None = None) -> 
     if _HEDGE.search(lead.context) or (lead is not claims[0] and _ADDS.search(lead.words)):
         doubts.append(lead)
     is_sample = bool(_SAMPLE.search(lead.context))
-    is_guess = any(each.is_doubtful for claim in taken[:1] for each in claim.members) or any(
-        each.is_doubtful and key(each.name) not in taken[0].keys for claim in taken for each in claim.members
+    is_guess = all(map(_is_first_word, taken)) or any(
+        each.is_doubtful and (claim is taken[0] or key(each.name) not in taken[0].keys)
+        for claim in taken
+        for each in claim.members
     )
     if doubts or is_guess or (count and count != len(members)) or (is_sample and count != len(members)):
         return unsure(each.name for claim in (*taken, *doubts) for each in claim.members)
     span = (min(claim.span[0] for claim in taken), max(claim.span[1] for claim in taken))
     is_whole = bool(count or _CLOSES.search(lead.words))
     return Reading("value", Listed(tuple(member.name for member in members), is_whole), span)
+
+
+def _is_first_word(claim: Claim) -> bool:
+    """Whether all that marks a claim's subject as a name is the capital that any sentence starts with."""
+    first, *others = claim.members
+    opens = not re.search(r"\w", claim.before) or claim.before.endswith(":")
+    return opens and not (others or first.is_known) and first.name.isalpha() and bool(content(claim.after))
 
 
 def unsure(names: Iterable[str]) -> Reading:
@@ -78,7 +92,16 @@ def says_none(text: str, topic: Topic) -> tuple[int, int] | None:
         if (found := _NONE.search(sentence)) and not CONTRAST.search(sentence):
             subject = content(found[2] or found[3] or "")[:2]
             is_about = found[1] or topic.stems.intersection(subject) or _ROWS.intersection(subject[:1])
-            if is_about and not _NO_DATA.search(sentence[found.start() :][:60]):
+            denied = re.split(
+                r"[;:(—]|,(?!\d)| [–-] ",
+                sentence[found.end(1) if found[1] else found.start(found.lastindex or 0) :],
+            )[0]
+            is_narrowed = (
+                topic.is_past(denied)
+                or (topic.side(denied) < 0 and not topic.is_negative)
+                or any(words.split()[-1] not in topic.question for words in _NARROWS.findall(denied))
+            )
+            if is_about and not is_narrowed and not _NO_DATA.search(sentence[found.start() :][:60]):
                 return start, start + len(sentence)
         if not _METHOD.match(sentence):
             break

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 from evalrepo.answers.exact import EXACT, bounded, shift
@@ -322,7 +322,8 @@ def _text_key(cells: set[str]) -> Callable[[str], Hashable]:
     """How a column's text is compared: as lists and structs, as names, or whole where two names would merge."""
     if cells and all(map(is_nested, cells)):
         return lambda cell: nested_value(cell, _leaf)
-    return name_key if len(set(map(name_key, cells))) == len(set(map(folded, cells))) else folded
+    key = cache(name_key)  # the agent's labels are mostly spelt as the trusted ones are
+    return key if len(set(map(key, cells))) == len(set(map(folded, cells))) else folded
 
 
 def _leaf(text: str) -> Hashable:

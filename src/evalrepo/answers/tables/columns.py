@@ -58,12 +58,10 @@ class ColumnChoices:
         """Each choice in which every column, taken alone, holds the right values. Only these can pass."""
         options = []
         for place, column in enumerate(self._columns):
-            # Reading text as numbers or dates is slow, so a few rows rule a column out first.
-            alike = [
-                each
-                for each in self._allowed[place]
-                if column.likeness(self._sample, each)[1] == len(self._sample.rows)
-            ]
+            alike = self._allowed[place]
+            # Reading text as numbers or dates is slow, so a few rows of a long table rule a column out first.
+            if (sampled := len(self._sample.rows)) < len(self._observed.rows):
+                alike = [each for each in alike if column.likeness(self._sample, each)[1] == sampled]
             options.append([each for each in alike if _same_values(column, self.values(place, each))])
             if not options[-1]:
                 return iter(())

@@ -16,8 +16,9 @@ from evalrepo.answers.answer import Answer
 from evalrepo.answers.names import find_proper_names
 from evalrepo.answers.table import Table
 from evalrepo.answers.tables.figures import COMPARES, Figure, by_measure, find_figures
-from evalrepo.answers.tables.headings import introduces_other_figures, stems
+from evalrepo.answers.tables.headings import AVERAGED, MONEY, heading_unit, introduces_other_figures, stems
 from evalrepo.answers.tables.layout import with_caption
+from evalrepo.answers.tables.periods import find_periods
 from evalrepo.answers.tables.shape import Label, Shape
 from evalrepo.answers.values import NOTHING, Reading
 
@@ -39,6 +40,12 @@ _SUMS_UP = re.compile(
 _CAPITALISED = re.compile(r" ([A-Z][a-z]+)")
 _SHARES = re.compile(r"\b(?:tied?|both|each|apiece)\b")
 _ADDS = re.compile(r"(?i)\b(?:also|too|as well|plus|another|finally)\b")
+_ENTRY_HEAD = re.compile(r"\W*+((?:[\w'’&.$€£,-]++ ?){1,4}?)(?:[:(=–—]\s*\S|- |(?<![.!?])$)")
+_REMARKS = stems(
+    "note notes source period currency unit caveat tip insight summary result average mean median that"
+)
+# From a name to its figure, as in "Pier took $80" or "Pier: 80".
+_STATES = re.compile(r"(?: [a-z]+){0,4}[ :=(–—-]*")
 
 
 class _Line(NamedTuple):
@@ -206,6 +213,15 @@ def _extra_rows(
         extra = [
             line.text for line in lines if line.group in groups and line not in used and line.text[-1:] != ":"
         ]
+    else:
+        # An entry among the rows may be one, though it has no figure of their kind.
+        strays = {each.line for each in reader.strays}
+        for line in lines:
+            if line.is_entry and line.group in groups and line not in used:
+                head = _ENTRY_HEAD.match(line.text)
+                is_free = line in strays or not re.search(r"\d", line.text)
+                if head and is_free and _is_new(head[1], known) and not shape.find(head[1]):
+                    doubtful.append(line.text)
     for figure, clause, line, beside in reader.strays:
         if figure.kind not in kinds or figure.is_aside or _SUMS_UP.search(clause):
             continue
@@ -220,7 +236,53 @@ def _extra_rows(
             or (line.is_entry and line.group in reader.unlabelled_sections and len(groups) > 1)
         ):
             doubtful.append(clause)
-    return list(dict.fromkeys(extra)), doubtful
+    return list(dict.fromkeys(extra)), [each for each in doubtful if each not in extra]
+
+
+def added_row(answer: Answer, table: Table, end: int, shape: Shape, question: str) -> str | None:
+    """The words that may add a row to a table, in the passage straight below where it ends."""
+    below = [line for line in _lines(answer) if line.span[1] > end]
+    if not (below and table.rows and shape.labels):
+        return None
+    cells = [cell or "" for row in table.rows[:_MOST_LINES] for cell in row]
+    known = stems(question).union(*map(stems, [*shape.headings, *table.columns, *cells]))
+    last = " | ".join(cell or "" for cell in table.rows[-1])[:_LONGEST_LINE]
+    kinds = {each.kind for each in find_figures(last, shape.find(last), [0, len(last)], shape)}
+    if any(heading_unit(heading).currency or stems(heading) & MONEY for heading in table.columns):
+        kinds.add("money")
+    for line in below[:20]:
+        is_next = line.group == below[0].group
+        for sentence in _SENTENCE_END.split(line.text[:_LONGEST_LINE]):
+            adds = _ADDS.search(sentence)
+            if not (adds or is_next):
+                continue
+            reader = _Reader(shape)
+            reader.read(line._replace(text=sentence))
+            for figure, clause, _, _ in reader.strays:
+                if figure.kind in kinds and not figure.is_aside and not _SUMS_UP.search(clause):
+                    before = sentence[: figure.start]
+                    if (is_next and _ADDS.search(clause) and figure.kind == "money") or any(
+                        _STATES.fullmatch(before, stop) for stop in _new_labels(before, known, shape)
+                    ):
+                        return sentence
+    return None
+
+
+def _new_labels(text: str, known: frozenset[str], shape: Shape) -> list[int]:
+    """Where each name or period ends that could label a further row."""
+    periods = [end for _, _, end in find_periods(text, shape.locale, days=True)]
+    if shape.is_periodic():
+        return periods
+    return [
+        name.end
+        for name in find_proper_names(text)
+        if name.end not in periods and _is_new(name.name, known | MONEY | AVERAGED)
+    ]
+
+
+def _is_new(words: str, known: frozenset[str]) -> bool:
+    said = stems(words)
+    return not (said and said <= known) and not said & _REMARKS and not _SUMS_UP.search(words)
 
 
 def _is_like(line: _Line, rows: set[_Line]) -> bool:

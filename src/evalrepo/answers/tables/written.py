@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ _BAR = re.compile(r"[|│┃║┆]")
 _RULE = re.compile(r"(?=.*?(?:[-=─━═╌]{2}|-:?\|))[-=+|:\s\u2500-\u257f]++")
 _GAP = re.compile(r" {2,}+|\t")
 _FOOTER = re.compile(r"[(\[]?\d+ rows?\b.*|(?:Name|dtype|shape): .*")
+_SERIES_END = re.compile(r"\n(?:Freq: \S+, )?(?:Name: (.{1,100}?), )?(?:Length: \d+, )?dtype: \S+\s*$")
 _TYPE_NAME = re.compile(
     r"varchar|str|date|timestamp.*|bool(?:ean)?|double|float|decimal.*|u?int\d+|[iuf]\d\d|---"
 )
@@ -32,6 +34,7 @@ class WrittenTable(NamedTuple):
     caption: str = ""  # the line above it
 
 
+@lru_cache(maxsize=1)  # each rung of the ladder asks for the same answer's
 def written_tables(answer: Answer) -> list[WrittenTable]:
     """The answer's tables in order, with every row as wide as its header."""
     text, at = answer.text, 0
@@ -72,7 +75,7 @@ def _in_plain_text(
 ) -> Iterator[tuple[Table | None, int, int]]:
     for stretch in _STRETCH.finditer(text[start:end]):
         at = start + stretch.start()
-        if table := json_table(stretch[0]):
+        if table := json_table(stretch[0]) or _series(stretch[0]):
             yield table, at, start + stretch.end()
             continue
         # A sentence may stand straight above or below a table.
@@ -144,6 +147,19 @@ def _aligned(lines: list[str]) -> Table | None:
         return None
     has_header = not re.fullmatch(r"\W*[\d.,]+\W*", header[-1]) or re.fullmatch(r"20\d\d", header[-1])
     return _table([header, *rows] if has_header else [[""] * width, header, *rows])
+
+
+def _series(text: str) -> Table | None:
+    """A pandas Series. The names of its index stand above the rows, and its own name below them."""
+    if not (end := _SERIES_END.search(text)):
+        return None
+    rows = [_GAP.split(line.strip()) for line in text[: end.start()].split("\n")]
+    rows = [row for row in rows if not (row[0].startswith(">>>") or row[-1].endswith(":"))]
+    if not rows or not 1 < (width := max(map(len, rows))) < 10:
+        return None
+    index = rows.pop(0) if len(rows[0]) < width else []
+    # An outer label is printed in its first row alone.
+    return _table([[""] * (width - len(row)) + row for row in ([*index, end[1] or ""], *rows)])
 
 
 def json_table(text: str) -> Table | None:

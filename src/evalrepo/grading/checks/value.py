@@ -40,7 +40,8 @@ def trusted_answer(case: Case, reference: Reference | None) -> Trusted | Unmeasu
             f"the trusted query failed: {result.error}", "timeout" if status == "timeout" else "error"
         )
     if not result.table.rows:
-        fix = "Check its filters. To expect no rows, write `type: table` and `value: []`."
+        empty = "an empty list, write" if expect.type == "list" else "no rows, write `type: table` and"
+        fix = f"Check its filters. To expect {empty} `value: []`."
         return Unmeasured(f"the trusted query returned no rows. {fix}")
     try:
         return types.parse(_given(expect, result, **about))
