@@ -112,6 +112,9 @@ RIGHT = [
     (IDLE, "Without orders:\n- Ann Lee\n- Bo Chan\n- Cy Diaz\n\nWith orders:\n- Di Fox"),
     (IDS, "| Items | Order |\n|---|---|\n| 87 | 104 |\n| 2 | 87 |\n| 2 | 2210 |"),
     (BUSY, "Harbour has 12 staff and Quay has 8."),
+    (IDLE, "Of 40 customers, three have no orders:\n- Ann Lee\n- Bo Chan\n- Cy Diaz"),
+    (("Where do we ship?", ["NZ", "DE"]), "We ship to New Zealand (NZ) and Germany (DE)."),
+    (MISSED, "It was Harbour and Mill Lane; Quay and Dock Road were fine."),
     (MISSED, "| Manager | Shop |\n|---|---|\n| Ida | Harbour |\n| Max | Mill Lane |"),
     (MISSED, "```\n0      Harbour\n1    Mill Lane\nName: shop, dtype: object\n```"),
     (NOBODY, "No shop fell short, and every one grew by 5% or more."),
@@ -179,6 +182,11 @@ UNCLEAR = [
     (TOP, "Assam trails Sencha, with Earl Grey behind."),
     (TOP, f"The top three are Sencha, Assam and Earl Grey.\n\n{TEAS}"),
     (NOBODY, "I have no data on shops."),
+    (MISSED, "Harbour and Mill Lane look weak. So does Quay."),
+    (MISSED, "Harbour and Mill Lane were reviewed, and only Harbour missed."),
+    (MISSED, "Harbour and Mill Lane were reviewed. Harbour missed."),
+    (MISSED, "Harbour and Mill Lane; Quay and Dock Road."),
+    (TOP, "Assam is second to Sencha, and Earl Grey is third."),
     (NOBODY, "No shop missed by much."),
     (NOBODY, "None of them missed by more than 3%."),
     (NOBODY, "No shop met its target."),
@@ -216,6 +224,12 @@ def test_a_failure_names_the_missing_and_the_extra_members():
     match = ladder.climb(ladder.Reply("Harbour and Quay."), trusted(*MISSED)).match
     assert match.message == "missing: Mill Lane; extra: Quay"
     assert (match.table.missing, match.table.extra) == ((("Mill Lane",),), (("Quay",),))
+
+
+def test_the_name_that_the_question_gives_is_no_member():
+    team = trusted("Who reports to Ida?", ["Max", "Bo"], among=("Ida", "Cy"))
+    assert outcome("Ida has a small team: Max and Bo.", team) == "pass"
+    assert outcome("Ida has a small team: Max, Cy and Bo.", team) == "wrong_rows"
 
 
 def test_the_reader_cannot_tell_the_members_from_the_others():

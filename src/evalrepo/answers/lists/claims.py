@@ -16,6 +16,9 @@ SENTENCE_END = re.compile(
     r"|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff](?= [A-Z])"  # an emoji
 )
 _REMARK = re.compile(r"\([^()\n]{0,200}\)")
+_SPELT_OUT = re.compile(
+    r"\b[A-Z]\w++(?:(?: (?:de|of))? [A-Z]\w++){0,2}(?: [a-z]++(?<!and))? {1,3}\(([A-Z]{2,4})\)"
+)
 _FIGURE = r"[-+~$€£#]*\d[\d.,:/]*(?<![.,])[%\w]*"
 _JOIN = r"(?:[,;>→/&]|\b(?:and|or|then|plus|followed by|as well as|along with|finally|lastly|und|et|y)\b)"
 # What stands between two members of a series: the first one's figure or place, and a comma or an "and".
@@ -45,8 +48,8 @@ _INTRODUCTION = re.compile(
     r"|after|so|to|right)\b[^,:]*+, *+"
 )
 _SUBJECT_FOLLOWS = re.compile(
-    r"(?i)(?:[,;:]|\b(?:and|with|then|by|is|was|did|also|plus|only|just|but|while|ahead of|behind|as well as))"
-    r"(?: the)?[ `\"“]+$"
+    r"(?i)(?:[,;:]|\b(?:and|with|then|by|is|was|did|also|plus|only|just|but|while|ahead of|behind|as well as"
+    r"|(?:so|as) (?:does|do|are|were|has|have)))(?: the)?[ `\"“]+$"
 )
 _OUTRANKS = re.compile(r"\b(?:ahead of|than|beats?|out\w+|leads?|led|trail\w+|behind)\b")
 _VERB = re.compile(
@@ -145,6 +148,12 @@ def _without_remarks(sentence: str, named: list[Candidate]) -> tuple[str, list[C
     outside = [each for each in named if blanked[each.start] != " "]
     if any(each.is_known for each in outside) or not any(each.is_known for each in named):
         return blanked, outside
+    # In "Swiss francs (CHF)", the words only spell out the code.
+    for code in _SPELT_OUT.finditer(sentence):
+        if any(each.is_known and each.start == code.start(1) for each in named):
+            start, end = code.start(), code.start(1)
+            sentence = sentence[:start] + " " * (end - start) + sentence[end:]
+            named = [each for each in named if not start <= each.start < end]
     return sentence.replace("(", " ").replace(")", " "), named
 
 
@@ -188,12 +197,15 @@ def _with_plain_words(sentence: str, named: list[Candidate], asked: Asked) -> li
 def _series(sentence: str, named: list[Candidate]) -> list[list[Candidate]]:
     """The runs of names that commas and "and" join. An unknown name alone must stand where a member would."""
     runs = [[named[0]]] if named else []
+    is_closed = False  # by an "and", after which a semicolon starts another clause
     for earlier, each in pairwise(named):
         gap = re.sub(" +", " ", sentence[earlier.end : each.start])
-        if len(gap) < _LONGEST_LINK and _LINK.fullmatch(gap):
+        is_linked = len(gap) < _LONGEST_LINK and _LINK.fullmatch(gap) and not (is_closed and ";" in gap)
+        if is_linked:
             runs[-1].append(each)
         else:
             runs.append([each])
+        is_closed = bool(is_linked) and " and " in gap
     kept = []
     for index, run in enumerate(runs):
         first, is_last = run[0], index == len(runs) - 1

@@ -8,6 +8,7 @@ from itertools import islice
 from evalrepo.answers.lists.claims import CONTRAST, SENTENCE_END, Claim
 from evalrepo.answers.lists.members import Listed, key
 from evalrepo.answers.lists.topic import NEGATION, Topic, content, topic_of
+from evalrepo.answers.names import find_known
 from evalrepo.answers.values import NOTHING, Asked, Reading
 
 _ADDS = re.compile(
@@ -24,7 +25,10 @@ _RETRACTS = re.compile(
 _FOLLOWS = re.compile(
     r"\b(?:follow\w*|next|then|last|finally|ahead of|round\w* out|behind|trail\w*|ties?|tied)\b"
 )
-_INVERTS = re.compile(r"\b(?:behind|after|trail\w*|below|beaten by|second to|overtaken by)(?: only| the)? *$")
+_INVERTS = re.compile(
+    r"\b(?:behind|after|trail\w*|below|(?:beaten|overtaken) by|(?:second|third|runner-up|lost|loses) to)"
+    r"(?: only| the)? *$"
+)
 _ROWS = frozenset(("row", "result", "match", "record"))
 # Words that narrow a "none" to some of the members, as in "none missed by much".
 _NARROWS = re.compile(
@@ -35,7 +39,7 @@ _NO_DATA = re.compile(r"\b(?:data|information|table|column|access|field)\b")
 _METHOD = re.compile(r"(?:i|we)(?:['’]ve| have)? (?:checked|looked|queried|compared|ran|searched|reviewed)\b")
 _NONE = re.compile(
     r"(?:^\W*(?:answer\W+|currently,? |good news\W+)?|, (?:so )?"
-    r"|\b(?:there (?:are|were|is|was)|found|returned|have|has|shows?) (?:currently )?)"
+    r"|\b(?:there (?:are|were|is|was)|found|returned|(?:i|we|you) (?:currently )?have|shows?) (?:currently )?)"
     r"(?:(none|nobody|no one|nothing)\b|(?:no|zero|0|not a single) (.*))"
     r"|(?:n['’]t|not) (?:find |see |have )?any (.*)"
 )
@@ -45,6 +49,11 @@ def read_claims(claims: list[Claim], asked: Asked, count: int | None = None) -> 
     """The list that the claims commit to. `count` is how many members the answer has announced."""
     topic = topic_of(asked.question)
     standing = [claim for claim in claims if not is_apart(claim, topic, asked)]
+    # The one name that the question gives, as in "Who reports to Ann?", is what the members relate to.
+    if len(given := {key(each.name) for each in find_known(asked.question, asked.names)}) == 1:
+        standing = [
+            claim for claim in standing if claim.keys != given or _ADDS.search(claim.words)
+        ] or standing
     lead = _lead(standing, topic)
     if lead is None:
         return NOTHING
@@ -56,7 +65,10 @@ def read_claims(claims: list[Claim], asked: Asked, count: int | None = None) -> 
         taken, doubts = _gathered(lead, later, topic, count)
     members = list({key(each.name): each for claim in taken for each in claim.members}.values())
     keys = {key(member.name) for member in members}
-    doubts += [claim for claim in claims if claim.span[0] > lead.span[0] and amends(claim, keys, topic)]
+    for claim in claims[claims.index(lead) + 1 :]:
+        is_later = claim.span[0] > lead.span[0]
+        if (is_later and amends(claim, keys, topic)) or _narrows(claim, lead, topic):
+            doubts.append(claim)
     # "A and B missed too" follows others, who were not read.
     if _HEDGE.search(lead.context) or (lead is not claims[0] and _ADDS.search(lead.words)):
         doubts.append(lead)
@@ -92,21 +104,23 @@ def says_none(text: str, topic: Topic) -> tuple[int, int] | None:
         if (found := _NONE.search(sentence)) and not CONTRAST.search(sentence):
             subject = content(found[2] or found[3] or "")[:2]
             is_about = found[1] or topic.stems.intersection(subject) or _ROWS.intersection(subject[:1])
-            denied = re.split(
-                r"[;:(—]|,(?!\d)| [–-] ",
-                sentence[found.end(1) if found[1] else found.start(found.lastindex or 0) :],
-            )[0]
-            is_narrowed = (
-                topic.is_past(denied)
-                or (topic.side(denied) < 0 and not topic.is_negative)
-                or any(words.split()[-1] not in topic.question for words in _NARROWS.findall(denied))
-            )
+            is_narrowed = _is_narrowed(sentence[found.start(found.lastindex or 0) :], topic)
             if is_about and not is_narrowed and not _NO_DATA.search(sentence[found.start() :][:60]):
                 return start, start + len(sentence)
         if not _METHOD.match(sentence):
             break
         start = end.end()
     return None
+
+
+def _is_narrowed(words: str, topic: Topic) -> bool:
+    """Whether the words after a "none" deny something other than what was asked."""
+    denied = re.split(r"[;:(—]|,(?!\d)| [–-] ", words)[0]
+    return (
+        topic.is_past(denied)
+        or (topic.side(denied) < 0 and not topic.is_negative)
+        or any(each.split()[-1] not in topic.question for each in _NARROWS.findall(denied))
+    )
 
 
 def is_apart(claim: Claim, topic: Topic, asked: Asked) -> bool:
@@ -123,6 +137,16 @@ def is_apart(claim: Claim, topic: Topic, asked: Asked) -> bool:
 def _denies(claim: Claim, topic: Topic) -> bool:
     """Whether a claim says the contrary of what was asked, in the question's own words."""
     return bool(NEGATION.search(claim.words)) and topic.side(claim.words) > 0 and not topic.is_negative
+
+
+def _narrows(claim: Claim, lead: Claim, topic: Topic) -> bool:
+    """Whether a claim says of some of the first claim's members what was asked, which that one did not say."""
+    if not (claim.keys < lead.keys and content(lead.words)) or topic.singles_out(claim.words):
+        return False
+    if _CLOSES.search(claim.words):
+        return claim.sentence == lead.sentence or topic.overlap(claim.words) > topic.overlap(lead.words)
+    is_detail = re.search(r"\d", claim.words) or topic.overlap(lead.words)
+    return _denies(claim, topic) or (topic.side(claim.words) > 0 and not is_detail)
 
 
 def _lead(claims: list[Claim], topic: Topic) -> Claim | None:
@@ -210,7 +234,10 @@ def _ranked(
             )
             keys |= claim.keys
     free = [claim for claim in taken if not claim.place]
-    doubts = [claim for claim in free if _INVERTS.search(claim.before)] if len(free) > 1 else []
+    doubts = [
+        claim for claim in taken[1:] if _INVERTS.search(claim.before) and (claim.is_object or not claim.place)
+    ]
+    doubts += [claim for claim in free[:1] if len(free) > 1 and _INVERTS.search(claim.before)]
     # "C is last" comes first only where the places are told out of order.
     doubts += [claim for claim in free[:-1] if re.search(r"\blast\b(?! \w)", claim.words)]
     ordered = list(free)

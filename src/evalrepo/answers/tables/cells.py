@@ -32,6 +32,7 @@ from evalrepo.answers.types.number import FLOAT_NOISE, in_trusted_units, wrong_u
 from evalrepo.answers.values import (
     EXACTLY,
     SCALE_PLACES,
+    SIGNS,
     Asked,
     Number,
     Scale,
@@ -42,6 +43,7 @@ from evalrepo.answers.values import (
 )
 
 _CODE = re.compile(r"0\d+")
+_SIMPLE = re.compile(r"([$€£]?)([1-9][0-9]{0,2}(?:(?:,[0-9]{3}){1,4}|[0-9]{0,12})(?:\.[0-9]{1,9})?)(%?)")
 _PLAIN = re.compile(r"-?\d+(\.\d+)?")
 
 
@@ -88,7 +90,7 @@ def read_amounts(
     asked_places = 0 if trusted.scale else heading_unit(rules.question).places
     meanings = {}
     for cell in cells:
-        number = read_field(cell, asked, is_number=is_number).value
+        number = _simple_number(cell, rules.locale) or read_field(cell, asked, is_number=is_number).value
         if not isinstance(number, Number):
             continue
         if number.percent:
@@ -110,6 +112,13 @@ def read_amounts(
         (0, -1), key=lambda way: abs(greatest([each[way] for each in meanings.values()]).adjusted() - size)
     )
     return {cell: each[way] for cell, each in meanings.items()}
+
+
+def _simple_number(cell: str, locale: str) -> Number | None:
+    """A cell such as `$1,200` or `12.5%`, which most are, read without the cost of reading prose."""
+    if not (locale == "en" and (found := _SIMPLE.fullmatch(cell))) or (found[1] and found[3]):
+        return None
+    return Number(Decimal(found[2].replace(",", "")), bool(found[3]), SIGNS.get(found[1]))
 
 
 def typed_amounts(cells: Collection[str]) -> dict[str, Trusted] | None:

@@ -165,12 +165,11 @@ def may_hold(name: str, others: Sequence[str], headings: dict[int, str], questio
         )
 
     left = {index: heading for index, heading in headings.items() if not is_another(heading)}
-    if not (wanted or others):
+    if same := [index for index, each in left.items() if wanted and subject(each) == wanted]:
+        return same
+    named = [index for index, each in left.items() if names_it(each, name)]
+    if not (named or others):  # the question may name the only measure
         named = [
             index for index, each in left.items() if subject(each) and subject(each) <= asked - _BENCHMARKS
         ]
-    elif same := [index for index, each in left.items() if wanted and subject(each) == wanted]:
-        return same
-    else:
-        named = [index for index, each in left.items() if names_it(each, name)]
     return [index for index, heading in left.items() if not named or index in named or not subject(heading)]

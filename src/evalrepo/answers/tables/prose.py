@@ -8,7 +8,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 from evalrepo.answers import markdown
@@ -42,10 +42,11 @@ _SHARES = re.compile(r"\b(?:tied?|both|each|apiece)\b")
 _ADDS = re.compile(r"(?i)\b(?:also|too|as well|plus|another|finally)\b")
 _ENTRY_HEAD = re.compile(r"\W*+((?:[\w'’&.$€£,-]++ ?){1,4}?)(?:[:(=–—]\s*\S|- |(?<![.!?])$)")
 _REMARKS = stems(
-    "note notes source period currency unit caveat tip insight summary result average mean median that"
+    "note source period currency unit caveat tip insight summary result average mean median that everything "
+    "roughly nearly only just last refund return tax discount"
 )
-# From a name to its figure, as in "Pier took $80" or "Pier: 80".
-_STATES = re.compile(r"(?: [a-z]+){0,4}[ :=(–—-]*")
+_LABEL_TO_FIGURE = re.compile(r"(?:, [^,]{1,40},|,)?(?: [a-z]+){0,4}[ :=–—-]*")  # "Pier took $80"
+_FIGURE_TO_LABEL = re.compile(r"(?: [a-z]+){0,2} (?:from|at|for|in) ")  # "$80 came from Pier"
 
 
 class _Line(NamedTuple):
@@ -182,7 +183,9 @@ def _doubt(stated: Stated, lines: list[_Line], shape: Shape) -> str | None:
     if not shape.is_periodic() and len(longer := _longer_names(stated, shape)) > 1:
         return f"a label goes on with {max(longer)}"
     restated = 0
-    for (_, figures), *later in stated.values():
+    for (statement, figures), *later in stated.values():
+        if rival := _contrasted(statement, list(figures.values())):
+            return rival.text
         if hedged := next((figure for figure in figures.values() if figure.is_hedged), None):
             return hedged.text
         restated += any(
@@ -192,6 +195,17 @@ def _doubt(stated: Stated, lines: list[_Line], shape: Shape) -> str | None:
         )
     if restated == len(stated):
         return "every row is given twice"
+    return None
+
+
+def _contrasted(statement: _Statement, chosen: list[Figure]) -> Figure | None:
+    """A further figure of the row that may replace a chosen one, as in "90 booked, but 80 came"."""
+    kinds = {figure.kind for figure in chosen}
+    for figure in statement.figures[1:20]:
+        if figure not in chosen and figure.kind in kinds and not figure.is_aside:
+            turn = rf"\b(?:but|though|although|however|yet|leaving|so)\b[^.;\d]*{re.escape(figure.text)}"
+            if re.search(turn, statement.line.text):
+                return figure
     return None
 
 
@@ -216,7 +230,7 @@ def _extra_rows(
     else:
         # An entry among the rows may be one, though it has no figure of their kind.
         strays = {each.line for each in reader.strays}
-        for line in lines:
+        for line in dropwhile(lambda line: line not in used, lines):
             if line.is_entry and line.group in groups and line not in used:
                 head = _ENTRY_HEAD.match(line.text)
                 is_free = line in strays or not re.search(r"\d", line.text)
@@ -253,31 +267,37 @@ def added_row(answer: Answer, table: Table, end: int, shape: Shape, question: st
     for line in below[:20]:
         is_next = line.group == below[0].group
         for sentence in _SENTENCE_END.split(line.text[:_LONGEST_LINE]):
-            adds = _ADDS.search(sentence)
-            if not (adds or is_next):
+            if not (is_next or _ADDS.search(sentence)):
                 continue
             reader = _Reader(shape)
-            reader.read(line._replace(text=sentence))
+            bare = sentence if shape.find(sentence) else re.sub("[()]", " ", sentence)
+            reader.read(line._replace(text=bare))
             for figure, clause, _, _ in reader.strays:
-                if figure.kind in kinds and not figure.is_aside and not _SUMS_UP.search(clause):
-                    before = sentence[: figure.start]
-                    if (is_next and _ADDS.search(clause) and figure.kind == "money") or any(
-                        _STATES.fullmatch(before, stop) for stop in _new_labels(before, known, shape)
-                    ):
-                        return sentence
+                if figure.kind not in kinds or figure.is_aside or _SUMS_UP.search(clause):
+                    continue
+                is_added = is_next and _ADDS.search(clause) and figure.kind == "money"
+                if is_added or _has_new_label(bare, figure, known, shape):
+                    return sentence
     return None
 
 
-def _new_labels(text: str, known: frozenset[str], shape: Shape) -> list[int]:
-    """Where each name or period ends that could label a further row."""
-    periods = [end for _, _, end in find_periods(text, shape.locale, days=True)]
+def _has_new_label(sentence: str, figure: Figure, known: frozenset[str], shape: Shape) -> bool:
+    """Whether a figure stands by a name or a period that could label a further row."""
+    periods = [(start, end) for _, start, end in find_periods(sentence, shape.locale, days=True)]
     if shape.is_periodic():
-        return periods
-    return [
-        name.end
-        for name in find_proper_names(text)
-        if name.end not in periods and _is_new(name.name, known | MONEY | AVERAGED)
-    ]
+        spans = [span for span in periods if not shape.find(sentence[slice(*span)])]
+    else:
+        spans = [
+            (start, end)
+            for name, start, end in find_proper_names(sentence)
+            if _is_new(name, known | MONEY | AVERAGED) and all(end != stop for _, stop in periods)
+        ]
+    return any(
+        _LABEL_TO_FIGURE.fullmatch(sentence, end, figure.start)
+        if end <= figure.start
+        else _FIGURE_TO_LABEL.fullmatch(sentence, figure.end, start)
+        for start, end in spans
+    )
 
 
 def _is_new(words: str, known: frozenset[str]) -> bool:
