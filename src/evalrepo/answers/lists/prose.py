@@ -52,7 +52,9 @@ def read_claims(claims: list[Claim], asked: Asked, count: int | None = None) -> 
     # The one name that the question gives, as in "Who reports to Ann?", is what the members relate to.
     if len(given := {key(each.name) for each in find_known(asked.question, asked.names)}) == 1:
         standing = [
-            claim for claim in standing if claim.keys != given or _ADDS.search(claim.words)
+            claim
+            for claim in standing
+            if claim.keys != given or _ADDS.search(claim.words) or topic.side(claim.words) > 0
         ] or standing
     lead = _lead(standing, topic)
     if lead is None:
