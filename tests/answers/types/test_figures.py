@@ -96,6 +96,7 @@ def test_each_wrong_figure_is_named(asking, answer, wrong):
         (SALES, "There were 612 orders, with $48,200 in refunds."),
         (SALES, "I could not find revenue. There were 612 orders, for $48,200."),
         (SALES, "There were 612 orders. We banked $48,200. We moved $300."),
+        (CLINIC, "We made 90 referrals. Of 31 staff, Ann made 12 referrals."),
         (CLINIC, "We made 90 referrals, and 31 left while 7 stayed."),
         (SALES, "Shipping costs were $48,200 and there were 612 orders."),
         (SALES, "Revenue was $48,200 from 612 customers."),

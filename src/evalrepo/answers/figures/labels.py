@@ -11,7 +11,7 @@ from evalrepo.answers.reader.cues import MEASURES
 
 _WORD = re.compile(r"[^\W_]+(?:['’]t)?")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
-_ENDING = re.compile(r"(?<=\w{3})(?:(?<=[^s])s|ed|ing|ations?|ments?|als?|(?<=er)ship)$")
+_ENDING = re.compile(r"(?<=\w{3})(?:(?<=[^s])s|ed|ing|ations?|ments?|als?|(?<=\w{5})ors?|(?<=er)ship)$")
 _MONTH = "january february march april may june july august september october november december"
 _DAY = "monday tuesday wednesday thursday friday saturday sunday"
 _PERIODS = {
@@ -175,7 +175,8 @@ class Labels:
         said, own = set(map(term, words)), self.terms[name]
         if (said & _OTHER_MEASURE) - own or any(own & each and (said & each) - own for each in _OPPOSITES):
             return True
-        naming = [word for word in naming if word != "people"]  # it stands for visitors as well as for staff
+        if naming[:1] == ["people"] and term("visit") in own:
+            return False
         foreign = {term(word) for word in naming if word not in FUNCTION_WORDS and not self.allows(word)}
         return bool(foreign and (foreign | own) & _COMMON)
 

@@ -57,7 +57,8 @@ def _left_over(
 ) -> dict[str, Statement]:
     """The one figure without a statement, with the one unnamed amount of its kind beside the others."""
     name, *others = missing
-    named = [each for each in stated if each.name]
+    # Later statements of a figure go into details, and so do the amounts beside them.
+    named = {each.name: each for each in reversed(stated) if each.name}.values()
     places, in_list = {each.place for each in named}, any(each.is_marked for each in named)
     left = [
         each

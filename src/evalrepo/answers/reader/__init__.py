@@ -26,6 +26,7 @@ from evalrepo.answers.reader.roles import candidates, quantities
 from evalrepo.answers.refusal import refusals
 from evalrepo.answers.values import NOTHING, Asked, Number, Reading
 
+_NUMBERED_HEADING = re.compile(r"^#{1,6} \**(?=\d\d?[.)] +\S)", re.MULTILINE)
 _MACHINE_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 
 
@@ -52,7 +53,12 @@ def _survey(text: str, asked: Asked) -> Choice | Reading:
     """The candidates, or the reading where there is nothing to weigh."""
     question = understand(asked)
     prose = to_prose(text)
-    found = find_numbers(prose.text, question)
+    ordinals = {each.end() for each in _NUMBERED_HEADING.finditer(text)}
+    found = (
+        each
+        for each in find_numbers(prose.text, question)
+        if not ordinals or prose.span(each.start, each.end)[0] not in ordinals
+    )
     mentions = list(
         islice((each for each in found if prose.is_original(each.start)), limits.ANSWER_VALUES + 1)
     )

@@ -102,7 +102,7 @@ class Choice:
             return bool(first.covers)
         if rival.about.subject <= question.subject or not cues.SUMS_UP.isdisjoint(rival.clause.before):
             return False
-        if clause.mention.start == 0 and not question.relevance(first.about.subject):
+        if first.opens and not question.relevance(first.about.subject):
             return True  # an answer that opens with the figure need not repeat the question
         if rival.fit > max(first.fit, Fit.POSSIBLE) and clause.cue not in cues.STATING:
             return False
@@ -117,7 +117,7 @@ class Choice:
         rivals = [each for each in self.standing if not self._agree(each, best)]
         if best.role == "aside":
             return [each for each in rivals if each.fit >= best.fit]
-        opening = [each for each in rivals[:1] if not each.clause.mention.start and each.role == "statement"]
+        opening = [each for each in rivals[:1] if each.opens and each.role == "statement"]
         is_qualified = not best.about.subject <= self.question.subject
         if (
             is_qualified

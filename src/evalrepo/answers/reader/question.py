@@ -157,6 +157,6 @@ def _kind(asked: Asked, text: str, words: frozenset[str]) -> Kind:
         return "currency"
     if "how many" in text or "number of" in text:
         return "count"
-    if words & cues.PROPORTION:
+    if words & cues.PROPORTION - {"%"} or re.search(r"(?<![\d ])%|(?<!\d) %", text):
         return "ratio"
     return "count" if asked.type == "count" else "any"

@@ -103,6 +103,11 @@ class Candidate:
     partner: "Candidate | None" = None  # the other end of the range, or the other offer
 
     @property
+    def opens(self) -> bool:
+        """Whether it is the answer's first word, or has a line to itself."""
+        return not self.clause.mention.start or not (self.clause.lead or self.clause.rest)
+
+    @property
     def is_item(self) -> bool:
         """Whether it follows a label, as in a list or a table."""
         return self.clause.lead[-1:] == [":"]
@@ -291,6 +296,8 @@ def _is_aside(candidate: Candidate, question: Question) -> bool:
         return True
     if clause.lead[-1:] == ["of"] and (len(clause.lead) == 1 or clause.lead[-2] in (",", "out")):
         return True  # `36 of 800`, `Of 800 accounts`
+    if clause.lead[-2:] in (["the", "other"], ["the", "remaining"]):
+        return question.words.isdisjoint(("other", "remain", "remaining", "left", "still"))
     if clause.link in (["of", "our"], ["of", "the"]):
         return True
     if clause.next_words[:1] in (["row"], ["rows"]) and question.words.isdisjoint(("row", "rows")):
