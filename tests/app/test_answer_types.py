@@ -44,6 +44,8 @@ def rows(*cells, columns=("region",)):
             "--value tea|3 --value rum| --type table",
             {"value": [["tea", "3"], ["rum", None]], "type": "table"},
         ),
+        ("--value tea|3 --value rum|4", {"value": [["tea", "3"], ["rum", "4"]]}),
+        ("--value a|b --value rum", {"value": [["a|b"], ["rum"]]}),
         ("--value net=5 --value n=2 --type values", {"values": {"net": {"value": "5"}, "n": {"value": "2"}}}),
     ],
 )
@@ -66,6 +68,7 @@ def test_add_refuses_bad_figures(project, flags, words):
         ("{value: UK, also: [Britain], among: [Spain, 'a, b']}", "UK"),
         ("{value: [tea, 12], ordered: true}", "tea\n12"),
         ("{value: [tea]}", ""),
+        ("{value: ['a|b', 'c|d']}", ""),
         ("{value: ['12', ' tea']}", ""),
         ("{value: [[tea, 3]], type: table}", "tea | 3"),
         ("{value: [['a|b', 3]], type: table}", ""),
@@ -223,3 +226,23 @@ def test_programs_get_the_rung_the_rows_and_what_was_unread(failed):
         "tea\nrum",
         "rum\ntea",
     )
+
+
+@pytest.mark.parametrize(
+    ("expect", "words"),
+    [
+        ("{value: 5, also: [five]}", "`also` is for names"),
+        ("{value: 2026-02, among: [March]}", "`among` is for names"),
+        ("{value: [{a: x, b: 1}], among: [y]}", "`among` is for names"),
+        ("{sql: select 1, type: count, also: [one]}", "`also` is for names"),
+        ("{values: {a: {value: 5, also: [five]}}}", "`also` is for names"),
+        ("{values: {top: UK}, also: [Britain]}", "belongs to one figure"),
+        ("{facts: [UK], also: [Britain]}", "needs a trusted answer"),
+        ("{values: {a: 1}, ordered: true}", "does not go with `values`"),
+        ("{value: [[a, 1]], keys: [id]}", "with its columns' names"),
+    ],
+)
+def test_a_key_that_would_do_nothing_is_refused(project, expect, words):
+    write(project, q=expect)
+    done = project("validate")
+    assert (done.code, words in done.text) == (2, True)

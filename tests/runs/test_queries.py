@@ -175,3 +175,15 @@ def test_right_sql_beside_wrong_prose_fails(shop, kind, question, sql, prose):
     done = shop("run", "--json")
     assert done.verdicts == {"wrong": "fail", "silent": "pass"}
     assert "disagree" in done.results["wrong"]["checks"][0]["message"]
+
+
+def test_a_secret_among_the_rivals_and_ties_is_not_stored(shop, monkeypatch):
+    secret = "sk-live-abcdef1234567890"
+    monkeypatch.setenv("SHOP_API_KEY", secret)
+    shop.write("sales.csv", f"{SALES}{secret},2026-01-06,9\nfig {secret},2026-01-07,2\n")
+    shop.questions(q=f"{{sql: {TOP} limit 1}}")
+    shop.answers(q="ham")
+    done = shop("run", "--json")
+    stored = shop.stored_bytes()
+    assert (done.verdicts, b"fig " in stored) == ({"q": "fail"}, True)
+    assert secret not in done.text and secret.encode() not in stored

@@ -204,7 +204,7 @@ def _typed_value(lines: Sequence[str], type: str | None) -> Draft:
         return {}
     if type == "values":
         return {"values": _figures(lines)}
-    if type == "table":
+    if type == "table" or (not type and len(lines) > 1 and all("|" in line for line in lines)):
         return {"value": [[as_typed(cell.strip()) or None for cell in line.split("|")] for line in lines]}
     if type == "list" or len(lines) > 1:
         return {"value": [as_typed(line) for line in lines]}

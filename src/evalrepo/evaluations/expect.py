@@ -168,8 +168,8 @@ class Figure(Model):
             raise invalid(f"a figure is one value, so it cannot have `type: {self.type}`", key="type")
         if self.metric and self.metric.by:
             raise invalid("a figure is one value, and `by` gives a table", "Remove `by`.", key="metric")
-        if self.value is not None:
-            _check_typed(self.as_expect().given())
+        expect = self.as_expect()
+        _check_names(expect, _check_typed(expect.given()) if self.value is not None else self.type)
         return self
 
 
@@ -181,9 +181,23 @@ def _sources(model: Model, *keys: str) -> list[str]:
     return given
 
 
-def _check_typed(given: Given, key: str = "value") -> None:
+def _check_names(expect: "Expect", type: ValueType | None) -> None:
+    """Refuse `also` and `among` where they would do nothing. `type` is None where only a query can tell it."""
+    for key, suited in (("also", ("text",)), ("among", ("text", "list"))):
+        if not getattr(expect, key):
+            continue
+        if not expect.has_trusted_answer:
+            raise invalid(f"`{key}` needs a trusted answer", "Add a `value`, a `sql` or a `metric`.", key=key)
+        if type == "values":
+            raise invalid(f"`{key}` belongs to one figure", "Move it under that figure's name.", key=key)
+        if type and type not in suited:
+            fix = "Remove it, or add `type: text` if the answer is one name."
+            raise invalid(f"`{key}` is for names, and this answer's type is {type}", fix, key=key)
+
+
+def _check_typed(given: Given, key: str = "value") -> ValueType:
     try:
-        types.parse(given)
+        return types.parse(given).type
     except UnreadableValue as error:
         raise invalid(str(error), error.fix, key=key) from None
 
@@ -338,6 +352,9 @@ class Expect(Model):
         if several and isinstance(self.value, str):
             fix = f"Write `value: {'[tea, coffee]' if self.type == 'list' else '[[tea, 3]]'}`."
             raise invalid(f"`type: {self.type}` needs a list of rows", fix, key="value")
+        if self.values and (self.ordered or self.keys is not None):
+            key = "ordered" if self.ordered else "keys"
+            raise invalid(f"`{key}` does not go with `values`", "Remove it.", key=key)
         for key, tabular in (
             ("value", isinstance(self.value, list)),
             ("metric", self.metric and self.metric.by),
@@ -346,8 +363,10 @@ class Expect(Model):
         ):
             if tabular and not several:
                 raise invalid(f"this `{key}` describes a table", "Add `type: table`.", key=key)
+        type = "values" if self.values else self.type
         if self.value is not None:
-            _check_typed(self.given())
+            type = _check_typed(self.given())
         elif any(figure.value for figure in (self.values or {}).values()):
             _check_typed(self.given(), "values")
+        _check_names(self, type)
         return self

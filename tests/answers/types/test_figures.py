@@ -148,3 +148,16 @@ def test_rows_decide_unless_the_prose_gives_another_figure(prose, passes):
 def test_the_questions_unit_and_scale_apply_to_the_figures_that_can_take_them(answer, failure):
     values = {"revenue": "4.1", "orders": {"value": "30", "type": "count", "tolerance": "0"}, "margin": "12%"}
     assert read(("How did we do?", values), answer, unit="USD", scale="millions").match.failure == failure
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Revenue was $48,200 on 612 orders.",
+        "Revenue: $48,200\n- Orders: 612",
+        "| Revenue | Orders |\n|-|-|\n| 48,200 | 612 |",
+    ],
+)
+def test_the_words_that_gave_the_figures_are_quoted(words):
+    found = read(SALES, f"Happy to help.\n\n{words}\n\nAnything else?")
+    assert (found.passes, found.words.strip()) == (True, words)

@@ -190,3 +190,28 @@ def test_validation_warns_only_where_a_count_is_still_loose(project, question, e
     project.write("n.csv", "n\n1\n")
     write(project, question, expect)
     assert ("expects a count" in project("validate").text) == warns
+
+
+@pytest.mark.parametrize(
+    ("reply", "failure"),
+    [
+        (Reply("| Revenue (EUR) |\n|-|\n| 1,200 |"), "wrong_unit"),
+        (Reply("| Orders | Revenue (€) |\n|-|-|\n| 5 | 1.2k |"), "wrong_unit"),
+        (Reply("Revenue (EUR): 1,200"), "wrong_unit"),
+        (Reply("Revenue in GBP: 1,200"), "wrong_unit"),
+        (Reply("", table=Table(("Revenue (EUR)",), (("1200",),))), "wrong_unit"),
+        (Reply("", table=Table(("revenue_eur",), (("1200",),))), "wrong_unit"),
+        (Reply("", table=Table(("revenue_usd",), (("1200",),))), None),
+        (Reply("| Revenue ($) | Cost (EUR) |\n|-|-|\n| 1,200 | 900 |"), None),
+        (Reply("(in thousands)\n\n| Revenue (USD) |\n|-|\n| 1.2 |"), None),
+        (Reply("Revenue (USD): 1,200"), None),
+    ],
+)
+def test_a_heading_gives_its_currency_without_a_scale(reply, failure):
+    trusted = types.parse(Given(Table(("",), (("1200",),)), unit="USD", question=REVENUE))
+    assert climb(reply, trusted).match.failure == failure
+
+
+def test_a_number_that_the_question_spells_out_is_not_the_answer():
+    reply = Reply("The number of chapters in volume 3 is 14.")
+    assert outcome(find("How many chapters are in the third volume?", reply)) == "14"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from evalrepo.answers import markdown
 from evalrepo.answers.answer import Answer
 from evalrepo.answers.figures import statements
 from evalrepo.answers.figures.labels import Labels
@@ -24,6 +25,7 @@ class Placed(NamedTuple):
 
     values: dict[str, Any]
     is_marked: bool  # a table or a label gave every one
+    places: tuple[int, ...]  # where their statements stand in the text
 
 
 def in_table(table: Table, asked: Asked) -> Placed:
@@ -34,13 +36,13 @@ def in_table(table: Table, asked: Asked) -> Placed:
 def in_answer(answer: Answer, asked: Asked) -> Placed:
     labels, numeric = _labels(asked)
     stated = statements.in_answer(answer, labels, numeric)
-    values, is_marked = _choose(stated, asked)
+    values, is_marked, places = _choose(stated, asked)
     if missing := numeric - {each.name for each in stated}:
         figures = {name: each for name, each in asked.detail if name in numeric}
         unnamed = _left_over(stated, missing, figures, labels) or _by_order(stated, figures, labels)
         for name, statement in unnamed.items():
             if name in statement.could_be and (value := _read(statement, figures[name])) is not None:
-                values[name], is_marked = value, False
+                values[name], is_marked, places = value, False, (*places, statement.place)
     kinds = [each.type for _, each in asked.detail]
     for name, each in asked.detail:
         # The only name or date among amounts needs no label: nothing can be swapped with it.
@@ -49,7 +51,17 @@ def in_answer(answer: Answer, asked: Asked) -> Placed:
             reading = read_prose(answer, (), answer_type(each.type), whole).reading
             if reading.outcome == "value":
                 values[name], is_marked = reading.value, False
-    return Placed(values, is_marked)
+                places += reading.span[:1] if reading.span else ()
+    return Placed(values, is_marked, places)
+
+
+def span_of(placed: Placed, answer: Answer) -> tuple[int, int] | None:
+    """The stretch of the answer from the first block that gave a figure to the last."""
+    whole = (markdown.TableBlock, markdown.Code)
+    blocks = (each if isinstance(each, whole) else each.text for each in answer.blocks)
+    first, last = min(placed.places, default=0), max(placed.places, default=-1)
+    held = [each for each in blocks if first < each.end and each.start <= last]
+    return (held[0].start, held[-1].end) if held else None
 
 
 def _left_over(
@@ -105,7 +117,7 @@ def _labels(asked: Asked) -> tuple[Labels, set[str]]:
 
 def _choose(found: Iterable[Statement], asked: Asked) -> Placed:
     stated = list(found)
-    values, is_marked = {}, True
+    values, is_marked, places = {}, True, []
     for name, figure in asked.detail:
         own = [each for each in stated if each.name == name]
         own = [each for each in own if each.corrects] or own
@@ -114,7 +126,8 @@ def _choose(found: Iterable[Statement], asked: Asked) -> Placed:
         read = [(each, value) for each in own if (value := _read(each, figure)) is not None]
         if chosen := _leading(read):
             values[name], is_marked = chosen[1], is_marked and chosen[0].is_marked
-    return Placed(values, is_marked)
+            places.append(chosen[0].place)
+    return Placed(values, is_marked, tuple(places))
 
 
 def _read(statement: Statement, asked: Asked) -> Any:

@@ -24,6 +24,10 @@ UNIT = re.compile(
     r"(?:, except[^()|\n]{0,60})?(?:\)|(?=[ *]*(?:[:|]|$)))"
 )
 _LABEL = re.compile(rf"{UNIT.pattern} ?:\s*")
+_CURRENCY = re.compile(
+    rf"(?:\((?:[Ii]n )?|\b[Ii]n )(?P<money>{_MONEY})(?:\)|(?= *(?::|$)))|_(?P<suffix>usd|eur|gbp|jpy|chf)$"
+)
+_CURRENCY_LABEL = re.compile(rf"(?:{_CURRENCY.pattern}) *(?:\([^()\n]{{0,30}}\) ?)?:\s*\Z")
 _TRAILING_UNIT = re.compile(",? " + UNIT.pattern.replace("[:|]|$", "[.,;\\n]|$"))
 _REACH = 120
 _HEADING_LENGTH = 80
@@ -162,6 +166,7 @@ class Prose:
     def _add_table(self, table: markdown.TableBlock, offset: int) -> None:
         """Each cell becomes a line of its own: `row column (unit): cell`."""
         columns = [(_heading(cell.plain), _unit(cell.plain)) for cell in table.header]
+        currencies = [f"({money}) " if (money := _currency(cell.plain)) else "" for cell in table.header]
         start = offset + table.start
         above = self.source[max(0, start - 2 * _HEADING_LENGTH) : start]
         title = above.rstrip().rpartition("\n")[2][-_HEADING_LENGTH:]
@@ -174,12 +179,12 @@ class Prose:
             caption = ""
         for row in table.rows:
             name = row_unit = ""
-            for (column, unit), cell in zip(columns, row, strict=False):
+            for (column, unit), currency, cell in zip(columns, currencies, row, strict=False):
                 # The unit in the corner or the caption is the whole table's.
                 shared = (columns[0][1] if name else "") or caption
                 if shared and _HAS_OWN_UNIT.search(f"{name} {column}"):
                     shared = ""
-                self._add(f"\n{name} {column} {unit or row_unit or shared}: ")
+                self._add(f"\n{name} {column} {currency}{unit or row_unit or shared}: ")
                 self._add_inline(offset + cell.start, offset + cell.end, self._mark_edits(cell, offset))
                 if len(name) < _HEADING_LENGTH and _NAMES_A_ROW.search(cell.plain):
                     name += " " + _heading(cell.plain)
@@ -197,7 +202,14 @@ def to_prose(given: str) -> Prose:
 def with_heading(mention: Mention, text: str, question: Question) -> Mention:
     """The mention in the unit that its label or the words after it declare, unless it has one of its own."""
     number = mention.value
-    if not isinstance(number, Number) or number.scaled or number.percent:
+    if not isinstance(number, Number) or number.percent:
+        return mention
+    if ":" in text[max(0, mention.start - 4) : mention.start] and (
+        named := _CURRENCY_LABEL.search(text, max(0, mention.start - _REACH), mention.start)
+    ):
+        number = _in_currency(number, _currency(named[0]), question)
+        mention = replace(mention, value=number)
+    if number.scaled:
         return mention
     label = _TRAILING_UNIT.match(text, mention.end, mention.end + _REACH)
     if label is None and ":" in text[max(0, mention.start - 4) : mention.start]:
@@ -208,8 +220,22 @@ def with_heading(mention: Mention, text: str, question: Question) -> Mention:
 
 def in_unit_of_heading(number: Number, heading: str, question: Question) -> Number:
     """A cell's number in the unit that its column declares, unless it has one of its own."""
+    number = _in_currency(number, _currency(heading), question)
     unit = UNIT.search(heading.strip()[:_HEADING_LENGTH])
     return _in_unit(number, unit, question) if unit and not (number.scaled or number.percent) else number
+
+
+def _currency(heading: str) -> str | None:
+    """The currency in a heading that gives no scale, such as "Revenue (EUR)" or `revenue_eur`."""
+    found = _CURRENCY.search(heading.strip()[:_HEADING_LENGTH])
+    return (SIGNS.get(found["money"], found["money"]) or found["suffix"].upper()) if found else None
+
+
+def _in_currency(number: Number, currency: str | None, question: Question) -> Number:
+    is_money = question.kind not in ("percent", "year", "count") and question.asked.type != "ratio"
+    return (
+        replace(number, currency=number.currency or currency) if is_money and not number.percent else number
+    )
 
 
 def _in_unit(number: Number, unit: re.Match[str], question: Question) -> Number:

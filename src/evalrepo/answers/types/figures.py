@@ -64,8 +64,8 @@ def read_table(table: Table, asked: Asked) -> Reading:
 def read_marked(answer: "Answer", asked: Asked) -> Reading:
     from evalrepo.answers.figures import placing
 
-    values, is_marked = placing.in_answer(answer, asked)
-    return _if_whole(values, asked) if is_marked else NOTHING
+    placed = placing.in_answer(answer, asked)
+    return _if_whole(placed.values, asked, placing.span_of(placed, answer)) if placed.is_marked else NOTHING
 
 
 def read_sentences(answer: "Answer", asked: Asked) -> Reading:
@@ -73,9 +73,10 @@ def read_sentences(answer: "Answer", asked: Asked) -> Reading:
     from evalrepo.answers.figures import placing
     from evalrepo.answers.refusal import declines
 
-    if values := placing.in_answer(answer, asked).values:
+    placed = placing.in_answer(answer, asked)
+    if values := placed.values:
         unplaced = tuple(name for name, _ in asked.detail if name not in values)
-        return Reading("unsure" if unplaced else "value", values, rivals=unplaced)
+        return Reading("unsure" if unplaced else "value", values, placing.span_of(placed, answer), unplaced)
     return Reading("refusal") if declines(answer.text) else NOTHING
 
 
@@ -110,8 +111,8 @@ def follow_up(asked: Asked) -> str:
     return f"Please give your final answer as one `name: value` line for each of these, with nothing else: {names}."
 
 
-def _if_whole(values: Mapping[str, Any], asked: Asked) -> Reading:
-    return Reading("value", values) if len(values) == len(asked.detail) else NOTHING
+def _if_whole(values: Mapping[str, Any], asked: Asked, span: tuple[int, int] | None = None) -> Reading:
+    return Reading("value", values, span) if len(values) == len(asked.detail) else NOTHING
 
 
 def _parse_figure(name: str, figure: Given, whole: Given) -> Trusted:

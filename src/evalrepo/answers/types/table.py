@@ -40,7 +40,8 @@ def parse(given: Given) -> Trusted:
     rows = given.rows
     for key in given.keys or () if rows.rows else ():
         if plain_name(key) not in map(plain_name, rows.columns):
-            fix = did_you_mean(key, rows.columns, "columns")
+            unnamed = "Write each row with its columns' names, as in `{region: EMEA, revenue: 1200}`."
+            fix = did_you_mean(key, rows.columns, "columns") if any(rows.columns) else unnamed
             raise UnreadableValue(f"`keys` names {key!r}, which is no column of the trusted rows", fix)
     pool = replace(rows, rows=(rows.rows + (given.tied.rows if given.tied else ()))[:_MOST_LABELLED_ROWS])
     shape = Shape.of(pool, trusted_columns(pool, _rules(given)), given.locale)
