@@ -85,12 +85,16 @@ class Baseline:
 
 def definition_digests(case: Case) -> tuple[str, str]:
     """Two digests of a question: of what the agent is sent, and of the rules that grade its answer."""
+    return digest(case.sent), rules_digest(case, in_words(tolerances_in_force(case)))
+
+
+def rules_digest(case: Case, tolerance: str) -> str:
+    """A digest of the rules that grade a question's answer, with its tolerance in words."""
     expect = case.expect.model_dump(
         mode="json", exclude_defaults=True, exclude={"tolerance", "sql", "metric"}
     )
     suite = [case.suite.model_dump(exclude_defaults=True)] if case.suite else []
-    tolerance = in_words(tolerances_in_force(case))
-    return digest(case.sent), digest([expect, case.query_key, tolerance, case.locale, *suite])
+    return digest([expect, case.query_key, tolerance, case.locale, *suite])
 
 
 FEWEST_ITEMS = 30

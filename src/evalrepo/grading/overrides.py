@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evalrepo.grading.comparison import definition_digests
+from evalrepo.grading.comparison import rules_digest
 from evalrepo.grading.results import AttemptGrade, Check, Override, Result, verdict_of
 from evalrepo.names import digest
 
 
 def override_subject(result: Result, claim: str | None) -> str:
     """A digest of what an override is about. The override lapses when this changes."""
-    about = claim if claim else [definition_digests(result.case)[1], result.grade.expected]
+    # Stored overrides depend on this recipe, so it takes the tolerance as written, and not the type's.
+    case = result.case
+    about = claim if claim else [rules_digest(case, str(case.tolerance)), result.grade.expected]
     attempt = result.deciding_attempt
     replies = "\n\n".join(each.response.answer for each in attempt.exchanges) if attempt else None
-    return digest([definition_digests(result.case)[0], about, replies])
+    return digest([digest(case.sent), about, replies])
 
 
 def with_overrides(result: Result, overrides: Sequence[Override]) -> Result:
