@@ -131,6 +131,10 @@ def test_only_the_name_that_the_answer_commits_to_passes(question, answer, among
         (MOST, "The largest is the home market, which also supplies EMEA."),
         (MOST, "Iberia has the biggest takings. EMEA has the highest revenue target but missed it."),
         ("Who hosts the summit?", "It is hosted by EMEA and APAC."),
+        (
+            MOST,
+            "APAC looks the largest. Net of refunds:\n- EMEA: $5\n- APAC: $4\n\nSo **EMEA** grows fastest.",
+        ),
         (LEAST, ROWS),
         (LEAST, "APAC leads with $900K."),
         ("Which sold more, APAC or EMEA?", "APAC sold less."),
@@ -140,8 +144,99 @@ def test_an_answer_that_commits_to_none_of_them_passes_for_none(question, answer
     assert passing(question, answer, among) == []
 
 
+@pytest.mark.parametrize(
+    ("question", "answer", "given", "not_given"),
+    [
+        ("Who founded the mill?", "The mill was founded by Ana Roy and Tom Vey.", ["Ana Roy", "Tom Vey"], []),
+        ("Who founded the mill?", "The mill was founded by Ana Roy or Tom Vey.", [], ["Ana Roy", "Tom Vey"]),
+        ("Who founded the mill?", "Ana Roy and Tom Vey own the shop.", [], ["Ana Roy", "Tom Vey"]),
+        ("Who founded the old mill?", "Ana Roy and Tom Vey ran the old mill.", [], ["Ana Roy", "Tom Vey"]),
+        ("Who founded the mill?", "Ana Roy and Tom Vey founded the shop.", [], ["Ana Roy", "Tom Vey"]),
+        ("Who founded the first mill?", "Ana Roy and Tom Vey founded the first mill.", [], ["Tom Vey"]),
+        (
+            "Where does the bus stop?",
+            "The bus stops across Kent, including Deal and Dover.",
+            ["Deal", "Dover"],
+            [],
+        ),
+        ("Where is the mill?", "The mill is in Deal, on the east coast of Kent.", ["Deal", "Kent"], []),
+        ("Where is the mill?", "The mill is in Deal and the shop is in Dover.", ["Deal"], ["Dover"]),
+        (
+            "Who runs the night depot?",
+            "The night depot is under the lead Tom Vey. Ana Roy runs the night depot.",
+            [],
+            ["Tom Vey"],
+        ),
+        (
+            "Who runs the night depot?",
+            "Tom Vey heads the night depot. Other staff such as Ana Roy run night depot tours.",
+            ["Tom Vey"],
+            ["Ana Roy"],
+        ),
+        (
+            "Who was the first pilot to land?",
+            "The first Danish Navy pilot to land was Ana Roy.",
+            ["Ana Roy"],
+            ["Danish Navy"],
+        ),
+        (
+            "Who is the voice of the fox?",
+            "The voice of the fox Pip is provided by Ana Roy.",
+            ["Ana Roy"],
+            ["Pip"],
+        ),
+        (
+            "Who is Hal on Dockside?",
+            "Hal is the son of Bruno. He is played by Tom Vey.",
+            ["Tom Vey"],
+            ["Bruno"],
+        ),
+        ("Who sang it?", "It is by Welsh folk singer Ana Roy.", ["Ana Roy"], ["Welsh"]),
+        (
+            "Who sang it?",
+            "Written by Bo Lind and Tom Vey, it was a hit for Ana Roy.",
+            ["Ana Roy"],
+            ["Tom Vey"],
+        ),
+        (
+            "Who sued in Roy v Kent?",
+            "Ana Roy was the plaintiff in Roy v Kent. Tom Vey was the judge.",
+            ["Ana Roy"],
+            ["Tom Vey"],
+        ),
+        ("Which country grows Kalamatta olives?", "Kalamata Olives are grown in Greece.", ["Greece"], []),
+        (
+            "What is Fiji's place and region?",
+            "Fiji is in the Pacific Ocean, in the Melanesia region.",
+            ["Melanesia"],
+            ["Pacific Ocean"],
+        ),
+        (
+            "What forms on copper?",
+            "It forms copper(II) carbonate, commonly known as verdigris.",
+            ["verdigris"],
+            [],
+        ),
+    ],
+)
+def test_a_fact_is_read_past_the_other_names_in_its_answer(question, answer, given, not_given):
+    assert [name for name in given + not_given if finding(question, name, answer).passes] == given
+
+
+def test_a_list_gives_none_of_its_names_where_the_wrong_ones_are_known():
+    answer = "The mill was founded by Ana Roy and Tom Vey."
+    assert not finding("Who founded the mill?", "Ana Roy", answer, among=("Tom Vey",)).passes
+
+
 NAMES = ("Harbour", "Northside", "Ines Duarte", "Tom Vey", "EMEA", "Blue Finch Labs", "K-204")
-QUESTIONS = (MOST, LEAST, "Who runs the depot?", "Where is the depot?", "Which team owns the depot?")
+QUESTIONS = (
+    MOST,
+    LEAST,
+    "Who runs the depot?",
+    "Where is the depot?",
+    "Which team owns the depot?",
+    "Who founded the depot?",
+)
 CLAUSES = [
     "{} had the highest revenue",
     "{} had the lowest revenue",
@@ -156,6 +251,7 @@ CLAUSES = [
     "the depot is run by {}",
     "the depot is in {}",
     "{} owns the shop",
+    "{} and {} founded the depot",
     "{} and {} run it",
     "{} led, ahead of {}",
     "{} works with {}",
@@ -214,7 +310,7 @@ def test_what_is_read_does_not_depend_on_which_name_is_trusted(question):
         ),
         ("Who signed the order?", "Tom Vey", "It was signed by Ines Duarte, a friend of Tom Vey.", False),
         ("Who founded it with Ana?", "Tom Vey", "It was founded by Ana Roy and Tom Vey.", True),
-        ("Who founded it?", "Tom Vey", "It was founded by Ana Roy and Tom Vey.", False),
+        ("Who manages it?", "Tom Vey", "It is managed by Ana Roy and Tom Vey.", False),
         ("Who plays the cook?", "Tom Vey", "The cook, Bruno, is played by Tom Vey.", True),
         ("Who plays the cook?", "Bruno", "The cook, Bruno, is played by Tom Vey.", False),
         ("Who sang it?", "Tom Vey", "It was written by Ana Roy and recorded by Tom Vey.", True),

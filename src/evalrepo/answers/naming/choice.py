@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
 from evalrepo.answers.answer import Answer
@@ -12,7 +12,7 @@ from evalrepo.answers.markdown import Code, Heading, ListItem, TableBlock, Text
 from evalrepo.answers.names import name_words
 from evalrepo.answers.naming.candidates import Candidate, candidates, resolve, spelling
 from evalrepo.answers.naming.claims import Claim, claims, visible
-from evalrepo.answers.naming.question import EXTREME, understand
+from evalrepo.answers.naming.question import EXTREME, stems, understand
 from evalrepo.answers.naming.rankings import Cell, Ranking, first_figure, leaders
 from evalrepo.answers.refusal import declines
 from evalrepo.answers.tables.written import written_tables
@@ -27,9 +27,17 @@ _ITEM = re.compile(
     r"[^\w\n]{0,8}(?P<name>[^\n]{1,120}?)\s{0,4}(?:[:(—|]|\s[-–]\s|,\s|\s(?:with|at)\s|\s(?=[$€£])|$)"
 )
 _TOLD_IN_LOWER_CASE = re.compile(r" (?:is|was) (?!(?:in|at|by|not|clear\w*)\b)[a-z][a-z -]{1,40}[,(]")
+_LIES_WITHIN = re.compile(
+    r",?(?: and(?: is)? (?:located|situated|lies))? (?:in|on|within) (?:the )?(?:(?:[a-z]+ ){1,2}of (?:the )?)?"
+)
+_MOST_EQUALS = 5
 _REACH = 200
 _MOST_BLOCKS = 300  # an answer is given long before that, and this bounds the time
 _MOST_TABLES = 20
+
+
+class Each(tuple[str, ...]):
+    """Names of which each is given as an answer in itself, as the members of a duo are."""
 
 
 class Choice(NamedTuple):
@@ -64,9 +72,15 @@ def choose(answer: Answer, asked: Asked) -> Choice:
         rows_at = min((ranking.rows[0][0].start for ranking in rankings), default=len(answer.text))
         said = [each for each in said if each.sentence < rows_at or each.is_extreme or not each.is_subject]
         claim = _extreme_claim(said, asked, has_ranking=bool(rankings))
+    elif not rankings and (equals := _equals(said, answer.text, asked)):
+        return Choice(equals)
     else:
         claim = _fact_claim(said)
     ranked = next(filter(None, (leaders(ranking, asked) for ranking in rankings)), None)
+    if ranked and claim and claim.fits and claim.names[0].name != ranked[0].name:
+        later = [each for each in said if each.sentence > claim.sentence and each.is_bold and each.is_extreme]
+        if not claim.is_bold and any(each.names[0].name == ranked[0].name for each in later):
+            return Choice(_unsure([claim.names[0], *ranked]))  # the rows and the conclusion overrule it
     if ranked and not (claim and claim.fits):
         # Rows that come after a sentence about another name may only be the rest of the field.
         rivals = [
@@ -296,12 +310,41 @@ def _lone_claim(said: list[Claim], asked: Asked) -> Claim | None:
     return None if has_equal or is_listed or first.is_other_time else first
 
 
+def _equals(said: list[Claim], text: str, asked: Asked) -> Reading | None:
+    """The first sentence's short list of names, or its places within one another, where each may be right."""
+    question, able = understand(asked.question), [each for each in said if _could_answer(each)]
+    if asked.detail or not able or able[0].sentence or any(each.is_hedged for each in able):
+        return None
+    opening = [name for each in able if not each.sentence for name in each.names if name.role == "answer"]
+    names = sorted(opening, key=lambda name: name.start)
+    is_list = question.allows_several and set(names) <= set(able[0].joined)
+    is_nested = question.wants_place and all(
+        _LIES_WITHIN.fullmatch(text, inner.end, outer.start) for inner, outer in pairwise(names)
+    )
+    if not (is_list or is_nested) or not 1 < len(names) <= _MOST_EQUALS:
+        return None
+    shared = stems(text[: names[-1].end + len(able[0].rest)]) & question.measure
+    if question.wants_person and not (able[0].is_agent or stems(question.text.split()[1]) <= shared):
+        return None  # they did something else
+    restated = len(shared)
+    later = [each for each in able if each.sentence and not each.adds]
+    if restated < (2 / 3 if is_list else 1 / 2) * len(question.measure) or any(
+        each.turns or each.overlap >= restated for each in later
+    ):
+        return None
+    if not any(name.kind == "known" for name in names):
+        return _unsure(names)
+    return Reading("value", Each(name.name for name in names), (names[0].start, names[-1].end))
+
+
 def _fact_claim(said: list[Claim]) -> Claim | None:
     """The claim that answers a question of fact: the first that could, unless another fits better."""
     able = [each for each in said if _could_answer(each) and not each.concedes]
     if not able:
         return said[0] if said and all(_same(said[0], each) for each in said) else None
     first = able[0]
+    if first.sentence == 0 and first.overlap > 1:
+        able = [each for each in able if not (each.sentence and each.adds)]
     if len(first.joined) > 1:  # it may go on to pick one of those that it lists
         first = next(
             (each for each in able if len(each.joined) == 1 and each.overlap >= first.overlap), first

@@ -77,6 +77,8 @@ _TURNS = re.compile(
     r"\W*(?:but|yet|however|so|today|now|currently|this (?:year|quarter|month|week))\b"
     r"|.*\b(?:currently|actually|in fact|correction|correct answer|overall)\b"
 )
+_ADDS = re.compile(r"\b(?:also|other|additionally)\b")
+_CORRECTS = re.compile(r"\b(?:actually|in fact|correct\w*|now|currently|today|instead|other hand)\b")
 _CONCEDES = re.compile(r"\W*(?:although|though|even though|while|whereas|despite)\b")
 _JOINS = re.compile(
     r"[\s\"”'’`]*+(?:\([^()]{0,40}\)\s*)?"
@@ -118,6 +120,7 @@ class Claim:
     is_qualified: bool  # a "but" with no name of its own follows it
     rest: str  # what it says after the name
     refers_back: bool  # a pronoun opens it
+    adds: bool  # it gives a further name, as after "also", and corrects nothing
 
 
 def visible(source: str, text: Text) -> str:
@@ -227,6 +230,8 @@ def _sentence_claims(
             is_qualified=sentence.startswith(("but", "yet"), end) and names[-1].end <= end,
             rest=sentence[first[-1].end : end],
             refers_back=bool(re.match(r"\W*(?:he|she|it|they|this)\b", sentence)),
+            adds=bool(_ADDS.search(sentence, max(0, first[0].start - _REACH), first[0].start))
+            and not _CORRECTS.search(sentence, max(0, start - _LONGEST_SCOPE), end),
         )
 
 

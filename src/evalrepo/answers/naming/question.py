@@ -9,7 +9,7 @@ from evalrepo.answers.names import FUNCTION_WORDS, name_key, words
 _HIGH = "most|highest|largest|biggest|greatest|longest|maximum|max|busiest|heaviest|costliest|priciest|peak(?:ed|s)?"
 _LOW = "least|lowest|smallest|fewest|shortest|minimum|cheapest|quietest|lightest"
 _NO_SUPERLATIVE = (
-    "interest|request|forest|harvest|invest|suggest|contest|protest|honest|modest|digest|arrest|priest|"
+    "interest|request|forr?est|harvest|invest|suggest|contest|protest|honest|modest|digest|arrest|priest|"
     r"conquest|manifest|\w*west|\w*chest|guest|quest|crest|everest|budapest|bucharest|ernest|pinterest"
 )
 _LEADS = (
@@ -50,6 +50,11 @@ _KIND = re.compile(r"\b(?:which|what)(?: of (?:our|the))? (?!(?:is|was|are|were|
 _PERSON = re.compile(
     r"\b(?:who|whom|whose|person|(?:wo)?man|actor|actress|author|writer|singer|player|president|minister|artist|"
     r"composer|painter|poet|king|queen|employee|rep|salesperson|manager|director|driver|doctor|teacher)\b"
+)
+# Works are often made together, and a thing may be done in several places.
+_SHARED = re.compile(
+    r"\W*(?:who (?:sang|sings|wrote|performed|recorded|composed|developed|invented|created|designed|founded|"
+    r"discovered)|where (?:do|does|did))\b(?!.*\b(?:the one|only|first|last|now|currently|today)\b)"
 )
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|ied|ing|ed|es|s|e|y)$")
 
@@ -93,6 +98,7 @@ class Question:
     offers_choices: bool
     wants_person: bool
     wants_place: bool
+    allows_several: bool  # several names may each be right
 
     def holds(self, name: str) -> bool:
         """Whether the question itself has the name."""
@@ -122,6 +128,7 @@ def understand(question: str) -> Question:
         offers,
         bool(_PERSON.search(text)),
         bool(re.match(r"\W*where\b", text)),
+        not extreme and not offers and bool(_SHARED.match(text)),
     )
 
 

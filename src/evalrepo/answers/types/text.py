@@ -1,4 +1,4 @@
-"""Names. A reading is a tuple of the names that the answer gives: one, unless it says that several tie."""
+"""Names. A reading is a tuple of the names that the answer gives: one, unless several tie or share a part."""
 
 import re
 from typing import TYPE_CHECKING
@@ -66,11 +66,12 @@ def read_sentences(answer: "Answer", asked: Asked) -> Reading:
 
 def compare(observed: tuple[str, ...], trusted: Trusted) -> Match:
     from evalrepo.answers.naming.candidates import spelling
+    from evalrepo.answers.naming.choice import Each
 
     right = set(map(spelling, trusted.rules))
     verdicts = {spelling(name) in right for name in observed}
     shown = ", ".join(observed)
-    if len(verdicts) > 1:
+    if len(verdicts) > 1 and not isinstance(observed, Each):
         return Match("ambiguous", shown, message="the answer gives several names, and not all are right")
     return Match(None if True in verdicts else "wrong_value", shown)
 
