@@ -30,6 +30,17 @@ def outcome(reply, expected):
 
 
 RIGHT = [
+    (MISSED, "The shops where `sales < goal` are Harbour and Mill Lane."),
+    (MISSED, "Harbour\t91\nMill Lane\t97"),
+    (MISSED, "shop\n  Harbour\nMill Lane"),
+    (MISSED, "pct\nshop\nHarbour     91\nMill Lane   97"),
+    (MISSED, ":bell: Worth calling Harbour and Mill Lane."),
+    (MISSED, "I joined the `sales` and `goals` tables. Two came up:\n\n- Harbour\n- Mill Lane"),
+    (
+        ("Which shops are short of staff?", ["Harbour", "Quay"]),
+        "Quay is 4 staff short and Harbour is 1 short.",
+    ),
+    (("Which aisles grew?", ["tea_jam_honey", "pots_pans"]), "- Tea, Jam & Honey: 4%\n- Pots & Pans: 2%"),
     (MISSED, "Mill Lane and Harbour."),
     (MISSED, "Harbour missed by 9%. Mill Lane missed by 3%. Quay beat its target."),
     (MISSED, "Harbour missed its target, and so did Mill Lane."),
@@ -153,6 +164,7 @@ WRONG = [
 
 # Each holds the trusted members, and does not commit to just those.
 UNCLEAR = [
+    (("Which carriers were late?", ["FedEx", "DHL"]), "- Federal Express\n- DHL"),
     (MISSED, "By sales:\n- Harbour\n- Mill Lane\n\nBy margin:\n- Harbour\n- Quay"),
     (MISSED, "North:\n- Harbour\n- Mill Lane\n\nSouth:\n- Quay\n- Dock Road"),
     (MISSED, "- Harbour\n- Mill Lane East"),

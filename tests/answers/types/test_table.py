@@ -40,6 +40,13 @@ def outcome(wanted, answer):
     ("wanted", "answer"),
     [
         (SHOPS, PROSE),
+        (SHOPS, "shop  revenue\n2      Dune    450.0\n1  Old Mill    900.0\n0      Quay   1200.0"),
+        (SHOPS, "shop\trevenue\n0\tQuay\t1200\n1\tOld Mill\t900\n2\tDune\t450"),
+        (SHOPS, "Quay\t1200\nOld Mill\t900\nDune\t450"),
+        (PLANS, "Done.\nseats  revenue\nplan\nsolo          40      800\nteam_plus     12     2400\nMore?"),
+        (GRID, "units\nshop item\nQuay tea       1\n     jam       2\nDune tea       3\n     jam       4"),
+        (MONTHS, "We had thirty-one visits in January and twelve in February."),
+        (SHOPS, "Quay took twelve hundred, Old Mill nine hundred and Dune four hundred and fifty."),
         (SHOPS, LIST + "- Total: $2,550\n\nQuay is $300 ahead of Old Mill. Refunds of $20 are excluded."),
         (SHOPS, "Revenue totalled $2,550: $1,200 at Quay, $900 at Old Mill and $450 at Dune."),
         (SHOPS, "Revenue was $1,200 from Quay, $900 from Old Mill, and $450 from Dune."),
@@ -175,3 +182,16 @@ def test_a_doubt_is_no_reading(wanted, answer):
 def test_the_reader_is_told_no_figure_and_no_order():
     other = trusted("Revenue by shop in 2025?", "shop revenue", "Dune|7", "Quay|8", "Old Mill|9")
     assert other.asked == SHOPS.asked
+
+
+@pytest.mark.parametrize(
+    ("wanted", "answer"),
+    [
+        (PLANS, "revenue  seats\nplan\nsolo            40    800\nteam_plus       12   2400"),
+        (SHOPS, "Targets:\nshop  revenue\n2      Dune    450.0\n1  Old Mill    900.0\n0      Quay   1200.0"),
+        (SHOPS, "Quay took $1,200, Old Mill $900, Dune $450 and Pier eighty dollars."),
+        (MONTHS, "We had thirty-two visits in January and twelve in February."),
+    ],
+)
+def test_a_dataframe_or_spelled_figures_that_say_something_else_do_not_pass(wanted, answer):
+    assert outcome(wanted, answer) != "pass"

@@ -15,6 +15,7 @@ SENTENCE_END = re.compile(
     r"(?<!\b[A-Z])(?<!\b(?:St|Mr|Ms|Dr|Mt|vs|No))(?<!\bMrs)[.!?]{1,3}(?= +[^\sa-z]| ?$)|\n"
     r"|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff](?= [A-Z])"  # an emoji
 )
+_EMOJI_CODE = re.compile(r"(?<!\S):[a-z_]++:")
 _REMARK = re.compile(r"\([^()\n]{0,200}\)")
 _SPELT_OUT = re.compile(
     r"\b[A-Z]\w++(?:(?: (?:de|of))? [A-Z]\w++){0,2}(?: [a-z]++(?<!and))? {1,3}\(([A-Z]{2,4})\)"
@@ -55,6 +56,7 @@ _OUTRANKS = re.compile(r"\b(?:ahead of|than|beats?|out\w+|leads?|led|trail\w+|be
 _VERB = re.compile(
     r"\W*+(?:$|\d|(?:\w+ed|\w+s|\w*sold|had|also|did|came|led|won|fell|rose|grew|took|made|met|hit)\b)"
 )
+_SOURCES = re.compile(r"` (?:tables?|columns?|views?)\b")  # what a query read
 _LONGEST_SENTENCE = 20_000
 _LONGEST_LINK = 100
 
@@ -97,7 +99,7 @@ def unmarked(source: str, text: Text) -> str:
             edges = [(mark.start, mark.inner_start), (mark.inner_end, mark.end)]
             for start, end in whole if mark.kind == "struck" else edges:
                 letters[start - text.start : end - text.start] = " " * (end - start)
-    return "".join(letters)
+    return _EMOJI_CODE.sub(lambda code: " " * len(code[0]), "".join(letters))
 
 
 def find_claims(passages: Iterable[tuple[int, str]], asked: Asked) -> list[Claim]:
@@ -211,6 +213,8 @@ def _series(sentence: str, named: list[Candidate]) -> list[list[Candidate]]:
         first, is_last = run[0], index == len(runs) - 1
         before = sentence[max(0, first.start - 30) : first.start]
         after = sentence[first.end : None if is_last else runs[index + 1][0].start]
+        if _SOURCES.match(sentence, run[-1].end) and not any(each.is_known for each in run):
+            continue
         is_opening = not before.strip(' `"“') and _opens_as_a_name(first, after, is_last=is_last)
         if (
             len(run) > 1

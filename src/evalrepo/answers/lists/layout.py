@@ -75,7 +75,7 @@ def laid_out(answer: Answer, asked: Asked) -> list[LaidOut]:
     # A table or a literal also has lines, which are not to be read again as items.
     taken = {each.span[1]: each for each in reversed(found)}
     found = list(taken.values())
-    for run in _runs(answer):
+    for run in _runs(answer, asked):
         if run.items[-1].end not in taken and (members := _item_members(run, asked)):
             found.append(LaidOut(members, (run.items[0].start, run.items[-1].end), run.label))
     return sorted(found, key=lambda each: (each.span[0], -each.span[1]))
@@ -140,7 +140,7 @@ def literal_members(text: str, asked: Asked) -> tuple[Candidate, ...] | None:
     )
 
 
-def _runs(answer: Answer) -> Iterator[_Run]:
+def _runs(answer: Answer, asked: Asked) -> Iterator[_Run]:
     """Items by their depth. Numbered ones, headings among them, belong together whatever stands between."""
     open_runs: dict[int, _Run] = {}
     label = ""
@@ -162,9 +162,9 @@ def _runs(answer: Answer) -> Iterator[_Run]:
                 yield open_runs.pop(depth)
             if isinstance(block, markdown.Code):
                 whole = markdown.Text(block.start, block.end, text.plain)
-                lines = _lines(whole, label) if block.language in ("", "text") else None
+                lines = _lines(whole, label, asked) if block.language in ("", "text") else None
             else:
-                lines = _lines(text, label)
+                lines = _lines(text, label, asked)
             if lines:
                 yield lines
             label = text.plain
@@ -189,17 +189,17 @@ def _continues(last: int | None, number: int | None, *, is_adjacent: bool) -> bo
     return is_adjacent or number == last + 1
 
 
-def _lines(text: markdown.Text, label: str) -> _Run | None:
+def _lines(text: markdown.Text, label: str, asked: Asked) -> _Run | None:
     """A paragraph whose lines are items, though they have no bullets."""
     lines = [line.strip() for line in text.plain.split("\n")]
     if lines[0].endswith(":"):
         label = lines.pop(0)
-    elif (
+    elif (content(lines[0]) and content(lines[0]) == content(asked.question)[:1]) or (
         len(lines) > 2
         and not re.search(r"\d", lines[0])
         and all(re.search(r"  .*\d", line) for line in lines[1:])
     ):
-        del lines[0]  # the headings of aligned columns
+        del lines[0]  # the headings of columns
     if len(lines) < 2 or any(
         len(line.split()) > 2 * _LONGEST_NAME or line.endswith((".", ":")) for line in lines
     ):
@@ -238,6 +238,8 @@ def _item_cells(item: markdown.Text, asked: Asked) -> list[str]:
     text = _ORNAMENT.sub("", item.plain[:1000])
     first = next(iter(candidates(text[:200], asked)), None)
     whole = first.end if first and first.is_known and not _DELIMITER.search(text, 0, first.start) else 0
+    if (name := re.match(r"[^:(—–]*[^:(—– ]", text)) and known_or_new(name[0], 0, 0, asked.names).is_known:
+        whole = name.end()
     head, *rest = _DELIMITER.split(text[whole:])
     return [(text[:whole] + head).strip(), *filter(None, map(str.strip, rest))]
 

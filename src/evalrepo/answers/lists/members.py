@@ -42,4 +42,4 @@ def key(member: str) -> str:
         digits = member.replace(",", "")
         return digits.rstrip("0").removesuffix(".") if "." in digits else digits
     day = re.fullmatch(_DATE, member)
-    return day[1] if day else name_key(member)
+    return day[1] if day else name_key(member).replace(" and ", " ")

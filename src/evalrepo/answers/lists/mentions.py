@@ -99,11 +99,20 @@ def _unknown(text: str, proper: Mention, asked: Asked) -> Iterator[Candidate]:
         if is_sure or not says_nothing(proper.name, asked):
             yield Candidate(name, proper.start, proper.end, True, not is_sure)
         return
+    if re.search(r"\w ?[!<>]?[=<>]", proper.name):
+        return  # a query's condition
     is_period = _PERIOD.match(proper.name) and not any(map(_PERIOD.match, asked.names[:20]))
     is_unit = len(proper.name) < 5 and re.fullmatch(r"\d ", text[max(0, proper.start - 2) : proper.start])
     is_id = re.search(r"\d", proper.name) and proper.name not in asked.question
     if not (is_period or is_unit) and (is_id or not says_nothing(proper.name, asked)):
-        yield Candidate(proper.name, proper.start, proper.end, False)
+        yield Candidate(proper.name, proper.start, proper.end, False, _is_contracted(said, asked.names))
+
+
+def _is_contracted(words: tuple[str, ...], names: tuple[str, ...]) -> bool:
+    """Whether a known name joins the starts of two words, as "FedEx" does."""
+    return len(words) == 2 and any(
+        words[0][:left] + words[1][:right] in _by_key(names) for left in (2, 3, 4) for right in (2, 3, 4)
+    )
 
 
 @lru_cache(maxsize=32)

@@ -146,7 +146,7 @@ class Topic:
             before = lowered[max(0, found.start() - 12) : found.start()]
             is_asked = re.search(rf"\b{found[1]}\b", self.question) and not self.limit
             if is_asked or re.search(
-                r"\b(?:than|least|last|past|of|of the|over|all|in|for) $|… (?:has|had|with) $", before
+                r"\b(?:than|least|last|past|of|of the|over|all|in|for) $|… (?:has|had|with|is|was) $", before
             ):
                 continue
             if not found[2] or self.stems.intersection(content(found[2])[:2]):

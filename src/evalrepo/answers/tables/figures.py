@@ -7,6 +7,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from evalrepo.answers.locales import notation
+from evalrepo.answers.reader.numbers import SPELLED, spelled_amount
 from evalrepo.answers.tables.headings import MONEY, PERCENT, PROPORTION, contradicts, stems, subject
 from evalrepo.answers.tables.periods import find_periods
 from evalrepo.answers.tables.shape import Label, Shape
@@ -29,11 +30,9 @@ _HEDGE = re.compile(r" or \W?\d|[-–]\W?\d")
 _FALL = re.compile(
     r"(?i)\b(?:lost|loss of|minus|negative|down|fell|dropped|declined|decreased|shrank)(?: by)? $"
 )
-_SMALL = "zero - two three four five six seven eight nine ten none".split()  # noqa: SIM905
-_SPELLED = re.compile(
-    r"(?i)(?:(?<=\bhad )|(?<=\bhas )|(?<=\bwith )|(?<=: ))"
-    rf"(?:{'|'.join(filter(str.isalpha, _SMALL))})\b(?!-| of| hundred| thousand| million)"
-)
+_SPELLED = re.compile(rf"(?i)\b(?:{SPELLED})(?!-| of\b)")
+_IN_DOLLARS = re.compile(r"(?<![\w$.,])(\d[\d.,]*+) dollars\b")
+_BEFORE_A_COUNT = re.compile(r"(?i)(?:\b(?:had|has|with|sold)|:) $")
 _CHANGES = stems("change growth delta variance difference gain increase yoy mom qoq")
 Kind = Literal["money", "percent", "plain"]
 
@@ -69,6 +68,29 @@ def _pattern(locale: str) -> re.Pattern[str]:
     )
 
 
+def with_digits(text: str, shape: Shape) -> str:
+    """Write spelled numbers in digits. A small one is often no figure, so it must stand where a row's would."""
+    labels = shape.find(text) if _SPELLED.search(text) else []
+
+    def digits(words: re.Match[str]) -> str:
+        (start, end), amount = words.span(), spelled_amount(words[0])[0]
+        if amount is None or words[0].lower() in ("no", "any", "nothing", "nobody"):
+            return words[0]
+        if any(label.start < end and start < label.end for label in labels):
+            return words[0]
+        is_placed = _BEFORE_A_COUNT.search(text, max(0, start - 6), start) or any(
+            label.end + 1 == start or text[end : min(label.start, end + 6)] in (" ", " in ", " at ")
+            for label in labels
+        )
+        return (
+            f"{amount:f}".replace(".", notation(shape.locale).decimal)
+            if amount > 12 or is_placed
+            else words[0]
+        )
+
+    return _IN_DOLLARS.sub(r"$\1", _SPELLED.sub(digits, text))
+
+
 def find_figures(
     sentence: str, labels: Sequence[Label], clauses: Sequence[int], shape: Shape
 ) -> list[Figure]:
@@ -83,9 +105,7 @@ def find_figures(
         )
         if period.grain != "year" or is_year or sentence[end : end + 1] == ":" or not start:
             masked[start:end] = "\0" * (end - start)
-    text = _SPELLED.sub(
-        lambda word: str(_SMALL.index(word[0].lower()) % 11).ljust(len(word[0])), "".join(masked)
-    )
+    text = "".join(masked)
     found = list(_pattern(locale).finditer(text))
     figures = []
     for at, number in enumerate(found):

@@ -15,7 +15,7 @@ from evalrepo.answers import markdown
 from evalrepo.answers.answer import Answer
 from evalrepo.answers.names import find_proper_names
 from evalrepo.answers.table import Table
-from evalrepo.answers.tables.figures import COMPARES, Figure, by_measure, find_figures
+from evalrepo.answers.tables.figures import COMPARES, Figure, by_measure, find_figures, with_digits
 from evalrepo.answers.tables.headings import AVERAGED, MONEY, heading_unit, introduces_other_figures, stems
 from evalrepo.answers.tables.layout import with_caption
 from evalrepo.answers.tables.periods import find_periods
@@ -84,7 +84,7 @@ def read_rows(answer: Answer, shape: Shape, question: str) -> Reading:
     ):
         return NOTHING
     final = [at for at, line in enumerate(lines) if "final answer" in line.text.lower()]
-    lines = lines[max(final, default=0) :]
+    lines = [line._replace(text=with_digits(line.text, shape)) for line in lines[max(final, default=0) :]]
     reader = _Reader(shape)
     for line in lines:
         reader.read(line)
@@ -266,7 +266,7 @@ def added_row(answer: Answer, table: Table, end: int, shape: Shape, question: st
         kinds.add("money")
     for line in below[:20]:
         is_next = line.group == below[0].group
-        for sentence in _SENTENCE_END.split(line.text[:_LONGEST_LINE]):
+        for sentence in _SENTENCE_END.split(with_digits(line.text[:_LONGEST_LINE], shape)):
             if not (is_next or _ADDS.search(sentence)):
                 continue
             reader = _Reader(shape)

@@ -3,10 +3,10 @@
 import csv
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from evalrepo.answers import markdown
@@ -18,11 +18,13 @@ _STRETCH = re.compile(r"^[ \t]*+\S.*+(?:\n[ \t]*+\S.*+)*+", re.MULTILINE)  # lin
 _BAR = re.compile(r"[|│┃║┆]")
 _RULE = re.compile(r"(?=.*?(?:[-=─━═╌]{2}|-:?\|))[-=+|:\s\u2500-\u257f]++")
 _GAP = re.compile(r" {2,}+|\t")
+_INDEX_GAP = re.compile(r" {2,}+|(?<=\d) (?=\d{4}-|-\d)")  # a date or a minus takes up one space
 _FOOTER = re.compile(r"[(\[]?\d+ rows?\b.*|(?:Name|dtype|shape): .*")
 _SERIES_END = re.compile(r"\n(?:Freq: \S+, )?(?:Name: (.{1,100}?), )?(?:Length: \d+, )?dtype: \S+\s*$")
 _TYPE_NAME = re.compile(
     r"varchar|str|date|timestamp.*|bool(?:ean)?|double|float|decimal.*|u?int\d+|[iuf]\d\d|---"
 )
+_FIGURE = re.compile(r"(?!20\d\d$)\W*+\d[\d.,]*+[kKMB]?\W*")  # a year may be a heading
 _CAPTION_LENGTH = 300
 
 
@@ -79,12 +81,30 @@ def _in_plain_text(
             yield table, at, start + stretch.end()
             continue
         # A sentence may stand straight above or below a table.
-        for is_row, group in groupby(stretch[0].split("\n"), _is_row):
-            lines = list(group)
-            length = sum(map(len, lines)) + len(lines)
-            if is_row and len(lines) > 1:
-                yield _from_lines([line.strip(" \r") for line in lines], fenced=fenced), at, at + length - 1
-            at += length
+        frames = [
+            (table, *span)
+            for lines, span in _runs(stretch[0], at, _is_output)
+            if (table := _dataframe(lines))
+        ]
+        yield from frames or (
+            (_from_lines([line.strip(" \r") for line in lines], fenced=fenced), *span)
+            for lines, span in _runs(stretch[0], at, _is_row)
+        )
+
+
+def _runs(text: str, at: int, belongs: Callable[[str], bool]) -> Iterator[tuple[list[str], tuple[int, int]]]:
+    """Each run of several lines that belong, with its span."""
+    for is_wanted, group in groupby(text.split("\n"), belongs):
+        lines = list(group)
+        length = sum(map(len, lines)) + len(lines)
+        if is_wanted and len(lines) > 1:
+            yield lines, (at, at + length - 1)
+        at += length
+
+
+def _is_output(line: str) -> bool:
+    is_sentence = line.rstrip().endswith((":", ".", "?", "!")) and not _GAP.search(line.strip())
+    return not (is_sentence or line.startswith(">>>"))
 
 
 def _is_row(line: str) -> bool:
@@ -109,7 +129,8 @@ def _from_lines(lines: list[str], *, fenced: bool) -> Table | None:
             return table
     if is_ruled and _RULE.fullmatch(lines[1]) and fenced and not any(map(_GAP.search, rows)):
         return _table([[row] for row in rows])
-    return _aligned(rows) if fenced or is_ruled else None
+    is_indexed = all(row.startswith(f"{at}  ") for at, row in enumerate(rows[1:]))
+    return _aligned(rows) if fenced or is_ruled or is_indexed else None
 
 
 def _barred(lines: list[str]) -> Table | None:
@@ -128,7 +149,9 @@ def _separated(lines: list[str], separator: str) -> Table | None:
         rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator)]
     except csv.Error:
         return None
-    return _table(rows) if len(set(map(len, rows))) == 1 else None
+    if len(rows) > 1 and len(rows[0]) == len(rows[1]) - 1 and separator == "\t":
+        rows[0].insert(0, "")  # the tab above an index is trimmed like any indent
+    return _headed(rows) if len(set(map(len, rows))) == 1 else None
 
 
 def _aligned(lines: list[str]) -> Table | None:
@@ -143,10 +166,51 @@ def _aligned(lines: list[str]) -> Table | None:
     if len(header) == width - 1:
         is_index = width > 2 and all(row[0].isdigit() and len(row[0]) < 4 for row in rows)
         header, rows = (header, [row[1:] for row in rows]) if is_index else (["", *header], rows)
-    if len(header) != len(rows[0]):
+    return _headed([header, *rows]) if len(header) == len(rows[0]) else None
+
+
+def _headed(rows: list[list[str]]) -> Table | None:
+    """A first row that ends in a figure is data, and gets blank headings."""
+    return _table([[""] * len(rows[0]), *rows] if _FIGURE.fullmatch(rows[0][-1]) else rows)
+
+
+def _dataframe(lines: list[str]) -> Table | None:
+    """Columns that end where their headings do. The header is placed from the right, as its indent is often lost."""
+    text = "\n".join(lines)
+    if "\t" in text or _BAR.search(text) or not _GAP.search(text) or any(map(_RULE.fullmatch, lines)):
         return None
-    has_header = not re.fullmatch(r"\W*[\d.,]+\W*", header[-1]) or re.fullmatch(r"20\d\d", header[-1])
-    return _table([header, *rows] if has_header else [[""] * width, header, *rows])
+    header, *rows = map(str.rstrip, lines)
+    width = len(rows[-1])
+    index = rows.pop(0) if len(rows[0]) < width and not re.search(r"\d", rows[0]) else ""
+    if len(header) > width or any(len(row) != width for row in rows):
+        return None
+    header = header.rjust(width)
+    ends = [word.end() for word in re.finditer(r"\S+", header)]
+    cuts = [
+        end for end in ends if all(row[end - 1] != " " and not row[end : end + 1].strip() for row in rows)
+    ]
+    if index:  # its names stand on a line of their own, each where its labels start
+        starts = [word.start() for word in re.finditer(r"\S+", f"{index} _")]
+        starts[-1] = max(len(index), *(len(_GAP.split(row[starts[-2] :])[0]) + starts[-2] for row in rows))
+        if header[: starts[-1]].strip():
+            return None
+        cuts = [at for at in starts[1:] if all(" " in row[at - 1 : at + 1] for row in rows)] + cuts
+        header = index + header[len(index) :]
+    names, *cells = (
+        [line[slice(*span)].strip() for span in pairwise([0, *cuts])] for line in (header, *rows)
+    )
+    if (
+        len(cuts) < 2
+        or cuts[-1] < width
+        or any(_GAP.search(name) or _FIGURE.fullmatch(name) for name in names)
+    ):
+        return None
+    # An index with no name stands left of the first column.
+    cells = [[*_INDEX_GAP.split(first), *rest] for first, *rest in cells]
+    count = max(map(len, cells))
+    table = [[""] * (count - len(row)) + row for row in (names, *cells)]
+    is_numbered = not table[0][0] and all(row[0].isdigit() and len(row[0]) < 4 for row in table[1:])
+    return _table([row[1:] for row in table] if is_numbered else table)
 
 
 def _series(text: str) -> Table | None:
