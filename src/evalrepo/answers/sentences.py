@@ -32,6 +32,11 @@ NEGATION = re.compile(
     r"\b(?:not(?! only)|no|never|none|neither|nor|nobody|nothing|without|cannot|zero|yet to|nicht|kein\w*|pas|não)\b"
     r"|n['’]t\b|(?<![\d.,$€£])\b0(?= [a-z]| $)"
 )
+# A step that the agent announces, or a tool call with its result.
+NARRATION = re.compile(
+    r"^\W*(?:(?:first|now|next|ok|okay|sure),? )?(?:i['’]ll|i will|i['’]m going to|let me|let['’]s)\b"
+    r"|^(?:calling|querying|checking|fetching)\b[^,]*$|\w\([^()]*=[^()]*\) ?(?:→|->)"
+)
 _PLAIN_WORDS = (
     "a an the is are was were be been being am do does did has have had will would can could should it its they "
     "them their we our us you your i my he she his her this that these those there here of in on at to for by "
@@ -39,7 +44,15 @@ _PLAIN_WORDS = (
     "just already yet any all every each into per about ever really please tell me "
 )
 _PLAIN = frozenset(_PLAIN_WORDS.split())
-_IRREGULAR = {"met": "meet", "sold": "sell", "paid": "pay", "spent": "spend", "sent": "send", "won": "win"}
+_IRREGULAR = {
+    "met": "meet",
+    "sold": "sell",
+    "paid": "pay",
+    "spent": "spend",
+    "sent": "send",
+    "won": "win",
+    "ids": "id",
+}
 
 
 @dataclass(frozen=True, slots=True)

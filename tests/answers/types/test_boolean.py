@@ -66,6 +66,8 @@ def test_other_values_are_refused(text):
         ("Yes, we missed the Q3 revenue target by 5%.", None),
         ("Yes, on gross figures. However, net of refunds we missed the revenue target.", None),
         ("| Team | Met |\n|---|---|\n| North | Yes |\n| South | No |", None),
+        ("I'm afraid so.", "yes"),
+        ("According to the ledger, it doesn't look like it.", "no"),
     ],
 )
 def test_yes_or_no_in_so_many_words(answer, expected):
@@ -121,6 +123,13 @@ def test_other_languages(answer, locale, expected):
         (SIGNED, "Maria hasn't signed the contract.", "no"),
         (SIGNED, "Maria declined to sign the contract.", None),
         (SIGNED, "I checked whether Maria signed the contract.", None),
+        ("Did we meet the SLA?", "I'll fetch the uptime.\n\nThe SLA was missed.", "no"),
+        ("Did we meet the revenue target?", "We achieved $4M against a target of $5M.", "no"),
+        ("Are there duplicate IDs?", "`ids.duplicated().any()` gave False, so every ID is unique.", "no"),
+        ("Were there any brake faults today?", "No faults across 12 vans.", "no"),
+        ("Did all vans pass?", "Not all of them. Two await repairs.", "no"),
+        ("Did any bid exceed the $900 limit?", "No bid was above the limit.", "no"),
+        ("Did traffic recover to its old level?", "Traffic is 8% below its old level.", "no"),
     ],
 )
 def test_a_statement_affirms_or_denies(question, answer, expected):

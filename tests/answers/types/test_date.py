@@ -80,6 +80,11 @@ def test_what_is_no_date_is_refused(text):
         ("On May 9.", "en", "unsure"),
         ("February 30, 2025", "en", "ambiguous"),
         ("Some time in May 2025.", "en", "none"),
+        ("On the ninth of May, 2025.", "en", "2025-05-09"),
+        ("May twenty-second, 2025", "en", "2025-05-22"),
+        ("Friday, 05/09/2025", "en", "ambiguous"),
+        ("Tuesday, 03/04/2025", "en", "2025-03-04"),
+        ("03/04/2025 (Thursday)", "en", "2025-04-03"),
     ],
 )
 def test_ways_to_write_a_day(answer, locale, expected):
@@ -154,6 +159,41 @@ def test_grains(question, answer, expected):
             "When is the next payment due?",
             "The last was on 2026-01-01; the next is on 2026-02-01.",
             "2026-02-01",
+        ),
+        (
+            "When was the invoice paid?",
+            "The invoice was issued on 3 May 2025 and paid on 9 May 2025.",
+            "2025-05-09",
+        ),
+        (
+            "When was the invoice paid?",
+            "The money arrived on 9 May 2025. The deposit was paid on 3 May 2025.",
+            "unsure",
+        ),
+        (
+            "When was the invoice paid?",
+            "A reminder went on 3 May 2025 and the money came on **9 May 2025**.",
+            "2025-05-09",
+        ),
+        (
+            "When was the invoice paid?",
+            "I'll query the ledger from 1 January 2025.\n\nThe money came on 9 May 2025.",
+            "2025-05-09",
+        ),
+        (
+            "When was the invoice paid?",
+            "The money came on 9 May 2025, after bouncing on 2 May.",
+            "2025-05-09",
+        ),
+        (
+            "When was the invoice paid?",
+            "The invoice, which was drafted on 3 May 2025, is done. The money came on 9 May 2025.",
+            "unsure",
+        ),
+        (
+            "When did the order ship?",
+            "Placed 2025-05-03, shipped 2025-05-09, delivered 2025-05-12.",
+            "2025-05-09",
         ),
     ],
 )

@@ -14,7 +14,16 @@ from evalrepo.answers.dates.grain import GRAINS, Grain, Yearless, first_day
 from evalrepo.answers.locales import notation
 from evalrepo.answers.reader.markup import Prose
 from evalrepo.answers.refusal import declines
-from evalrepo.answers.sentences import NEGATION, Stretch, asking, clauses, names_another, split, topic
+from evalrepo.answers.sentences import (
+    NARRATION,
+    NEGATION,
+    Stretch,
+    asking,
+    clauses,
+    names_another,
+    split,
+    topic,
+)
 from evalrepo.answers.values import NOTHING, Asked, Reading
 
 _REACH = 160
@@ -49,6 +58,7 @@ class _Candidate:
     points: int
     rival: bool
     hedged: bool
+    has_verb: bool
     ranged: bool = False
 
 
@@ -68,6 +78,9 @@ def read(text: str, asked: Asked) -> Reading:
         return Reading("refusal") if declines(prose.text) else NOTHING
 
     _favour_the_opening(standing, sentences, prose, wanted)
+    bold = [each for each in everyone if prose.is_stressed(each.dated.start) and _is_fine(each.dated, grain)]
+    if len(bold) == 1 and prose.is_original(bold[0].sentence.start):
+        bold[0].points += 2
     best = max(standing, key=lambda each: (each.points, _is_fine(each.dated, grain)))
     alike = [each for each in standing if _agree(each.dated, best.dated, grain)]
     others = [each for each in standing if not _agree(each.dated, best.dated, grain)]
@@ -77,7 +90,9 @@ def read(text: str, asked: Asked) -> Reading:
         if not finer or not all(_agree(each.dated, finer[0].dated, grain) for each in finer):
             return NOTHING
         best = replace(finer[0], points=best.points)
-    level = [each for each in others if best.points - each.points < _lead_needed(each, best, sentences[0])]
+    level = [
+        each for each in others if best.points - each.points < _lead_needed(each, best, sentences[0], wanted)
+    ]
     if best.hedged or not best.dated.certain:
         return _undecided("ambiguous", [best.dated, *(each.dated for each in others)], prose)
     if level or _is_doubtful(best, prose, wanted, contested=bool(others)):
@@ -88,13 +103,16 @@ def read(text: str, asked: Asked) -> Reading:
     return Reading("value", value, prose.span(best.dated.start, best.dated.end))
 
 
-def _lead_needed(other: _Candidate, best: _Candidate, opening: Stretch) -> int:
+def _lead_needed(other: _Candidate, best: _Candidate, opening: Stretch, wanted: roles.Wanted) -> int:
     """One shared word is too little to beat a date that restates the question too, or that opens the answer."""
+    if other.has_verb and not best.has_verb and not roles.is_bare(best.before):
+        return roles.MARKED // 2
     if other.sentence is best.sentence and other.before.startswith("but "):
         return 4
     if other.sentence is opening and best.sentence is not opening:
         # An opening that bears on the question yields only to a date that is declared to be the answer.
-        return roles.MARKED // 2 if other.points >= 2 else 2
+        is_another_event = wanted.verb and not (best.has_verb or wanted.kinds or roles.is_bare(best.before))
+        return roles.MARKED // 2 if other.points >= 2 or is_another_event else 2
     return 2 if other.points >= 3 else 1
 
 
@@ -140,12 +158,23 @@ def _candidates(
         )
         if not prose.is_original(sentence.start):
             points -= 2  # a table's cell, which its headings surround with the question's words
-        rival = roles.is_rival(before, after, wanted)
+        rival = roles.is_rival(before, after, wanted) or bool(NARRATION.search(sentence.text.lower()))
         if wanted.years and re.match(r"(?:In|For) \d{4},", sentence.text):
             rival = rival or sentence.text.split()[1][:4] not in wanted.years
         if not roles.is_bare(before) and not wanted.names & topic(text[max(0, start - 4 * _REACH) : end]):
             rival = rival or names_another(text[starts[first] : dated.start][-_REACH:], wanted.question)
-        everyone.append(_Candidate(dated, sentence, before, after, points, rival, roles.is_bound(before)))
+        everyone.append(
+            _Candidate(
+                dated,
+                sentence,
+                before,
+                after,
+                points,
+                rival,
+                roles.is_bound(before),
+                roles.has_verb(before, wanted),
+            )
+        )
     for left, right in pairwise(everyone):
         _relate(left, right, text[left.dated.end : right.dated.start].lower(), wanted)
     return everyone
@@ -215,6 +244,11 @@ def _favour_the_opening(
         return
     if re.search(r"\b(?:but|though)\b", prose.text[first.dated.end : first.sentence.end]):
         return
+    if first.sentence is sentences[0] and all(each.sentence is not first.sentence for each in standing[1:]):
+        # The subject of its only date may stand several clauses back.
+        lead_up = prose.text[first.sentence.start : first.dated.start].lower()
+        if ", which " in lead_up and first.sentence.end - first.dated.end <= 1:
+            first.points = max(first.points, roles.points(lead_up, first.after, wanted))
     if (
         first.sentence is sentences[0]
         and roles.is_bare(first.before)

@@ -14,6 +14,14 @@ from evalrepo.answers.reader.mention import LETTER, any_of, find_dates
 # A leap year that nobody writes, which shows that a day came without one.
 _NO_YEAR = 4
 _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "final": 4}
+_NTH = (
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth "
+    "fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+)
+_DAYS = dict(zip(_NTH.split(), range(1, 21), strict=True))
+_DAYS |= {f"twenty-{word}": 20 + day for word, day in _DAYS.items() if day < 10}
+_DAYS |= {"thirtieth": 30, "thirty-first": 31}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _TO = re.compile(r"\s?(?:[-–]|to|through)\s?")
 
 
@@ -37,6 +45,8 @@ def _period_pattern(notation: Notation) -> re.Pattern[str]:
     return re.compile(
         rf"""(?<![{LETTER}\d$€£\#])(?<!\d[.,])(?:
           (?P<y1>{year})(?:[-/](?=\d\d\b(?![-/]\d))|[年년]\ ?(?=\d\d?[月월]))(?P<m1>1[0-2]|0?[1-9])(?!\d)
+        | (?:(?P<m3>{month})\ (?:the\ )?(?P<d3>{any_of(_DAYS)})(?=[,.]|\ {year}|$)
+            | (?P<d4>{any_of(_DAYS)})\ of\ (?P<m4>{month}))(?:,?\ (?P<y6>{year}))?
         | (?P<m2>1[0-2]|0?[1-9])/(?P<y2>{year})
         | (?:(?:FY\ ?)?(?P<y3>{year})(?:['’]s)?[-\ /年]?)?
           (?:[QT](?P<q>[1-4])(?!\d)|(?P<q2>[1-4])Q|第(?P<q3>[1-4])四?[半季]|quarter\ (?P<q4>[1-4])\b
@@ -59,7 +69,7 @@ def find(text: str, notation: Notation) -> list[Dated]:
             year = None if day.year == _NO_YEAR else day.year
             found.append(Dated(each.start, each.end, "day", year, day.month, day.day))
         else:
-            found.append(Dated(each.start, each.end, "day", None, certain=False))
+            found.append(_by_weekday(text, each.start, each.end))
         rest += [text[at : each.start], "\0" * (each.end - each.start)]
         at = each.end
     periods = (
@@ -69,12 +79,28 @@ def find(text: str, notation: Notation) -> list[Dated]:
     return _with_quarters(sorted(found, key=lambda each: each.start), text)
 
 
+def _by_weekday(text: str, start: int, end: int) -> Dated:
+    """A day such as `03/06/2026`, which is certain only if the weekday beside it fits one order."""
+    fitting = []
+    if parts := re.fullmatch(r"(0?[1-9]|1[0-2])/(0?[1-9]|1[0-2])/([12]\d{3})", text[start:end]):
+        one, other, year = map(int, parts.groups())
+        before, after = text[max(0, start - 12) : start].lower(), text[end : end + 12].lower()
+        for day in (date(year, one, other), date(year, other, one)):
+            name = _WEEKDAYS[day.weekday()]
+            if before.rstrip(", (").endswith(name) or after.startswith(f" ({name}"):
+                fitting.append(Dated(start, end, "day", year, day.month, day.day))
+    return fitting[0] if len(fitting) == 1 else Dated(start, end, "day", None, certain=False)
+
+
 def _period(found: re.Match[str], notation: Notation) -> Dated | None:
     start, end = found.span()
-    written = found["y1"] or found["y2"] or found["y4"] or found["y3"] or found["y5"]
+    written = found["y1"] or found["y2"] or found["y4"] or found["y3"] or found["y5"] or found["y6"]
     year = int(written) if written else 2000 + int(found["short"]) if found["short"] else None
     if found["y5"]:
         return Dated(start, end, "year", year)
+    if spelled := found["d3"] or found["d4"]:
+        month = notation.months.get((found["m3"] or found["m4"]).lower())
+        return Dated(start, end, "day", year, month, _DAYS.get(spelled.lower(), 0))
     if found["day"]:
         return Dated(start, end, "day", None, None, int(found["day"]))
     if number := found["m1"] or found["m2"]:

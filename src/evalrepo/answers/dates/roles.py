@@ -55,6 +55,12 @@ _MARK = re.compile(
     r"\b(?:answer|conclusion|result|finding|correction|i meant?)(?: is| was)?\W+(?:\w+\W+){0,2}$"
 )
 _BARE = re.compile(r"\W*(?:(?:it|that|this|was|is|s|would|be|on|in|the|\w+day|am|im|le|el|en|em)\W+)*")
+_OWN_VERB = re.compile(
+    r"\b(?:was|were|is|are|get|got)\b.* (\w+ed|sold|paid|sent|won|made|built|held|due)"
+    r"(?: (?:in|to|for|by|at|on) .*)?\W*$"
+    r"|\b(?:did|does|do|will)\b(?:(?! (?:an?|in|to|for|at|on|its|their) ).)* (\w+)\W*$"
+)
+_BACKGROUND = re.compile(r"(?:after|before|having|despite) (?:\w+ )?\w+(?:ing|ed)\b")
 
 MARKED = 20
 
@@ -69,6 +75,7 @@ class Wanted:
     names: set[str]
     kinds: set[str]
     years: list[str]
+    verb: set[str]  # its stem, where the question's form shows it
 
     @classmethod
     def of(cls, question: str) -> "Wanted":
@@ -81,6 +88,7 @@ class Wanted:
             names(question) & about,
             _kinds(text),
             re.findall(r"\b(?:19|20)\d\d\b", text),
+            topic(verb[1] or verb[2]) - names(question) if (verb := _OWN_VERB.search(text)) else set(),
         )
 
 
@@ -104,6 +112,8 @@ def is_rival(before: str, after: str, wanted: Wanted) -> bool:
         is_asked = word in wanted.text or (word == "refreshed" and "update" in wanted.text)
         if not is_asked and not looks_ahead:
             return True
+    if _BACKGROUND.match(before) and not points(before, after, wanted):
+        return True
     kinds = _kinds(clause)
     if "next" in wanted.text and "last" in kinds:
         return True
@@ -114,6 +124,13 @@ def is_rival(before: str, after: str, wanted: Wanted) -> bool:
 def has_role(clause: str, wanted: Wanted) -> bool:
     """Whether a clause calls its date a peak or a low, where the question asks for one."""
     return not wanted.kinds & _EXTREMES or bool(_kinds(clause) & _EXTREMES)
+
+
+def has_verb(before: str, wanted: Wanted) -> bool:
+    """Whether the question's own verb leads up to a date, with no other subject than the question's."""
+    said = topic(" ".join(word for word in words(before) if word not in _KIND and not word.endswith("ly")))
+    doubled = {verb + verb[-1] for verb in wanted.verb}  # as in `shipped`
+    return bool((wanted.verb | doubled) & topic(before)) and said <= wanted.topic | doubled
 
 
 def is_bound(before: str) -> bool:
@@ -137,4 +154,6 @@ def points(before: str, after: str, wanted: Wanted) -> int:
         total += 3 if any(_USUALLY_ALIKE.get(kind) in wanted.kinds for kind in kinds) else 2
     if "next" in wanted.text and "next" in clause:
         total += 3
+    if has_verb(before, wanted):
+        total += 2
     return total + bool(re.search(r"\bactual|^(?:so|but)\b", clause))

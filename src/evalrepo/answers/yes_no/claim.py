@@ -17,7 +17,7 @@ _PERIOD = re.compile(
 _EXISTS = re.compile(r"\bany\w*\b|^(?:is|are|was|were) there\b")
 _EVERY = re.compile(r"\b(?:all|every\w*|each)\b")
 GOAL = re.compile(
-    r"\b(?:target|goal|plan|budget|quota|limit|capacity|threshold|forecast|benchmark|cap|ceiling)s?\b"
+    r"\b(?:target|goal|plan|budget|quota|limit|capacity|threshold|forecast|benchmark|cap|ceiling|sla)s?\b"
 )
 
 

@@ -53,9 +53,9 @@ _AXES = {
     "opening": (r"open", r"closed|resolved"),
     "progress": (r"completed?|finish(?:ed)?", r"incomplete|unfinished|in progress|ongoing"),
     "cover": (r"cover(?:s|ed)?|included?", r"excluded|uncovered"),
-    "uniqueness": (r"unique", r"duplicate[sd]?|repeated"),
+    "uniqueness": (r"unique", r"duplicate[sd]?|repeated|(?:appear|occur)\w* (?:more than once|twice)"),
     "significance": (r"significant", r"insignificant"),
-    "service": (r"online|operational", r"offline"),
+    "service": (r"online|operational|in service", r"offline"),
 }  # fmt: skip
 _PATTERN = re.compile(
     r"(?<![\w-])(?:"
@@ -70,12 +70,12 @@ _BURDEN = re.compile(
     r"|complaints?|returns"
     r"|refunds?|emissions?|loss(?:es)?|debt|delays?|backlog|waste|scrap|incidents?|downtime|damage"
     r"|bounce|cac|dso|budget"
-    r"|limit|cap|ceiling|turnaround|response|resolution|cancellations?|no-shows?|readmissions?|shrinkage|default|sla)\b"
+    r"|limit|cap|ceiling|turnaround|response|resolution|cancellations?|no-shows?|readmissions?|shrinkage|default)\b"
 )
 _BENEFIT = re.compile(
     r"\b(?:revenue|sales|profits?|margins?|yield|conversion|retention|output|production|satisfaction|nps|uptime|scores?"
     r"|bookings|orders|sign-?ups|hir(?:es|ing)|growth|subscribers|users|customers|pipeline|donations?"
-    r"|fundrais\w+|attendance|occupancy|enrol\w+|accuracy|quota|arr|mrr|income)\b"
+    r"|fundrais\w+|attendance|occupancy|enrol\w+|accuracy|quota|arr|mrr|income|recover)\b"
 )
 
 

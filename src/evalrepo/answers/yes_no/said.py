@@ -16,13 +16,15 @@ _AUXILIARY = "is|are|was|were|do|does|did|has|have|had|will|can"
 _WHO = r"(?:it|they|we|you|he|she|there)(?: (?:sure|certainly|really))?"
 _YES = (
     rf"yes|indeed|yep|yup|yeah|true|affirmative|(?:that['’]s |that is )?correct"
+    r"|(?:unfortunately|sadly|(?:i['’]m )?afraid|happily) so"
     rf"|that['’]s right|{_WHO} (?:{_AUXILIARY})"
 )
 _NO = (
     r"no|nope|nah|false|negative|incorrect|none|never|(?:definitely|absolutely|certainly|afraid|sadly"
     r"|unfortunately) not"
     r"|not (?:yet|quite|really|at all|exactly|any ?more|currently|even close|this \w+|so far|at (?:present|the moment))"
-    rf"|{_WHO}(?: (?:{_AUXILIARY})(?: not|n['’]t)|['’](?:s|re) not| won['’]t)(?: yet)?"
+    rf"|{_WHO}(?: (?:{_AUXILIARY})(?: not|n['’]t)|['’](?:s|re) not| won['’]t)"
+    r"(?: yet| (?:appear|seem|look) (?:to be|to have|so|like it))?"
 )
 _LANGUAGES = {
     "de": ("ja", "nein|noch nicht"), "fr": ("oui", "non|pas encore"), "es": ("sí", "todavía no|aún no"),
@@ -140,8 +142,9 @@ def _weight(before: str, previous: str, about: set[str], *, opening: bool, is_wo
         if previous.endswith("?") and not opening:
             return 2 if topic(previous) <= about else 0
         return 2 if opening else int(is_word or bool(before) or len(previous) < 60)
+    is_sourced = re.fullmatch(r"(?:based on|according to|looking at|as of|from the) [^;]*, ", before)
     if not is_word:
-        return 0
+        return int(bool(is_sourced) and opening and before.count(",") == 1)
     if re.search(r"\bbut\b.*[,:] $", before) and re.search(r"\b(?:yes|no)\b", before):
         return 3 if _SEEMS.search(before) else 2
     if _SEEMS.search(before[-60:]):
@@ -154,4 +157,4 @@ def _weight(before: str, previous: str, about: set[str], *, opening: bool, is_wo
     label = re.search(r"(?:^|[,:{=])([^,:{=]*+)[:=]\W*+$", before)
     if label and (named := topic(label[1])) and named <= about:
         return 1
-    return int(bool(re.fullmatch(r"(?:based on|according to|looking at|as of|from the) [^;]*, ", before)))
+    return int(bool(is_sourced))

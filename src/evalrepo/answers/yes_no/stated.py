@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evalrepo.answers.reader.markup import Prose
 from evalrepo.answers.refusal import declines
-from evalrepo.answers.sentences import NEGATION, Stretch, clauses, names_another, split, topic
+from evalrepo.answers.sentences import NARRATION, NEGATION, Stretch, clauses, names_another, split, topic
 from evalrepo.answers.values import NOTHING, Asked, Reading
 from evalrepo.answers.yes_no.claim import (
     GOAL,
@@ -31,9 +31,10 @@ _NO_STATEMENT = re.compile(
 _METHOD = re.compile(
     r"\b(?:i|we)(?:['’]ve| have)? (?:\w+ly )?(?:check|look|quer|compar|sum|group|match|trac|pull|count"
     r"|search|review|filter|analy[sz]|join|us|ran the)\w*"
-    r"|^(?:here\b|thanks|no (?:problem|worries)|let me|of course|sure\b|certainly|happy to|(?:great|good"
+    r"|^(?:here\b|thanks|no (?:problem|worries)|of course|sure\b|certainly|happy to|(?:great|good"
     r"|bad) (?:question|news)\W*$)"
 )
+_CODE = re.compile(r"[a-z]\.[a-z_]+$|\bselect\b.*\bfrom\b")
 _CONCLUDES = re.compile(
     r"\W*(?:so|therefore|overall|in short|in summary|conclusion|bottom line|answer|verdict|correction)\b"
 )
@@ -164,7 +165,7 @@ def _bears_on(sentence: Stretch, claim: Claim) -> bool:
 def _is_statement(text: str) -> bool:
     is_heading = text[-1] not in ".!" and len(text.split()) < 7 and not re.search(r": \S", text)
     is_method = _METHOD.search(text) and not re.search(r"\band found\b", text)
-    return not (is_heading or is_method or text.endswith(("?", ":")))
+    return not (is_heading or is_method or NARRATION.search(text) or text.endswith(("?", ":")))
 
 
 def _by_figures(sentences: list[Stretch], claim: Claim, prose: str) -> bool | None:
@@ -190,7 +191,7 @@ def _clause_votes(sentence: Stretch, claim: Claim, *, opening: bool) -> Iterator
         is_other = (
             goes_on or is_another_time(clause.text, claim) or names_another(clause.text, claim.question)
         )
-        if is_other or (_ASIDE.match(text) and (found or not index)):
+        if is_other or _CODE.search(text) or (_ASIDE.match(text) and (found or not index)):
             continue
         if (verdict := _verdict(clause, claim)) is None:
             continue
@@ -228,6 +229,8 @@ def _verdict(clause: Stretch, claim: Claim) -> tuple[bool, str] | None:
         return (False, "") if claim.topic <= topic(text) else None
     if claim.exists and not clause.start and (short := _SOME_DID.match(text)):
         return (True, "") if claim.text.startswith(short["verb"]) else None
+    if claim.every and re.fullmatch(r"not (?:quite )?(?:all|every ?one)(?: of them)?(?: yet)?\W*", text):
+        return False, ""
     if claim.every and (part := re.search(r"\b(\d+) (?:out )?of (?:the )?(\d+)\b", text)):
         text = f"{text[: part.start()]}{'all' if part[1] == part[2] else 'not all'}{text[part.end() :]}"
     if _RANKS.search(claim.text) and claim.names & topic(text) and (place := _LOWER_PLACE.search(text)):
@@ -309,12 +312,17 @@ def _has_the_same_yardstick(text: str, pole: Pole, claim: Claim, asked: Pole) ->
         bar = re.findall(r"\d[\d,.]*\b", claim.text[asked.end :])[:1]
         near = re.findall(r"\d[\d,.]*\b", after)[:1]
         is_named = bool(
-            re.match(r" (?:of )?(?:it|that)\b", after) or re.search(r"\b(?:threshold|mark)\b", after)
+            re.match(r" (?:of )?(?:it|that)\b", after)
+            or re.search(r"\b(?:threshold|mark)\b", after)
+            or set(GOAL.findall(after)) & set(GOAL.findall(claim.text))
         )
         return (pole.axis != "trend" and (near == bar or (is_named and not near))) or (
             pole.axis == "goal" and not near and bool(GOAL.search(text))
         )
     if GOAL.search(claim.text):
+        # `Reached 92% against a target of 95%` gives a figure, and no verdict.
+        if pole.axis == "goal" and pole.positive and re.match(r" (?:only |just )?[$€£]?\d", after):
+            return False
         return pole.axis != "trend" and (
             bool(GOAL.search(text)) or not topic(after) or after.startswith(" by ")
         )
@@ -355,7 +363,14 @@ def _by_echo(text: str, claim: Claim) -> tuple[bool, str] | None:
     negations = [each for each in NEGATION.finditer(text) if each[0] not in claim.text.split()]
     if not echoes or len(negations) > 1 or _NOT_YET.search(text) or (missing and _ABOUT_DATA.search(text)):
         return None
-    if len(missing) > (len(needed) // 2 if negations or claim.exists else 0):
+    # Where there are no faults at all, there are no brake faults.
+    head = re.match(
+        r"\w+ there (?:any )?(?:[\w-]+ ){0,2}?(\w+s)(?: (?:last|this|in|on|today|yesterday)\b|\?)", claim.text
+    )
+    denies_all = head and re.match(
+        rf"(?:there (?:were|are) )?(?:no|zero|0) {head[1]}(?:\W*$| across\b)", text
+    )
+    if not denies_all and len(missing) > (len(needed) // 2 if negations or claim.exists else 0):
         return None
     if not claim.exists and missing & topic(without_periods(claim.text).rpartition(" ")[2]):
         return None  # the question's last word is what it asks
