@@ -130,6 +130,12 @@ def test_other_languages(answer, locale, expected):
         ("Did all vans pass?", "Not all of them. Two await repairs.", "no"),
         ("Did any bid exceed the $900 limit?", "No bid was above the limit.", "no"),
         ("Did traffic recover to its old level?", "Traffic is 8% below its old level.", "no"),
+        ("Did any oven exceed 300 degrees?", "All six units stayed within range.", "no"),
+        ("Was noise above the limit at any gate?", "Every location was compliant.", "no"),
+        ("Do we have enough flour?", "Stocks are insufficient.", "no"),
+        ("Are there duplicate codes?", "Each code occurs only once.", "no"),
+        ("Did sales rise?", "Sales were $4M under the previous policy.", None),
+        ("Are any invoices overdue?", "No question about it: nine are overdue.", None),
     ],
 )
 def test_a_statement_affirms_or_denies(question, answer, expected):

@@ -195,6 +195,12 @@ def test_grains(question, answer, expected):
             "Placed 2025-05-03, shipped 2025-05-09, delivered 2025-05-12.",
             "2025-05-09",
         ),
+        ("Which month saw the worst slump?", "The dip came in May 2025, down 9% from April 2025.", "2025-05"),
+        (
+            "When did the fault start?",
+            "Alarms rang on 2 May 2025. Power was restored on 3 May.",
+            "2025-05-02",
+        ),
     ],
 )
 def test_the_date_is_chosen_by_its_role(question, answer, expected):
@@ -210,6 +216,7 @@ def test_the_date_is_chosen_by_its_role(question, answer, expected):
         ("Which month was busiest?", "May, well ahead of June 2024.", "unsure"),
         ("Which month was busiest?", "May.", "unsure"),
         ("Which month was busiest last year?", "May.", "????-05"),
+        ("When did the sale end?", "It began on 2 May 2025 and ended on 9 May.", "2025-05-09"),
     ],
 )
 def test_a_year_that_is_left_out(question, answer, expected):

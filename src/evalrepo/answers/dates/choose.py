@@ -316,7 +316,11 @@ def _completed(
 ) -> date | Yearless | None:
     """The date with the month and year that the question or the answer's other words supply."""
     dated = best.dated
-    beside = [each.dated for each in everyone if not each.rival]
+    beside = [
+        each.dated
+        for each in everyone
+        if not each.rival or (each.sentence is best.sentence and roles.is_start(each.before))
+    ]
     months = {each.month for each in given or beside if each.grain in ("day", "month")}
     month = dated.month or (months.pop() if len(months) == 1 else None)
     if month is None:

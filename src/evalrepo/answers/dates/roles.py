@@ -16,9 +16,10 @@ _PAIRS = {
     ("best", "worst"): ("best", "worst poorest"),
     ("first", "last"): ("first earliest oldest initial soonest", "last latest recent recently newest final"),
     ("start", "end"): (
-        "start starts started begin begins began open opens opened launch launched commenced live effect effective",
+        "start starts started begin begins began open opens opened launch launched commenced live effect effective "
+        "admitted",
         "end ends ended finish finished complete completed completion expire expires expired expiry close closes "
-        "closed resolved until",
+        "closed resolved until restored discharged",
     ),
 }
 _KIND = {
@@ -38,14 +39,14 @@ _IDIOM = re.compile(
 
 _RIVAL_LEAD = re.compile(
     r"\b(?:as (?:of|at)|than|instead of|followed by|ahead of|behind|compared (?:to|with)|vs|versus|against|unlike"
-    r"|beat(?:ing|s)?|edging(?: out)?|(?:up|down|moved|postponed|back|rose|fell|grew) from|except"
+    r"|beat(?:ing|s)?|edging(?: out)?|(?:up|down|moved|postponed|back|rose|fell|grew)(?: \S*\d\S*)? from|except"
     r"|today is|(?:data|records) (?:\w+ )?(?:through|up to|until|from)"
     r"|stand|gefolgt von|suivie? de|seguido de)\b\W*(?:\w+\W+){0,3}$|(?:^then|\babove|\bbelow)\W+$"
 )
 _RIVAL_WORD = re.compile(
     r"\b(?:previous(?:ly)?|prior|earlier one|(?:one|that) before|before that|runners?[- ]up|next|closest"
     r"|(?:second|third|2nd|3rd)(?![- ](?:quarter|half|week))|(?:came|was|is) close|close behind|planned|scheduled"
-    r"|originally|typically|supposed|deadline|normally|usually|would have|if|left out|excluded|almost"
+    r"|original(?:ly)?|typically|supposed|deadline|normally|usually|would have|if|left out|excluded|almost"
     r"|nearly (?:\w+ed|ran)"
     r"|refreshed|(?:data|table|records|dataset) (?:\w+ )?(?:covers?|runs?|goes|go|spans?|starts?|ends?|stops?))\b"
 )
@@ -131,6 +132,11 @@ def has_verb(before: str, wanted: Wanted) -> bool:
     said = topic(" ".join(word for word in words(before) if word not in _KIND and not word.endswith("ly")))
     doubled = {verb + verb[-1] for verb in wanted.verb}  # as in `shipped`
     return bool((wanted.verb | doubled) & topic(before)) and said <= wanted.topic | doubled
+
+
+def is_start(before: str) -> bool:
+    """Whether a date is the one on which something began."""
+    return "start" in _kinds(before)
 
 
 def is_bound(before: str) -> bool:

@@ -23,8 +23,9 @@ _AXES = {
         r"above|over(?! (?:the (?:last|past|same|full|year|quarter|month|period)|time|year|month))|exceed\w*|surpass\w*"
         r"|beats?|beaten|topped|more|higher|greater|larger|bigger|longer|ahead|leads|led|at least|overspent|overshot"
         r"|out(?:sold|sells?|perform\w*|paced?|number\w*|earned|spent)|overt(?:ake|ook)",
-        r"below|under|less|fewer|lower|smaller|shorter|cheaper|behind|trail(?:s|ed)?|lag(?:s|ged)?"
-        r"|within|inside|at most|underspent",
+        r"below|under(?! (?:\w+ ){1,2}(?:scheme|policy|contract|terms|rules|system))"
+        r"|less|fewer|lower|smaller|shorter|cheaper|behind|trail(?:s|ed)?"
+        r"|lag(?:s|ged)?|within|inside|at most|underspent",
     ),
     "goal": (
         r"meets?|met|hits?|reach(?:es|ed)?|achieved?|attain(?:ed)?|recover(?:ed)?(?= to)|on (?:track|target)",
@@ -52,8 +53,11 @@ _AXES = {
     "approval": (r"approved|accepted|granted", r"rejected|denied|refused|pending|awaiting"),
     "opening": (r"open", r"closed|resolved"),
     "progress": (r"completed?|finish(?:ed)?", r"incomplete|unfinished|in progress|ongoing"),
-    "cover": (r"cover(?:s|ed)?|included?", r"excluded|uncovered"),
-    "uniqueness": (r"unique", r"duplicate[sd]?|repeated|(?:appear|occur)\w* (?:more than once|twice)"),
+    "cover": (r"cover(?:s|ed)?|included?|enough|sufficient", r"excluded|uncovered|insufficient"),
+    "uniqueness": (
+        r"unique|(?:appear|occur)\w* (?:exactly|only) once",
+        r"duplicate[sd]?|repeated|(?:appear|occur)\w* (?:more than once|twice)",
+    ),
     "significance": (r"significant", r"insignificant"),
     "service": (r"online|operational|in service", r"offline"),
 }  # fmt: skip
@@ -112,6 +116,8 @@ def agrees(said: Pole, asked: Pole, good: bool | None) -> bool | None:
     same, axes = said.positive == asked.positive, {said.axis, asked.axis}
     if len(axes) == 1 or axes in ({"level", "trend"}, {"success", "progress"}):
         return same
+    if good is False and axes == {"rule", "level"}:
+        return not same  # to comply with a limit is to stay under it
     if good is not None and axes in ({"goal", "level"}, {"quality", "level"}, {"quality", "trend"}):
         return same == good
     return None

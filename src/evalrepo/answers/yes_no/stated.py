@@ -24,7 +24,8 @@ _MOST_SENTENCES = 60
 _MOST_CLAUSES = 20
 _NO_STATEMENT = re.compile(
     r"\?|\b(?:if|whether|unless|would|could|should|might|may (?:be|have|not)|maybe|perhaps|possibl[ey]|probably|likely"
-    r"|depends|expect\w*|assum\w+|hop\w+|needs?|must|appears?|seems?|seemed|looked|at first|initially|originally|says"
+    r"|depends|expect\w*|assum\w+|hop\w+|(?<!no )needs?|must"
+    r"|appears?(?! (?:exactly|only|more than) once| twice)|seems?|seemed|looked|at first|initially|originally|says"
     r"|claims?|thought|let me|to (?:see|check|find|determine|confirm)|means|defined|counts? as|usually"
     r"|^normally|used to|until)\b"
 )
@@ -203,7 +204,9 @@ def _clause_votes(sentence: Stretch, claim: Claim, *, opening: bool) -> Iterator
         shared = topic(text) & claim.topic
         restates = exact and (len(shared) >= min(2, len(claim.topic)) or bool(GOAL.search(text) and shared))
         turns = exact and text.startswith(("but ", "then "))
-        leads = opening and not found and (exact or bool(shared) or not _is_general(claim))
+        # `Every site` and `this harvest` point back to the question's subject, in whichever words.
+        points_back = text.startswith("this ") or (claim.exists and _ALL.match(text))
+        leads = opening and not found and (exact or bool(shared or points_back) or not _is_general(claim))
         direct = (
             leads
             or restates
@@ -276,6 +279,9 @@ def _by_pole(text: str, pole: Pole, claim: Claim, asked: Pole) -> bool | None:
     if same is None or _NOT_YET.search(before) or not _has_the_same_yardstick(text, pole, claim, asked):
         return None
     negations = len(NEGATION.findall(re.sub(r"\bfailed to\b", "not", before)))
+    # The negation of `No doubt about it: ...` ends at the colon.
+    if NEGATION.search(before.rpartition(": ")[0]):
+        return None
     if negations > 1 or (after.startswith(" to ") and pole.axis == "success" and not pole.positive):
         return None
     # `Failed no tests` denies the verb from behind.
@@ -313,7 +319,7 @@ def _has_the_same_yardstick(text: str, pole: Pole, claim: Claim, asked: Pole) ->
         near = re.findall(r"\d[\d,.]*\b", after)[:1]
         is_named = bool(
             re.match(r" (?:of )?(?:it|that)\b", after)
-            or re.search(r"\b(?:threshold|mark)\b", after)
+            or re.search(r"\b(?:threshold|mark)\b|^ (?:range|limits)\b", after)
             or set(GOAL.findall(after)) & set(GOAL.findall(claim.text))
         )
         return (pole.axis != "trend" and (near == bar or (is_named and not near))) or (
