@@ -30,6 +30,9 @@ def outcome(reply, expected):
 
 
 RIGHT = [
+    (MISSED, "All shops met their target except Harbour and Mill Lane."),
+    (MISSED, "Harbour 🇮🇪, Mill Lane 🇬🇧."),
+    (("Which flats are empty?", ["Attic", "Garden"]), "Attic and Garden have no occupants."),
     (MISSED, "The shops where `sales < goal` are Harbour and Mill Lane."),
     (MISSED, "Harbour\t91\nMill Lane\t97"),
     (MISSED, "shop\n  Harbour\nMill Lane"),
@@ -164,6 +167,10 @@ WRONG = [
 
 # Each holds the trusted members, and does not commit to just those.
 UNCLEAR = [
+    (MISSED, "All shops missed their target except Harbour and Mill Lane."),
+    (MISSED, "All shops met their target except Harbour and Mill Lane, which have no target."),
+    (METHODS, "Bank transfer (9), credit card (7), gift card (4) and coupon (2)."),
+    (("Rank the drinks.", ["tea", "milk"], True), "Tea is first, milk next, and juice last."),
     (("Which carriers were late?", ["FedEx", "DHL"]), "- Federal Express\n- DHL"),
     (MISSED, "By sales:\n- Harbour\n- Mill Lane\n\nBy margin:\n- Harbour\n- Quay"),
     (MISSED, "North:\n- Harbour\n- Mill Lane\n\nSouth:\n- Quay\n- Dock Road"),

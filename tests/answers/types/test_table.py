@@ -40,6 +40,7 @@ def outcome(wanted, answer):
     ("wanted", "answer"),
     [
         (SHOPS, PROSE),
+        (trusted("Milk by shop?", "shop litres", "Quay|70", "Dune|40"), "Quay used 70 L and Dune 40 L."),
         (SHOPS, "shop  revenue\n2      Dune    450.0\n1  Old Mill    900.0\n0      Quay   1200.0"),
         (SHOPS, "shop\trevenue\n0\tQuay\t1200\n1\tOld Mill\t900\n2\tDune\t450"),
         (SHOPS, "Quay\t1200\nOld Mill\t900\nDune\t450"),
@@ -191,7 +192,10 @@ def test_the_reader_is_told_no_figure_and_no_order():
         (SHOPS, "Targets:\nshop  revenue\n2      Dune    450.0\n1  Old Mill    900.0\n0      Quay   1200.0"),
         (SHOPS, "Quay took $1,200, Old Mill $900, Dune $450 and Pier eighty dollars."),
         (MONTHS, "We had thirty-two visits in January and twelve in February."),
+        (SHOPS, "The pier took $80. " + PROSE),
+        (SHOPS, "Pier ($80) → Quay ($1,200) → Old Mill ($900) → Dune ($450)"),
+        (SHOPS, LIST + "- Pier: $80 across 4 orders"),
     ],
 )
-def test_a_dataframe_or_spelled_figures_that_say_something_else_do_not_pass(wanted, answer):
+def test_other_figures_or_a_further_row_do_not_pass(wanted, answer):
     assert outcome(wanted, answer) != "pass"

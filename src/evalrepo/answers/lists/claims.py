@@ -15,7 +15,7 @@ SENTENCE_END = re.compile(
     r"(?<!\b[A-Z])(?<!\b(?:St|Mr|Ms|Dr|Mt|vs|No))(?<!\bMrs)[.!?]{1,3}(?= +[^\sa-z]| ?$)|\n"
     r"|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff](?= [A-Z])"  # an emoji
 )
-_EMOJI_CODE = re.compile(r"(?<!\S):[a-z_]++:")
+_ORNAMENT = re.compile(r"(?<!\S):[a-z_]++:|[\U0001f1e6-\U0001f1ff]")  # an emoji's code, or a flag
 _REMARK = re.compile(r"\([^()\n]{0,200}\)")
 _SPELT_OUT = re.compile(
     r"\b[A-Z]\w++(?:(?: (?:de|of))? [A-Z]\w++){0,2}(?: [a-z]++(?<!and))? {1,3}\(([A-Z]{2,4})\)"
@@ -39,10 +39,11 @@ _PLACE = re.compile(
     r"|\b(\d\d?)(?:st|nd|rd|th)\b|(?:#|no\. )(\d)\b"
 )
 _PLAIN_ITEM = re.compile(
-    r" *+(?:,? *+(?P<last>and|or) |,) *+(?:the )?"
+    r" *+(?:,? *+(?P<last>and|or) |[,>]) *+(?:the )?"
     r"(?P<name>[a-z][\w-]*+(?: (?!and\b|or\b)[a-z][\w-]*+(?= *+(?:,|and\b|or\b|\.|$)))?)"
 )
 _PLAIN_LAST = re.compile(r" *+(?:,? *+(?:and|or) |,) *+([a-z][\w-]*+(?: [a-z][\w-]*+)?)[. ]*+")
+_PLAIN_REST = re.compile(r"(?: [a-z]++){1,2}(?= {3,}+[,>])")
 _PLAIN_FIRST = re.compile(r"\b([a-z][\w-]*+) *+(?:,|and) *+$")
 _INTRODUCTION = re.compile(
     r"(?i) *+(?:in|for|during|as|by|across|at|on|since|last|this|based|according|among|of|from|looking|over"
@@ -99,7 +100,7 @@ def unmarked(source: str, text: Text) -> str:
             edges = [(mark.start, mark.inner_start), (mark.inner_end, mark.end)]
             for start, end in whole if mark.kind == "struck" else edges:
                 letters[start - text.start : end - text.start] = " " * (end - start)
-    return _EMOJI_CODE.sub(lambda code: " " * len(code[0]), "".join(letters))
+    return _ORNAMENT.sub(lambda code: " " * len(code[0]), "".join(letters))
 
 
 def find_claims(passages: Iterable[tuple[int, str]], asked: Asked) -> list[Claim]:
@@ -173,6 +174,9 @@ def _with_plain_words(sentence: str, named: list[Candidate], asked: Asked) -> li
             return [*named, Candidate(tail[1], *tail.span(1), False, is_doubtful=not are_plain)]
     if not are_plain:
         return named
+    # In "Green tea (40), jam (30)", the capital marks only the first word of a member.
+    if len(named) > 1 and not named[0].is_known and (rest := _PLAIN_REST.match(sentence, named[0].end)):
+        named = [Candidate(named[0].name + rest[0], named[0].start, rest.end(), False, True), *named[1:]]
     spans = []
     opening = sentence[: named[0].start]
     if not _INTRODUCTION.fullmatch(opening[:200]) and (

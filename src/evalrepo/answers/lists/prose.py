@@ -29,6 +29,10 @@ _INVERTS = re.compile(
     r"\b(?:behind|after|trail\w*|below|(?:beaten|overtaken) by|(?:second|third|runner-up|lost|loses) to)"
     r"(?: only| the)? *$"
 )
+_EXCEPTS = re.compile(r"\b(?:except(?: for)?|apart from|aside from|other than)$")
+_UNNAMED_PLACE = re.compile(
+    r"(?:,|\band) (?!and |the |it )[a-z]+ (?:is |comes |came )?(?:last|next)\b(?! (?!at|of|with|on)\w)"
+)
 _ROWS = frozenset(("row", "result", "match", "record"))
 # Words that narrow a "none" to some of the members, as in "none missed by much".
 _NARROWS = re.compile(
@@ -133,7 +137,18 @@ def is_apart(claim: Claim, topic: Topic, asked: Asked) -> bool:
             return claim.place > (topic.limit or claim.place) or topic.is_past(claim.words)
         # In a ranking, "the lowest" is one more place.
         return replace(topic, sides=topic.sides if topic.limit else ()).sets_apart(claim.words)
-    return claim.is_object or topic.sets_apart(claim.words)
+    return (claim.is_object or topic.sets_apart(claim.words)) and not _is_exception(claim, topic)
+
+
+def _is_exception(claim: Claim, topic: Topic) -> bool:
+    """Whether the members are excepted from the contrary of what was asked, as in "All passed except A"."""
+    if not (_EXCEPTS.search(claim.before) and re.search(r"\b(?:all|every\w*)\b", claim.context)):
+        return False
+    is_plain = claim.context.count("…") == 1 and not re.search(
+        r"\b(?:which|who|where|almost|nearly)\b", claim.context
+    )
+    is_denied = topic.is_negative or NEGATION.search(claim.context) or topic.is_past(claim.context)
+    return is_plain and not is_denied and topic.side(claim.context) < 0
 
 
 def _denies(claim: Claim, topic: Topic) -> bool:
@@ -242,6 +257,7 @@ def _ranked(
     doubts += [claim for claim in free[:1] if len(free) > 1 and _INVERTS.search(claim.before)]
     # "C is last" comes first only where the places are told out of order.
     doubts += [claim for claim in free[:-1] if re.search(r"\blast\b(?! \w)", claim.words)]
+    doubts += [claim for claim in taken if _UNNAMED_PLACE.search(claim.context)]
     ordered = list(free)
     for claim in sorted((claim for claim in taken if claim.place), key=lambda claim: claim.place or 0):
         at = filled = 0

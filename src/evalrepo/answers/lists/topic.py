@@ -34,7 +34,9 @@ _OPPOSITES = (
     ("activ enabl valid renew retain", "inactiv disabl expir churn cancel discontinu"),
     ("late overdue delay", "early punctual"),
     ("most top highest best largest biggest", "least bottom lowest worst smallest fewest"),
-    ("open", "clos"),
+    ("open", "clos shut"),
+    ("vacant empty unoccupied", "occupied tenant occupant"),
+    ("full fully", "slot space availability"),
     ("paid", "unpaid"),
     ("includ", "exclud"),
 )

@@ -127,7 +127,7 @@ def find_figures(
                 is_aside=_is_aside(before, after),
                 is_bracketed=text.rfind("(", 0, start) > text.rfind(")", 0, start),
                 is_hedged=bool(_HEDGE.match(text, end)),
-                introduces=":" in after,
+                introduces=":" in re.sub(r"\([^()]*", "", after),
                 falls=bool(_FALL.search(before[-20:])),
             )
         )

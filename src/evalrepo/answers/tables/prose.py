@@ -31,7 +31,7 @@ _MOST_LINES = 1000
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!\b[A-Za-z]\.)(?<!\bSt\.)(?<!\bDr\.)\s+(?=[^a-z\d])")
 _BRACKETS = re.compile(r"\([^()]*\)")
 _CLAUSE_END = re.compile(
-    r"[,;](?!\d)|[·•|]| / |\b(?:and|but|while|whereas|then|followed by|ahead of|behind|versus|vs|compared|against)\b"
+    r"[,;](?!\d)|[·•|→]| / |\b(?:and|but|while|whereas|then|followed by|ahead of|behind|versus|vs|compared|against)\b"
 )
 _SUMS_UP = re.compile(
     r"(?i)\b(?:totals?|totall?ing|overall|altogether|together|combined|in all|across|sum|blended|gap|difference"
@@ -236,21 +236,27 @@ def _extra_rows(
                 is_free = line in strays or not re.search(r"\d", line.text)
                 if head and is_free and _is_new(head[1], known) and not shape.find(head[1]):
                     doubtful.append(line.text)
-    for figure, clause, line, beside in reader.strays:
-        if figure.kind not in kinds or figure.is_aside or _SUMS_UP.search(clause):
+    are_bracketed = any(figure.is_bracketed for _, figures in rows for figure in figures.values())
+    for figure, clause, line, beside in reader.strays + (reader.bracketed if are_bracketed else []):
+        if figure.kind not in kinds or figure.is_aside or _sums_up(clause):
             continue
         is_named = any(stems(name.name) - known for name in find_proper_names(clause))
         if line.is_entry and line.group in groups and line not in used and not beside:
-            if not _SUMS_UP.search(line.text):
+            if not _sums_up(line.text):
                 (doubtful if lacks_rows else extra).append(line.text)
         elif (
             lacks_rows
-            or (beside > 1 and line in used)
+            or (line in used and (beside > 1 or not line.is_entry))
             or (is_named and (line.group in groups or _ADDS.search(clause) or _is_like(line, used)))
             or (line.is_entry and line.group in reader.unlabelled_sections and len(groups) > 1)
         ):
             doubtful.append(clause)
     return list(dict.fromkeys(extra)), [each for each in doubtful if each not in extra]
+
+
+def _sums_up(words: str) -> bool:
+    """Whether words give a total. After a name, "$90 across 4 orders" is a row's own figure."""
+    return bool(_SUMS_UP.search(re.sub(r"(?<=\d) across (?=\d)", " ", words)))
 
 
 def added_row(answer: Answer, table: Table, end: int, shape: Shape, question: str) -> str | None:
@@ -334,6 +340,9 @@ class _Reader:
         self.shape = shape
         self.statements: list[_Statement] = []
         self.strays: list[_Stray] = []
+        self.bracketed: list[
+            _Stray
+        ] = []  # strays in brackets, which are remarks unless the rows' stand so too
         self.unlabelled_sections: set[tuple[int, int]] = set()
         self._labels: dict[int, str] = {}  # the outermost first
         self._open: _Statement | None = None
@@ -398,9 +407,9 @@ class _Reader:
             elif self._open and self._takes(given, clause, len(labels)):
                 self._open.figures += given
             else:
-                self.strays += (
-                    _Stray(each, clause, line, len(labels)) for each in given if not each.is_bracketed
-                )
+                for each in given:
+                    strays = self.bracketed if each.is_bracketed else self.strays
+                    strays.append(_Stray(each, clause, line, len(labels)))
                 if given and not labels and by_measure(given, self.shape, {}, named_only=True) is not None:
                     self.unlabelled_sections.add(line.group)
 
