@@ -40,7 +40,10 @@ def outcome(wanted, answer):
     ("wanted", "answer"),
     [
         (SHOPS, PROSE),
-        (trusted("Milk by shop?", "shop litres", "Quay|70", "Dune|40"), "Quay used 70 L and Dune 40 L."),
+        (
+            trusted("Milk by shop?", "shop litres", "Quay|70", "Dune|40"),
+            "70 L at Quay (before: 60) and 40 L at Dune.",
+        ),
         (SHOPS, "shop  revenue\n2      Dune    450.0\n1  Old Mill    900.0\n0      Quay   1200.0"),
         (SHOPS, "shop\trevenue\n0\tQuay\t1200\n1\tOld Mill\t900\n2\tDune\t450"),
         (SHOPS, "Quay\t1200\nOld Mill\t900\nDune\t450"),
