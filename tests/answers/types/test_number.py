@@ -39,7 +39,7 @@ def outcome(found):
             "What is our average order value?",
             "AOV is about **$21.50**.\n\n- Total revenue: $860\n- Orders: 40",
             "21.50",
-            "sentence",
+            "marked",
         ),
         ("What is our AOV?", "The average order value is 21.50.\n\n- Orders: 40", "21.50", "sentence"),
         (

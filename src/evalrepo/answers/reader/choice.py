@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise, takewhile
 
 from evalrepo.answers.reader import cues
-from evalrepo.answers.reader.fit import Fit
+from evalrepo.answers.reader.fit import Fit, nearest
 from evalrepo.answers.reader.markup import Prose
 from evalrepo.answers.reader.question import Question
 from evalrepo.answers.reader.roles import Candidate, Role, agree, digits
@@ -17,6 +17,7 @@ _ROLE_POINTS: dict[Role, int] = {"aside": -6, "statement": 0, "conclusion": 2, "
 _ON_SUBJECT = 5
 _NEAR_SUBJECT = 2
 _RIVALS_SHOWN = 5
+_GENERIC = frozenset(map(stem, cues.GENERIC))
 
 
 @dataclass(slots=True)
@@ -37,6 +38,9 @@ class Choice:
             for each in sentence:
                 so_far |= each.about.subject & question.subject
                 each.covers = _covered(each, so_far, question)
+        labels = Counter(frozenset(each.about.subject) for each in standing if each.is_item)
+        for each in standing:
+            each.is_row = each.is_item and labels[frozenset(each.about.subject)] > 1
         # An opening `May brought in $40` need not say what it measures, if it is the right kind of number.
         first = next((each for each in standing if each.role != "aside" and each.fit >= Fit.POSSIBLE), None)
         if first and (first.covers or _is_in_period(first, question)):
@@ -53,25 +57,20 @@ class Choice:
         bold = [each for each in fitting if each.clause.stressed and each.fit >= Fit.POSSIBLE]
         if not bold or not all(self._agree(each, bold[0]) for each in bold):
             return NOTHING
-        # Bold also picks out details, so it counts only where nothing else has a better claim.
         rivals = [each for each in fitting if not self._agree(each, bold[0])]
-        if not self._is_headline(bold[0], rivals):
+        if any(self._outranks_bold(each, bold[0]) for each in rivals):
             return NOTHING
-        return self._reading(bold, self._challengers(bold[0], of_a_headline=True))
+        return self._reading(bold)
 
     def by_roles(self) -> Reading:
         """Read the opening figure if the others only add detail, or else the one with the most points."""
         if len(self.standing) < 2:
             return self._reading(self.standing) if self.standing else self._nothing()
+        if lead := self._lead():
+            return self._reading([lead])
         scored = list(zip(self.standing, self._points(), strict=True))
         top = max(points for _, points in scored)
         leaders = [each for each, points in scored if points == top]
-        for first, least in scored:
-            if first.role != "aside" and first.fit >= min(Fit.POSSIBLE, leaders[0].fit):
-                rivals = [each for each, points in scored if points >= least and not self._agree(each, first)]
-                if rivals and not first.hedged and self._is_headline(first, rivals):
-                    return self._reading([first], self._challengers(first, of_a_headline=True))
-                break
         return self._reading(leaders, self._challengers(leaders[0]))
 
     def _nothing(self) -> Reading:
@@ -80,43 +79,85 @@ class Choice:
     def _agree(self, one: Candidate, other: Candidate) -> bool:
         return one is other or agree(one.value, other.value, SCALE_PLACES[self.question.asked.scale])
 
-    def _is_headline(self, first: Candidate, rivals: list[Candidate]) -> bool:
-        """Whether the rivals only add detail to it."""
-        if first.is_item and rivals and not set() < first.about.subject <= self.question.subject:
-            return False  # one row of a breakdown is no headline for the others
-        labels = Counter(frozenset(each.about.subject) for each in rivals if each.is_item)
-        return all(
-            self._is_detail(
-                rival, first, is_a_row=rival.is_item and labels[frozenset(rival.about.subject)] > 1
-            )
-            for rival in rivals
-        )
+    def _outranks_bold(self, rival: Candidate, bold: Candidate) -> bool:
+        """Bold also picks out details and first attempts, so it counts only where nothing has a better claim."""
+        question = self.question
+        is_earlier = rival.clause.mention.start < bold.clause.mention.start
+        if rival.fit < Fit.POSSIBLE:
+            return False
+        if not is_earlier and _turns_against(rival, bold, question):
+            return True
+        if rival.is_row and not (is_earlier or bold.is_item):
+            return False
+        said, subject = bold.covers | bold.about.subject, rival.about.subject
+        adds, is_plain = (subject & question.subject) - said, subject <= question.subject
+        is_closer = adds & question.names or question.relevance(subject) > question.relevance(said)
+        if (adds and is_plain) or (is_closer and not (rival.is_item or _is_ranked(rival, question))):
+            return True
+        is_tied = question.relevance(subject) or _is_in_period(rival, question)
+        if is_earlier and is_tied and (_is_a_part(bold) or _is_ranked(bold, question)):
+            return True
+        if bold.about.subject <= question.subject:
+            return False
+        return is_plain or (bold.is_item and (is_earlier or rival.is_item))
 
-    def _is_detail(self, rival: Candidate, first: Candidate, *, is_a_row: bool) -> bool:
-        question, clause = self.question, first.clause
-        if rival.role != "statement" or rival.clause.mention.start < clause.mention.start:
-            return False
-        if rival.sentence == first.sentence and not (question.kind == "year" or clause.stressed):
-            return False
-        if is_a_row and not first.is_item:
-            return bool(first.covers)
-        if rival.about.subject <= question.subject or not cues.SUMS_UP.isdisjoint(rival.clause.before):
-            return False
-        if first.opens and not question.relevance(first.about.subject):
-            return True  # an answer that opens with the figure need not repeat the question
-        if rival.fit > max(first.fit, Fit.POSSIBLE) and clause.cue not in cues.STATING:
-            return False
-        return rival.about.subject & question.subject <= first.covers or (
-            _is_ranked(rival, question) and bool(first.covers)
-        )
+    def _lead(self) -> Candidate | None:
+        """The first fitting figure, if it is stated in a sentence and every other one is beneath it."""
+        fitting = [each for each in self.standing if each.role != "aside" and each.fit >= Fit.UNLIKELY]
+        if not fitting:
+            return None
+        lead, *others = fitting
+        if lead.hedged or lead.fit < Fit.POSSIBLE or _is_subordinate(lead):
+            return None
+        if lead.is_item and not (lead.opens or set() < lead.about.subject <= self.question.subject):
+            return None  # one row of a breakdown is no headline for the others
+        if not cues.TURNS.isdisjoint(lead.clause.rest):
+            return None
+        below = False
+        for previous, each in pairwise(fitting):
+            below = each.sentence == previous.sentence and (below or _is_subordinate(each, previous))
+            if not self._agree(each, lead) and not self._is_beneath(each, lead, is_subordinate=below):
+                return None
+        return lead if others or lead.covers or lead.fit == Fit.NAMED else None
 
-    def _challengers(self, best: Candidate, *, of_a_headline: bool = False) -> list[Candidate]:
+    def _is_beneath(self, rival: Candidate, lead: Candidate, *, is_subordinate: bool) -> bool:
+        question = self.question
+        if _turns_against(rival, lead, question):
+            return False
+        said = lead.covers | lead.about.subject
+        adds = (rival.about.subject & question.subject) - said
+        if is_subordinate:
+            return not adds - _GENERIC
+        if lead.opens and not lead.about.subject:
+            return not rival.about.subject <= question.subject
+        if rival.is_row and not lead.is_item:
+            return bool(lead.covers)
+        if question.kind == "year" and not question.relevance(rival.about.subject):
+            return bool(rival.about.subject) and not question.relevance(
+                said
+            )  # a story goes on to later events
+        if rival.sentence == lead.sentence or rival.about.subject <= question.subject or adds:
+            return False
+        return rival.fit <= lead.fit and (bool(lead.covers) or lead.fit == Fit.NAMED)
+
+    def _challengers(self, best: Candidate) -> list[Candidate]:
         """Those with fewer points that could still be the answer, so that taking the best would be a guess."""
         if best.role in ("conclusion", "answer"):
             return []
         rivals = [each for each in self.standing if not self._agree(each, best)]
         if best.role == "aside":
             return [each for each in rivals if each.fit >= best.fit]
+        if best.fit < Fit.POSSIBLE and (likelier := [each for each in rivals[:1] if each.fit > best.fit]):
+            if likelier[0].role == "statement" and likelier[0].sentence < best.sentence:
+                return likelier
+        if disputing := [
+            each
+            for each in rivals
+            if each.clause.mention.start > best.clause.mention.start
+            and each.fit >= Fit.POSSIBLE
+            and _disputes(each, best, self.question)
+        ]:
+            return disputing
         opening = [each for each in rivals[:1] if each.opens and each.role == "statement"]
         is_qualified = not best.about.subject <= self.question.subject
         if (
@@ -126,7 +167,8 @@ class Choice:
             and opening[0].sentence < best.sentence
         ):
             return opening  # an answer that opens with a figure most often means that one
-        if best.about.subject and not best.about.subject & self.question.subject and best.fit != Fit.NAMED:
+        is_unrelated = best.about.subject and not best.about.subject & self.question.subject
+        if (is_unrelated and best.fit != Fit.NAMED) or _is_ranked(best, self.question):
             start = best.clause.mention.start
             earlier = [each for each in rivals if each.role != "aside" and each.clause.mention.start < start]
             if any(each.fit >= Fit.UNLIKELY for each in earlier):
@@ -139,7 +181,7 @@ class Choice:
                 for each in rivals
                 if each.sentence <= best.sentence or self.question.relevance(each.about.subject) >= most
             ]
-        missing = frozenset() if of_a_headline else self.question.subject - best.covers
+        missing = self.question.subject - best.covers
         # It has words of its own, and lacks a third or more of the question's.
         is_loose = (
             is_qualified
@@ -226,7 +268,7 @@ class Choice:
         refused = max(
             question.relevance(gist(tokens(each, notation), notation).subject) for each in self.refusals
         )
-        return question.relevance(best.about.subject) >= max(refused, 1)
+        return question.relevance(best.about.subject.union(map(stem, best.clause.rest))) >= max(refused, 1)
 
 
 def _is_in_period(candidate: Candidate, question: Question) -> bool:
@@ -273,8 +315,47 @@ def _has_the_last_word(candidate: Candidate) -> bool:
     own = [*takewhile(lambda word: word != ",", reversed(clause.before)), *clause.after]
     is_stated = clause.cue in cues.STATING and clause.lead[-1:] != ["at"] and not clause.mention.in_words
     is_bare = is_stated and all(word in cues.PLAIN or not word.isalnum() for word in own)
-    sums_up = "total" in own and (not candidate.is_item or not candidate.about.subject)
+    is_total = "total" in own or clause.next_words[:2] == ["in", "all"]
+    sums_up = is_total and (not candidate.is_item or not candidate.about.subject)
     return (is_bare and not candidate.is_item) or candidate.role == "conclusion" or sums_up
+
+
+def _turns_against(later: Candidate, first: Candidate, question: Question) -> bool:
+    """Whether a later figure corrects, concludes or sums up what the first one began."""
+    clause = later.clause
+    if later.role == "answer" or not cues.TURNS.isdisjoint([*clause.earlier, *clause.lead]):
+        return True
+    if _disputes(later, first, question):
+        return True
+    is_whole = set() < first.about.subject - _GENERIC <= question.subject
+    return not is_whole and _has_the_last_word(later)
+
+
+def _disputes(later: Candidate, first: Candidate, question: Question) -> bool:
+    """Whether a later figure is the first one adjusted, or another source's version of it."""
+    one, other = (
+        cues.SOURCES.intersection([*each.clause.lead, *each.clause.rest[:4]]) - question.words
+        for each in (first, later)
+    )
+    return bool(one and other - one) or not cues.ADJUSTS.isdisjoint(later.clause.lead)
+
+
+def _is_subordinate(candidate: Candidate, previous: Candidate | None = None) -> bool:
+    """Whether it comes in a comparison, a side clause or the breakdown of a total."""
+    lead = candidate.clause.lead
+    if previous and len(lead) <= 3 and lead[-2:] in (["of", "a"], ["of", "an"]):
+        return True
+    if previous and lead[-2:] == ["total", ":"]:
+        return True
+    return ";" not in lead and not cues.SUBORDINATES.isdisjoint(lead if previous else nearest(lead))
+
+
+def _is_a_part(candidate: Candidate) -> bool:
+    clause = candidate.clause
+    is_some_of = (
+        clause.next_words[:2] == ["of", "the"] and clause.text.isdigit() and bool(clause.next_words[2:])
+    )
+    return is_some_of or clause.next_cue == "part" or not cues.SHARES.isdisjoint(clause.before[:4])
 
 
 def _may_answer(candidate: Candidate, question: Question) -> bool:
@@ -302,13 +383,12 @@ def _subject_points(candidate: Candidate, question: Question, most: int, *, impl
 
 def _form_points(candidate: Candidate, question: Question) -> int:
     clause = candidate.clause
-    part = clause.next_cue == "part" or not cues.SHARES.isdisjoint(clause.before[:4])
     return (
         clause.stressed
         + ("total" in clause.before and candidate.about.subject <= question.subject and not question.names)
         + (not cues.CONCLUDES.isdisjoint(clause.before))
         + ("rounded" in clause.before and "round" in question.text)
-        - part
+        - _is_a_part(candidate)
         - (candidate.hedged and candidate.partner is None)
     )
 

@@ -16,6 +16,7 @@ _REACH = 300
 _SENTENCE_END = re.compile(
     r"[.!?。\n](?:(?<=[。\n])"
     r"|(?<!\bvs\.)(?<!\bNo\.)(?<!\bp\.)(?<!approx\.)(?<!\be\.g\.)(?<!\bca\.)[\"”)]?\s)"
+    r"|[\u2600-\u27bf\U0001f300-\U0001faff]\ufe0f? (?=[A-Z])"  # an emoji in place of a full stop
 )
 _BREAKS = cues.words(
     ", ; ( ) — – = ≈ → and but so while whereas which or vs versus against compared from to with across "

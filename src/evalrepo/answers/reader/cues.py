@@ -36,7 +36,8 @@ _LOSS = "loss deficit shortfall"
 # What directly precedes a number. The longest phrase decides.
 BEFORE = _table({
     "states": "is are was were be been : had has have saw at of totaled totalled totals reached hit equals "
-              "came_to comes_to amounted_to amounts_to made_up makes_up",
+              "came_to comes_to amounted_to amounts_to made_up makes_up took_up takes_up taking_up picked_up "
+              "racked_up used_up put_up",
     "answers": "answer_is answer_: answer_is_: answer_was answer_would_be answer_\"_: answer_=",
     "results": "= ≈ → gives giving leaves leaving yields yielding get gives_us total_of",
     "reaches": "to",
@@ -98,6 +99,14 @@ RETRACTS = INTERRUPTS | words("actually revised")  # as the first word of a sent
 OFFERS = words("or alternatively maybe perhaps possibly might could")
 RANGES = words("between range ranges ranged ranging somewhere anywhere")
 CONTRASTS = words("compared vs versus than from over since unlike against after")
+# Not `while`, which joins equals: in `9 were late, while 4 were called off` either may be the answer.
+SUBORDINATES = words(
+    "against versus vs compared beating topping trailing exceeding outpacing addition besides "
+    "alongside above below within ahead behind than unlike"
+)
+TURNS = words("but however actually though although yet instead")
+ADJUSTS = words("removing deducting subtracting deduplicating correcting")
+SOURCES = words("dashboard ledger spreadsheet crm deck tracker warehouse export billing")
 PROJECTS = words("projecting forecasting expecting predict predicting")
 PLANS = PROJECTS | words("forecast target budget goal projection guidance")
 OTHER_FIGURES = PLANS | words("previous prior earlier ago preceding previously last next initially industry")
@@ -108,6 +117,7 @@ SUMS_UP = CONCLUDES | words("total combined all whole entire together but howeve
 COPULAS = words("is are was were totaled totalled")
 RANKS = words("highest lowest largest smallest biggest best worst top most least fastest slowest")
 GENERIC = words("change difference average mean rate share percentage ratio balance estimate tally")
+STATISTICS = words("count std min max")  # labels in a summary of a column
 DOUBTS = words("think believe say confirm verify true sure")  # after a negation
 HOLDS = words("holds contains produces yields makes gives equals needs takes into")
 SHARES = words("those these them which including includes")
@@ -145,6 +155,7 @@ UNITS = {
         "kilograms kilogram kilos kg", "tonnes tonne tons ton t", "lb lbs", "metres meters metre meter m",
         "kilometres kilometers km", "miles mile mi", "feet foot ft", "inches inch", "centimetres centimeters cm",
         "litres liters litre liter", "gallons gallon", "megabytes mb", "gigabytes gb", "terabytes tb", "kwh", "mwh",
+        "millimetres millimeters mm", "hectares hectare ha", "acres acre",
     )
     for name in names.split()
 }  # fmt: skip

@@ -55,6 +55,8 @@ def _fit_of_a_bare_number(clause: Clause, number: Number, question: Question) ->
     kind, things = question.kind, _things(clause)
     if kind == "ratio" and clause.next_words[:1] in (["of"], ["out"]) and clause.text.isdigit():
         return Fit.UNLIKELY
+    if kind == "percent" and clause.lead[-3:] in (["pct", '"', ":"], ["percent", '"', ":"]):
+        return Fit.POSSIBLE  # a key in JSON
     if kind == "percent":
         # `12 of 500` and `12 customers` are what a rate is worked out from.
         tally = clause.next_words[:1] in (["of"], ["out"]) or things
@@ -65,7 +67,7 @@ def _fit_of_a_bare_number(clause: Clause, number: Number, question: Question) ->
         # `412 orders`, when asked how many customers placed an order.
         if not question.words.isdisjoint((clause.after[0], clause.after[0][:-1])):
             return Fit.WRONG
-    elif kind == "count" and things and question.subject.isdisjoint(things):
+    elif things and question.subject.isdisjoint(things) and (kind == "count" or clause.text.isdigit()):
         return Fit.UNLIKELY
     noun = "".join(clause.after[:1])
     is_of_things = noun.isalpha() and noun not in cues.PLAIN and not number.scaled
@@ -89,14 +91,14 @@ def is_about_something_else(clause: Clause, text: str, question: Question) -> bo
         return True
     if question.interval and cues.interval(clause.next_words[:2]) not in (None, question.interval):
         return True
-    relative = cues.relative_periods([*_nearest(clause.before)[::-1], *clause.after])
+    relative = cues.relative_periods([*nearest(clause.before)[::-1], *clause.after])
     if question.relative and relative and relative.isdisjoint(question.relative):
         return True
-    own = {*_nearest(clause.before), *clause.after[:3]}
+    own = {*nearest(clause.before), *clause.after[:3]}
     if not own.isdisjoint(question.opposites) and own.isdisjoint(question.qualifiers):
         return True
     said = {
-        *(_nearest(clause.before) if clause.cue == "states" or clause.link is None else ()),
+        *(nearest(clause.before) if clause.cue == "states" or clause.link is None else ()),
         *clause.after[:3],
     } - cues.PLAIN
     stems = set(map(stem, said))
@@ -105,7 +107,7 @@ def is_about_something_else(clause: Clause, text: str, question: Question) -> bo
     return bool(question.proper) and _has_another_name(clause, text, question)
 
 
-def _nearest(words: list[str]) -> list[str]:
+def nearest(words: list[str]) -> list[str]:
     """The words since the last comma, or the like."""
     return list(takewhile(lambda word: word not in ",;(", reversed(words[-8:])))
 
@@ -113,11 +115,14 @@ def _nearest(words: list[str]) -> list[str]:
 def _has_another_name(clause: Clause, text: str, question: Question) -> bool:
     """`Sales in Spain were 40`, where Italy was asked about and has not come up."""
     start, end = max(0, clause.mention.start - 300), clause.mention.end
-    own = {*_nearest(clause.before), *clause.after[1:4]} - question.words - cues.PLAIN
+    own = {*nearest(clause.before), *clause.after[1:4]} - question.words - cues.PLAIN
     own = {word for word in own if not any(stem(word) in each for each in (question.subject, *MEASURES))}
     names = (name.lower() for name in _NAME.findall(text, start, end + 60) if name not in CODES)
     if not any(
-        name in own and name not in question.notation.months and name not in question.acronyms
+        name in own
+        and name not in question.notation.months
+        and name not in question.acronyms
+        and not any(each.startswith(name) for each in question.proper)  # `LIS` for Lisbon
         for name in names
     ):
         return False

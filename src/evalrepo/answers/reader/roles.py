@@ -99,6 +99,7 @@ class Candidate:
     covers: frozenset[str] = frozenset()  # the part of the question's subject that its context repeats
     role: Role = "statement"
     hedged: bool = False  # a bound, an end of a range, or one of two offers
+    is_row: bool = False  # other figures have the same label, as in a table's column
     corrects: bool = False  # it takes back what was said before
     partner: "Candidate | None" = None  # the other end of the range, or the other offer
 
@@ -228,9 +229,10 @@ def _role(candidate: Candidate, question: Question) -> Role:
         return "aside"
     if _is_aside(candidate, question):
         return "aside"
-    if cue == "answers":
+    if cue == "answers" or (clause.stressed and clause.earlier[-1:] == ["answer"]):
         return "answer"
-    if moves or cue == "results" or not cues.CONCLUDES.isdisjoint(clause.before):
+    is_a_step = clause.lead[-1:] == ["leaving"] and candidate.fit < Fit.POSSIBLE
+    if moves or (cue == "results" and not is_a_step) or not cues.CONCLUDES.isdisjoint(clause.before):
         return "conclusion"
     return "statement"
 
@@ -264,7 +266,7 @@ def _supposes(clause: Clause, question: Question) -> bool:
     before = clause.before
     if "example" in before or "suppose" in before:
         return True
-    if not cues.GENERALISES.isdisjoint(before) and "and" not in before:
+    if not cues.GENERALISES.isdisjoint(before) and "and" not in before and "average" not in question.words:
         return fit(clause, question) != Fit.NAMED
     return "if" in before and "if" not in question.words and "," not in before[before.index("if") :]
 
@@ -302,6 +304,9 @@ def _is_aside(candidate: Candidate, question: Question) -> bool:
         return True
     if clause.next_words[:1] in (["row"], ["rows"]) and question.words.isdisjoint(("row", "rows")):
         return True  # the size of a query's result
+    is_a_statistic = cues.STATISTICS.issuperset(clause.lead) and bool(clause.lead) and not clause.rest
+    if is_a_statistic and not question.words.isdisjoint(("average", "mean", "median")):
+        return True
     asks_a_rate = question.interval or not question.words.isdisjoint(
         ("per", "average", "each", "mean", "price")
     )
@@ -333,13 +338,21 @@ def _relate(left: Candidate, right: Candidate) -> None:
         _hedge(left, right)
     elif link in _DASHES:
         right.role = "aside"
-    elif offered and right.role != "background" and right.clause.next_cue != "rate":
+    elif offered and right.role != "background" and not _is_a_rate_of(right, left):
         # `$9,310, or about $9.3K` says one value twice.
         restates = _is_same_amount(left, right) or (
             link != right.clause.lead and agree(left.value, right.value)
         )
         if alike(left.value, right.value) and left.value != right.value and not restates:
             _hedge(left, right)
+    elif link == ["or"] or link[-2:] == [",", "or"]:
+        right.role = "aside" if right.role == "statement" else right.role
+
+
+def _is_a_rate_of(right: Candidate, left: Candidate) -> bool:
+    """`700 crates, or 100 crates a day` offers no second answer."""
+    intervals = [cues.interval(each.clause.next_words[:3]) for each in (left, right)]
+    return right.clause.next_cue == "rate" or intervals[1] not in (None, intervals[0])
 
 
 def _is_same_amount(left: Candidate, right: Candidate) -> bool:
