@@ -61,3 +61,44 @@ def test_reads_the_value_committed_to(asked, text, amount):
 )
 def test_a_failure_or_a_question_commits_to_nothing(text, outcome):
     assert read_answer(text, ORDERS).outcome == outcome
+
+
+FUEL = Asked("What did the Leeds depot spend on fuel?", "currency")
+DINERS = Asked("How many diners came on Friday?", "count")
+
+
+@pytest.mark.parametrize(
+    ("asked", "text", "amount"),
+    [
+        (FUEL, "The fleet used $9,000. Our Leeds site burned through **$700** of diesel.", "700"),
+        (FUEL, "Leeds filled up for $700, well below the usual $950.", "700"),
+        (FUEL, "Diesel set us back $700. Tyres came to another $200.", "700"),
+        (FUEL, "Diesel set us back $700 ⛽ Last winter it was $950.", "700"),
+        (FUEL, "Diesel is at $700, and should reach $900 by June.", "700"),
+        (DINERS, "We seated 90 people: 30 on the terrace and 60 indoors.", "90"),
+        (CHURN, "The service was cancelled by 3.1% of members.", "3.1"),
+        (CHURN, '{"lost": 31, "churn_pct": 3.1}', "3.1"),
+        (Asked("What is the average basket?", "number"), "count 80\nmean 21.5\nstd 4.2", "21.5"),
+        (Asked("How many crates left in May?", "count"), "620 crates, or 20 crates a day.", "620"),
+        (Asked("How much gas was used, in cubic metres?", "number"), "We burned 410 m³.", "410"),
+    ],
+)
+def test_the_lead_or_the_bold_figure_may_paraphrase_the_question(asked, text, amount):
+    assert read_answer(text, asked).value.amount == Decimal(amount)
+
+
+@pytest.mark.parametrize(
+    ("asked", "text", "decoy"),
+    [
+        (ORDERS, "We took **120** orders in May. 96 were completed.", 120),
+        (ORDERS, "96 orders were completed in May. **12** of the completed orders came from Hull.", 12),
+        (ORDERS, "The log has 110 completed orders. After removing duplicates, I count 96.", 110),
+        (CHURN, "96.9% of members stayed, while 3.1% left.", Decimal("96.9")),
+        (FUEL, "Fuel spend across the depots was **$2,000**. Leeds accounted for $700.", 2000),
+        (FUEL, "The dashboard puts Leeds fuel at $750. The ledger has $700.", 750),
+        (FUEL, "Fuel and oil together cost Leeds $900. Fuel alone was $700.", 900),
+    ],
+)
+def test_a_lead_or_bold_figure_with_a_better_rival_is_not_read(asked, text, decoy):
+    reading = read_answer(text, asked)
+    assert reading.value is None or reading.value.amount != decoy

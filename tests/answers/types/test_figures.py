@@ -47,6 +47,7 @@ def read(asking, answer, table=None, quote=(), **keys):
             "| Region | Revenue | Orders |\n|-|-|-|\n| APAC | $20,000 | 300 |\n| EMEA | $48,200 | 612 |",
         ),
         (SALES, "48,200 and 612"),
+        (CLINIC, "We saw thirty-one recoveries and 90 referrals."),
         (SALES, "There were 612 orders in March, which fetched $48,200."),
         (SALES, "Orders: 612\nOrder lines: 900\nRevenue: $48,200"),
         (SALES, "We had 612 orders against $48,200 of revenue."),

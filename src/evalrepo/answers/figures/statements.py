@@ -23,12 +23,13 @@ _MONTH = (
     r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
 )
 _SMALL = "zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|fifteen|twenty"
+_TENS = "(?:twen|thir|for|fif|six|seven|eigh|nine)ty[- ](?:one|two|three|four|five|six|seven|eight|nine)"
 _AMOUNT = re.compile(
     rf"(?P<date>\d{{4}}-\d\d(?:-\d\d)?\b|\d\d?/\d\d?/\d+|\d\d?:\d\d|{_MONTH}\.? \d\d?\b(?![,.]?\d)|\b\d\d? {_MONTH})"
     rf"|(?<![\w.,/-])[-+−]?(?:(?:[A-Z]{{0,2}}[$€£¥₹]|(?:{_CODE}))\s?[-−]?)?"
     r"\d++(?:[.,'’\u202f\xa0]\d++| \d{3}\b)*+"
     rf"(?:\s?(?:%|percent\b)|(?:\s?(?i:{_SCALE})\b)?(?:\s?(?:(?:{_CODE})\b|€(?!\d)|dollars|euros))?)(?!\w|-[^\W\d])"
-    rf"|\b(?i:{_SMALL})\b(?!-| hundred| thousand)"
+    rf"|\b(?<!-)(?<!hundred )(?<!thousand )(?i:{_TENS}|{_SMALL})\b(?!-| hundred| thousand)"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!\bavg\.)(?<!\bapprox\.)\s+|\n", re.IGNORECASE)
 _CLAUSE_END = re.compile(

@@ -1,5 +1,6 @@
 """Choose the candidate that answers the question, if one stands out."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ _ROLE_POINTS: dict[Role, int] = {"aside": -6, "statement": 0, "conclusion": 2, "
 _ON_SUBJECT = 5
 _NEAR_SUBJECT = 2
 _RIVALS_SHOWN = 5
+_FULL_STOP = re.compile(r"\.\s")
 _GENERIC = frozenset(map(stem, cues.GENERIC))
 
 
@@ -54,7 +56,7 @@ class Choice:
             return self._reading([each for each in labelled if "final" in each.clause.before] or labelled)
         if len(fitting) == 1 and self.prose.is_in_only_row(fitting[0].clause.mention.start):
             return self._reading(fitting)
-        bold = [each for each in fitting if each.clause.stressed and each.fit >= Fit.POSSIBLE]
+        bold = [each for each in fitting if each.clause.stressed and _could_lead(each)]
         if not bold or not all(self._agree(each, bold[0]) for each in bold):
             return NOTHING
         rivals = [each for each in fitting if not self._agree(each, bold[0])]
@@ -83,8 +85,10 @@ class Choice:
         """Bold also picks out details and first attempts, so it counts only where nothing has a better claim."""
         question = self.question
         is_earlier = rival.clause.mention.start < bold.clause.mention.start
-        if rival.fit < Fit.POSSIBLE:
+        if rival.fit < Fit.POSSIBLE or (rival.hedged and rival.is_item):
             return False
+        if bold.fit < Fit.POSSIBLE and (rival.fit == Fit.NAMED or question.relevance(rival.about.subject)):
+            return True
         if not is_earlier and _turns_against(rival, bold, question):
             return True
         if rival.is_row and not (is_earlier or bold.is_item):
@@ -99,19 +103,19 @@ class Choice:
             return True
         if bold.about.subject <= question.subject:
             return False
-        return is_plain or (bold.is_item and (is_earlier or rival.is_item))
+        return (is_plain and bool(subject or is_earlier)) or (bold.is_item and (is_earlier or rival.is_item))
 
     def _lead(self) -> Candidate | None:
         """The first fitting figure, if it is stated in a sentence and every other one is beneath it."""
-        fitting = [each for each in self.standing if each.role != "aside" and each.fit >= Fit.UNLIKELY]
+        fitting = [each for each in self.standing if each.role != "aside" and _could_lead(each)]
         if not fitting:
             return None
         lead, *others = fitting
-        if lead.hedged or lead.fit < Fit.POSSIBLE or _is_subordinate(lead):
+        if lead.hedged or _is_subordinate(lead) or not cues.TURNS.isdisjoint(lead.clause.rest):
             return None
         if lead.is_item and not (lead.opens or set() < lead.about.subject <= self.question.subject):
             return None  # one row of a breakdown is no headline for the others
-        if not cues.TURNS.isdisjoint(lead.clause.rest):
+        if lead.fit < Fit.POSSIBLE and not self._is_in_opening(lead):
             return None
         below = False
         for previous, each in pairwise(fitting):
@@ -120,25 +124,37 @@ class Choice:
                 return None
         return lead if others or lead.covers or lead.fit == Fit.NAMED else None
 
+    def _is_in_opening(self, candidate: Candidate) -> bool:
+        """Whether it is in the answer's first sentence, and that sentence is not about the method."""
+        clause = candidate.clause
+        is_first = not _FULL_STOP.search(self.prose.text, 0, clause.mention.start)
+        return is_first and clause.link is None and "i" not in clause.before
+
     def _is_beneath(self, rival: Candidate, lead: Candidate, *, is_subordinate: bool) -> bool:
-        question = self.question
+        question, subject = self.question, rival.about.subject
         if _turns_against(rival, lead, question):
             return False
         said = lead.covers | lead.about.subject
-        adds = (rival.about.subject & question.subject) - said
+        adds = (subject & question.subject) - said
+        if lead.opens and not lead.about.subject and not subject <= question.subject:
+            return True
+        if rival.fit == Fit.NAMED and lead.fit < Fit.NAMED:
+            return False
+        if is_subordinate or rival.is_item:
+            adds -= _GENERIC  # `the national rate`, or a column's heading
         if is_subordinate:
-            return not adds - _GENERIC
-        if lead.opens and not lead.about.subject:
-            return not rival.about.subject <= question.subject
+            return not adds
         if rival.is_row and not lead.is_item:
             return bool(lead.covers)
-        if question.kind == "year" and not question.relevance(rival.about.subject):
-            return bool(rival.about.subject) and not question.relevance(
-                said
-            )  # a story goes on to later events
-        if rival.sentence == lead.sentence or rival.about.subject <= question.subject or adds:
+        if question.kind == "year" and not question.relevance(subject):
+            return bool(subject)  # a story goes on to later events
+        if _is_a_part(rival) and not adds and ("total" in question.words or not subject):
+            return "total" in question.words or bool(lead.covers)
+        if rival.sentence == lead.sentence or subject <= question.subject or adds:
             return False
-        return rival.fit <= lead.fit and (bool(lead.covers) or lead.fit == Fit.NAMED)
+        if lead.fit < Fit.POSSIBLE:
+            return rival.fit <= lead.fit or rival.is_item
+        return bool(lead.covers) or lead.fit == Fit.NAMED or self._is_in_opening(lead)
 
     def _challengers(self, best: Candidate) -> list[Candidate]:
         """Those with fewer points that could still be the answer, so that taking the best would be a guess."""
@@ -147,9 +163,13 @@ class Choice:
         rivals = [each for each in self.standing if not self._agree(each, best)]
         if best.role == "aside":
             return [each for each in rivals if each.fit >= best.fit]
-        if best.fit < Fit.POSSIBLE and (likelier := [each for each in rivals[:1] if each.fit > best.fit]):
-            if likelier[0].role == "statement" and likelier[0].sentence < best.sentence:
-                return likelier
+        first = rivals[0] if rivals else best
+        if (
+            first.role == "statement"
+            and first.sentence < best.sentence
+            and best.fit < min(first.fit, Fit.POSSIBLE)
+        ):
+            return [first]
         if disputing := [
             each
             for each in rivals
@@ -208,7 +228,7 @@ class Choice:
         most = max(question.relevance(each.about.subject) for each in self.standing)
         # `It was 420` means the question's subject when it opens the answer or closes the working.
         closing = next((each for each in self.standing[::-1] if each.role in ("conclusion", "answer")), None)
-        opens_bare = not first.about.subject and first.role != "conclusion"
+        opens_bare = not first.about.subject and first.role not in ("conclusion", "aside")
         return [
             _ROLE_POINTS[each.role]
             + (min(each.fit, Fit.POSSIBLE) if each.role == "aside" else each.fit)
@@ -320,6 +340,13 @@ def _has_the_last_word(candidate: Candidate) -> bool:
     return (is_bare and not candidate.is_item) or candidate.role == "conclusion" or sums_up
 
 
+def _could_lead(candidate: Candidate) -> bool:
+    """Whether it fits, or only counts things by another name than the question's, as `guests` for diners."""
+    number = candidate.value
+    is_bare = isinstance(number, Number) and not (number.percent or number.currency)
+    return candidate.fit >= (Fit.UNLIKELY if is_bare else Fit.POSSIBLE)
+
+
 def _turns_against(later: Candidate, first: Candidate, question: Question) -> bool:
     """Whether a later figure corrects, concludes or sums up what the first one began."""
     clause = later.clause
@@ -328,16 +355,17 @@ def _turns_against(later: Candidate, first: Candidate, question: Question) -> bo
     if _disputes(later, first, question):
         return True
     is_whole = set() < first.about.subject - _GENERIC <= question.subject
-    return not is_whole and _has_the_last_word(later)
+    return not is_whole and not _is_a_part(later) and _has_the_last_word(later)
 
 
 def _disputes(later: Candidate, first: Candidate, question: Question) -> bool:
-    """Whether a later figure is the first one adjusted, or another source's version of it."""
+    """Whether a later figure is the first one adjusted or narrowed, or another source's version of it."""
     one, other = (
         cues.SOURCES.intersection([*each.clause.lead, *each.clause.rest[:4]]) - question.words
         for each in (first, later)
     )
-    return bool(one and other - one) or not cues.ADJUSTS.isdisjoint(later.clause.lead)
+    narrows = "alone" in later.clause.lead and not {"together", "combined"}.isdisjoint(first.clause.lead)
+    return narrows or bool(one and other - one) or not cues.ADJUSTS.isdisjoint(later.clause.lead)
 
 
 def _is_subordinate(candidate: Candidate, previous: Candidate | None = None) -> bool:
@@ -345,16 +373,14 @@ def _is_subordinate(candidate: Candidate, previous: Candidate | None = None) -> 
     lead = candidate.clause.lead
     if previous and len(lead) <= 3 and lead[-2:] in (["of", "a"], ["of", "an"]):
         return True
-    if previous and lead[-2:] == ["total", ":"]:
+    if previous and lead[-1:] == [":"] and not previous.is_item and candidate.clause.rest[1:]:
         return True
     return ";" not in lead and not cues.SUBORDINATES.isdisjoint(lead if previous else nearest(lead))
 
 
 def _is_a_part(candidate: Candidate) -> bool:
     clause = candidate.clause
-    is_some_of = (
-        clause.next_words[:2] == ["of", "the"] and clause.text.isdigit() and bool(clause.next_words[2:])
-    )
+    is_some_of = clause.next_words[:2] == ["of", "the"] and bool(clause.next_words[2:])
     return is_some_of or clause.next_cue == "part" or not cues.SHARES.isdisjoint(clause.before[:4])
 
 

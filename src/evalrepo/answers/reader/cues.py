@@ -37,14 +37,14 @@ _LOSS = "loss deficit shortfall"
 BEFORE = _table({
     "states": "is are was were be been : had has have saw at of totaled totalled totals reached hit equals "
               "came_to comes_to amounted_to amounts_to made_up makes_up took_up takes_up taking_up picked_up "
-              "racked_up used_up put_up",
+              "add_up_to adds_up_to added_up_to racked_up used_up put_up",
     "answers": "answer_is answer_: answer_is_: answer_was answer_would_be answer_\"_: answer_=",
     "results": "= ≈ → gives giving leaves leaving yields yielding get gives_us total_of",
     "reaches": "to",
     "compares": "from than vs vs_. versus against compared_to compared_with compared_to_the against_the "
                 "target_of budget_of forecast_of goal_of previously above_the below_the than_the from_the "
                 "budgeted_at budgeted planned_at forecast_at projected_at "
-                "ahead_of short_of from_loss_of from_profit_of",
+                "should_hit should_reach will_hit will_reach ahead_of short_of from_loss_of from_profit_of",
     "denies": "not isn't wasn't weren't not_the instead_of rather_than ± +_/_- never",
     "bounds": "over under above below more_than less_than fewer_than greater_than at_least at_most up_to "
               "exceeded exceeds exceeding > < ≥ ≤",
@@ -102,7 +102,7 @@ CONTRASTS = words("compared vs versus than from over since unlike against after"
 # Not `while`, which joins equals: in `9 were late, while 4 were called off` either may be the answer.
 SUBORDINATES = words(
     "against versus vs compared beating topping trailing exceeding outpacing addition besides "
-    "alongside above below within ahead behind than unlike"
+    "alongside above below within ahead behind than unlike peaking double twice triple followed counting"
 )
 TURNS = words("but however actually though although yet instead")
 ADJUSTS = words("removing deducting subtracting deduplicating correcting")
@@ -120,7 +120,7 @@ GENERIC = words("change difference average mean rate share percentage ratio bala
 STATISTICS = words("count std min max")  # labels in a summary of a column
 DOUBTS = words("think believe say confirm verify true sure")  # after a negation
 HOLDS = words("holds contains produces yields makes gives equals needs takes into")
-SHARES = words("those these them which including includes")
+SHARES = words("portion those these them which including includes")
 
 # Words in a question.
 UP = words(f"{_UP} {_RISE} grow more higher profit income")
@@ -131,7 +131,7 @@ CHANGE = words(
     "yoy mom qoq compare compared movement"
 ) - words("up down")
 PROPORTION = words("rate share percent percentage percents margin growth ratio proportion fraction cagr %")
-DURATION = words("long time duration age old tenure latency period cycle outstanding runway")
+DURATION = words("long stay time duration age old tenure latency period cycle outstanding runway")
 
 # Each row is one measure by its usual names. A figure for one is no figure for another.
 MEASURES = (

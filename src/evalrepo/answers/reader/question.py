@@ -18,7 +18,7 @@ _SENTENCE_END = re.compile(r"(?<=[.?:])\s")
 _NAME = re.compile(r"(?<=\w )[A-Z]\w++(?! [A-Z]|['’]s)")
 _PROPER = re.compile(r"(?<=\w )\d*[A-Z]\w*")
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
-_UNIT = re.compile(r"\b(?:how many|number of|in) (?:business |working )?(?=(\w+))")
+_UNIT = re.compile(r"\b(?:how many|number of|in) (?:business |working |cubic |square )?(?=(\w+))")
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _CARDINALS = "one two three four five six seven eight nine ten"
 _DIGITS = {

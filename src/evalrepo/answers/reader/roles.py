@@ -223,7 +223,7 @@ def _role(candidate: Candidate, question: Question) -> Role:
     candidate.hedged = "bounds" in (cue, next_cue) and not _is_no_bound(clause)
     if candidate.hedged and clause.link and cues.OFFERS.isdisjoint(clause.link):
         return "aside"  # a condition, as in `2 flats have at least 1 pet`
-    moves = cue in _MOVES or next_cue in _MOVES or cue == "by"
+    moves = cue in _MOVES or next_cue in _MOVES or (cue == "by" and clause.next_words[:1] != ["of"])
     if moves and not question.change and not (question.downward and question.words & cues.GAPS):
         candidate.hedged = True
         return "aside"
@@ -299,7 +299,8 @@ def _is_aside(candidate: Candidate, question: Question) -> bool:
     if clause.lead[-1:] == ["of"] and (len(clause.lead) == 1 or clause.lead[-2] in (",", "out")):
         return True  # `36 of 800`, `Of 800 accounts`
     if clause.lead[-2:] in (["the", "other"], ["the", "remaining"]):
-        return question.words.isdisjoint(("other", "remain", "remaining", "left", "still"))
+        is_asked = len(question.subject & candidate.about.subject) > 1
+        return not is_asked and question.words.isdisjoint(("other", "remain", "remaining", "left", "still"))
     if clause.link in (["of", "our"], ["of", "the"]):
         return True
     if clause.next_words[:1] in (["row"], ["rows"]) and question.words.isdisjoint(("row", "rows")):
