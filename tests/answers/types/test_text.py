@@ -81,6 +81,20 @@ def passing(question, reply, among):
         (MOST, "APAC was narrowly beaten by EMEA."),
         (MOST, "APAC was expected to lead, yet EMEA earned the most."),
         (MOST, "EMEA earns the most per head. APAC leads on headcount."),
+        (MOST, "APAC made $2M and AMER $1M. EMEA beats both with $3M."),
+        (MOST, "APAC made $2M and AMER $1M. The richest is EMEA, at $3M."),
+        (MOST, "EMEA booked $3M, passing last year's winner APAC."),
+        (MOST, "EMEA earned the most. As a share of its target APAC is the highest."),
+        (MOST, "**Notes from the review, Hall B**\n\nThe one with the most takings is EMEA."),
+        (MOST, "The richest is EMEA, at $3M.\n\n**Other regions**\n- APAC: $2M\n- AMER: $1M"),
+        (
+            "Which region grew the most?",
+            "| Region | 2024 | 2025 | Change |\n|---|---|---|---|\n| APAC | 9 | 10 | 1 |\n| EMEA | 2 | 6 | 4 |\n\n"
+            "APAC has the highest sales, while the largest rise is in EMEA.",
+        ),
+        ("Which region spends the most per head?", "APAC spends the most in total, but EMEA is the keenest."),
+        ("Which region has the lowest prices?", "APAC is the priciest. EMEA is the most affordable."),
+        ("Which region has the longest wait?", "APAC is the quickest. EMEA is the slowest."),
         (LEAST, "APAC leads, and EMEA has the least."),
         (LEAST, "APAC is the top region. EMEA is at the bottom with $400K."),
         (LEAST, "EMEA trails the others at $400K, against $900K for APAC."),
@@ -135,6 +149,11 @@ def test_only_the_name_that_the_answer_commits_to_passes(question, answer, among
             MOST,
             "APAC looks the largest. Net of refunds:\n- EMEA: $5\n- APAC: $4\n\nSo **EMEA** grows fastest.",
         ),
+        (MOST, "APAC made $2M and AMER $3M. The poorest is EMEA, at $1M."),
+        (MOST, "APAC had the softest quarter. EMEA had the hardest."),
+        ("Which region has the lowest uptime?", "EMEA is the most reliable."),
+        ("Which region sold the most in May?", "EMEA, the top region in April, sank."),
+        (MOST, "EMEA has the most shops, but the home market earns more."),
         (LEAST, ROWS),
         (LEAST, "APAC leads with $900K."),
         ("Which sold more, APAC or EMEA?", "APAC sold less."),
@@ -434,3 +453,17 @@ def test_any_name_that_ties_at_the_limit_is_right(project, answer, verdict):
     project.replace("evaluations/sales.yaml", "What is q?", "Which shop sold the most?")
     project.answers(q=answer)
     assert project("run", "--json").results["q"]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("question", "name", "answer"),
+    [
+        ("Which county is largest?", "Marlow County", "Marlow is the largest."),
+        ("Which supplier is largest?", "Lind Tools AB", "Lind Tools is the largest."),
+        ("Which judge sat longest?", "Hon. Ana Roy", "Judge Ana Roy sat longest."),
+        ("Which table is largest?", "page_views", "`web.page_views` holds 4 GB."),
+        ("Which market is largest?", "United States", "The US is the largest, at twice what Peru buys."),
+    ],
+)
+def test_a_name_is_read_with_or_without_what_only_says_its_kind(question, name, answer):
+    assert finding(question, name, answer).passes

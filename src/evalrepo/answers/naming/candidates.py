@@ -29,7 +29,8 @@ _ORDINARY = stems(
     other otherwise out overall overview per percent performance performer performing perhaps place previously
     probably query question quick rank rate recommendation report result revenue right roughly runner sales second
     see share short similarly sorry source sql step still such summary sure table takeaway thanks therefore third
-    three throughout thus tie tied today together total two unfortunately unlike until up use usd eur gbp value
+    three four five six seven eight nine ten throughout thus tie tied today together total two
+    unfortunately unlike until up use usd eur gbp value
     volume wait well whereas without yet tldr tl dr id ytd yoy mrr arr aov kpi cte csv q1 q2 q3 q4 h1 h2 fy"""
 )
 _CALENDAR = re.compile(
@@ -42,9 +43,11 @@ _MAKES_ANOTHER = re.compile(
     r"new|old|(?:north|south|east|west)\w*|central|upper|lower|greater|little|inner|outer|equatorial|latin|non|ex|"
     r"anti|semi|sub|pre|post|mid|pro|max|plus|mini|ultra|lite|air|premium|super|extra|jr|junior|[ivx]{2,4}|\w*\d\w*"
 )
+_TITLES = ("mr", "mrs", "ms", "dr", "prof", "professor", "hon", "judge")
 _SAYS_ITS_KIND = stems(
     """mr mrs ms dr sir dame lord lady king queen prince princess president saint st general captain professor
-    inc ltd llc plc gmbh corp corporation co company group region category segment department team store branch
+    inc ltd llc llp plc gmbh ab ag bv nv sa pty
+    corp corporation co company group region category segment department team store branch
     plan tier channel campaign river ocean sea mount mountains lake island islands desert"""
 )
 # Before one of these stands a part of the schema, or of a currency's sign.
@@ -195,7 +198,9 @@ def _within(text: str, known: Mention, proper: Mention, question: Question) -> C
         _MAKES_ANOTHER.fullmatch(key) and stem(key) not in question.stems for key in before[-1:] + after[:1]
     ):
         is_same = False
-    elif question.wants_person:
+    elif question.wants_person or (
+        " table " in question.key and re.fullmatch(r"\w+\.", text[start : known.start])
+    ):
         is_same = True
     else:
         is_same = all(map(describes, after)) and (question.extreme is None or all(map(describes, before)))
@@ -212,18 +217,21 @@ def _unknown(text: str, proper: Mention, asked: Asked) -> Iterator[Candidate]:
         yield Candidate(spelled, proper.start, proper.end, "known")
         return
     is_ordinary = all(
-        key in FUNCTION_WORDS
+        (key in FUNCTION_WORDS and proper.name != "US")
         or stem(key) in _ORDINARY
         or EXTREME.fullmatch(key)
         or (stem(key) in question.stems and not question.offers_choices)
         for key in keys
     )
     is_date = _CALENDAR.fullmatch(proper.name) and not any(map(_CALENDAR.fullmatch, asked.names[:12]))
-    if is_ordinary or is_date or _NO_NAME.match(text, proper.end):
+    is_unit = re.fullmatch(r"\d (?:[KMGTP]i?[BW]h?|L)", text[max(0, proper.start - 2) : proper.end])
+    if is_ordinary or is_date or is_unit or _NO_NAME.match(text, proper.end):
         return
     if shortened := _shortened(proper, asked):
         yield shortened
-    elif not (opens(text, proper.start) and re.fullmatch(r"[A-Z][a-z]+(?:ing|ed|lly|tly|ely)", proper.name)):
+    elif not (
+        opens(text, proper.start) and re.fullmatch(r"[A-Z][a-z]+(?:ing|ed|lly|tly|ely|ness)", proper.name)
+    ):
         yield Candidate(*proper, "found")
 
 
@@ -255,7 +263,7 @@ def _shortened(proper: Mention, asked: Asked) -> Candidate | None:
         return None
     if proper.name.isupper() and len(meant := forms.initials.get(keys[0], [])) == len(keys) == 1:
         return Candidate(meant[0], proper.start, proper.end, "known")
-    keys = keys[1:] if len(keys) > 1 and keys[0] in ("mr", "mrs", "ms", "dr") else keys
+    keys = keys[1:] if len(keys) > 1 and keys[0] in _TITLES else keys
     sharing = forms.by_word.get(keys[-1], [])
     if len(sharing) == 1 and _is_short_for(keys, name_words(sharing[0]), asked):
         return Candidate(sharing[0], proper.start, proper.end, "known")
@@ -268,7 +276,11 @@ def _is_short_for(keys: list[str], full: list[str], asked: Asked) -> bool:
     if any(map(_MAKES_ANOTHER.fullmatch, dropped)) or all(map(_MAKES_ANOTHER.fullmatch, keys)):
         return False
     if full[: len(keys)] == keys:  # "Acme" for Acme Inc.
-        return bool(asked.detail) or all(stem(key) in _SAYS_ITS_KIND for key in dropped)
+        question = understand(asked.question)
+        kinds = _SAYS_ITS_KIND | (question.stems - question.measure)
+        return bool(asked.detail) or all(stem(key) in kinds for key in dropped)
+    if full[0] in _TITLES and full[1:] == keys:
+        return True
     # A surname alone, or a person with or without a middle name.
     is_person = understand(asked.question).wants_person and keys[-1] == full[-1]
     return is_person and (len(keys) == 1 or (keys[0] == full[0] and len(keys) != len(full)))

@@ -12,7 +12,7 @@ from evalrepo.answers.markdown import Code, Heading, ListItem, TableBlock, Text
 from evalrepo.answers.names import name_words
 from evalrepo.answers.naming.candidates import Candidate, candidates, resolve, spelling
 from evalrepo.answers.naming.claims import Claim, claims, visible
-from evalrepo.answers.naming.question import EXTREME, stems, understand
+from evalrepo.answers.naming.question import EXTREME, Extreme, stems, understand
 from evalrepo.answers.naming.rankings import Cell, Ranking, first_figure, leaders
 from evalrepo.answers.refusal import declines
 from evalrepo.answers.tables.written import written_tables
@@ -66,7 +66,13 @@ def choose(answer: Answer, asked: Asked) -> Choice:
     said = [part for part in parts if isinstance(part, Claim)]
     rankings = [part for part in parts if isinstance(part, Ranking) and part.rows]
     if asked.detail:  # the names are all known, so any other is of another kind, unless it is put first
-        said = [each for each in said if each.fits or _could_answer(each) or _opens_the_answer(each)]
+        said = [
+            each
+            for each in said
+            if (each.fits and each.names[0].role != "opening")
+            or _could_answer(each)
+            or _opens_the_answer(each)
+        ]
     if understand(asked.question).extreme:
         # After the rows come remarks on each of them.
         rows_at = min((ranking.rows[0][0].start for ranking in rankings), default=len(answer.text))
@@ -87,7 +93,11 @@ def choose(answer: Answer, asked: Asked) -> Choice:
             each.names[0]
             for each in said
             if (each.is_extreme or each.is_bold or each is claim)
-            and (each.sentence < ranked[0].start or (each is claim and each.overlap))
+            and (
+                each.sentence < ranked[0].start
+                or (each is claim and (each.overlap or each.is_open))
+                or (claim is None and each.fits)
+            )
             and each.names[0].name != ranked[0].name
             and (each.names[0].role == "answer" or (each.is_extreme and each.names[0].role != "opening"))
         ]
@@ -118,7 +128,7 @@ def _is_afterthought(claim: Claim, text: str, asked: Asked) -> bool:
     opening = text[claim.sentence : claim.names[0].start][-_REACH:]
     if (told := _TOLD_IN_LOWER_CASE.search(opening)) and EXTREME.search(opening[: told.start()].lower()):
         return True
-    if claim.fits or claim.is_bold:
+    if claim.fits or claim.is_bold or (claim.is_open and asked.detail):
         return False
     if not (claim.is_extreme or claim.overlap) and declines(text):
         return True
@@ -127,7 +137,10 @@ def _is_afterthought(claim: Claim, text: str, asked: Asked) -> bool:
         return False
     earlier = text[: claim.sentence if claim.is_extreme else claim.names[0].start].lower()
     has_figure = not claim.is_extreme and re.search(r"[$€£]\d|\d%", text[: claim.sentence])
-    return bool(EXTREME.search(re.sub(r"(?:not|n['’]t) the \w+", "", earlier)) or has_figure)
+    extremes = map(Extreme.of, EXTREME.finditer(re.sub(r"(?:not|n['’]t) the \w+", "", earlier)))
+    return bool(has_figure) or any(
+        not (claim.is_open and each.opposes(question.extreme)) for each in extremes
+    )
 
 
 def _labelled(text: str, asked: Asked) -> Reading | None:
@@ -171,12 +184,24 @@ def _parts(answer: Answer, asked: Asked) -> Iterator[Claim | Ranking]:
             if ranking := _lines(answer.text, block.text, lead_in, asked):
                 yield ranking
             said = list(claims(answer.text, block.text, asked, lead_in if len(plain) < 120 else ""))
-            if isinstance(block, Heading):  # every word of a title may have a capital
+            is_title = isinstance(block, Heading) or (not lead_in and _is_bold_title(block.text, answer))
+            if is_title:  # every word of a title may have a capital
                 counts = asked.detail or EXTREME.search(plain.lower())
                 said = [each for each in said if (counts and _knows_any([each])) or ":" in plain]
             yield from said
-            announces = isinstance(block, Heading) or plain.endswith(":")
+            announces = is_title or plain.endswith(":")
             lead_in = plain.rsplit(". ", 1)[-1][-200:] if announces and not said else ""
+
+
+def _is_bold_title(text: Text, answer: Answer) -> bool:
+    """Whether a line that is all in bold only heads what follows, as "**Other regions**" does."""
+    is_bold = any(end - start >= len(text.plain) for start, end in text.bold)
+    return (
+        is_bold
+        and text.end < len(answer.text.rstrip())
+        and bool(re.search(r"^Other| [a-z]+ [a-z]+", text.plain))
+        and not (text.plain.endswith((".", "!")) or EXTREME.search(text.plain.lower()))
+    )
 
 
 def _tables(answer: Answer) -> Iterator[Ranking]:
@@ -261,9 +286,17 @@ def _extreme_claim(said: list[Claim], asked: Asked, *, has_ranking: bool) -> Cla
     ]
     if not strong:
         return None if has_ranking or not said else _lone_claim(said, asked)
+    if singled_out := _singled_out(said, asked):
+        return singled_out
     lead = strong[0]
     if not lead.fits and (_could_answer(said[0]) or said[0].sentence == 0):
         lead = said[0]
+    # "A has the most traffic, but ..." goes on to the answer, perhaps in words that do not look like a name.
+    if all(_same(lead, each) for each in strong) and all(
+        each.is_qualified and each.is_extreme and (each.is_other_time or not (each.is_open or each.overlap))
+        for each in strong
+    ):
+        return None
     best = max(_fit(each) for each in said if _same(lead, each))
     rival = max((each for each in strong if not _same(lead, each)), key=_fit, default=None)
     if rival and rival.is_extreme and _fit(rival) <= best and lead not in strong and not lead.overlap:
@@ -280,25 +313,59 @@ def _extreme_claim(said: list[Claim], asked: Asked, *, has_ranking: bool) -> Cla
         return rival if gives_way and (rival.fits or rival.turns) and not rival.is_qualified else None
     # A report's first sentence answers, and its later ones name the leaders of parts.
     is_later = rival.sentence != lead.sentence and not rival.turns and not lead.is_other_time
+    if rival.is_open and not lead.fits and not lead.is_bold:
+        return None
     return lead if is_later and lead.is_extreme and (not rival.fits or (lead.fits and lead.overlap)) else None
+
+
+def _singled_out(said: list[Claim], asked: Asked) -> Claim | None:
+    """The only name with a superlative that may be the one asked for, where the others merely fill the field."""
+    able = [each for each in said if each.is_open and not each.concedes and not each.is_other_time]
+    # "A is the most watched, but ..." sets its own name aside, for one that has the question's words.
+    if any(each.is_bold and not each.is_qualified for each in able):
+        able = [each for each in able if each.is_bold or not each.is_qualified]
+    elif any(each.overlap for each in able):
+        able = [each for each in able if each.overlap or not each.is_qualified]
+    if not able or not all(_same(able[0], each) for each in able):
+        return None
+    claim = able[0]
+    others = [each for each in said if not _same(claim, each)]
+    earlier = [each for each in others if each.names[0].start < claim.names[0].start]
+    if (claim.is_qualified and earlier) or any(each.is_bold and not each.is_extreme for each in earlier):
+        return None
+    if claim.fits:
+        return claim if earlier and earlier[0].is_qualified else None
+    if (
+        any(each.overlap > claim.overlap and each.is_extreme and not each.concedes for each in others)
+        and not claim.is_bold
+    ):
+        return None
+    if any(each.turns and each.is_extreme for each in others):
+        return None
+    # One name before it may be the answer, and then this is a remark. Figures may show it to be the other end.
+    is_lead = len(earlier) == len(earlier[0].names) == 1 if earlier else False
+    if is_lead and not (earlier[0].concedes or earlier[0].is_qualified):
+        return None
+    margins = _margins(claim, [each for each in others if not each.is_extreme], asked)
+    return None if any(margin is not None and margin <= 0 for margin in margins) else claim
+
+
+def _margins(claim: Claim, others: list[Claim], asked: Asked) -> list[float | None]:
+    """By how much a claim's figure beats each of the others, where there are figures and size decides."""
+    question = understand(asked.question)
+    own, *theirs = (first_figure(each.rest, asked.locale) for each in (claim, *others))
+    if own is None or not question.extreme or question.extreme.scale != "size" or question.place > 1:
+        return [None for _ in others]
+    return [None if figure is None else question.extreme.way * (own - figure) for figure in theirs]
 
 
 def _lone_claim(said: list[Claim], asked: Asked) -> Claim | None:
     """With no word for an extreme, only a first name that has no equal after it is an answer."""
     first = said[0]
     others = [each for each in said if not _same(first, each)]
-    wanted = understand(asked.question).extreme
-    own, *theirs = (first_figure(each.rest, asked.locale) for each in (first, *others))
-    if (
-        wanted
-        and wanted.scale == "size"
-        and own is not None
-        and theirs
-        and understand(asked.question).place == 1
-    ):
-        margins = [wanted.way * (own - figure) for figure in theirs if figure is not None]
-        if len(margins) == len(theirs) and all(each.overlap <= first.overlap for each in others):
-            return first if min(margins) > 0 and not first.is_other_time else None
+    margins = [margin for margin in _margins(first, others, asked) if margin is not None]
+    if len(margins) == len(others) > 0 and all(each.overlap <= first.overlap for each in others):
+        return first if min(margins) > 0 and not first.is_other_time else None
     has_equal = any(
         each.overlap > first.overlap
         or ((_could_answer(each) or each.is_subject) and each.overlap == first.overlap)

@@ -24,14 +24,22 @@ _CONTRAST_START = re.compile(rf";|\b(?:{_CONTRAST})\b(?!,)")
 _SETS_THE_SCOPE = re.compile(r"\s*(?:of|out of|among|across|within|looking at|based on)\b[^,]*,")
 _FALLS_SHORT = re.compile(r"[^x;]{0,60}?\b(?:behind|(?:fewer|less|lower) than|trails|short of) +(?:the +)?xx")
 _BEATEN = re.compile(r" +(?:is|was|were)(?: \w+ly| just)? (?:beaten|overtaken|outsold|outpaced) by\b")
-_RELATIVE = stems("rate ratio average percentage")
+_RELATIVE = stems("rate ratio average percentage share")
+_IN_TOTAL = re.compile(r"st(?: \w+)? in (?:total|absolute)")
+_AS_A_SHARE = re.compile(r"\bas a (?:share|percent|proportion)")
+# To be the most of one of these is to have the least of a burden. Of a good, such as uptime, it is to have the most.
+_MOST_SPARING = re.compile(
+    r"\bmost (?:affordable|economical|frugal|efficient|loyal|reliable|punctual|accurate)\b"
+)
+_BURDENS = stems("cost price rent fee burn use waste churn attrition defect error failure downtime delay")
 _VERB = re.compile(r" +[a-z]+s +")
 _AND = re.compile(r"\band\b")
 _BASIS = re.compile(
     r"(?:\b(?:per|terms of|leads on|led on)|(?:^|st |s |d )by) (?!far|an? |some|the|x|about|over|nearly)([a-z]+)"
 )
 _FILLER = (
-    r"(?:\s++(?:the|la|le|el|a|an|our|of|by|to|with|that|those|for|in|from|at|on|both|either|even|only|just|being|"
+    r"(?:\s++(?:the|la|le|el|a|an|our|of|by|to|with|that|those|for|in|from|at|on|both|either|even|only|just|being|what|"
+    r"(?:(?:last|previous|prior) \w+['’]s|former|previous|longtime|reigning) (?:leader|winner|champion|best)|"
     r"[\d$€£][\w.,%]*)(?!\w))*+"
 )
 # These set aside the name that follows.
@@ -68,9 +76,11 @@ _DENIED = re.compile(r"(?:\bnot|n['’]t|\bnever)\b(?! only)")
 _PAST = re.compile(
     r"\b(?:(?:last|previous|prior) (?:year|quarter|month|week|season)|a (?:year|month) ago|historically|usually)\b"
 )
+_MONTH = re.compile(
+    r"\b(?:january|february|march|april|(?<=in )may|june|july|august|september|october|november|december)\b"
+)
 _DATE = re.compile(
-    r"\b(?:(?:19|20)\d\d|q[1-4]|this (?:year|quarter|month|week)|current|today|"
-    r"january|february|march|april|june|july|august|september|october|november|december)\b"
+    rf"\b(?:(?:19|20)\d\d|q[1-4]|this (?:year|quarter|month|week)|current|today)\b|{_MONTH.pattern}"
 )
 _GUESSED = re.compile(r"\b(?:maybe|perhaps|possibly|might be|could be|may be|guess|not sure|either)\b")
 _TURNS = re.compile(
@@ -94,8 +104,9 @@ _MEASURED = re.compile(
 _NO_MEASURE = stems(
     """overall total number amount share count value list table ranking chart pack way field spot place position one
     performer performing performance common frequent popular often far here there clearly
-    year month quarter week last"""
+    marks honours honors else other year month quarter week last"""
 )
+_MOST = Extreme("most", "size", 1)
 _LONGEST_SCOPE = 120
 _REACH = 60  # characters before a name in which its cue is sought
 
@@ -110,6 +121,7 @@ class Claim:
     overlap: int  # how many of the question's words it has
     is_extreme: bool  # it says that the name is first at something
     fits: bool  # ... and that is the extreme asked for
+    is_open: bool  # ... or may be, in other words, as it names no other measure
     is_bold: bool
     is_hedged: bool
     turns: bool  # it is set against what came before, as after "but"
@@ -182,10 +194,12 @@ def _sentence_claims(
             if not (scope and group[0].start < scope.end())
             and not _is_rival(sentence, start, group[0], question)
         ]
-        extreme, fits = _extreme(clause, question)
+        extreme, fits, is_open = _extreme(clause, question)
         if not put_forward or _is_aside(core, question) or _is_denied(before, after, question):
             continue
         if extreme and question.extreme and not fits and _is_other_end(extreme, question.extreme):
+            continue
+        if extreme and _is_other_month(clause, question):
             continue
         if extreme and question.place > 1 and not _ASIDE.search(clause):
             continue  # the highest, where the second highest is asked for
@@ -211,6 +225,7 @@ def _sentence_claims(
             first = [name for name in first if name.role != "echo"]  # "Who sang with Ann?" "Ann Lee and Bo."
         beats_another = len(put_forward) < len(groups) and groups[0] is first
         is_choice = bool(re.search(r"\bor\b|/", sentence[first[0].end : first[-1].start]))
+        is_qualified = sentence.startswith(("but", "yet"), end) and names[-1].end <= end
         yield Claim(
             placed([*first, *(name for group in put_forward[1:] for name in group)]),
             placed(first),
@@ -218,16 +233,17 @@ def _sentence_claims(
             len(stems(clause) & question.measure),
             is_extreme=extreme is not None or beats_another,
             fits=fits,
+            is_open=is_open,
             is_bold=first[0] in bold,
             is_hedged=is_choice or any(cue not in question.text for cue in _GUESSED.findall(core)),
-            turns=bool(_TURNS.match(clause)),
-            concedes=bool(_CONCEDES.match(clause)),
-            is_other_time=_is_other_time(core, question),
+            turns=bool(_TURNS.match(clause)) and not is_qualified,
+            concedes=bool(_CONCEDES.match(clause)) or _is_other_basis(clause, question),
+            is_other_time=_is_other_time(core if EXTREME.search(core) or not extreme else clause, question),
             is_subject=not stems(before)
             and not _PREPOSITION.search(before[-20:])
             and len(sentence[groups[0][-1].end : end].split()) > 1,
             is_agent=bool(did_it(sentence, first[0].start, question)),
-            is_qualified=sentence.startswith(("but", "yet"), end) and names[-1].end <= end,
+            is_qualified=is_qualified,
             rest=sentence[first[-1].end : end],
             refers_back=bool(re.match(r"\W*(?:he|she|it|they|this)\b", sentence)),
             adds=bool(_ADDS.search(sentence, max(0, first[0].start - _REACH), first[0].start))
@@ -330,6 +346,13 @@ def _is_other_time(core: str, question: Question) -> bool:
     return bool(times) and not any(time in question.text for time in times)
 
 
+def _is_other_month(clause: str, question: Question) -> bool:
+    """Whether a clause ranks its name in one month, where the question asks about another."""
+    asked = _MONTH.findall(question.text)
+    said = re.search(rf"(?:st|top|led|leader)(?: \w+)? in ({_MONTH.pattern})", clause)
+    return bool(said and len(asked) == 1 and asked[0] not in clause)
+
+
 def _is_denied(before: str, after: str, question: Question) -> bool:
     if _DENIED.search(question.text) or re.search(r"\b(?:no|without)\b", question.text):
         return False
@@ -337,16 +360,30 @@ def _is_denied(before: str, after: str, question: Question) -> bool:
     return bool(_DENIED.search(after) or _DENIED.search(before) or declines(before))
 
 
-def _extreme(clause: str, question: Question) -> tuple[Extreme | None, bool]:
-    """The clause's word for an extreme, and whether it is the one that was asked for."""
+def _is_other_basis(clause: str, question: Question) -> bool:
+    """Whether a clause ranks by total where a rate is asked for, or the other way round."""
+    is_relative = bool(question.stems & _RELATIVE) or " per " in question.key
+    return bool((_IN_TOTAL if is_relative else _AS_A_SHARE).search(clause)) and "total" not in question.text
+
+
+def _extreme(clause: str, question: Question) -> tuple[Extreme | None, bool, bool]:
+    """The clause's word for an extreme, whether it is the one that was asked for, and whether it may be."""
     if question.extreme and question.extreme.way < 0 and _COMES_LAST.search(clause):
-        return question.extreme, True
+        return question.extreme, True, True
+    if question.extreme and question.extreme.opposes(_MOST):
+        is_sparing = _MOST_SPARING.search(clause) and question.stems & _BURDENS
+        if (is_sparing or "most depleted" in clause) and "deplet" not in question.stems:
+            return question.extreme, True, True
     found = list(islice(EXTREME.finditer(clause), 8))
     if not found and question.offers_choices:
         found = list(islice(COMPARATIVE.finditer(clause), 8))
     basis = _BASIS.search(clause)
     has_other_basis = bool(basis and stems(basis[1]) - _NO_MEASURE - question.stems)
+    has_other_basis = has_other_basis or _is_other_basis(clause, question)
+    is_open = False
     for each in found:
+        if each is not found[0] and each[0] in ("win", "wins"):
+            continue  # a noun, as in "the most wins"
         extreme, measured = Extreme.of(each), _MEASURED.match(clause, each.end())
         measure = {word for word in stems(measured[1] if measured else "") - _NO_MEASURE if word.strip("x")}
         is_other = has_other_basis or bool(
@@ -357,7 +394,8 @@ def _extreme(clause: str, question: Question) -> tuple[Extreme | None, bool]:
             extreme.word in ("most", "fewest") and measure and question.stems & _RELATIVE - stems(clause)
         )
         if question.extreme and not is_count and extreme.agrees(question.extreme) and not is_other:
-            return extreme, True
+            return extreme, True, True
         if question.extreme and extreme.opposes(question.extreme):
-            return extreme, False
-    return (Extreme.of(found[0]) if found else None), False
+            return extreme, False, False
+        is_open = is_open or not (is_count or is_other)
+    return (Extreme.of(found[0]) if found else None), False, is_open

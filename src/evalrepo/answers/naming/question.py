@@ -6,11 +6,14 @@ from functools import lru_cache
 
 from evalrepo.answers.names import FUNCTION_WORDS, name_key, words
 
-_HIGH = "most|highest|largest|biggest|greatest|longest|maximum|max|busiest|heaviest|costliest|priciest|peak(?:ed|s)?"
-_LOW = "least|lowest|smallest|fewest|shortest|minimum|cheapest|quietest|lightest"
+_HIGH = (
+    "most|highest|largest|biggest|greatest|longest|maximum|max|busiest|heaviest|costliest|priciest|fullest|"
+    "peak(?:ed|s)?"
+)
+_LOW = "least|lowest|smallest|fewest|shortest|minimum|cheapest|quietest|lightest|emptiest"
 _NO_SUPERLATIVE = (
     "interest|request|forr?est|harvest|invest|suggest|contest|protest|honest|modest|digest|arrest|priest|"
-    r"conquest|manifest|\w*west|\w*chest|guest|quest|crest|everest|budapest|bucharest|ernest|pinterest"
+    r"conquest|manifest|(?:north|south|mid)?west|chest|guest|quest|crest|everest|budapest|bucharest|ernest|pinterest"
 )
 _LEADS = (
     r"top(?:s|ped)?|lead(?:s|er|ing)?|led(?! by| to)|(?:won|wins?)(?! \d)|winner|dominat\w+|"
@@ -21,7 +24,7 @@ _LEADS = (
 EXTREME = re.compile(
     rf"\b(?:(?P<high>(?<!at )(?:{_HIGH}))|(?P<low>(?<!at )(?:{_LOW}))|(?P<leads>{_LEADS})"
     rf"|(?P<other>best|worst|bottom|(?!(?:{_NO_SUPERLATIVE})\b)[a-z]{{2,12}}est)"
-    r"|(?P<beats>than (?:any|all|every)\w*))\b|(?P<medal>#1\b|🥇|🏆)"
+    r"|(?P<beats>(?:than|beats?) (?:any|all|every|both|them)\w*))\b|(?P<medal>#1\b|🥇|🏆)"
 )
 COMPARATIVE = re.compile(
     r"\b(?:(?P<high>more|higher|larger|bigger|greater|longer)|(?P<low>less|lower|smaller|fewer|shorter|cheaper)"
@@ -29,7 +32,7 @@ COMPARATIVE = re.compile(
 )
 # Each word points up (1) or down (-1) its own scale. Words of different scales cannot be held against each other.
 _SCALES = (
-    ("best strongest better stronger", "worst weakest bottom worse weaker"),
+    ("best strongest cleanest safest better stronger", "worst weakest dirtiest bottom worse weaker"),
     ("fastest quickest faster", "slowest slower"),
     ("newest latest youngest newer", "oldest earliest older"),
     ("hottest warmest", "coldest coolest"),
@@ -40,6 +43,7 @@ _POINTS = {
     for way, side in zip((1, -1), scale, strict=True)
     for word in side.split()
 }
+_OPPOSITE_TIMES = ({"longest", "fastest"}, {"longest", "quickest"}, {"shortest", "slowest"})
 _PLACES = {"second": 2, "2nd": 2, "third": 3, "3rd": 3, "fourth": 4, "4th": 4, "fifth": 5, "5th": 5}
 _PLACE = re.compile(
     rf"\b({'|'.join(_PLACES)})[ -](?:most|least|\w+(?:est|rst)|place|in|by)\b"
@@ -55,6 +59,11 @@ _PERSON = re.compile(
 _SHARED = re.compile(
     r"\W*(?:who (?:sang|sings|wrote|performed|recorded|composed|developed|invented|created|designed|founded|"
     r"discovered)|where (?:do|does|did))\b(?!.*\b(?:the one|only|first|last|now|currently|today)\b)"
+)
+# A question may ask who "improved" the most, and its answer speak of a "gain", under the heading "Change".
+_CHANGES = (
+    "improve improvement grow grew growth gain increase rise rose jump change delta",
+    "decline drop fall fell decrease shrank change delta",
 )
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|ied|ing|ed|es|s|e|y)$")
 
@@ -77,6 +86,8 @@ class Extreme:
         return cls(word, None, 0 if group == "beats" else 1)
 
     def opposes(self, other: "Extreme") -> bool:
+        if {self.word, other.word} in _OPPOSITE_TIMES:
+            return True
         return self.scale == other.scale and self.way * other.way < 0
 
     def agrees(self, other: "Extreme") -> bool:
@@ -118,11 +129,13 @@ def understand(question: str) -> Question:
     ]
     extreme = found[0] if found else COMPARATIVE.search(text) if offers else None
     place, kind = _PLACE.search(text), _KIND.search(text)
+    own = stems(text)
+    changes = [stems(each) for each in _CHANGES if extreme and stems(each) & own - stems("change delta")]
     return Question(
         text,
         f" {' '.join(word.key for word in words(question))} ",
-        stems(text),
-        stems(EXTREME.sub(" ", text)) - stems(kind[1] if kind else ""),
+        own.union(*changes),
+        stems(EXTREME.sub(" ", text)).union(*changes) - stems(kind[1] if kind else ""),
         Extreme.of(extreme) if extreme else None,
         _PLACES[place[1] or place[2]] if place else 1,
         offers,

@@ -11,7 +11,9 @@ from evalrepo.answers.values import SCALE_WORDS, Asked
 
 _FIGURE = re.compile(r"(?<![\w.])([-−]?)[$€£¥]?(\d{1,30}(?:[.,]\d{1,12}){0,8}) ?([A-Za-z]*)")
 _RANK = re.compile(r"#|rank\w*|no\.?|pos(?:ition)?|place", re.IGNORECASE)
-_THE_REST = re.compile(r"\b(?:rest|others?|remaining|next|runners?|follow(?:ed|ers)|behind)\b", re.IGNORECASE)
+_THE_REST = re.compile(
+    r"\b(?:rest|others?|remaining|next|runners?|follow(?:ed|ers)|behind|comparison)\b", re.IGNORECASE
+)
 _TOTAL = re.compile(r"(?:grand )?totals?\b|overall|all\b|average", re.IGNORECASE)
 
 
@@ -97,7 +99,10 @@ def _places(ranking: Ranking, names: int, question: Question, locale: str) -> li
         )
     for way in ways:
         if all(way * (a - b) >= 0 for a, b in pairwise(measures[0])) and all(
-            way * (column[0] - figure) >= 0 for column in measures if best for figure in column
+            way * (column[0] - figure) >= 0
+            for column in measures
+            if best or not is_ranked
+            for figure in column
         ):
             return [at for at, figure in enumerate(measures[0]) if figure == measures[0][place]]
     return []
