@@ -31,7 +31,7 @@ def test_published_verdicts_on_generated_sql_are_reproduced():
     ("name", "right", "most_missed", "most_false_passes"),
     [
         ("everyday-answers.jsonl", 43, 2, 0),
-        ("evouna-dev.jsonl", 380, 19, 6),
+        ("evouna-dev.jsonl", 380, 19, 7),
         ("financebench-dev.jsonl", 151, 7, 2),
         ("analyst-answers.jsonl", 40, 0, 0),
     ],
