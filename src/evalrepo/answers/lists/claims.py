@@ -1,12 +1,15 @@
 """Split prose into claims: each series of names, with what its sentence says of them."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 from evalrepo.answers.lists.members import key
-from evalrepo.answers.lists.mentions import Candidate, candidates, says_nothing
+from evalrepo.answers.lists.mentions import FORMS, Candidate, candidates, says_nothing
+from evalrepo.answers.lists.series import unread_members
+from evalrepo.answers.lists.topic import content, topic_of
 from evalrepo.answers.markdown import Text
 from evalrepo.answers.names import FUNCTION_WORDS
 from evalrepo.answers.values import Asked
@@ -74,6 +77,7 @@ class Claim:
     context: str  # the whole sentence without its names, in lower case
     is_continued: bool = False  # a comma or an "and" joins it to the claim before
     is_object: bool = False  # it is named within the claim before, as in "A sold more than B"
+    has_unread: bool = False  # words beside it may name one more member
 
     @property
     def words(self) -> str:
@@ -125,6 +129,7 @@ def find_claims(passages: Iterable[tuple[int, str]], asked: Asked) -> list[Claim
 
 
 def _claims(sentence: str, named: list[Candidate], offset: int, asked: Asked) -> Iterator[Claim]:
+    written = sentence
     sentence, named = _without_remarks(sentence, named)
     series = _series(sentence, _with_plain_words(sentence, named, asked))
     if not series:
@@ -135,11 +140,29 @@ def _claims(sentence: str, named: list[Candidate], offset: int, asked: Asked) ->
     context, span = " … ".join(gaps), (offset, offset + len(sentence))
     before = CONTRAST.split(gaps[0])[-1] if re.search(r"(?:;|, but) ", gaps[0]) else gaps[0]
     is_continued = is_object = False
+    members = [each for run in series for each in run]
+    starts = [run[0].start for run in series]
+    unread = set()
+    for start in unread_members(written, members, asked) if asked.detail.kind == "name" else ():
+        index = max(0, bisect_right(starts, start) - 1)
+        link = sentence[series[index][-1].end : start + len(" whereas ")][:_LONGEST_LINK]
+        if asked.detail.ordered or not CONTRAST.search(link.replace(";", "")):
+            unread.add(starts[index])
     for run, gap in zip(series, gaps[1:], strict=True):
         contrast = CONTRAST.search(gap)
         breaks = list(_BREAK.finditer(gap)) if run is not series[-1] else []
         cut = contrast.start() if contrast else breaks[-1].start() if breaks else len(gap)
-        yield Claim(tuple(run), before, gap[:cut], offset, span, context, is_continued, is_object)
+        yield Claim(
+            tuple(run),
+            before,
+            gap[:cut],
+            offset,
+            span,
+            context,
+            is_continued,
+            is_object,
+            run[0].start in unread,
+        )
         is_object = not (contrast or breaks)
         is_continued = bool(breaks) and not contrast
         before = gap if is_object else gap[cut:]
@@ -178,9 +201,15 @@ def _with_plain_words(sentence: str, named: list[Candidate], asked: Asked) -> li
     if len(named) > 1 and not named[0].is_known and (rest := _PLAIN_REST.match(sentence, named[0].end)):
         named = [Candidate(named[0].name + rest[0], named[0].start, rest.end(), False, True), *named[1:]]
     spans = []
-    opening = sentence[: named[0].start]
-    if not _INTRODUCTION.fullmatch(opening[:200]) and (
-        item := _PLAIN_FIRST.search(opening, len(opening) - 60)
+    # A capital alone does not make the sentence's first word the start of the series.
+    first = (
+        named[0] if named[0].is_known or len(named) == 1 or sentence[: named[0].start].strip() else named[1]
+    )
+    opening = sentence[: first.start]
+    if (
+        not _INTRODUCTION.fullmatch(opening[:200])
+        and (item := _PLAIN_FIRST.search(opening, len(opening) - 60))
+        and (first is named[0] or item.start() >= named[0].end)
     ):
         spans.append(item.span(1))
     last_end = named[0].start
@@ -195,9 +224,16 @@ def _with_plain_words(sentence: str, named: list[Candidate], asked: Asked) -> li
     plain = [
         Candidate(words, start, end, False, is_doubtful=words.endswith("ed"))
         for start, end in spans
-        if (words := sentence[start:end]).split()[0] not in FUNCTION_WORDS and not says_nothing(words, asked)
+        if (words := sentence[start:end]).split()[0] not in FUNCTION_WORDS and not _is_filler(words, asked)
     ]
     return sorted(named + plain, key=lambda each: each.start)
+
+
+def _is_filler(words: str, asked: Asked) -> bool:
+    """Whether words name nothing. "Bank" adds nothing to a name, but may start one."""
+    return says_nothing(words, asked) and not (
+        FORMS & set(words.split()) and content(words)[0] not in topic_of(asked.question).stems
+    )
 
 
 def _series(sentence: str, named: list[Candidate]) -> list[list[Candidate]]:
@@ -219,7 +255,7 @@ def _series(sentence: str, named: list[Candidate]) -> list[list[Candidate]]:
         after = sentence[first.end : None if is_last else runs[index + 1][0].start]
         if _SOURCES.match(sentence, run[-1].end) and not any(each.is_known for each in run):
             continue
-        is_opening = not before.strip(' `"“') and _opens_as_a_name(first, after, is_last=is_last)
+        is_opening = before.strip(' `"“') in ("", "The") and _opens_as_a_name(first, after, is_last=is_last)
         if (
             len(run) > 1
             or first.is_known

@@ -35,7 +35,7 @@ _OPENERS = frozenset(
     perhaps looking according across right again followed actually""".split()  # noqa: SIM905
 )
 _TITLES = frozenset(("mr", "mrs", "ms", "dr", "prof"))
-_FORMS = frozenset("inc ltd llc plc gmbh corp corporation co company group bank county limited".split())  # noqa: SIM905
+FORMS = frozenset("inc ltd llc plc gmbh corp corporation co company group bank county limited".split())  # noqa: SIM905
 _QUALIFIERS = frozenset("north south east west new old upper lower central great little".split())  # noqa: SIM905
 
 
@@ -79,7 +79,7 @@ def says_nothing(words: str, asked: Asked) -> bool:
     """Whether words beside a name leave it the same name, as "Dr" or the question's own noun does."""
     stems = topic_of(asked.question).stems
     return all(
-        word in _OPENERS or word in _TITLES or word in _FORMS or stems.issuperset(content(word))
+        word in _OPENERS or word in _TITLES or word in FORMS or stems.issuperset(content(word))
         for word in name_words(words)
     )
 
@@ -103,7 +103,7 @@ def _unknown(text: str, proper: Mention, asked: Asked) -> Iterator[Candidate]:
         return  # a query's condition
     is_period = _PERIOD.match(proper.name) and not any(map(_PERIOD.match, asked.names[:20]))
     is_unit = len(proper.name) < 5 and re.fullmatch(r"\d ", text[max(0, proper.start - 2) : proper.start])
-    is_id = re.search(r"\d", proper.name) and proper.name not in asked.question
+    is_id = re.search(r"\d|^(?:US|IT)$", proper.name) and proper.name not in asked.question
     if not (is_period or is_unit) and (is_id or not says_nothing(proper.name, asked)):
         yield Candidate(proper.name, proper.start, proper.end, False, _is_contracted(said, asked.names))
 
@@ -129,7 +129,7 @@ def _short_forms(names: tuple[str, ...]) -> dict[tuple[str, ...], tuple[str, boo
         words = tuple(name_words(name))
         if not 1 < len(words) < 6:
             continue
-        own = {words[:cut]: _FORMS.issuperset(words[cut:]) for cut in range(1, len(words))}
+        own = {words[:cut]: FORMS.issuperset(words[cut:]) for cut in range(1, len(words))}
         own[words[-1:]] = are_people and words[0] not in _QUALIFIERS
         own["".join(word[0] for word in words if word not in FUNCTION_WORDS),] = True
         for form, is_sure in own.items():

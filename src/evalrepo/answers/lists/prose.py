@@ -78,6 +78,7 @@ def read_claims(claims: list[Claim], asked: Asked, count: int | None = None) -> 
     # "A and B missed too" follows others, who were not read.
     if _HEDGE.search(lead.context) or (lead is not claims[0] and _ADDS.search(lead.words)):
         doubts.append(lead)
+    doubts += [claim for claim in taken if claim.has_unread]
     is_sample = bool(_SAMPLE.search(lead.context))
     is_guess = all(map(_is_first_word, taken)) or any(
         each.is_doubtful and (claim is taken[0] or key(each.name) not in taken[0].keys)

@@ -20,6 +20,7 @@ from evalrepo.answers.tables.headings import AVERAGED, MONEY, heading_unit, intr
 from evalrepo.answers.tables.layout import with_caption
 from evalrepo.answers.tables.periods import find_periods
 from evalrepo.answers.tables.shape import Label, Shape
+from evalrepo.answers.tables.siblings import possible_label
 from evalrepo.answers.values import NOTHING, Reading
 
 CORRECTS = re.compile(
@@ -29,6 +30,7 @@ CORRECTS = re.compile(
 _LONGEST_LINE = 3000
 _MOST_LINES = 1000
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!\b[A-Za-z]\.)(?<!\bSt\.)(?<!\bDr\.)\s+(?=[^a-z\d])")
+_HTML_CELL = re.compile(r"</?t(?:able|head|body|[rhd])\b[^<>]{0,200}>")
 _BRACKETS = re.compile(r"\([^()]*\)")
 _CLAUSE_END = re.compile(
     r"[,;](?!\d)|[·•|→]| / |\b(?:and|but|while|whereas|then|followed by|ahead of|behind|versus|vs|compared|against)\b"
@@ -99,6 +101,7 @@ def read_rows(answer: Answer, shape: Shape, question: str) -> Reading:
     if not shape.is_periodic() and introduces_other_figures(opening, " ".join([question, *shape.headings])):
         doubt = "the figures may be targets, or another period's"
     extra, doubtful = _extra_rows(reader, stated, lines, question)
+    doubtful += (each for each in _like_rows(reader, stated) if each not in extra)
     given = {name for key in stated for name in key}
     doubtful += (name for each in reader.statements for name in each.labels.values() if name not in given)
     if doubt or doubtful:
@@ -254,6 +257,41 @@ def _extra_rows(
     return list(dict.fromkeys(extra)), [each for each in doubtful if each not in extra]
 
 
+def _like_rows(reader: "_Reader", stated: Stated) -> Iterator[str]:
+    """The words that repeat the rows' pattern with a figure that no row was given."""
+    shape, rows = reader.shape, [row for rows in stated.values() for row in rows]
+    if not shape.labels:
+        return
+    chosen = {figure for _, figures in rows for figure in figures.values()}
+    sorts = {(each.kind, each.is_bracketed, aside) for each in chosen for aside in (False, each.is_aside)}
+    used = {rows[0][0].line for rows in stated.values()}
+    known = stems(" ".join(shape.headings))
+    fields = {
+        _without_digits(each.clause)
+        for each in reader.unlabelled
+        if each.figure in chosen and each.line.is_entry and not each.beside
+    }
+    for figure, clause, line, beside in reader.unlabelled:
+        if figure in chosen or _sums_up(clause):
+            continue
+        if not beside and line.is_entry and _without_digits(clause) in fields:
+            yield clause
+        elif (
+            line in used
+            and beside
+            and not line.is_entry
+            and (figure.kind, figure.is_bracketed, figure.is_aside) in sorts
+        ):
+            label = possible_label(clause, figure)
+            if label and _is_new(label, known):
+                yield clause
+    yield from reader.unknown_sharers
+
+
+def _without_digits(clause: str) -> str:
+    return re.sub(r"[\d.,]+", "", clause)
+
+
 def _sums_up(words: str) -> bool:
     """Whether words give a total. After a name, "$90 across 4 orders" is a row's own figure."""
     return bool(_SUMS_UP.search(re.sub(r"(?<=\d) across (?=\d)", " ", words)))
@@ -325,7 +363,8 @@ def _lines(answer: Answer) -> Iterator[_Line]:
             isinstance(block, markdown.Code) and block.language == "sql"
         ):
             continue
-        texts = [each.strip() for each in block.text.plain.split("\n")]
+        plain = _HTML_CELL.sub(" ", block.text.plain.replace("</tr>", "\n"))
+        texts = [each.strip() for each in plain.split("\n")]
         depth = block.depth if isinstance(block, markdown.ListItem) else 0
         is_entry = len(texts) > 1 or not isinstance(block, markdown.Paragraph)
         for text in filter(None, texts):
@@ -343,6 +382,10 @@ class _Reader:
         self.bracketed: list[
             _Stray
         ] = []  # strays in brackets, which are remarks unless the rows' stand so too
+        self.unlabelled: list[
+            _Stray
+        ] = []  # strays, and the figures that the open row took for want of a label
+        self.unknown_sharers: list[str] = []
         self.unlabelled_sections: set[tuple[int, int]] = set()
         self._labels: dict[int, str] = {}  # the outermost first
         self._open: _Statement | None = None
@@ -400,6 +443,14 @@ class _Reader:
             named = labels[bisect_left(label_starts, start) : bisect_left(label_starts, end)]
             given = figures[bisect_left(figure_starts, start) : bisect_left(figure_starts, end)]
             clause = sentence[start:end]
+            if not named:
+                self.unlabelled += (_Stray(each, clause, line, len(labels)) for each in given)
+            if labels and given and _SHARES.search(clause) and clause.startswith("and"):
+                # In "tea and jam tie at 5", both are rows, whichever is known.
+                first = clauses[max(0, bisect_left(clauses, start) - 1)]
+                has_first = bisect_left(label_starts, first) < bisect_left(label_starts, start)
+                if has_first != bool(named) and not re.search(r"\d", sentence[first:start]):
+                    self.unknown_sharers.append(sentence[first:end])
             if named:
                 self._read_clause(named, given, line)
                 if given and _SHARES.search(clause):
