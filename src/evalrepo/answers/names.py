@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from evalrepo.answers.aliases import aliases
+
 FUNCTION_WORDS = frozenset(
     """a about after all also although am among an and any are as at based be because been before between both
     but by can could did do does during each for from had has have he her here his how however i if in into is
@@ -22,6 +24,7 @@ _LETTERS = str.maketrans(
 )
 _BREAKS = frozenset(",;:|\n()[]!?")
 _MOST_WORDS = 40  # of a name that is looked for, which bounds the time spent at each word
+_MOST_ALIASED = 500  # names. With more, only their own spellings are looked for.
 
 
 class Mention(NamedTuple):
@@ -74,7 +77,10 @@ def singulars(key: str) -> Iterator[str]:
 
 
 def find_known(text: str, names: Iterable[str]) -> list[Mention]:
-    """Where the text mentions any of the names, in order. The longest wins, and `name` is as it was given."""
+    """Where the text mentions any of the names, in order. The longest wins, and `name` is as it was given.
+
+    Another spelling of a name counts too, where it fits no other of the names.
+    """
     root, found, at = _index(tuple(names)), [], 0
     said = words(text)
     while at < len(said):
@@ -142,18 +148,30 @@ class _Node:
     """A place in the tree of names, which branches at each word."""
 
     name: str | None = None
+    alias: str | None = None  # the spelling that ends here, if it is not the name's own
     after: dict[str, "_Node"] = field(default_factory=dict)
 
 
 @lru_cache(maxsize=32)
 def _index(names: tuple[str, ...]) -> _Node:
     root = _Node()
+
+    def place(keys: Iterable[str]) -> _Node:
+        node = root
+        for key in keys:
+            node = node.after.setdefault(key, _Node())
+        return node
+
+    meant: dict[tuple[str, ...], dict[str, str]] = {}
     for name in names:
         if 0 < len(keys := name_words(name)) <= _MOST_WORDS:
-            node = root
-            for key in keys:
-                node = node.after.setdefault(key, _Node())
+            node = place(keys)
             node.name = node.name or name
+            for alias in aliases(name, keys) if len(names) <= _MOST_ALIASED else ():
+                meant.setdefault(tuple(name_words(alias)), {})[name] = alias
+    for spelt, fitting in meant.items():
+        if len(fitting) == 1 and (node := place(spelt)).name is None:
+            node.name, node.alias = fitting.popitem()
     return root
 
 
@@ -169,14 +187,27 @@ def _longest(text: str, said: list[Word], first: int, node: _Node) -> tuple[str 
             if ". " in gap and not _is_abbreviation(said[at - 1].key):
                 crossed.add(".")
         for key in singulars(word.key):
-            ending = node.after[key].name if key in node.after else None
-            if ending is not None and crossed.issubset(ending):
-                name, stop = ending, at + 1
+            ending = node.after.get(key)
+            if ending is None or ending.name is None or not crossed.issubset(ending.alias or ending.name):
+                continue
+            if ending.alias is None or _stands_alone(text, said[first].start, word.end, ending.alias):
+                name, stop = ending.name, at + 1
                 break
         if word.key not in node.after:
             break
         node = node.after[word.key]
     return name, stop
+
+
+def _stands_alone(text: str, start: int, end: int, alias: str) -> bool:
+    """Whether an alias has the capital that it needs, and is no part of a longer name, as in "New Mexico"."""
+    if alias.islower():
+        return True
+    before = re.search(r"\b([A-Z]\w+)[ -]$", text[max(0, start - 20) : start])
+    is_longer = (before and before[1].lower() not in FUNCTION_WORDS) or re.match(
+        " [A-Z]", text[end : end + 2]
+    )
+    return not text[start].islower() and not is_longer
 
 
 def _is_abbreviation(key: str) -> bool:

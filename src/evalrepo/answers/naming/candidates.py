@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from evalrepo.answers.aliases import abbreviates, spelt_out
 from evalrepo.answers.names import (
     FUNCTION_WORDS,
     Mention,
@@ -54,8 +55,9 @@ _SAYS_ITS_KIND = stems(
 _NO_NAME = re.compile(
     r"\$|[`\"'”*\s]{0,6}(?:table|column|field|dataset|database|schema|view|model|metric)s?\b"
 )
-_MODEL_NUMBER = re.compile(
-    r" \d{1,4}[A-Za-z]?(?= +(?:is|was|has|had|sold|led|leads|with)\b|, (?:with|at|which)\b)"
+_VARIANT = re.compile(
+    r" (?:\d{1,4}[A-Za-z]?|with(?:out)? [A-Z][a-z]+(?= +(?:is|was) the ))"
+    r"(?= +(?:is|was|has|had|sold|led|leads|with)\b|, (?:with|at|which)\b)"
 )
 _OPENS_GLOSS = re.compile(r"[\s`\"”]*\((?:[\w ]{0,12}(?:ID|id|SKU|code|name):?|\d+ )?[\s`\"“]*")
 _CLOSES_GLOSS = re.compile(r"[\s`\"”]*\)")
@@ -168,11 +170,11 @@ def _proper_names(text: str, question: Question) -> Iterator[Mention]:
 
 
 def _alone(text: str, known: Mention) -> Candidate:
-    """A known name, unless a prefix or a model number makes it another."""
+    """A known name, unless a prefix, a model number or an extra makes it another."""
     prefix = re.search(
         r"\b(?:non|ex|anti|semi|sub|pre|post|mid)-$", text[max(0, known.start - 6) : known.start], re.I
     )
-    number = _MODEL_NUMBER.match(text, known.end)
+    number = _VARIANT.match(text, known.end)
     if prefix or number:
         start, end = known.start - len(prefix[0] if prefix else ""), number.end() if number else known.end
         return Candidate(text[start:end], start, end, "near")
@@ -225,7 +227,10 @@ def _unknown(text: str, proper: Mention, asked: Asked) -> Iterator[Candidate]:
     )
     is_date = _CALENDAR.fullmatch(proper.name) and not any(map(_CALENDAR.fullmatch, asked.names[:12]))
     is_unit = re.fullmatch(r"\d (?:[KMGTP]i?[BW]h?|L)", text[max(0, proper.start - 2) : proper.end])
-    if is_ordinary or is_date or is_unit or _NO_NAME.match(text, proper.end):
+    is_label = re.fullmatch(r"[A-Z][a-z]+ [A-HJ-Z]", proper.name) or (
+        "currenc" in question.text and spelt_out(proper.name)
+    )
+    if (is_ordinary and not is_label) or is_date or is_unit or _NO_NAME.match(text, proper.end):
         return
     if shortened := _shortened(proper, asked):
         yield shortened
@@ -239,15 +244,16 @@ class _ShortForms(NamedTuple):
     spelled: dict[str, str]
     initials: dict[str, list[str]]
     by_word: dict[str, list[str]]
+    codes: dict[str, list[str]]  # by their first letter
 
 
 @lru_cache(maxsize=32)
 def _short_forms(names: tuple[str, ...]) -> _ShortForms:
-    forms = _ShortForms({}, defaultdict(list), defaultdict(list))
+    forms = _ShortForms({}, defaultdict(list), defaultdict(list), defaultdict(list))
     for name in names:
         forms.spelled.setdefault(spelling(name), name)
-        if name.count(", ") == 1:  # a surname first
-            forms.spelled.setdefault(spelling(" ".join(reversed(name.split(", ")))), name)
+        if re.fullmatch("[A-Z]{2,8}|[a-z]{2,8}", name):
+            forms.codes[name[0].lower()].append(name)
         keys = [key for key in name_words(name) if key not in FUNCTION_WORDS]
         if len(keys) > 1:
             forms.initials["".join(key[0] for key in keys)].append(name)
@@ -263,11 +269,27 @@ def _shortened(proper: Mention, asked: Asked) -> Candidate | None:
         return None
     if proper.name.isupper() and len(meant := forms.initials.get(keys[0], [])) == len(keys) == 1:
         return Candidate(meant[0], proper.start, proper.end, "known")
+    if len(meant := _by_code(proper.name, keys, asked)) == 1:
+        return Candidate(meant[0], proper.start, proper.end, "known")
     keys = keys[1:] if len(keys) > 1 and keys[0] in _TITLES else keys
     sharing = forms.by_word.get(keys[-1], [])
     if len(sharing) == 1 and _is_short_for(keys, name_words(sharing[0]), asked):
         return Candidate(sharing[0], proper.start, proper.end, "known")
     return Candidate(*proper, "near") if any(key in forms.by_word for key in keys) else None
+
+
+def _by_code(words: str, keys: list[str], asked: Asked) -> list[str]:
+    """The known names that some words are the code of, and the known codes that are made from the words."""
+    forms, question = _short_forms(asked.names), understand(asked.question)
+    if re.search(r"\b(?:countr|state|currenc|market)", question.text) and (full := spelt_out(words)):
+        return [forms.spelled[key] for key in dict.fromkeys(map(spelling, full)) if key in forms.spelled]
+    keys = [key for key in keys if key not in FUNCTION_WORDS]
+    # Short codes fit many names by chance, as `SA` fits South Africa and Saudi Arabia.
+    return [
+        code
+        for code in forms.codes.get(keys[0][0] if keys and not question.wants_person else "", [])
+        if (asked.detail or len(code) > 2) and abbreviates(code.lower(), keys)
+    ]
 
 
 def _is_short_for(keys: list[str], full: list[str], asked: Asked) -> bool:

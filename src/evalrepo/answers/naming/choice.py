@@ -128,6 +128,10 @@ def _is_afterthought(claim: Claim, text: str, asked: Asked) -> bool:
     opening = text[claim.sentence : claim.names[0].start][-_REACH:]
     if (told := _TOLD_IN_LOWER_CASE.search(opening)) and EXTREME.search(opening[: told.start()].lower()):
         return True
+    if claim.is_qualified and not (claim.is_extreme or claim.is_bold):
+        rest = text[claim.names[0].end + len(claim.rest) :][:_REACH].split(". ")[0]
+        if EXTREME.search(rest):
+            return True
     if claim.fits or claim.is_bold or (claim.is_open and asked.detail):
         return False
     if not (claim.is_extreme or claim.overlap) and declines(text):

@@ -25,7 +25,7 @@ _SETS_THE_SCOPE = re.compile(r"\s*(?:of|out of|among|across|within|looking at|ba
 _FALLS_SHORT = re.compile(r"[^x;]{0,60}?\b(?:behind|(?:fewer|less|lower) than|trails|short of) +(?:the +)?xx")
 _BEATEN = re.compile(r" +(?:is|was|were)(?: \w+ly| just)? (?:beaten|overtaken|outsold|outpaced) by\b")
 _RELATIVE = stems("rate ratio average percentage share")
-_IN_TOTAL = re.compile(r"st(?: \w+)? in (?:total|absolute)")
+_IN_TOTAL = re.compile(r"st(?: \w+)? in (?:total|absolute)|most overall")
 _AS_A_SHARE = re.compile(r"\bas a (?:share|percent|proportion)")
 # To be the most of one of these is to have the least of a burden. Of a good, such as uptime, it is to have the most.
 _MOST_SPARING = re.compile(
@@ -62,6 +62,7 @@ _ASIDE = re.compile(
     r"trail(?:s|ed|ing)?|lag(?:s|ged|ging)?|behind(?=\W*(?:$|at|on|with))|used to|previously|formerly|no longer|until|"
     r"(?:assumed|forecast|expected|projected|often \w+) to|"
     r"(?:started|began) (?:on|in|as|with)|(?:people|many|some) (?:think|assume|believe)|has none|"
+    r"(?:my|our|the) (?:first|initial) (?:query|attempt|pass|look)|"
     r"at first|initially|earlier|if|unless|would (?:have|lead|win|top|rank|otherwise)|"
     r"(?:might|may|you['’]d) (?:expect|think|assume|seem|look)|exclud\w+|left out|removed|ignor\w+|"
     r"slipped|(?:fell|dropped) to)\b|#[2-9]|🥈|🥉"
@@ -104,7 +105,7 @@ _MEASURED = re.compile(
 _NO_MEASURE = stems(
     """overall total number amount share count value list table ranking chart pack way field spot place position one
     performer performing performance common frequent popular often far here there clearly
-    marks honours honors else other year month quarter week last"""
+    option choice marks honours honors else other year month quarter week last"""
 )
 _MOST = Extreme("most", "size", 1)
 _LONGEST_SCOPE = 120

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from math import isclose
 from typing import NamedTuple
 
 from evalrepo.answers.naming.candidates import Candidate, resolve
@@ -87,6 +88,9 @@ def _places(ranking: Ranking, names: int, question: Question, locale: str) -> li
         return [place] if is_announced or (is_ranked and wanted.way > 0) else []
     best = max(overlap.values())
     measures = [figures[at] for at in figures if overlap[at] == best]
+    # The column with the question's word may be only one part of a total.
+    whole = sum(column[0] for column in figures.values())
+    measures += [each for each in figures.values() if len(figures) > 2 and isclose(2 * each[0], whole)]
     if wanted.scale in ("size", None):
         ways = [wanted.way]
     else:  # whether the best is the highest figure or the lowest, only a ranking can say

@@ -82,6 +82,7 @@ def follow_up(asked: Asked) -> str:
 
 def _bare_name(text: str, asked: Asked) -> Reading | None:
     """Read a text that is a name and nothing more: a known one of any length, or a single word."""
+    from evalrepo.answers.names import find_known
     from evalrepo.answers.naming.candidates import resolve, spelling
 
     start = len(text) - len(text.lstrip(_WRAPPING))
@@ -91,6 +92,8 @@ def _bare_name(text: str, asked: Asked) -> Reading | None:
         return None
     name = resolve(words, asked)
     if name.kind == "known" and spelling(name.name) == spelling(words) and "~~" not in words:
+        return Reading("value", (name.name,), span)
+    if find_known(words, asked.names) == [(name.name, 0, len(words))]:
         return Reading("value", (name.name,), span)
     return (
         Reading("value", (words,), span)
