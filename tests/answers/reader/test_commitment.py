@@ -102,3 +102,62 @@ def test_the_lead_or_the_bold_figure_may_paraphrase_the_question(asked, text, am
 def test_a_lead_or_bold_figure_with_a_better_rival_is_not_read(asked, text, decoy):
     reading = read_answer(text, asked)
     assert reading.value is None or reading.value.amount != decoy
+
+
+def count(question):
+    return Asked(f"How many {question}?", "count")
+
+
+@pytest.mark.parametrize(
+    ("asked", "text", "amount"),
+    [
+        (count("staff left"), "12 joined, 7 resigned.", 7),
+        (count("deals were won"), "We signed 14 and lost 9.", 14),
+        (count("invoices are overdue"), "There are 80 unpaid bills, 14 of them late.", 14),
+        (count("pupils are boarding"), "60 students are boarding, 8 of them from abroad.", 60),
+        (count("vans do we have"), "We run 42 vehicles, 30 of which are vans.", 30),
+        (count("crates are empty"), "SELECT count(*) FROM crates WHERE load = 0\nThere are 18.", 18),
+        (
+            count("runners completed the race"),
+            "- Started: 500\n- Finished: 400\n\nFour in five got home.",
+            400,
+        ),
+        (Asked("What is the p90 wait?", "number"), "Nearly all wait 14 at worst. The p99 is 31.", 14),
+        (Asked("What is our eNPS?", "number"), "With 40% fans and 10% critics, it comes to 30.", 30),
+        (Asked("What do we owe Ann?", "currency"), "$700, which is $900 billed less the $200 deposit.", 700),
+        (
+            Asked("What was the budget variance?", "currency"),
+            "We were $50 under budget: actual cost was $950.",
+            -50,
+        ),
+        (Asked("What was net flow (in minus out)?", "currency"), "A net outflow of $30.", -30),
+        (count("bids did we win"), "The team won six of their 20 bids.", 6),
+        (count("crates did Hull send"), "```\n  depot  n\n0  York  70\n1  Hull  45\n```", 45),
+        (FUEL, "```\n fuel_spend | fills\n------------+------\n     700.50 |    12\n```", Decimal("700.50")),
+        (FUEL, "Leeds ran up $700 at the pumps.", 700),
+        (Asked("What is the cost per kilo?", "currency"), "Cost: $900\nAnswer: $4/kg", 4),
+        (
+            Asked("What did the fair make after costs?", "currency"),
+            "It cost $20, leaving **$70** for us.",
+            70,
+        ),
+        (Asked("What is the ID of the top invoice?", "number"), "INV #5521, with 14 lines.", 5521),
+        (Asked("What is the wait in seconds?", "number"), "95 s (1m 35s).", 95),
+        (FUEL, "Fuel cost Leeds $700. That leaves $300 of the allowance.", 700),
+    ],
+)
+def test_synonyms_opposites_and_working_single_out_a_figure(asked, text, amount):
+    assert read_answer(text, asked).value.amount == amount
+
+
+@pytest.mark.parametrize(
+    ("question", "text"),
+    [
+        ("orders were shipped", "120 orders came in, of which 96 went out."),
+        ("shipped orders were damaged", "120 orders shipped, 4 of them broken."),
+        ("senior members are there", "We have 40 seniors, out of 300 members."),
+        ("pending orders are overdue", "120 orders are pending, 4 of them past the date."),
+    ],
+)
+def test_a_whole_is_not_read_where_its_part_may_be_what_was_asked(question, text):
+    assert read_answer(text, count(question)).outcome == "unsure"

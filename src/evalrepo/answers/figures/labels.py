@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from evalrepo.answers.names import FUNCTION_WORDS
-from evalrepo.answers.reader.cues import MEASURES
+from evalrepo.answers.vocabulary import MEASURES, SYNONYMS
 
 _WORD = re.compile(r"[^\W_]+(?:['’]t)?")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
@@ -25,34 +25,6 @@ _CAPITALISED = re.compile(r"(?<=\w )[A-Z]\w+")
 _SUBJECT = re.compile(r"\b(?:[Ii]n|[Ff]or|[Aa]t) (?:the )?([A-Z]\w+)|\b([A-Z]\w+)(?:['’]s\b| ha[ds]\b)")
 _YEAR = re.compile(r"(?:19|20|fy|fy20)(\d\d)")
 
-# The first word of each line stands for the others.
-_SYNONYMS = """
-    average avg mean
-    median p50
-    max maximum peak highest high topped longest largest biggest
-    min minimum lowest low shortest smallest
-    count number num
-    rate ratio percent percentage pct share
-    amount worth value totalling totaling
-    revenue sales turnover takings
-    cost spend spent expense expenditure
-    customer client
-    order purchase
-    headcount employee staff people
-    profit earnings loss
-    inventory stock
-    churn cancelled canceled cancellation
-    opening start beginning
-    closing end ending
-    admission admitted
-    sent send
-    sold sell
-    paid pay payment
-    lost lose
-    won win
-    debt owed owing owe
-    available free
-"""
 # Verbs that say what an amount of money is, without naming it.
 _MONEY_VERBS = frozenset(
     ("took", "made", "earned", "brought", "generated", "grossed", "bringing", "totaling", "totalling")
@@ -66,7 +38,7 @@ def _stem(word: str) -> str:
     return re.sub(r"(?<=\w{3})e$|(?<=\w\w([a-rt-z]))\1$", "", word)
 
 
-_CANONICAL = {_stem(word): _stem(line.split()[0]) for line in _SYNONYMS.splitlines() for word in line.split()}
+_CANONICAL = {_stem(word): _stem(line.split()[0]) for line in SYNONYMS.splitlines() for word in line.split()}
 
 
 def words_of(text: str) -> list[str]:

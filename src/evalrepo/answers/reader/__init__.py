@@ -27,6 +27,7 @@ from evalrepo.answers.refusal import refusals
 from evalrepo.answers.values import NOTHING, Asked, Number, Reading
 
 _NUMBERED_HEADING = re.compile(r"^#{1,6} \**(?=\d\d?[.)] +\S)", re.MULTILINE)
+_ROW_INDEX = re.compile(r"^(?=\d\d? {2,}\S)", re.MULTILINE)  # of a printed data frame
 _MACHINE_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 
 
@@ -51,9 +52,11 @@ def read_sentences(text: str, asked: Asked) -> Reading:
 @lru_cache(maxsize=1)  # one rung follows the other on the same text
 def _survey(text: str, asked: Asked) -> Choice | Reading:
     """The candidates, or the reading where there is nothing to weigh."""
-    question = understand(asked)
     prose = to_prose(text)
+    question = understand(asked).beside(prose.text)
     ordinals = {each.end() for each in _NUMBERED_HEADING.finditer(text)}
+    if "\n0  " in text and "\n1  " in text:
+        ordinals.update(each.end() for each in _ROW_INDEX.finditer(text))
     found = (
         each
         for each in find_numbers(prose.text, question)

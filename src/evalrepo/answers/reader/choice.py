@@ -87,6 +87,13 @@ class Choice:
         is_earlier = rival.clause.mention.start < bold.clause.mention.start
         if rival.fit < Fit.POSSIBLE or (rival.hedged and rival.is_item):
             return False
+        if (
+            is_earlier
+            and rival.sentence == bold.sentence
+            and bold.clause.cue == "results"
+            and not question.words.isdisjoint(("net", "after"))
+        ):
+            return False
         if bold.fit < Fit.POSSIBLE and (rival.fit == Fit.NAMED or question.relevance(rival.about.subject)):
             return True
         if not is_earlier and _turns_against(rival, bold, question):
@@ -148,6 +155,8 @@ class Choice:
             return bool(lead.covers)
         if question.kind == "year" and not question.relevance(subject):
             return bool(subject)  # a story goes on to later events
+        if _is_a_part(rival) and not adds and question.state in lead.about.subject:
+            return True
         if _is_a_part(rival) and not adds and ("total" in question.words or not subject):
             return "total" in question.words or bool(lead.covers)
         if rival.sentence == lead.sentence or subject <= question.subject or adds:
@@ -248,7 +257,11 @@ class Choice:
                 each.about == best.about and each.about.subject <= self.question.subject for each in leaders
             )
             return Reading("ambiguous" if hedges or contradicts else "unsure", rivals=_words(leaders))
-        if challengers or self._is_off_subject(best):
+        challengers = challengers or [
+            each for each in self.standing if _may_be_the_part_asked(each, best, self.question)
+        ]
+        is_a_base = best.clause.link and best.clause.lead[-2:] == ["out", "of"]  # its part was set aside
+        if challengers or is_a_base or self._is_off_subject(best):
             return Reading("unsure", rivals=_words([best, *challengers]))
         best = self._unrounded(best)
         mention = best.clause.mention
@@ -329,6 +342,17 @@ def _may_paraphrase(rival: Candidate, best: Candidate) -> bool:
     return not is_compared and not {",", ";", "and"}.isdisjoint(clause.lead)
 
 
+def _may_be_the_part_asked(part: Candidate, whole: Candidate, question: Question) -> bool:
+    """In `90 orders, 4 of them broken`, only the part can be what the question calls `damaged`."""
+    clause = part.clause
+    if question.kind != "count" or not question.state or whole.role != "statement" or whole.clause.stressed:
+        return False
+    follows = part.sentence == whole.sentence and clause.mention.start > whole.clause.mention.start
+    is_some = clause.next_cue == "part" or clause.lead[-2:] == ["of", "which"]
+    is_said = question.state in whole.covers | whole.about.subject
+    return follows and is_some and part.fit > Fit.WRONG and not is_said and not _is_a_part(whole)
+
+
 def _has_the_last_word(candidate: Candidate) -> bool:
     """`So the total is 40` and `Without those, there are 40` name no subject but the question's."""
     clause = candidate.clause
@@ -381,6 +405,7 @@ def _is_subordinate(candidate: Candidate, previous: Candidate | None = None) -> 
 def _is_a_part(candidate: Candidate) -> bool:
     clause = candidate.clause
     is_some_of = clause.next_words[:2] == ["of", "the"] and bool(clause.next_words[2:])
+    is_some_of |= clause.lead[-2:] == ["of", "which"]
     return is_some_of or clause.next_cue == "part" or not cues.SHARES.isdisjoint(clause.before[:4])
 
 

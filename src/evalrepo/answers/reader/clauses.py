@@ -142,6 +142,8 @@ def _cue_after(following: list[str]) -> Cue | None:
         return "bounds"  # `400+ orders`
     if following[:1] == ["/"] and following[2:3] == [":"]:
         return None  # `sales: 420 / returns: 12`
+    if following[0] == "/" and "".join(following[1:2]) in cues.UNITS.keys() - {"day", "month"}:
+        return None  # `$4/kg`
     for size in (3, 2, 1):
         if cue := cues.AFTER.get(" ".join(following[:size])):
             return cue

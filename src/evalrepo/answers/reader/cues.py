@@ -37,7 +37,8 @@ _LOSS = "loss deficit shortfall"
 BEFORE = _table({
     "states": "is are was were be been : had has have saw at of totaled totalled totals reached hit equals "
               "came_to comes_to amounted_to amounts_to made_up makes_up took_up takes_up taking_up picked_up "
-              "add_up_to adds_up_to added_up_to racked_up used_up put_up",
+              "add_up_to adds_up_to added_up_to racked_up used_up put_up "
+              "rang_up ran_up chalked_up notched_up clocked_up signed_up buy_from bought_from source_from heard_from",
     "answers": "answer_is answer_: answer_is_: answer_was answer_would_be answer_\"_: answer_=",
     "results": "= ≈ → gives giving leaves leaving yields yielding get gives_us total_of",
     "reaches": "to",
@@ -49,7 +50,7 @@ BEFORE = _table({
     "bounds": "over under above below more_than less_than fewer_than greater_than at_least at_most up_to "
               "exceeded exceeds exceeding > < ≥ ≤",
     "spreads": "across out_of among amongst based_on including excluding includes excludes after with "
-               "per every these those all_of of_all of_the for_the across_the among_the from_all across_all "
+               "per every these those all_of of_all of_the for_the over_the across_the among_the from_all across_all "
                "looked_at analysed analyzed scanned excluded",
     "names": "# no_. id id_: page pages p_. step note section item figure line version v chapter row column "
              "order invoice ticket customer account store sku product week day quarter tier level phase "
@@ -131,22 +132,9 @@ CHANGE = words(
     "yoy mom qoq compare compared movement"
 ) - words("up down")
 PROPORTION = words("rate share percent percentage percents margin growth ratio proportion fraction cagr %")
+HAPPENED = words("placed received recorded logged processed created handled booked registered")  # true of all
 DURATION = words("long stay time duration age old tenure latency period cycle outstanding runway")
 
-# Each row is one measure by its usual names. A figure for one is no figure for another.
-MEASURES = (
-    "revenue sales turnover takings income bookings", "cost expense spend spent expenditure paid pay",
-    "profit earnings income loss", "refund returns", "tax vat", "discount", "salary wage payroll pay paid",
-    "customer client buyer account", "order purchase transaction", "employee staff headcount",
-    "visit session traffic", "inventory stock", "debt loan", "product sku item", "supplier vendor",
-)  # fmt: skip
-# Each row holds qualifiers that rule each other out. A `/` joins those that mean the same.
-QUALIFIERS = (
-    "gross net", "average/mean/avg/averaged median", "minimum/min/lowest/smallest maximum/max/highest/largest",
-    "new returning/existing/repeat", "inbound outbound", "domestic international", "fixed variable",
-    "imports exports", "receivable payable", "male/men female/women", "online offline", "basic diluted",
-    "daily weekly monthly quarterly annual/yearly",
-)  # fmt: skip
 UNITS = {
     name: names.split()[0]
     for names in (
@@ -155,7 +143,7 @@ UNITS = {
         "kilograms kilogram kilos kg", "tonnes tonne tons ton t", "lb lbs", "metres meters metre meter m",
         "kilometres kilometers km", "miles mile mi", "feet foot ft", "inches inch", "centimetres centimeters cm",
         "litres liters litre liter", "gallons gallon", "megabytes mb", "gigabytes gb", "terabytes tb", "kwh", "mwh",
-        "millimetres millimeters mm", "hectares hectare ha", "acres acre",
+        "millimetres millimeters mm", "hectares hectare ha", "acres acre", "ounces ounce oz",
     )
     for name in names.split()
 }  # fmt: skip

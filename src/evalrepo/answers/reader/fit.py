@@ -63,6 +63,8 @@ def _fit_of_a_bare_number(clause: Clause, number: Number, question: Question) ->
         return Fit.WRONG if tally and clause.text.isdigit() else Fit.BARE
     if question.counted and question.counted & set(map(stem, plurals(clause.after[:3]))):
         return Fit.NAMED
+    if things and not question.counted.isdisjoint(question.paraphrases.get(things[0], ())):
+        return Fit.POSSIBLE
     if question.counted and things and things[0] in question.subject:
         # `412 orders`, when asked how many customers placed an order.
         if not question.words.isdisjoint((clause.after[0], clause.after[0][:-1])):
@@ -101,7 +103,7 @@ def is_about_something_else(clause: Clause, text: str, question: Question) -> bo
         *(nearest(clause.before) if clause.cue == "states" or clause.link is None else ()),
         *clause.after[:3],
     } - cues.PLAIN
-    stems = set(map(stem, said))
+    stems = with_synonyms(set(map(stem, said)), question)
     if not question.relevance(stems) and measures_something_else(stems, question):
         return True
     return bool(question.proper) and _has_another_name(clause, text, question)
@@ -138,6 +140,7 @@ def measures_something_else(subject: set[str], question: Question) -> bool:
 
 
 def with_synonyms(subject: set[str], question: Question) -> set[str]:
-    """The subject, and the question's words that it stands for: `sales` for revenue, or `AOV` in full."""
+    """The subject, and the question's words that it stands for: `sales` for revenue."""
     same = [family & question.subject for family in MEASURES if family & subject]
-    return subject.union(*same) if question.subject.isdisjoint(subject) else subject
+    meant = [question.paraphrases[word] for word in subject if word in question.paraphrases]
+    return subject.union(*meant, *(same if question.subject.isdisjoint(subject) else ()))

@@ -119,7 +119,9 @@ class Prose:
     def _add_blocks(self, start: int, end: int, *, in_code: bool = False) -> None:
         """Add a stretch of Markdown. Code is left out, unless it shows a result."""
         offset, edits = start, list[_Edit]()
-        for block in markdown.parse(self.source[start:end]):
+        stretch = self.source[start:end]
+        # The rule under the header is all that sets a database client's table apart from Markdown's.
+        for block in markdown.parse(stretch.replace("-+-", "-|-") if in_code else stretch):
             if not isinstance(block, markdown.TableBlock | markdown.Code):
                 if not isinstance(block, markdown.Paragraph):
                     edits.append(_Edit(offset + block.start, offset + block.text.start))

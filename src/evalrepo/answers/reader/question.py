@@ -1,20 +1,22 @@
 """What a question asks for, as far as its wording shows."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Literal
 
 from evalrepo.answers.locales import Notation, notation
 from evalrepo.answers.reader import cues
-from evalrepo.answers.reader.wording import MEASURES, Period, gist, plurals, stem, tokens
+from evalrepo.answers.reader.wording import MEASURES, Period, gist, paraphrases, plurals, stem, tokens
 from evalrepo.answers.tolerance import asks_for_a_label, asks_for_a_year
 from evalrepo.answers.values import Asked
+from evalrepo.answers.vocabulary import QUALIFIERS
 
 Kind = Literal["count", "currency", "percent", "ratio", "year", "label", "any"]
 
 _SENTENCE_END = re.compile(r"(?<=[.?:])\s")
+_FORMULA = re.compile(r"\([^()]* (?:minus|less|plus|divided by) [^()]*\)")
 _NAME = re.compile(r"(?<=\w )[A-Z]\w++(?! [A-Z]|['’]s)")
 _PROPER = re.compile(r"(?<=\w )\d*[A-Z]\w*")
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
@@ -42,6 +44,8 @@ class Question:
     proper: frozenset[str]  # every capitalised word but the first, in lower case, unless it is a period
     counted: frozenset[str]  # the stems of what `how many` counts
     measured: frozenset[str]  # those, or the stems of a measure such as revenue
+    state: str | None  # the stem of what it says of them, such as `cancelled`
+    paraphrases: dict[str, frozenset[str]]  # other stems, and those of the subject that they stand for
     periods: frozenset[Period]
     figures: frozenset[str]
     kind: Kind
@@ -62,6 +66,12 @@ class Question:
         """How much of the question's subject is there. Names count twice."""
         return len(self.subject & subject) + len(self.names & subject)
 
+    def beside(self, answer: str) -> "Question":
+        """Without the paraphrases of words that the answer has itself: `40 vehicles, 30 of them vans`."""
+        answer = answer.lower()
+        used = {word for word in self.counted if word in answer}
+        return replace(self, paraphrases={word: meant - used for word, meant in self.paraphrases.items()})
+
     def has(self, number: str, neighbours: list[str]) -> bool:
         """Whether it has that number beside one of those words: `season 4` repeats `the fourth season`."""
         return any((_figure(number), stem(word)) in self.numbered for word in neighbours)
@@ -78,7 +88,7 @@ def understand(asked: Asked) -> Question:
     # Instructions and definitions around the question would blur its subject.
     sentences = _SENTENCE_END.split(asked.question)
     asking = next((each for each in sentences if each.endswith("?")), asked.question)
-    text, sequence = asked.question.lower(), tokens(asking, written)
+    text, sequence = asked.question.lower(), tokens(_FORMULA.sub("", asking), written)
     words = frozenset(sequence)
     about = gist(sequence, written, baselines=True)
     phrase = _COUNTED.search(" ".join(sequence))
@@ -93,10 +103,12 @@ def understand(asked: Asked) -> Question:
         subject=frozenset(about.subject),
         names=frozenset(stem(name.lower()) for name in _NAME.findall(asking)) & about.subject,
         proper=frozenset(
-            name.lower() for name in _PROPER.findall(asking) if stem(name.lower()) in about.subject
+            name.lower() for name in _PROPER.findall(asking) if stem(name.lower()) in about.subject - {"id"}
         ),
         counted=counted,
         measured=counted or frozenset(about.subject.intersection(chain(*MEASURES))),
+        state=_state(sequence, about.subject),
+        paraphrases=paraphrases(about.subject),
         periods=frozenset(about.periods),
         figures=frozenset(_FIGURE.findall(text)),
         kind=_kind(asked, text, words),
@@ -118,6 +130,15 @@ def understand(asked: Asked) -> Question:
     )
 
 
+def _state(sequence: list[str], subject: set[str]) -> str | None:
+    said = [
+        stem(word)
+        for before, word in pairwise(sequence)
+        if (before in cues.COPULAS or word.endswith(("ed", "ing"))) and word not in cues.HAPPENED
+    ]
+    return next((each for each in reversed(said) if each in subject), None)
+
+
 def _figure(word: str) -> str:
     return _DIGITS.get(word) or re.sub(r"(?<=\d)(?:st|nd|rd|th)$", "", word)
 
@@ -125,7 +146,7 @@ def _figure(word: str) -> str:
 def _qualifiers(words: frozenset[str]) -> tuple[frozenset[str], frozenset[str]]:
     """The qualifiers among the words, with their synonyms, and those that they rule out."""
     own, opposites = set[str](), set[str]()
-    for row in cues.QUALIFIERS:
+    for row in QUALIFIERS:
         senses = [set(sense.split("/")) for sense in row.split()]
         if asked := [sense for sense in senses if sense & words]:
             own.update(*asked)

@@ -31,6 +31,11 @@ def signed(clause: Clause, question: Question) -> Number | None:
     if not isinstance(number, Number) or number.amount <= 0:
         return number
     said = {clause.cue, clause.next_cue}
+    is_net_outflow = (
+        list(map(stem, clause.lead[-3:])) == ["net", "outflo", "of"] and "outflo" not in question.subject
+    )
+    if is_net_outflow or _is_under_plan(clause, question):
+        said.add("falls")
     if clause.cue == "by":
         said.update(cues.BEFORE.get(word) for word in clause.before[-8:] if word in cues.CHANGE)
     minus = clause.lead[-1:] == ["negative"] or (clause.lead[-1:] == ["minus"] and clause.link is None)
@@ -44,6 +49,14 @@ def signed(clause: Clause, question: Question) -> Number | None:
         loses = "loses" in said or ("loss" in nearest and question.words.isdisjoint(("loss", "losses")))
         negative = "falls" in said or (loses and (question.kind != "count" or question.change))
     return replace(number, amount=number.amount.copy_negate()) if negative else number
+
+
+def _is_under_plan(clause: Clause, question: Question) -> bool:
+    return (
+        question.change
+        and clause.next_words[:1] == ["under"]
+        and not cues.PLANS.isdisjoint(clause.next_words)
+    )
 
 
 def alike(one: Number | None, other: Number | None) -> bool:
@@ -85,6 +98,7 @@ def _rounds_to(one: Decimal, other: Decimal) -> bool:
 Role = Literal["background", "aside", "statement", "conclusion", "answer"]
 
 _MOVES = ("rises", "falls", "varies")
+_REMAINS = ("other", "remain", "remaining", "left", "still")
 _DASHES = (["-"], ["–"], ["−"], ["—"])
 _WORKING = (["="], [")"], ["-"], ["+"], ["≈"])
 
@@ -135,7 +149,8 @@ def candidates(clauses: Iterable[Clause], text: str, question: Question) -> list
         if found:
             _refer_back(candidate, found[-1], question)
         candidate.sentence = first.clause.mention.start
-        is_other = is_about_something_else(clause, text, question)
+        is_a_filter = clause.cue == "results" and {"select", "where"} <= set(first.clause.before)
+        is_other = is_a_filter or is_about_something_else(clause, text, question)
         candidate.role = "background" if is_other else _role(candidate, question)
         candidate.value = signed(clause, question)
         if found and (clause.link is not None or not cues.OFFERS.isdisjoint(clause.before[:1])):
@@ -161,7 +176,7 @@ def _refer_back(candidate: Candidate, previous: Candidate, question: Question) -
     """Fill in the noun that `40 parcels came. 3 of them were late` and `40 came, and 3 were late` leave out."""
     following = candidate.clause.next_words
     narrows = (candidate.about.subject & question.subject) - previous.about.subject
-    if narrows and following[:2] in (["of", "them"], ["of", "those"], ["of", "these"]):
+    if narrows and following[:2] in (["of", "them"], ["of", "which"], ["of", "those"], ["of", "these"]):
         candidate.about.subject |= previous.about.subject
         candidate.fit = previous.fit
     elif previous.fit == Fit.NAMED and following[:1] in (["were"], ["are"], ["have"]):
@@ -224,7 +239,8 @@ def _role(candidate: Candidate, question: Question) -> Role:
     if candidate.hedged and clause.link and cues.OFFERS.isdisjoint(clause.link):
         return "aside"  # a condition, as in `2 flats have at least 1 pet`
     moves = cue in _MOVES or next_cue in _MOVES or (cue == "by" and clause.next_words[:1] != ["of"])
-    if moves and not question.change and not (question.downward and question.words & cues.GAPS):
+    is_a_gap = question.downward and question.words & cues.GAPS and next_cue != "rises"
+    if moves and not question.change and not is_a_gap:
         candidate.hedged = True
         return "aside"
     if _is_aside(candidate, question):
@@ -232,9 +248,19 @@ def _role(candidate: Candidate, question: Question) -> Role:
     if cue == "answers" or (clause.stressed and clause.earlier[-1:] == ["answer"]):
         return "answer"
     is_a_step = clause.lead[-1:] == ["leaving"] and candidate.fit < Fit.POSSIBLE
-    if moves or (cue == "results" and not is_a_step) or not cues.CONCLUDES.isdisjoint(clause.before):
+    if clause.lead[-1:] == ["leaves"] and _is_a_remainder(clause, question):
+        return "aside"
+    is_an_input = "actual" in question.text or "variance" in question.words
+    concludes = cues.CONCLUDES.intersection(clause.before) - ({"actual"} if is_an_input else set())
+    if moves or (cue == "results" and not is_a_step) or concludes or _is_under_plan(clause, question):
         return "conclusion"
     return "statement"
+
+
+def _is_a_remainder(clause: Clause, question: Question) -> bool:
+    """What `that leaves` gives is not what was spent."""
+    is_of_a_budget = "spend" in question.subject and clause.next_words[:2] == ["of", "the"]
+    return is_of_a_budget and question.words.isdisjoint(_REMAINS)
 
 
 def _is_no_bound(clause: Clause) -> bool:
@@ -288,7 +314,7 @@ def _plans(clause: Clause, question: Question) -> bool:
 
 def _is_aside(candidate: Candidate, question: Question) -> bool:
     clause, cue = candidate.clause, candidate.clause.cue
-    in_asked_unit = question.unit is not None and unit_of(clause) == question.unit
+    in_asked_unit = question.unit is not None and unit_of(clause) == question.unit and clause.link != []
     if (clause.in_brackets and not in_asked_unit) or (clause.mention.bracketed and not is_accounting(clause)):
         return True
     is_its_own = clause.lead[-2:] == [",", "with"] and clause.rest in ([], ["."])  # `Leeds won, with 40%.`
@@ -300,8 +326,10 @@ def _is_aside(candidate: Candidate, question: Question) -> bool:
         return True  # `36 of 800`, `Of 800 accounts`
     if clause.lead[-2:] in (["the", "other"], ["the", "remaining"]):
         is_asked = len(question.subject & candidate.about.subject) > 1
-        return not is_asked and question.words.isdisjoint(("other", "remain", "remaining", "left", "still"))
-    if clause.link in (["of", "our"], ["of", "the"]):
+        return not is_asked and question.words.isdisjoint(_REMAINS)
+    if question.kind == "count" and clause.mention.in_words and ["in"] in (clause.link, clause.rest):
+        return True  # `nine in ten`
+    if clause.link in (["of", "our"], ["of", "the"], ["of", "their"], ["of", "its"], ["of", "your"]):
         return True
     if clause.next_words[:1] in (["row"], ["rows"]) and question.words.isdisjoint(("row", "rows")):
         return True  # the size of a query's result
@@ -324,7 +352,10 @@ def _relate(left: Candidate, right: Candidate) -> None:
     link = [word for word in right.clause.lead if word not in cues.FILLERS]
     ranged = not cues.RANGES.isdisjoint(left.clause.before[-4:])
     moved = left.clause.lead[-1:] == ["from"] or left.clause.cue in _MOVES
-    subtracts = link in (["minus"], ["less"]) or (link in _DASHES and right.clause.next_words[:1] in _WORKING)
+    takes_off = link in (["minus"], ["less"]) or (
+        len(link) < 4 and link[-2:] in (["minus", "the"], ["less", "the"])
+    )
+    subtracts = takes_off or (link in _DASHES and right.clause.next_words[:1] in _WORKING)
     offered = not cues.OFFERS.isdisjoint(link) or (_is_conditional(left) and _is_conditional(right))
     if subtracts:
         left.role = right.role = "background"
@@ -337,7 +368,7 @@ def _relate(left: Candidate, right: Candidate) -> None:
             left.role = "statement"
         right.role, right.about = left.role, left.about
         _hedge(left, right)
-    elif link in _DASHES:
+    elif link in _DASHES or _continues_an_aside(left, right):
         right.role = "aside"
     elif offered and right.role != "background" and not _is_a_rate_of(right, left):
         # `$9,310, or about $9.3K` says one value twice.
@@ -348,6 +379,14 @@ def _relate(left: Candidate, right: Candidate) -> None:
             _hedge(left, right)
     elif link == ["or"] or link[-2:] == [",", "or"]:
         right.role = "aside" if right.role == "statement" else right.role
+
+
+def _continues_an_aside(left: Candidate, right: Candidate) -> bool:
+    """In `against 30% by post and 5% by phone`, the `against` governs both."""
+    lead, own = right.clause.lead, right.clause.after
+    is_listed = lead[-1:] == ["and"] and len(own) == len(lead) - 1 and cues.COPULAS.isdisjoint(own)
+    is_governed = left.clause.cue in ("spreads", "compares") and left.role in ("aside", "background")
+    return is_listed and is_governed and right.role == "statement" and not right.about.periods
 
 
 def _is_a_rate_of(right: Candidate, left: Candidate) -> bool:

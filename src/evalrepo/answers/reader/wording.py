@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import takewhile
 
+from evalrepo.answers import vocabulary
 from evalrepo.answers.locales import Notation
 from evalrepo.answers.reader import cues
 from evalrepo.answers.reader.mention import LETTER, any_of
@@ -130,7 +131,19 @@ def stem(word: str) -> str:
     return _ENDING.sub("", _IRREGULAR.get(word) or word.lstrip("0"))[:_STEM_LENGTH]
 
 
-MEASURES = [frozenset(map(stem, family.split())) for family in cues.MEASURES]
+MEASURES = [frozenset(map(stem, family.split())) for family in vocabulary.MEASURES]
+_ALIKE = [
+    frozenset(map(stem, line.split())) for line in (vocabulary.SYNONYMS + vocabulary.PARAPHRASES).splitlines()
+]
+
+
+def paraphrases(subject: set[str]) -> dict[str, frozenset[str]]:
+    """The stems that may be put for those of a subject, each with the ones that it stands for."""
+    found: dict[str, frozenset[str]] = {}
+    for family in _ALIKE:
+        if meant := family & subject:
+            found.update({word: meant.union(found.get(word, ())) for word in family - subject})
+    return found
 
 
 @lru_cache(maxsize=4096)
