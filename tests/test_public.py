@@ -129,7 +129,7 @@ def test_paid_calls_need_consent(shop, http_agent, no_certificates):
 def test_warnings_are_pythons_own(shop):
     shop.write(
         "evaluations/sales.yaml",
-        "questions: [{id: orders, question: How many, expect: {value: 412, type: count}}]",
+        "questions: [{id: orders, question: How many, expect: 412}]",
     )
     with pytest.warns(UserWarning, match=r"evaluations/sales\.yaml:1"):
         evalrepo.run(root=shop.root)

@@ -11,10 +11,10 @@ def warnings(project, question, expect, top=""):
     ("question", "expect", "top", "kind"),
     [
         ("How many orders came in?", "412", "", "a count"),
-        ("Orders in May?", "{value: 412, type: count}", "", "a count"),
-        ("Orders in May?", "{sql: select count(*) from orders}", "", "a count"),
-        ("In which year did we open?", "2019", "", "a year"),
-        ("When did we open?", "2019", "", "a year"),
+        ("Orders in May?", "{value: 412, type: count}", "", None),
+        ("Orders in May?", "{sql: select count(*) from orders}", "", None),
+        ("In which year did we open?", "2019", "", None),
+        ("When did we open?", "2019", "", None),
         ("When did we open?", "2019-03-01", "", None),
         ("How many orders came in?", "{value: 412, tolerance: 0}", "", None),
         ("How many orders came in?", "{value: 412, tolerance: 3%}", "", None),
@@ -23,7 +23,7 @@ def warnings(project, question, expect, top=""):
         ("What was revenue?", "2019", "", None),
     ],
 )
-def test_a_count_or_year_on_the_default_tolerance(project, question, expect, top, kind):
+def test_only_a_count_that_still_gets_three_percent_is_warned_of(project, question, expect, top, kind):
     found = warnings(project, question, expect, top)
     assert [(each["severity"], each["line"], f"expects {kind}" in each["message"]) for each in found] == (
         [("warning", 2, True)] if kind else []
