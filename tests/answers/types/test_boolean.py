@@ -136,6 +136,17 @@ def test_other_languages(answer, locale, expected):
         ("Are there duplicate codes?", "Each code occurs only once.", "no"),
         ("Did sales rise?", "Sales were $4M under the previous policy.", None),
         ("Are any invoices overdue?", "No question about it: nine are overdue.", None),
+        (TARGET, "Almost, but no.", "no"),
+        (TARGET, "Definitely! It was a fine quarter.", "yes"),
+        (TARGET, "Definitely not.", "no"),
+        ("Is MFA required for admins?", "two_step_required: false", "no"),
+        ("Is MFA required for admins?", "mfa_not_required: true", None),
+        ("Did takings go up after the old shop closed?", "Takings fell 3%.", "no"),
+        ("Did patronage grow?", "Boardings were up 4% on last year.", "yes"),
+        ("Did patronage grow?", "Costs were up 4% on last year.", None),
+        ("Did anyone resign?", "Happily, nobody did!", "no"),
+        ("Were there any accidents in June?", "June was accident-free.", "no"),
+        ("Do we have enough flour?", "We are two sacks short.", "no"),
     ],
 )
 def test_a_statement_affirms_or_denies(question, answer, expected):

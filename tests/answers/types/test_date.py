@@ -201,6 +201,12 @@ def test_grains(question, answer, expected):
             "Alarms rang on 2 May 2025. Power was restored on 3 May.",
             "2025-05-02",
         ),
+        ("When was it last cleaned?", "last_clean=2025-02-03 next_clean=2025-08-03", "2025-02-03"),
+        (
+            "When did the roof get finished?",
+            "It was done on 4 May 2025 a week later than planned.",
+            "2025-05-04",
+        ),
     ],
 )
 def test_the_date_is_chosen_by_its_role(question, answer, expected):

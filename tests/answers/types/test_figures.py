@@ -13,6 +13,8 @@ RESULT = ("What were profit and margin?", {"profit": "-500", "margin": "-2%"})
 BUYER = ("Who was the top customer, and what did they spend?", {"customer": "Acme Ltd", "spend": "5400"})
 DATES = ("When were the first and last orders?", {"first order": "2024-01-05", "last order": "2026-03-02"})
 CLINIC = ("Referrals and recoveries?", {"recoveries": "31", "referrals": "90"})
+GUESTS = ("How many were invited, and how many attended?", {"invited": "10", "attended": "8"})
+BALANCE = ("How many savers, and what average balance?", {"savers": "4", "average_balance": "200"})
 BY_MONTH = "| Month | Revenue | Orders |\n|-|-|-|\n"
 
 
@@ -60,6 +62,16 @@ def read(asking, answer, table=None, quote=(), **keys):
         (RESULT, "We made a loss of $500, a margin of -2%."),
         (BUYER, "- Customer: Acme Ltd\n- Total spent: $5,400"),
         (DATES, "The first order was placed on January 5, 2024, and the last on 2 March 2026."),
+        (SALES, "We racked up 612 orders worth $48,200."),
+        (SALES, "Six hundred and twelve orders brought in forty-eight thousand two hundred dollars."),
+        (SALES, "Across 9,000 rows of orders, I count 612 orders and $48,200 in revenue [1]."),
+        (SALES, "We had 612 orders and $48,200 in revenue 🎉 Tell me if you would like more."),
+        (GUESTS, "8 of the 10 invited guests attended."),
+        (GUESTS, "The talk was attended by 8 of the 10 guests invited."),
+        (BALANCE, "Savers: 4\nTotal balance: $800\nAverage = 800 / 4 = $200"),
+        (CLINIC, "We made 90 referrals and saw 31 recoveries. So 34% of the referrals went well."),
+        (("Signups and logins?", {"logins": "9", "signups": "4"}), "There were 9 logins and 4 sign-ups."),
+        (("Pupils and fees?", {"pupils": "40", "fees": "800"}), "40 pupils paid $800, or $20 each."),
     ],
 )
 def test_figures_under_their_own_names_pass(asking, answer):
@@ -111,6 +123,7 @@ def test_each_wrong_figure_is_named(asking, answer, wrong):
         (REGION, "In APAC, revenue was $48,200 and there were 612 orders."),
         (WAIT, "| Mean | Median |\n|-|-|\n| 3 hours | 2 hours |"),
         (WAIT, "The mean wait was 3 hours and the median wait was 2 hours."),
+        (BALANCE, "Savers: 4\nTotal balance: $200"),
     ],
 )
 def test_a_figure_that_cannot_be_placed_is_neither_right_nor_wrong(asking, answer):

@@ -133,6 +133,8 @@ def _candidates(
         sentence, start, end = parts[first][1], starts[first], parts[last][0].end
         previous_end = found[index - 1].end if index else 0
         before = text[start : dated.start].lower()
+        # A field, as in `opened=2026-01-05 closed=2026-02-01`, is named by its key alone.
+        is_field = before.endswith("=")
         # "..., on Friday, 9 May" has its subject in the clauses that lead up to it.
         while (
             roles.is_bare(before)
@@ -147,6 +149,8 @@ def _candidates(
         if not topic(f"{before} {after}") and following > sentence.end:
             after = text[dated.end : sentence.end].lower().partition(";")[0]
         before, after = before[-_REACH:], after[:_REACH]
+        if is_field:
+            before, after = before.rpartition(" ")[2].replace("_", " ") if before[-2:] != " =" else before, ""
         if following < end:
             # What leads up to the next date, as in "... ahead of May", is about that one.
             after = " ".join(after[: following - dated.end].split(" ")[:-2])

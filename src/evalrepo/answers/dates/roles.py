@@ -17,9 +17,9 @@ _PAIRS = {
     ("first", "last"): ("first earliest oldest initial soonest", "last latest recent recently newest final"),
     ("start", "end"): (
         "start starts started begin begins began open opens opened launch launched commenced live effect effective "
-        "admitted",
+        "admitted kicks kicked",
         "end ends ended finish finished complete completed completion expire expires expired expiry close closes "
-        "closed resolved until restored discharged",
+        "closed resolved until restored discharged wrap wraps wrapped",
     ),
 }
 _KIND = {
@@ -108,7 +108,8 @@ def is_rival(before: str, after: str, wanted: Wanted) -> bool:
         return True
     if re.match(r"\W*(?:\w+ )?(?:\w+n['’]t|not)\b", after):
         return True
-    for word in _RIVAL_WORD.findall(clause):
+    # `Later than planned` is said of the real date.
+    for word in _RIVAL_WORD.findall(re.sub(r"\bthan (?:\w+ly )?(?:planned|scheduled)\W*$", "", clause)):
         looks_ahead = word in ("next", "planned", "scheduled", "deadline") and _FUTURE.search(wanted.text)
         is_asked = word in wanted.text or (word == "refreshed" and "update" in wanted.text)
         if not is_asked and not looks_ahead:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from evalrepo.answers.names import FUNCTION_WORDS
@@ -74,6 +74,7 @@ _PARTS = frozenset(
 )
 _DURATIONS = _terms("second minute hour day week month year")
 _OTHER_MEASURE = _terms("average median max min per rate")
+_CENTRAL = _terms("average median")
 _OPPOSITES = [
     _terms(each) for each in ("gross net", "average median max min", "opening closing", "new returning")
 ]
@@ -81,6 +82,7 @@ _WHOLE = _terms("total overall actual current all amount result")
 
 # These have their usual names, so an answer that uses another word means something else.
 _COMMON = _terms(" ".join(MEASURES))
+_PEOPLE = _terms("visit customer user member subscriber")
 _COUNTED = _terms("count order customer headcount transaction visit session user")
 
 
@@ -104,6 +106,7 @@ class Labels:
         said = [*words_of(question), *(word for words in self.words.values() for word in words)]
         self._question = list(map(term, words_of(question)))
         self._asked = frozenset(map(term, said))
+        self._phrases = frozenset(pairwise(said))
         self._periods = _periods(said)
         wanted = [
             *re.findall(r"\b(?:in|many) (\w+s)\b", question),
@@ -116,18 +119,22 @@ class Labels:
 
     def named_by(self, words: Sequence[str], *, is_money: bool = False) -> tuple[str, Fit] | None:
         """The one figure that these words name best."""
-        said = set(map(term, words))
+        # `sign-ups` are `signups`.
+        said = {*map(term, words), *(term(one + other) for one, other in pairwise(words))}
         fits = sorted(
             ((fit, name) for name in self.terms if (fit := self._fit(name, words, said))), reverse=True
         )
         if not fits and is_money and not _MONEY_VERBS.isdisjoint(words[-2:]):
-            return self.named_by(["revenue"])
+            return self.named_by(["revenue"]) or self.named_by(["income"])
         if not fits or (len(fits) > 1 and fits[0][0][:2] == fits[1][0][:2]):
             return None
         return fits[0][1], fits[0][0]
 
     def asks_about(self, word: str) -> bool:
         return term(word) in self._asked
+
+    def has_phrase(self, word: str, following: str) -> bool:
+        return word not in FUNCTION_WORDS and (word, following) in self._phrases
 
     def allows(self, word: str) -> bool:
         """Whether a word is the question's own, or only a unit."""
@@ -145,9 +152,15 @@ class Labels:
     def is_another_thing(self, name: str, naming: Sequence[str], words: Sequence[str]) -> bool:
         """Whether an amount is not that figure, by the words that name it and by the rest of its clause."""
         said, own = set(map(term, words)), self.terms[name]
-        if (said & _OTHER_MEASURE) - own or any(own & each and (said & each) - own for each in _OPPOSITES):
+        # The question may ask for an average that no name mentions.
+        implied = self._asked.difference(*self.terms.values())
+        if (said & _OTHER_MEASURE) - own - implied or any(
+            own & each and (said & each) - own for each in _OPPOSITES
+        ):
             return True
-        if naming[:1] == ["people"] and term("visit") in own:
+        if "total" in naming and own & _CENTRAL and not said & _CENTRAL:
+            return True
+        if naming[:1] == ["people"] and (own & _PEOPLE or not own & _COMMON):
             return False
         foreign = {term(word) for word in naming if word not in FUNCTION_WORDS and not self.allows(word)}
         return bool(foreign and (foreign | own) & _COMMON)
@@ -165,13 +178,17 @@ class Labels:
     def is_plural(self, name: str) -> bool:
         return self.words[name][-1].endswith("s")
 
-    def is_aside(self, words: Sequence[str]) -> bool:
+    def is_aside(self, words: Sequence[str], *, is_remark: bool = False) -> bool:
         """Whether the words speak of another period, a plan or a change."""
         # `increased to 5` gives the figure itself.
         said = {term(word) for word, following in zip_longest(words, words[1:]) if following != "to"}
         if (said & _OTHER_FIGURE).union(map(term, _PARTS.intersection(words))) - self._asked:
             return True
-        if "last" in words and "last" not in self._asked and (self._periods or self._is_relative):
+        if (
+            "last" in words
+            and "last" not in self._asked
+            and (self._periods or self._is_relative or is_remark)
+        ):
             return True
         periods = _periods(words)
         return any(
@@ -216,6 +233,10 @@ class Labels:
             return None
         if any(own & group and not found & group and said & group for group in _OPPOSITES):
             return None
+        if "total" in words and "total" not in self.words[name] and (own - found) & _CENTRAL:
+            return None  # a total balance is no average balance
+        if words[-1] == "pct" and not (own & _COMMON or self.is_plural(name)):
+            said = said - {term("pct")}  # only the unit of `recovery_pct`
         is_derived = own & _OTHER_MEASURE or found - said or own <= _GENERIC
         if said & _OTHER_MEASURE - own - {"per"} and not is_derived and said & _OTHER_MEASURE - self._asked:
             return None

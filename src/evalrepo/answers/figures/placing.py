@@ -41,7 +41,10 @@ def in_answer(answer: Answer, asked: Asked) -> Placed:
         figures = {name: each for name, each in asked.detail if name in numeric}
         unnamed = _left_over(stated, missing, figures, labels) or _by_order(stated, figures, labels)
         for name, statement in unnamed.items():
-            if name in statement.could_be and (value := _read(statement, figures[name])) is not None:
+            if (
+                name in missing & statement.could_be
+                and (value := _read(statement, figures[name])) is not None
+            ):
                 values[name], is_marked, places = value, False, (*places, statement.place)
     kinds = [each.type for _, each in asked.detail]
     for name, each in asked.detail:
@@ -78,6 +81,7 @@ def _left_over(
         if not each.name
         and (each.place in places or (in_list and each.is_marked))
         and _is_of_kind(each, name, figures[name], labels)
+        and (name in each.could_be or not re.search(r" each\W*$", each.clause))
     ]
     return {name: left[0]} if len(left) == 1 and not others else {}
 
@@ -91,6 +95,9 @@ def _by_order(stated: Sequence[Statement], figures: dict[str, Asked], labels: La
         if each.name in figures
         or (not each.name and any(_is_of_kind(each, name, figures[name], labels) for name in names))
     ]
+    if len(given) > len(names):
+        # The opening sentence answers, and those after it go into details.
+        given = [each for each in given if each.place == stated[0].place]
     if len(given) != len(names) or len(names) < 2:
         return {}
     unnamed = {name: each for name, each in zip(names, given, strict=True) if each.name != name}
@@ -157,6 +164,10 @@ def _leading(read: Sequence[tuple[Statement, Any]]) -> tuple[Statement, Any] | N
     def claim(statement: Statement) -> tuple[int, ...]:
         return (min(statement.closeness, 0), *statement.fit)
 
+    def is_share(statement: Statement) -> bool:
+        """Whether it is a share of what was counted, as `60% of the offers` is after `30 offers`."""
+        return "% of " in statement.clause and not read[0][0].value.endswith("%")
+
     if any(each.closeness > 0 and not each.fit.foreign for each, _ in read):
         read = [each for each in read if each[0].closeness >= 0]
     first = read[0][0]
@@ -166,7 +177,8 @@ def _leading(read: Sequence[tuple[Statement, Any]]) -> tuple[Statement, Any] | N
     later = [
         each
         for each in read[len(together) :]
-        if claim(each[0]) > best[:-1] or (claim(each[0]) == best[:-1] and each[0].is_marked)
+        if (claim(each[0]) > best[:-1] and not is_share(each[0]))
+        or (claim(each[0]) >= best[:-1] and each[0].is_marked)
     ]
     closest = max((each.closeness for each, _ in later), default=0)
     leaders += [each for each in later if each[0].closeness == closest]

@@ -22,16 +22,26 @@ _CODE = "|".join(sorted(CODES))
 _MONTH = (
     r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
 )
-_SMALL = "zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|fifteen|twenty"
-_TENS = "(?:twen|thir|for|fif|six|seven|eigh|nine)ty[- ](?:one|two|three|four|five|six|seven|eight|nine)"
+_SPELT = (
+    "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
+    "|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
+)
+_POWER = "(?:hundred|thousand|million|billion)"
 _AMOUNT = re.compile(
     rf"(?P<date>\d{{4}}-\d\d(?:-\d\d)?\b|\d\d?/\d\d?/\d+|\d\d?:\d\d|{_MONTH}\.? \d\d?\b(?![,.]?\d)|\b\d\d? {_MONTH})"
     rf"|(?<![\w.,/-])[-+−]?(?:(?:[A-Z]{{0,2}}[$€£¥₹]|(?:{_CODE}))\s?[-−]?)?"
     r"\d++(?:[.,'’\u202f\xa0]\d++| \d{3}\b)*+"
     rf"(?:\s?(?:%|percent\b)|(?:\s?(?i:{_SCALE})\b)?(?:\s?(?:(?:{_CODE})\b|€(?!\d)|dollars|euros))?)(?!\w|-[^\W\d])"
-    rf"|\b(?<!-)(?<!hundred )(?<!thousand )(?i:{_TENS}|{_SMALL})\b(?!-| hundred| thousand)"
+    rf"|\b(?<!-)(?<!hundred )(?<!thousand )(?i:(?!one\b(?! {_POWER}))(?:{_SPELT})\b"
+    rf"(?:(?:(?<=ty)[- ]|(?<=hundred) (?:and )?|(?<=thousand|.[mb]illion) (?:and )?)"
+    rf"(?:{_SPELT})\b| {_POWER}\b){{0,12}}+)"
+    r"(?: percent| dollars| euros)?(?!-)"
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!\bavg\.)(?<!\bapprox\.)\s+|\n", re.IGNORECASE)
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!\bvs\.)(?<!\bavg\.)(?<!\bapprox\.)\s+|\n"
+    r"|[\U0001f300-\U0001faff] (?=(?-i:[A-Z][a-z]+ [a-z]))",
+    re.IGNORECASE,
+)
 _CLAUSE_END = re.compile(
     r"[;,()|×·•—→]|\s[-–/+]\s|\b(?=(?:and|but|while|whereas|with|which|so|versus|vs|against|compared)\b)"
 )
@@ -42,9 +52,16 @@ _HEADING_UNIT = re.compile(
 )
 _COMPARES = re.compile(
     r"\b(?:vs|versus|against|compared|than|short of|ahead of|behind|above|below|instead of|not|\w+n['’]t|if)\b"
-    r"(?:\W+\w+){0,3}\W*$|\b(?:up|down|rose|fell|grew|dropped|increased|decreased)(?: from| by)?(?: about| \w+ly)?\W*$",
+    r"(?:\W+\w+){0,3}\W*$|\b(?:up|down|rose|fell|grew|shrank|dropped|increased|decreased|(?<=net )gain of)"
+    r"(?: from| by)?(?: about| \w+ly)?\W*$",
     re.IGNORECASE,
 )
+# The `up` of `signed up 40 members` is no rise.
+_PHRASAL = re.compile(
+    r"\b(?:rang|took|made|ran|put|set|(?!mov|edg|tick|inch|jump|climb|bump|end|clos|finish|push|nudg|revis)\w+ed) up\b"
+)
+_PART_OF = re.compile(r" (?:out )?of (?:the |our |those )?")
+_WHOLE_AND_VERB = re.compile(r"((?: \w+){0,2}? \w+s(?: \w+ed(?= \w+ \w+ed))?)( [a-z ]+)(.*)")
 _NAMES_IT = re.compile(
     r"(?:[:=]|\b(?:is|are|was|were|of|at|to|hit|reached|totall?ed|costs?))(?: about| roughly| around)?\s*$"
 )
@@ -94,7 +111,7 @@ def in_answer(answer: Answer, labels: Labels, numeric: set[str]) -> list[Stateme
             heading = words_of(sentence) if len(sentence) < 60 else []
         if len(sentence) <= _LONGEST_SENTENCE and not labels.is_aside(heading):
             sentence = _BRACKETS.sub(
-                lambda each: "," if labels.is_aside(words_of(each[0])) else each[0], sentence
+                lambda each: "," if labels.is_aside(words_of(each[0]), is_remark=True) else each[0], sentence
             )
             stated = list(_in_sentence(sentence, labels, numeric, place))
             if (
@@ -201,7 +218,10 @@ def _in_sentence(sentence: str, labels: Labels, numeric: set[str], place: int) -
         if amounts and len(sentence[line.start("value") : amounts[0].start()].split()) < 2:
             # In working, the result follows the last equals sign.
             worked = [each for each in amounts[1:] if sentence[: each.start()].rstrip().endswith(("=", "≈"))]
-            own = worked[-1] if worked and "=" not in sentence[: line.start("value")] else amounts[0]
+            is_sum = "=" not in sentence[: line.start("value")] or re.match(
+                r" ?[-+*/×÷−] ?[$€£]?\d", sentence[amounts[0].end() :]
+            )
+            own = worked[-1] if worked and is_sum else amounts[0]
             if not (_is_in_range(own, amounts) or labels.is_other_duration(words_of(sentence[own.end() :]))):
                 value = _with_unit(_bracketed(own), line["label"])
                 yield Statement(name, fit, value, place, sentence[: own.end()], is_marked=True, closeness=1)
@@ -218,11 +238,13 @@ def _in_sentence(sentence: str, labels: Labels, numeric: set[str], place: int) -
 
 
 def _is_quantity(amount: re.Match[str], labels: Labels) -> bool:
-    """Whether it measures something, unlike a date, a year or the `1` of a figure called `scope 1`."""
+    """Whether it measures something, unlike a date, a year, a query's size or the `1` of a question's `scope 1`."""
     before = words_of(amount.string[max(0, amount.start() - 30) : amount.start()])[-1:]
-    if amount["date"] or any(
-        ("".join(before), amount[0]) in pairwise(words) for words in labels.words.values()
-    ):
+    if amount["date"] or labels.has_phrase("".join(before), amount[0]):
+        return False
+    if re.fullmatch(r"\[\d\d?\]", amount.string[max(0, amount.start() - 1) : amount.end() + 1]):
+        return False  # a citation
+    if amount.string.startswith(" rows", amount.end()) and not labels.asks_about("rows"):
         return False
     if before and before[0] in ("week", "top", "step", "past", "last"):
         return not amount[0].isalnum() or len(amount[0]) > 2 or amount.string[amount.start() - 2] in ":,"
@@ -290,19 +312,31 @@ class _Clause(NamedTuple):
 def _clauses(gaps: Sequence[str], amounts: Sequence[re.Match[str]], labels: Labels) -> Iterator[_Clause]:
     """The clause of each amount that is stated for itself, and not as a comparison, a change or a range."""
     lead = gaps[0]  # what is left of the gap before an amount, once the amount before it has had its words
-    for amount, gap in zip(amounts, gaps[1:], strict=True):
+    following, is_skipped = list(gaps[1:]), False
+    for index, amount in enumerate(amounts):
         *earlier, before = _CLAUSE_END.split(lead)
-        after, lead = _split_gap(gap, is_last=amount is amounts[-1])
-        is_compared = bool(_COMPARES.search(before[-60:]))
-        if re.fullmatch(r"\s*(?:against|versus|vs\.?) ", before) and (
-            own := labels.named_by(words_of(after))
+        after, lead = _split_gap(following[index], is_last=amount is amounts[-1])
+        # In `8 of the 10 invited guests came`, the verb is said of the part.
+        if (
+            amount is not amounts[-1]
+            and _PART_OF.fullmatch(following[index])
+            and FUNCTION_WORDS.issuperset(set(words_of(before)) - {"only", "just"})
+            and (whole := _WHOLE_AND_VERB.match(following[index + 1]))
+            and not _CLAUSE_END.search(whole[1] + whole[2])
         ):
+            after, lead, following[index + 1] = whole[2], "", f"{whole[1]},{whole[3]}"
+        is_compared = bool(_COMPARES.search(_PHRASAL.sub("", before[-60:])))
+        against = re.fullmatch(r"\s*(?:against|versus|vs\.?) (?:(?:an?|the) (\w+) of )?", before)
+        if against and (own := labels.named_by(words_of(against[1] or after))):
             is_compared = labels.touches(own[0], words_of(amount.string[: amount.start()]))
         # `Revenue rose 5% to 1,200` and `from 1,000 to 1,200` name the figure once, for both amounts.
         if lead.strip() == "to" and (is_compared or before.rstrip().endswith("from")):
             lead, is_compared = f"{before} to ", is_compared or not after.strip()
         is_other = labels.is_aside(words_of(f"{before} {after}")) or labels.is_other_duration(words_of(after))
-        if not (is_compared or is_other or _is_in_range(amount, amounts)):
+        # In `against a plan of 80 seats and $900`, the second amount is the plan's too.
+        goes_on = is_skipped and not earlier[:-1] and words_of(f"{before} {after}") == ["and"]
+        is_skipped = is_compared or is_other or goes_on
+        if not (is_skipped or _is_in_range(amount, amounts)):
             yield _Clause("".join(earlier[-1:]), before, amount[0], after)
 
 
@@ -336,6 +370,8 @@ def _could_be(clause: _Clause, name: str, labels: Labels) -> bool:
     elif after[:1] in (["in"], ["for"], ["on"]):
         naming += after[1:2]
     is_part = _PART.search(clause.before) or (after[:1] == ["of"] and after[1:2] in (["them"], ["which"]))
+    if after == ["each"]:
+        after = ["average"]
     return not (is_part or labels.is_another_thing(name, naming, before + after))
 
 
@@ -346,7 +382,7 @@ def _split_gap(gap: str, *, is_last: bool) -> tuple[str, str]:
     if is_last:
         return gap, ""
     if re.search(r"(?:\w=|:|\b(?:is|was|were|of))\s*$", gap) and gap.strip() != "of":
-        counted = re.match(r" [a-z]{3,}s(?= )", gap)  # as in `25 units of 5 items`
+        counted = re.match(r" [a-z]{3,}s(?= )| [a-z]+(?= at )", gap)  # as in `25 units of 5 items`
         return (counted[0], gap[counted.end() :]) if counted else ("", gap)
     link = re.search(r"\b(?:from|to|for|at|on|across|of|worth|\w+ing)(?: the| an?| about)? $", gap)
     return (gap[: link.start()], gap[link.start() :]) if link else (gap, "")

@@ -44,7 +44,8 @@ _FILLER = topic(
     "stayed remained remains came went sits stands running made comfortably well slightly narrowly fully clearly "
     "finished ended kept got company business team whole didn't wasn't isn't hasn't haven't aren't weren't doesn't "
     "don't none found data shows show good bad news statistically successfully however only actual current fell rose "
-    "reached one two three four five six seven eight nine ten several some few year month quarter"
+    "reached one two three four five six seven eight nine ten several some few year month quarter "
+    "result figure number"
 )
 
 
@@ -112,7 +113,8 @@ def claim_of(asked: Asked) -> Claim | None:
         r"\b(?:or|both)\b(?! no\b)", text
     ):
         return None
-    found = poles(text)
+    # What follows `after` only dates the claim.
+    found = poles(re.split(r" (?:after|since|when) ", text)[0]) or poles(text)
     # In `stay open over 10 hours` or `grow more than 5%`, the comparison is what is asked.
     pole = next((each for each in found if each.axis == "level"), found[-1] if found else None)
     threshold = sides = None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 # Unlike those of `made up of` and `broken down by`.
 _MOVED = (
-    r"(?=\W*$| (?:by )?(?:about |roughly )?[$€£]?\d| (?:on|from|since|in|this|last"
+    r"(?=\W*$| (?:by )?(?:about |roughly )?[$€£]?\d| (?:on|from|since|in|this|last|after|during|over|at|between"
     r"|versus|vs|compared|year|\w+ly)\b)"
 )
 # Each side is a pattern of whole words. Where two overlap, the one that starts first counts, then the first here.
@@ -14,17 +14,21 @@ _AXES = {
         r"on[- ]time|on schedule|ahead of schedule|up to date|early",
         r"late|overdue|delayed|behind schedule|past due",
     ),
-    "stock": (r"in stock|available|on hand", r"out of stock|sold out|unavailable|fully booked|stock-?outs?"),
+    "stock": (
+        r"in stock|available|on hand|(?:open|free) (?:slot|seat|room|place)s?",
+        r"out of stock|sold out|unavailable|fully booked|stock-?outs?",
+    ),
     "rule": (
         r"complian(?:t|ce)|compl(?:y|ies|ied)|(?:within|inside)(?= (?:\w+ ){0,2}(?:sla|covenant|policy))",
         r"non-?compliant|breach\w*|violat\w+|broke|broken",
     ),
     "level": (
         r"above|over(?! (?:the (?:last|past|same|full|year|quarter|month|period)|time|year|month))|exceed\w*|surpass\w*"
-        r"|beats?|beaten|topped|more|higher|greater|larger|bigger|longer|ahead|leads|led|at least|overspent|overshot"
-        r"|out(?:sold|sells?|perform\w*|paced?|number\w*|earned|spent)|overt(?:ake|ook)",
+        r"|beats?|beaten|topped|more|higher|greater|larger|bigger|longer|busier|heavier|pricier"
+        r"|ahead|leads|led|at least|overspent|overshot"
+        r"|out(?:sold|sells?|perform\w*|paced?|number\w*|earned|spent)|overt(?:aken?|ook)|overr[au]n",
         r"below|under(?! (?:\w+ ){1,2}(?:scheme|policy|contract|terms|rules|system))"
-        r"|less|fewer|lower|smaller|shorter|cheaper|behind|trail(?:s|ed)?"
+        r"|less|fewer|lower|smaller|shorter|quieter|lighter|cheaper|behind|trail(?:s|ed)?"
         r"|lag(?:s|ged)?|within|inside|at most|underspent",
     ),
     "goal": (
@@ -33,24 +37,27 @@ _AXES = {
     ),
     "trend": (
         rf"r[io]se[ns]?|rising|gr[eo]w(?:s|n|ing)?|increas\w+|climb\w+|jumped|up{_MOVED}|upward|raised?"
-        rf"|lift(?:ed)?|gained|expand\w*|surged",
+        rf"|lift(?:ed)?|gained|expand\w*|surged|widened|soared|spiked",
         rf"f[ae]ll(?:s|en|ing)?|drop\w*|declin\w+|decreas\w+|down{_MOVED}|downward|shr[aiu]nk|dipped"
-        rf"|slipped|eased|reduced?|contracted",
+        rf"|slipped|eased|reduced?|contracted|narrowed|plunged|slumped|halved|slid",
     ),
     "quality": (r"improv\w+|better", r"worse\w*|deteriorat\w+"),
     "speed": (r"faster|quicker", r"slower"),
     "profit": (
-        r"profitable|(?:a|net|operating) profit|in the black|surplus",
+        r"profitable|ma[dk]e money|(?:a|net|operating) profit|in the black|surplus",
         r"unprofitable|(?:a|net|operating) loss|loss-making|los(?:t|es?|ing) money|loses|in the red|deficit",
     ),
     "sign": (r"positive", r"negative"),
     "success": (r"pass(?:es|ed)?|succe(?:ed|ss)\w*", r"fail\w*|unsuccessful"),
-    "payment": (r"paid|settled", r"unpaid|outstanding|in arrears"),
-    "validity": (
-        r"active|valid|in force|renew(?:ed)?",
-        r"inactive|invalid|expired|lapsed|terminated|ended|cancell?ed|churned",
+    "payment": (
+        r"paid|settled|payment (?:arrived|cleared|(?:was |has been )?received)",
+        r"unpaid|outstanding|in arrears",
     ),
-    "approval": (r"approved|accepted|granted", r"rejected|denied|refused|pending|awaiting"),
+    "validity": (
+        r"active|valid|in force|in date|(?<=are )current|renew(?:ed)?",
+        r"inactive|invalid|expired|lapsed|ran out(?= on| in)|terminated|ended|cancell?ed|churned",
+    ),
+    "approval": (r"approved|accepted|granted|signed off", r"rejected|denied|refused|pending|awaiting"),
     "opening": (r"open", r"closed|resolved"),
     "progress": (r"completed?|finish(?:ed)?", r"incomplete|unfinished|in progress|ongoing"),
     "cover": (r"cover(?:s|ed)?|included?|enough|sufficient", r"excluded|uncovered|insufficient"),
@@ -59,7 +66,7 @@ _AXES = {
         r"duplicate[sd]?|repeated|(?:appear|occur)\w* (?:more than once|twice)",
     ),
     "significance": (r"significant", r"insignificant"),
-    "service": (r"online|operational|in service", r"offline"),
+    "service": (r"online|operational|(?:in|to) service", r"offline|out of service"),
 }  # fmt: skip
 _PATTERN = re.compile(
     r"(?<![\w-])(?:"
@@ -116,6 +123,8 @@ def agrees(said: Pole, asked: Pole, good: bool | None) -> bool | None:
     same, axes = said.positive == asked.positive, {said.axis, asked.axis}
     if len(axes) == 1 or axes in ({"level", "trend"}, {"success", "progress"}):
         return same
+    if asked.axis == "cover" and said.axis == "goal" and not said.positive:
+        return same  # what falls short is not enough
     if good is False and axes == {"rule", "level"}:
         return not same  # to comply with a limit is to stay under it
     if good is not None and axes in ({"goal", "level"}, {"quality", "level"}, {"quality", "trend"}):

@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 from evalrepo import limits
 from evalrepo.answers.locales import notation
-from evalrepo.answers.sentences import Stretch, asking, split, topic
+from evalrepo.answers.sentences import NEGATION, Stretch, asking, split, topic
 from evalrepo.answers.values import NOTHING, Asked, Reading
 
 _REACH = 100
 _AUXILIARY = "is|are|was|were|do|does|did|has|have|had|will|can"
 _WHO = r"(?:it|they|we|you|he|she|there)(?: (?:sure|certainly|really))?"
 _YES = (
-    rf"yes|indeed|yep|yup|yeah|true|affirmative|(?:that['’]s |that is )?correct"
+    rf"yes|indeed|absolutely|definitely|yep|yup|yeah|true|affirmative|(?:that['’]s |that is )?correct"
     r"|(?:unfortunately|sadly|(?:i['’]m )?afraid|happily) so"
-    rf"|that['’]s right|{_WHO} (?:{_AUXILIARY})"
+    rf"|that['’]s right|(?:i['’]m afraid )?{_WHO} (?:{_AUXILIARY})"
 )
 _NO = (
     r"no|nope|nah|false|negative|incorrect|none|never|(?:definitely|absolutely|certainly|afraid|sadly"
-    r"|unfortunately) not"
+    r"|unfortunately) not|(?:quite |just )?the opposite|far from it|on the contrary|no way"
     r"|not (?:yet|quite|really|at all|exactly|any ?more|currently|even close|this \w+|so far|at (?:present|the moment))"
     rf"|{_WHO}(?: (?:{_AUXILIARY})(?: not|n['’]t)|['’](?:s|re) not| won['’]t)"
     r"(?: yet| (?:appear|seem|look) (?:to be|to have|so|like it))?"
@@ -54,7 +54,8 @@ _CORRECTS = re.compile(
     r"\b(?:actually|wait|correction|on second thoughts?|scratch that|i was wrong|my mistake|i mean)\b"
 )
 _OPENS = re.compile(
-    r"\W*(?:(?:well|unfortunately|sadly|happily|(?:good|bad|great) news|actually|wait|correction|sorry|oh)\W+)*"
+    r"\W*(?:(?:well|unfortunately|sadly|happily|(?:good|bad|great) news|actually|wait|correction|sorry|oh"
+    r"|(?:close|almost|nearly),? but|sorry to say|i['’]m afraid|hmm+|ok(?:ay)?|checked|technically|honestly)\W+)*"
 )
 _TAKES_BACK = re.compile(
     r"\W*(?:(?:correction|scratch that|i was wrong|my mistake|on second thoughts?)\b|(?:wait"
@@ -156,5 +157,9 @@ def _weight(before: str, previous: str, about: set[str], *, opening: bool, is_wo
     # A label, such as `Target met: no`, or a field of JSON.
     label = re.search(r"(?:^|[,:{=])([^,:{=]*+)[:=]\W*+$", before)
     if label and (named := topic(label[1])) and named <= about:
+        return 1
+    # A flag that ends in the question's word, as `two_factor_enabled` does.
+    flag = re.fullmatch(r"\W*(\w+)_([a-z]+ed)\W*[:=]\W*", before)
+    if flag and opening and topic(flag[2]) <= about and not NEGATION.search(flag[1].replace("_", " ")):
         return 1
     return int(bool(is_sourced))

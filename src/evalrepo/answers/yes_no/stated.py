@@ -18,7 +18,7 @@ from evalrepo.answers.yes_no.claim import (
     without_periods,
 )
 from evalrepo.answers.yes_no.figures import settle
-from evalrepo.answers.yes_no.opposites import Pole, agrees, poles, without_poles
+from evalrepo.answers.yes_no.opposites import Pole, agrees, more_is_better, poles, without_poles
 
 _MOST_SENTENCES = 60
 _MOST_CLAUSES = 20
@@ -48,6 +48,10 @@ _SOME = re.compile(r"\b(?:[1-9][\d,]*|one|two|three|four|five|six|seven|eight|ni
 _SOME_DID = re.compile(
     rf"(?:only |just )?{_SOME.pattern}(?: of them)? (?P<verb>did|do|are|were|have)(?::|\W*$)"
 )
+_NONE_DID = re.compile(
+    r"(?:nobody|no one|nothing|none(?: of them)?) (?P<verb>did|do|is|are|was|were|ha)\w{0,2}\W*"
+)
+_NOT_ALL = re.compile(r"not (?:quite |[oi]n |for )?(?:all|every ?one)(?: of them)?(?: yet)?\W*")
 _RANKS = re.compile(r"\b(?:the|our) (?:\w+est|most|least|top|worst)\b")
 _UNDONE = re.compile(
     r"\b(?:still (?:\S+ )?(?:outstanding|pending|waiting|awaiting)|waiting to be|yet to be)\b"
@@ -126,6 +130,8 @@ def _votes(sentences: list[Stretch], claim: Claim, prose: str) -> Iterator[_Vote
     opening, settled, unread = True, False, False
     for index, sentence in enumerate(statements):
         votes = list(_clause_votes(sentence, claim, opening=opening))
+        if len(statements) == len(votes) == 1 and _renames_the_subject(sentence, claim):
+            votes = [votes[0]._replace(direct=True)]
         if unread:
             # The answer may have been given already, in other words. Only a conclusion can stand for it.
             votes = [
@@ -144,6 +150,16 @@ def _votes(sentences: list[Stretch], claim: Claim, prose: str) -> Iterator[_Vote
             unread = unread or _bears_on(sentence, claim)
         # Lines of figures, as in `Control: 3.1%`, lead up to the first statement.
         opening = opening and not settled and bool(re.match(r"[^:]{1,40}: \W?\d", sentence.text))
+
+
+def _renames_the_subject(only: Stretch, claim: Claim) -> bool:
+    """Whether an answer's only statement has its own word for what was asked, as `visits` is for `footfall`.
+
+    A measure with a usual name, such as costs, is not another word for anything.
+    """
+    text = only.text.lower()
+    is_plain = len(clauses(only)) == 1 and bool(re.match(r"[a-z]+s ", text))
+    return is_plain and not claim.sides and claim.good is None and more_is_better(text) is None
 
 
 def _bears_on(sentence: Stretch, claim: Claim) -> bool:
@@ -232,8 +248,12 @@ def _verdict(clause: Stretch, claim: Claim) -> tuple[bool, str] | None:
         return (False, "") if claim.topic <= topic(text) else None
     if claim.exists and not clause.start and (short := _SOME_DID.match(text)):
         return (True, "") if claim.text.startswith(short["verb"]) else None
-    if claim.every and re.fullmatch(r"not (?:quite )?(?:all|every ?one)(?: of them)?(?: yet)?\W*", text):
+    if claim.exists and (free := re.search(r"\b(\w+)-free\W*$", text)) and topic(free[1]) <= claim.topic:
+        return None if NEGATION.search(text) or _NOT_YET.search(text) else (False, text[: free.start()])
+    if claim.every and _NOT_ALL.fullmatch(text):
         return False, ""
+    if claim.exists and (short := _NONE_DID.fullmatch(text)):
+        return (False, "") if claim.text.startswith(short["verb"]) else None
     if claim.every and (part := re.search(r"\b(\d+) (?:out )?of (?:the )?(\d+)\b", text)):
         text = f"{text[: part.start()]}{'all' if part[1] == part[2] else 'not all'}{text[part.end() :]}"
     if _RANKS.search(claim.text) and claim.names & topic(text) and (place := _LOWER_PLACE.search(text)):
@@ -266,8 +286,10 @@ def _verdict(clause: Stretch, claim: Claim) -> tuple[bool, str] | None:
 
 
 def _by_pole(text: str, pole: Pole, claim: Claim, asked: Pole) -> bool | None:
-    same = agrees(pole, asked, claim.good)
     before, after = text[: pole.start], text[pole.end :]
+    # To be ahead is good and to be behind is bad, whatever is measured.
+    is_standing = text[pole.start : pole.end] in ("ahead", "behind") and asked.axis == "goal"
+    same = agrees(pole, asked, True if is_standing and claim.good is None else claim.good)
     if (
         same is None
         and asked.axis == "level"
@@ -321,6 +343,7 @@ def _has_the_same_yardstick(text: str, pole: Pole, claim: Claim, asked: Pole) ->
             re.match(r" (?:of )?(?:it|that)\b", after)
             or re.search(r"\b(?:threshold|mark)\b|^ (?:range|limits)\b", after)
             or set(GOAL.findall(after)) & set(GOAL.findall(claim.text))
+            or re.match(r" (?:the|its|our) (?:ceiling|limit|cap)\b", after)
         )
         return (pole.axis != "trend" and (near == bar or (is_named and not near))) or (
             pole.axis == "goal" and not near and bool(GOAL.search(text))
@@ -385,7 +408,7 @@ def _by_echo(text: str, claim: Claim) -> tuple[bool, str] | None:
         # The negation is about something else in `shipped with no delay`, and about less in `no major outages`.
         denied = next((each for each in echoes if each.start() >= negations[0].end()), None)
         if not denied or foreign(text[negations[0].end() : denied.start()], claim) - topic(
-            "find see single yet"
+            "find see single yet exposure sign trace instance case"
         ):
             return None
         value = _quantified(text, claim, same=True, negated=True) if claim.exists else False
