@@ -59,6 +59,7 @@ _VARIANT = re.compile(
     r" (?:\d{1,4}[A-Za-z]?|with(?:out)? [A-Z][a-z]+(?= +(?:is|was) the ))"
     r"(?= +(?:is|was|has|had|sold|led|leads|with)\b|, (?:with|at|which)\b)"
 )
+_SHARE_OF = re.compile(r"\d% of (?:[a-z]+ ){0,2}$")
 _OPENS_GLOSS = re.compile(r"[\s`\"”]*\((?:[\w ]{0,12}(?:ID|id|SKU|code|name):?|\d+ )?[\s`\"“]*")
 _CLOSES_GLOSS = re.compile(r"[\s`\"”]*\)")
 _ENDS_ADDRESS = re.compile(r"(?!,? (?:and|or)\b|, [A-Z]| (?:is|was|has|had)\b)")
@@ -205,7 +206,15 @@ def _within(text: str, known: Mention, proper: Mention, question: Question) -> C
     ):
         is_same = True
     else:
-        is_same = all(map(describes, after)) and (question.extreme is None or all(map(describes, before)))
+        # A model's number tells it apart, so its maker may stand before it.
+        has_maker = (
+            len(before) == 1
+            and "model" in question.stems
+            and bool(re.fullmatch(r"[A-Za-z]+ [A-Z]?\d{3,}", known.name))
+        )
+        is_same = all(map(describes, after)) and (
+            question.extreme is None or has_maker or all(map(describes, before))
+        )
     return (
         Candidate(known.name, start, end, "known")
         if is_same
@@ -230,6 +239,11 @@ def _unknown(text: str, proper: Mention, asked: Asked) -> Iterator[Candidate]:
     is_label = re.fullmatch(r"[A-Z][a-z]+ [A-HJ-Z]", proper.name) or (
         "currenc" in question.text and spelt_out(proper.name)
     )
+    is_measure = re.fullmatch("[A-Z]{3}", proper.name) and _SHARE_OF.search(
+        text, max(0, proper.start - 40), proper.start
+    )
+    if is_measure or proper.name.startswith("SELECT "):
+        return
     if (is_ordinary and not is_label) or is_date or is_unit or _NO_NAME.match(text, proper.end):
         return
     if shortened := _shortened(proper, asked):

@@ -113,11 +113,15 @@ def choose(answer: Answer, asked: Asked) -> Choice:
 
 def _record(text: str) -> Ranking | None:
     """An answer that is one JSON object of plain values, as a table of one row."""
+    body = text.strip().strip("`").removeprefix("json").lstrip()
     try:
-        fields = json.loads(text) if text.lstrip().startswith("{") else {}
+        fields = json.loads(body) if body.startswith("{") else {}
     except (ValueError, RecursionError):
         return None
-    if not fields or any(isinstance(value, dict | list) for value in fields.values()):
+    plain = {key: value for key, value in fields.items() if not isinstance(value, dict | list)}
+    if any(EXTREME.search(key.replace("_", " ")) and isinstance(plain[key], str) for key in plain):
+        fields = plain  # beside a field such as `top_region`, nested ones hold only detail
+    if not fields or fields != plain:
         return None
     values = list(map(str, fields.values()))[:_MOST_BLOCKS]
     return Ranking(list(fields)[:_MOST_BLOCKS], [[Cell(value, max(0, text.find(value))) for value in values]])
@@ -128,7 +132,7 @@ def _is_afterthought(claim: Claim, text: str, asked: Asked) -> bool:
     opening = text[claim.sentence : claim.names[0].start][-_REACH:]
     if (told := _TOLD_IN_LOWER_CASE.search(opening)) and EXTREME.search(opening[: told.start()].lower()):
         return True
-    if claim.is_qualified and not (claim.is_extreme or claim.is_bold):
+    if claim.is_qualified and not (claim.fits or claim.is_bold):
         rest = text[claim.names[0].end + len(claim.rest) :][:_REACH].split(". ")[0]
         if EXTREME.search(rest):
             return True
@@ -158,6 +162,12 @@ def _labelled(text: str, asked: Asked) -> Reading | None:
     if name.kind == "known" and spelling(name.name) == spelling(words):
         return reading_of([name._replace(start=start, end=start + len(words))])
     said = list(claims(text, Text(start, end, words), asked))
+    if (
+        not said
+        and ":" in text[found[-1].start() : start]
+        and re.fullmatch(r"[a-z]+(?:[ -][a-z]+){0,3}", words)
+    ):
+        return _unsure([name])  # it may be a name in lower case, which no earlier sentence overrules
     if not said or said[0].names[0].start > start + 5:
         return None  # a whole sentence, which is read with the others
     claim = said[0]
@@ -314,7 +324,8 @@ def _extreme_claim(said: list[Claim], asked: Asked, *, has_ranking: bool) -> Cla
             or lead.concedes
             or (lead.is_other_time and rival.overlap > lead.overlap)
         )
-        return rival if gives_way and (rival.fits or rival.turns) and not rival.is_qualified else None
+        overrules = rival.fits or (rival.turns and (rival.is_open or rival.overlap or not lead.is_bold))
+        return rival if gives_way and overrules and not rival.is_qualified else None
     # A report's first sentence answers, and its later ones name the leaders of parts.
     is_later = rival.sentence != lead.sentence and not rival.turns and not lead.is_other_time
     if rival.is_open and not lead.fits and not lead.is_bold:
@@ -366,6 +377,8 @@ def _margins(claim: Claim, others: list[Claim], asked: Asked) -> list[float | No
 def _lone_claim(said: list[Claim], asked: Asked) -> Claim | None:
     """With no word for an extreme, only a first name that has no equal after it is an answer."""
     first = said[0]
+    if first.concedes:  # "..., while B has 40" is set against an answer that was not understood
+        return None
     others = [each for each in said if not _same(first, each)]
     margins = [margin for margin in _margins(first, others, asked) if margin is not None]
     if len(margins) == len(others) > 0 and all(each.overlap <= first.overlap for each in others):

@@ -14,7 +14,7 @@ from evalrepo.answers.values import Asked
 
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St|Mt|vs|No))(?<!Mrs)[.!?]\d{0,3}[\"”’)]?\s++(?![a-z])|\n"
-    r"|(?<=\w )[\U0001f300-\U0001faff] (?=[A-Z])"
+    r"|(?<=[\w ] )[\U0001f1e6-\U0001faff\ufe0f]{1,3} (?=[A-Z])"
 )
 _CONTRAST = r"but|yet|however|whereas|while|although|though|even though|despite"
 _CLAUSE_START = re.compile(
@@ -54,6 +54,9 @@ _BEFORE_A_RIVAL = re.compile(
     r"gefolgt von|vor|hinter|nicht|devant|derrière|suivie?s? (?:de|par)|seguid[oa]s? (?:de|por)|delante de|"
     rf"(?:i|we) (?:checked|looked|examined))|n['’]t(?: be)?){_FILLER}[\s\"“'‘`]*$"
 )
+_COMPARED = re.compile(
+    r"\b(?:against|versus|compared (?:with|to)) [^;,]+ and [$€£]?\d\S* (?:on|in|at|for) +$"
+)
 # These set aside all that the clause names, unless the question has them too.
 _ASIDE = re.compile(
     r"\b(?:(?<!per )(?:second|third|fourth|fifth|2nd|3rd)(?![ -](?:quarter|half|year|month|straight|consecutive|time))|"
@@ -63,7 +66,8 @@ _ASIDE = re.compile(
     r"(?:assumed|forecast|expected|projected|often \w+) to|"
     r"(?:started|began) (?:on|in|as|with)|(?:people|many|some) (?:think|assume|believe)|has none|"
     r"(?:my|our|the) (?:first|initial) (?:query|attempt|pass|look)|"
-    r"at first|initially|earlier|if|unless|would (?:have|lead|win|top|rank|otherwise)|"
+    r"at first|initially|earlier|if(?! you (?:like|prefer|enjoy)\b)|unless|"
+    r"would (?:have|lead|win|top|rank|otherwise)|"
     r"(?:might|may|you['’]d) (?:expect|think|assume|seem|look)|exclud\w+|left out|removed|ignor\w+|"
     r"slipped|(?:fell|dropped) to)\b|#[2-9]|🥈|🥉"
 )
@@ -100,12 +104,13 @@ _PREPOSITION = re.compile(
     r"\b(?:in|at|on|of|for|from|across|within|among|during|under|with|to|per)\s+(?:the\s+)?[\s\"“'‘`]*$"
 )
 _MEASURED = re.compile(
+    r"(?:(?<=most) of (?:the|y?our))?"
     r"((?:[ -](?!(?:at|with|in|of|for|is|was|are|were|and|among|by|on|to|than)\b)[a-z]+){1,3})"
 )
 _NO_MEASURE = stems(
     """overall total number amount share count value list table ranking chart pack way field spot place position one
     performer performing performance common frequent popular often far here there clearly
-    option choice marks honours honors else other year month quarter week last"""
+    option choice contributor marks honours honors else other year month quarter week last"""
 )
 _MOST = Extreme("most", "size", 1)
 _LONGEST_SCOPE = 120
@@ -313,6 +318,8 @@ def _is_rival(sentence: str, start: int, name: Candidate, question: Question) ->
     if question.extreme and question.extreme.way > 0 and _BEATEN.match(sentence, name.end):
         return True
     before = sentence[max(start, name.start - _REACH) : name.start]
+    if _COMPARED.search(before):
+        return True
     if (cue := _BEFORE_A_RIVAL.search(before)) is None:
         return False
     word = cue[0].split()[0]

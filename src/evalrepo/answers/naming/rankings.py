@@ -11,6 +11,7 @@ from evalrepo.answers.naming.question import EXTREME, Extreme, Question, stems, 
 from evalrepo.answers.values import SCALE_WORDS, Asked
 
 _FIGURE = re.compile(r"(?<![\w.])([-−]?)[$€£¥]?(\d{1,30}(?:[.,]\d{1,12}){0,8}) ?([A-Za-z]*)")
+_WORKING = re.compile(r"^[^a-z=]{1,60}=")  # as in "9 / 300 = 3%"
 _RANK = re.compile(r"#|rank\w*|no\.?|pos(?:ition)?|place", re.IGNORECASE)
 _THE_REST = re.compile(
     r"\b(?:rest|others?|remaining|next|runners?|follow(?:ed|ers)|behind|comparison)\b", re.IGNORECASE
@@ -114,7 +115,7 @@ def _places(ranking: Ranking, names: int, question: Question, locale: str) -> li
 
 def first_figure(words: str, locale: str) -> float | None:
     """The first number in some words, exact enough to put rows in order."""
-    if not (found := _FIGURE.search(words)):
+    if not (found := _FIGURE.search(_WORKING.sub("", words, count=1))):
         return None
     digits = found[2] if locale.startswith("en") else re.sub(r"\.(?=\d{3}\b)", "", found[2]).replace(",", ".")
     whole, _, fraction = digits.replace(",", "").partition(".")
