@@ -368,6 +368,7 @@ def test_what_is_read_does_not_depend_on_which_name_is_trusted(question):
         ("Which language is used most?", "C", "C++ is used most.", False),
         ("Which code?", "00731", "`00731`", True),
         ("Which code?", "00731", "731", False),
+        (MOST, "EMEA", "EMEA has the most staff, but the home market is richest, ahead of EMEA.", False),
         (MOST, "EMEA", "The home market is strongest: $9M, against $5M online and $4M in EMEA.", False),
         (MOST, "EMEA", "Well done, **APAC**! EMEA has the highest overall headcount.", False),
         ("Which line has the highest rate?", "Red", "Red: 9 / 300 = 3%\nBlue: 5 / 100 = 5%", False),

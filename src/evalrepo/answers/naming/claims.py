@@ -231,7 +231,9 @@ def _sentence_claims(
             first = [name for name in first if name.role != "echo"]  # "Who sang with Ann?" "Ann Lee and Bo."
         beats_another = len(put_forward) < len(groups) and groups[0] is first
         is_choice = bool(re.search(r"\bor\b|/", sentence[first[0].end : first[-1].start]))
-        is_qualified = sentence.startswith(("but", "yet"), end) and names[-1].end <= end
+        is_qualified = sentence.startswith(("but", "yet"), end) and (
+            names[-1].end <= end or (_is_rival(sentence, end, names[-1], question) and names[-2].end <= end)
+        )
         yield Claim(
             placed([*first, *(name for group in put_forward[1:] for name in group)]),
             placed(first),
