@@ -30,6 +30,9 @@ def outcome(reply, expected):
 
 
 RIGHT = [
+    (("Which IB courses run?", ["Art", "Music", "Film"]), "Pupils choose IB Art, IB Music or IB Film."),
+    (TOP, "Here are the winners!\n🥇 Assam\n🥈 Sencha\n🥉 Earl Grey\nNeed anything else?"),
+    (MISSED, "Harbour\t9pts\nMill Lane\t3pts"),
     (MISSED, "All shops met their target except Harbour and Mill Lane."),
     (MISSED, "Harbour 🇮🇪, Mill Lane 🇬🇧."),
     (("Which flats are empty?", ["Attic", "Garden"]), "Attic and Garden have no occupants."),
@@ -167,6 +170,14 @@ WRONG = [
 
 # Each holds the trusted members, and does not commit to just those.
 UNCLEAR = [
+    (("Which seats are free?", ["4B"]), "Seats 4B and 9F remain."),
+    (("Which teas ran out?", ["Mint"]), "Mint and chai were finished by noon."),
+    (("Rank the drinks.", ["tea", "milk"], True), "Orange juice > tea > milk."),
+    (
+        ("Rank the drinks.", ["Tea", "Milk"], True),
+        "Tea leads, milk is second, and juice took third by a wide gap.",
+    ),
+    (TOP, "Assam\nSencha\nEarl Grey\nShould Oolong count too?"),
     (MISSED, "All shops missed their target except Harbour and Mill Lane."),
     (MISSED, "All shops met their target except Harbour and Mill Lane, which have no target."),
     (METHODS, "Bank transfer (9), credit card (7), gift card (4) and coupon (2)."),

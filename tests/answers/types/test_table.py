@@ -40,6 +40,17 @@ def outcome(wanted, answer):
     ("wanted", "answer"),
     [
         (SHOPS, PROSE),
+        (SHOPS, grid("Shop|This week|Last week", "Quay|1200|7", "Old Mill|900|8", "Dune|450|9")),
+        (SHOPS, LIST + "- Full year: $2,550"),
+        (SHOPS, "shop      revenue\nQuay         1200\nOld Mill      900\nDune          450\nTook 31 ms"),
+        (
+            trusted("Loan value by term?", "term_band value", "1-2 years|50", "3-5 years|70"),
+            grid("Term|Value at par", "1-2 years|50", "3-5 years|70"),
+        ),
+        (
+            trusted("Claims by shop?", "shop claims amount", "Quay|3|50", "Dune|4|70"),
+            grid("Shop|Amount claimed|Number of claims", "Quay|50|3", "Dune|70|4"),
+        ),
         (
             trusted("Milk by shop?", "shop litres", "Quay|70", "Dune|40"),
             "70 L at Quay (before: 60) and 40 L at Dune.",
@@ -201,4 +212,24 @@ def test_the_reader_is_told_no_figure_and_no_order():
     ],
 )
 def test_other_figures_or_a_further_row_do_not_pass(wanted, answer):
+    assert outcome(wanted, answer) != "pass"
+
+
+@pytest.mark.parametrize(
+    ("wanted", "answer"),
+    [
+        (SHOPS, grid("Shop|This week|Last week", "Quay|7|1200", "Old Mill|8|900", "Dune|9|450")),
+        (SHOPS, grid("Shop|Takings|A year ago", "Quay|7|1200", "Old Mill|8|900", "Dune|9|450")),
+        (
+            trusted("Sales by shop last week?", "shop sales", "Quay|5", "Dune|6"),
+            grid("Shop|This week|Last week", "Quay|5|1", "Dune|6|2"),
+        ),
+        (SHOPS, LIST + "- Full year: $9,000"),
+        (
+            trusted("Visits by year?", "year visits", "2020|310", "2022|520"),
+            "Visits rose from 310 in 2020 to 400 in 2021 and 520 in 2022.",
+        ),
+    ],
+)
+def test_another_period_s_figures_do_not_pass(wanted, answer):
     assert outcome(wanted, answer) != "pass"

@@ -28,7 +28,7 @@ _JOIN = r"(?:[,;>→/&]|\b(?:and|or|then|plus|followed by|as well as|along with|
 # What stands between two members of a series: the first one's figure or place, and a comma or an "and".
 _LINK = re.compile(
     rf"[\s`\"”’']*+(?:(?:[:=–—-]|with|at|on|in|by)? *+{_FIGURE}(?: [a-z%]+){{0,2}}?|in [A-Z]\w+)? *"
-    rf"(?:{_JOIN} *+)++(?:(?:the|in|on|at) +)?[\s`\"“‘'#]*+"
+    rf"(?:{_JOIN} *+)++(?:(?:the|in|on|at|[A-Z]{{2,4}}) +)?[\s`\"“‘'#]*+"
 )
 CONTRAST = re.compile(
     r";|\b(?:while|whereas|but|though|although|however|except|excluding|unlike|versus|vs|compared|rather than"
@@ -57,6 +57,7 @@ _SUBJECT_FOLLOWS = re.compile(
     r"|(?:so|as) (?:does|do|are|were|has|have)))(?: the)?[ `\"“]+$"
 )
 _OUTRANKS = re.compile(r"\b(?:ahead of|than|beats?|out\w+|leads?|led|trail\w+|behind)\b")
+_OUTRANKED = re.compile(r"\bahead of$")
 _VERB = re.compile(
     r"\W*+(?:$|\d|(?:\w+ed|\w+s|\w*sold|had|also|did|came|led|won|fell|rose|grew|took|made|met|hit)\b)"
 )
@@ -91,7 +92,9 @@ class Claim:
 
     @property
     def place(self) -> int | None:
-        found = _PLACE.search(self.words) if len(self.members) == 1 else None
+        # In "A is third, just ahead of B", the place is A's.
+        words = self.words.removeprefix(self.before) if _OUTRANKED.search(self.before) else self.words
+        found = _PLACE.search(words) if len(self.members) == 1 else None
         return found and (_ORDINALS.index(found[1]) + 1 if found[1] else int(found[2] or found[3]))
 
 

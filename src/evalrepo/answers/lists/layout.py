@@ -23,6 +23,7 @@ _NUMBERED = re.compile(r"\W*?(\d\d?)[.)] |#(\d\d?)\b")
 _MEASURE = re.compile(r"\W*[\d.,]*\d\s?\w{0,2}\W*|\W*")
 _RANK = re.compile(r"(?i)\W*(?:rank\w*|no|pos\w*|place|index|row)?\W*")
 _TOTAL = re.compile(r"(?i)\W*(?:(?:grand |sub)?totals?|overall|average|combined)\b(?: \w+)?\W*|\W*")
+_CHAT = re.compile(r"Here(?:['’]s| is| are) |(?:Want|Need|Shall|Should|Would|Anything) .*\?")
 _YES = frozenset(("yes", "y", "true", "✅", "✓", "✔", "✔️"))
 _NO = frozenset(("no", "n", "false", "❌", "✗", "✘"))
 _LONGEST_NAME = 8  # words
@@ -192,7 +193,9 @@ def _continues(last: int | None, number: int | None, *, is_adjacent: bool) -> bo
 def _lines(text: markdown.Text, label: str, asked: Asked) -> _Run | None:
     """A paragraph whose lines are items, though they have no bullets."""
     lines = [line.strip() for line in text.plain.split("\n")]
-    if lines[0].endswith(":"):
+    if len(lines) > 2 and _is_chat(lines[-1], asked):
+        lines.pop()
+    if lines[0].endswith(":") or _is_chat(lines[0], asked):
         label = lines.pop(0)
     elif (content(lines[0]) and content(lines[0]) == content(asked.question)[:1]) or (
         len(lines) > 2
@@ -205,6 +208,13 @@ def _lines(text: markdown.Text, label: str, asked: Asked) -> _Run | None:
     ):
         return None
     return _Run(label, [markdown.Text(text.start, text.end, line) for line in lines], [None] * len(lines))
+
+
+def _is_chat(line: str, asked: Asked) -> bool:
+    """Whether a line presents the list or offers more, and names nobody."""
+    return bool(_CHAT.match(line)) and not any(
+        each.is_known or each.start for each in candidates(line, asked)
+    )
 
 
 def _item_members(run: _Run, asked: Asked) -> tuple[Candidate, ...]:

@@ -15,6 +15,10 @@ _FIGURE = re.compile(r"(?<![\w.])([$€£]?)\d[\d.,]*+(%?)")
 _PLACE = re.compile(
     r"^ *(?:finally|lastly) |\b(?:second|third|fourth|fifth|next|last)[\s.]*(?:$|\(|at \W?\d)"
 )
+_TAKES_PLACE = re.compile(
+    r"(?: [\w.-]+){1,3} (?:takes|took|comes|came|is|was) (?:second|third|fourth|fifth)\b"
+)
+_PLURAL_SUBJECT = re.compile(r"(?: [\w-]+){1,2} (?:are|were|have|both)\b")
 _REMARK = re.compile(
     r"(?i)(?:up|down|about|around|roughly|nearly|almost|just|only|both|each|all|not|together|now|well|\w+ly|tied)\b"
     r"|(?:\w+ing|\w+ed) (?:\W?\d|(?:by|at|to|for|up|with)\b)|.*\b(?:total|average|overall|combined|target)\b"
@@ -42,9 +46,11 @@ def unread_members(sentence: str, members: list[Candidate], asked: Asked) -> Ite
         elif not following.startswith(":") or (sort and not _FIGURE.search(part)):
             others.append((start, part, sort, before[1] if before else "", following))
     stems = topic_of(asked.question).stems
+    codes = {_code_form(each.name) for each in members if re.fullmatch(r"\d+[A-Z]", each.name)}
     for start, part, sort, join, following in others:
         words = re.split(r"[($€£]|(?<!\w)\d", _LEAD.sub("", part, count=1))[0].strip()
-        if re.fullmatch("[A-Z]", words) and following.startswith((",", "and")):
+        is_code = _code_form(next(iter(part.split()), "").rstrip(".")) in codes
+        if is_code or (re.fullmatch("[A-Z]", words) and following.startswith((",", "and"))):
             yield start
         elif stems.issuperset(content(words)) or _REMARK.match(f"{words} 0"):
             continue
@@ -54,13 +60,29 @@ def unread_members(sentence: str, members: list[Candidate], asked: Asked) -> Ite
             continue
         else:
             is_first = not start and (
-                re.match(r",? *followed by", following)
+                re.match(r",? *followed by|[>→]", following)
+                or (sort and sort in sorts and re.match(r",? *then", following))
                 or (not sort and _opens_series(sentence, part, members))
             )
-            is_last = join == "and" and _closes_series(sentence, start, members)
+            is_last = join == "and" and (
+                _closes_series(sentence, start, members)
+                or (
+                    _PLURAL_SUBJECT.match(part) and len(sentence[:start].removesuffix("and").rstrip()) in ends
+                )
+            )
             is_next = join in ("then", "followed by", ">", "→") or _PLACE.search(part)
-            if is_first or is_last or (len(words.split()) <= 5 and (is_next or (sort and sort in sorts))):
+            is_placed = asked.detail.ordered and _TAKES_PLACE.match(part)
+            if (
+                is_first
+                or is_last
+                or is_placed
+                or (len(words.split()) <= 5 and (is_next or (sort and sort in sorts)))
+            ):
                 yield start
+
+
+def _code_form(word: str) -> str:
+    return re.sub(r"\d+", "0", re.sub("[A-Z]", "A", word))
 
 
 def _opens_series(sentence: str, part: str, members: list[Candidate]) -> bool:

@@ -38,6 +38,7 @@ _OPPOSITES = (
     ("vacant empty unoccupied", "occupied tenant occupant"),
     ("full fully", "slot space availability"),
     ("paid", "unpaid"),
+    ("overweight", "underweight"),
     ("includ", "exclud"),
 )
 _ON_TARGET = re.compile(r"\bon (?:target|track|plan|time|budget)\b")
@@ -54,7 +55,8 @@ _NEAR_MISS = re.compile(
 _APART = re.compile(
     r"\b(?:closest|nearest|close to|(?:is|are|came|comes|was|were) close|almost|borderline|approaching|at risk"
     r"|watch\w*(?= *(?:list|:|$))|next (?:\w+est|best|in line|up)|the rest|others|other \w+s|everyone else"
-    r"|remaining \w+s|flat|unchanged|steady|barely|exactly|except|excluding|apart from|aside from|other than"
+    r"|remaining \w+s|flat|unchanged|steady|barely|br(?:oke|eaks?) even|exactly"
+    r"|except|excluding|apart from|aside from|other than"
     r"|unlike|rather than|instead of|compared|versus|vs|by contrast|(?:everyone|all|every \w+) but|left out)\b"
 )
 _PAST = re.compile(r"\b(?:last year|previous\w*|prior|used to|a year (?:ago|earlier)|formerly)\b")

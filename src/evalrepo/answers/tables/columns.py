@@ -44,6 +44,13 @@ class ColumnChoices:
                 re.match(r"[^\w]*(?:[A-Z]{1,3}\W*)?(?:\d|NaN)", row[index] or "") for row in self._sample.rows
             )
         }
+        # Labels such as "0-30 days" start with a digit too.
+        labels = [each for each in self._columns if each.kind == "text"]
+        headings = {
+            index: heading
+            for index, heading in headings.items()
+            if not any(each.likeness(self._sample, index)[0] == len(self._sample.rows) for each in labels)
+        }
         others = [each.name for each in self._columns if each.is_measure and each is not column]
         allowed = may_hold(column.name, others, headings, column.rules.question)
         return allowed if headings else self._free

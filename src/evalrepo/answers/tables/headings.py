@@ -11,6 +11,8 @@ from evalrepo.answers.values import CODES, SCALE_WORDS, SIGNS
 _WORD = re.compile(r"[^\W\d_]+|%")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _LONGEST = 300
+_PAST = re.compile(r"(?i)\b(?:last|previous|prior) (?:year|quarter|month|week)|\byesterday|\b\w+ ago\b")
+_PRESENT = re.compile(r"(?i)\b(?:this (?:year|quarter|month|week)|current|today|now)\b")
 _MONEY = "|".join(map(re.escape, sorted([*SIGNS, *CODES], key=len, reverse=True)))
 _CURRENCY = rf"(?<![A-Za-z])(?:{_MONEY})(?![a-z]{{3}}|[A-Z]{{3}}| ?[1-9])"
 _SCALE = (
@@ -123,7 +125,7 @@ def introduces_other_figures(caption: str, question: str) -> bool:
         f"{caption} {question}",
     ):
         return False
-    is_past = re.search(r"(?i)\b(?:last|previous|prior) (?:year|quarter|month|week)", caption)
+    is_past = _PAST.search(caption)
     return (
         other_period(caption, question)
         or (len(caption.split()) < 8 and contradicts(stems(caption), stems(question)))
@@ -154,14 +156,25 @@ def may_hold(name: str, others: Sequence[str], headings: dict[int, str], questio
     wanted, asked = subject(name), stems(question)
     has_actual = any("actual" in stems(each) for each in headings.values())
     excused = wanted if wanted and has_actual else wanted | asked
+    about = f"{name} {question}".replace("_", " ")
+    # Of "This month" beside "Last month", the present is meant unless the past is asked for.
+    has_past = any(map(_PAST.search, headings.values()))
+    has_rest = any(not (_PAST.search(each) or is_comparison(each)) for each in headings.values())
+    other_time = _PRESENT if _PAST.search(about) and not _PRESENT.search(about) else _PAST
+    is_timed = has_past and has_rest and not other_time.search(name.replace("_", " "))
 
     def is_another(heading: str) -> bool:
         said = subject(heading)
+        has_bare_name = bool(name) and not wanted and stems(name) <= stems(heading)  # such as `amount`
         return (
             bool(said & _BENCHMARKS and not excused & _BENCHMARKS)
             or contradicts(said, wanted)
-            or any(names_it(heading, other) > names_it(heading, name) for other in others)
-            or (len(headings) > 1 and other_period(heading, f"{name} {question}".replace("_", " ")))
+            or (
+                not has_bare_name
+                and any(names_it(heading, each) > names_it(heading, name) for each in others)
+            )
+            or (is_timed and bool(other_time.search(heading)))
+            or (len(headings) > 1 and other_period(heading, about))
         )
 
     left = {index: heading for index, heading in headings.items() if not is_another(heading)}

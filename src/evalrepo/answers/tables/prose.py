@@ -37,8 +37,10 @@ _CLAUSE_END = re.compile(
 )
 _SUMS_UP = re.compile(
     r"(?i)\b(?:totals?|totall?ing|overall|altogether|together|combined|in all|across|sum|blended|gap|difference"
-    r"|not counted|left out|exclud\w+|includ\w+|average (?:is|was|of))\b|^\W*(?:out )?of\b"
+    r"|full[- ]year|not counted|left out|exclud\w+|includ\w+|average (?:is|was|of))\b|^\W*(?:out )?of\b"
 )
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+_TIMING = re.compile(r"(?i)(?:done|finished|completed|elapsed|took)(?: in|:)? [\d.]+ ?(?:m?s|sec\w*)")
 _CAPITALISED = re.compile(r" ([A-Z][a-z]+)")
 _SHARES = re.compile(r"\b(?:tied?|both|each|apiece)\b")
 _ADDS = re.compile(r"(?i)\b(?:also|too|as well|plus|another|finally)\b")
@@ -78,7 +80,7 @@ class _Stray(NamedTuple):
 
 def read_rows(answer: Answer, shape: Shape, question: str) -> Reading:
     """The rows that an answer states outside any table, in the trusted columns."""
-    lines = list(_lines(answer))
+    lines = [line for line in list(_lines(answer)) if not _TIMING.fullmatch(line.text)]
     if (
         not shape.headings
         or len(lines) > _MOST_LINES
@@ -102,6 +104,7 @@ def read_rows(answer: Answer, shape: Shape, question: str) -> Reading:
         doubt = "the figures may be targets, or another period's"
     extra, doubtful = _extra_rows(reader, stated, lines, question)
     doubtful += (each for each in _like_rows(reader, stated) if each not in extra)
+    doubtful += _years_between(stated, shape)
     given = {name for key in stated for name in key}
     doubtful += (name for each in reader.statements for name in each.labels.values() if name not in given)
     if doubt or doubtful:
@@ -155,8 +158,16 @@ def _total_rows(reader: "_Reader", stated: Stated) -> list[tuple[str, ...]]:
         tuple(figure.text if at == place else "Total" for at in range(len(shape.headings)))
         for figure, clause, line, _ in reader.strays
         if line.group == statement.line.group and figure.kind == like.kind
-        if line.text.startswith(clause) and clause.lower().startswith("total:")
+        if line.text.startswith(clause) and re.match(r"(?i)(?:total|full[- ]year):", clause)
     ][:1]
+
+
+def _years_between(stated: Stated, shape: Shape) -> list[str]:
+    """The years that are no label, though the rows' own passages name them between two that are."""
+    years = sorted(name for key in stated for name in key if _YEAR.fullmatch(name))
+    passages = dict.fromkeys(rows[0][0].line.text for rows in stated.values()) if years else {}
+    named = (year for text in passages for year in _YEAR.findall(_BRACKETS.sub("", text)))
+    return [year for year in named if years[0] < year < years[-1] and not shape.find(year)]
 
 
 def _longer_names(stated: Stated, shape: Shape) -> set[str]:

@@ -13,7 +13,7 @@ from evalrepo.answers.tables.headings import AVERAGED, MONEY, stems
 
 _TOTAL = re.compile(
     r"(?i)\W*+(?:(?:grand|sub|overall|company|weighted|q[1-4]|\d{4})[- ]?)?"
-    r"(?:totals?|overall|sum|combined|all|average|avg|gesamt|summe)"
+    r"(?:totals?|overall|sum|combined|all|average|avg|full[- ]year|gesamt|summe)"
     r"(?:\W*+|(?-i: [a-z(/].*)|(?<=all) \w+s| (?:q[1-4]|\d{4}).*)"
 )
 _MAY_OVERLAP = stems("customers users visitors buyers people members accounts distinct unique")

@@ -171,7 +171,9 @@ def _aligned(lines: list[str]) -> Table | None:
 
 def _headed(rows: list[list[str]]) -> Table | None:
     """A first row that ends in a figure is data, and gets blank headings."""
-    return _table([[""] * len(rows[0]), *rows] if _FIGURE.fullmatch(rows[0][-1]) else rows)
+    ends = [re.fullmatch(r"\d[\d.,]*+( ?[a-z]+)", row[-1]) for row in rows[:2]]
+    shares_unit = len(rows) > 1 and ends[0] and ends[1] and ends[0][1] == ends[1][1]
+    return _table([[""] * len(rows[0]), *rows] if shares_unit or _FIGURE.fullmatch(rows[0][-1]) else rows)
 
 
 def _dataframe(lines: list[str]) -> Table | None:
