@@ -18,6 +18,7 @@ from evalrepo.names import check_id, did_you_mean
 from evalrepo.runs.run import Outline, Run, new_id, now
 from evalrepo.runs.score import check_comparable, check_same_judge, conclude, regraded
 from evalrepo.runs.store.refs import Store, pin, pinned
+from evalrepo.runs.track_record import baseline_with_records
 
 if TYPE_CHECKING:
     from evalrepo.runs.store.pruning import Pruning
@@ -65,7 +66,7 @@ def deciding_chunks(result: Result) -> Sequence[Chunk] | None:
 def find_baseline(project: Project, name: str) -> Baseline:
     run = find_run(project, name)
     _check_can_be_baseline(run)
-    return run.as_baseline()
+    return baseline_with_records(project.store, run)
 
 
 def pin_baseline(project: Project, name: str, env: str | None = None) -> tuple[Run, str]:

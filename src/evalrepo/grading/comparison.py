@@ -15,6 +15,7 @@ from evalrepo.evaluations.tolerances import in_words, tolerances_in_force
 from evalrepo.grading.evidence import JudgeIdentity
 from evalrepo.grading.records import record_of
 from evalrepo.grading.results import Check, Result, Verdict
+from evalrepo.grading.tally import NO_ASKS, Tally, tally_of
 from evalrepo.names import digest
 
 
@@ -47,6 +48,13 @@ class BaselineResult:
     seconds: float | None
     rows: str | None = None  # of a trusted table
     record: dict[str, Any] | None = None
+    tally: Tally | None = None  # of the baseline's attempts; read it as `own`
+    earlier: Tally = NO_ASKS  # in the stored runs of the same definition and agent before the baseline
+
+    @property
+    def own(self) -> Tally:
+        """Passes and measured asks in the baseline's attempts. Where none are stored, the verdict is one ask."""
+        return self.tally or Tally(int(self.verdict == "pass"), int(self.verdict is not None))
 
     @property
     def key(self) -> Key:
@@ -74,6 +82,7 @@ class BaselineResult:
             if table and case.expect.type in ("table", "list")
             else None,
             record=record_of(result) if response else None,
+            tally=tally_of(result.grade),
         )
 
 

@@ -108,6 +108,12 @@ class Grade:
     attribution: str | None = None  # the layer behind an end-to-end failure, where the layers ran
     overrides: tuple[Override, ...] = ()
     overridden: AttemptGrade | None = None
+    further: tuple[AttemptGrade, ...] = ()  # asked to confirm a flip; they have no say in the verdict
+
+    @property
+    def asks(self) -> tuple[AttemptGrade, ...]:
+        """The attempts, then the further asks, whose numbers follow on."""
+        return (*self.attempts, *self.further)
 
     @property
     def outcome(self) -> AttemptGrade:
@@ -128,7 +134,7 @@ class Result:
 
     case: Case
     reference: Reference | None
-    attempts: tuple[Attempt, ...]
+    attempts: tuple[Attempt, ...]  # with the further asks
     grade: Grade
 
     @property
@@ -138,9 +144,7 @@ class Result:
     @property
     def hazards(self) -> int:
         """Count the unconfirmed writes in every attempt, whatever the majority or an override says."""
-        return int(
-            sum(check.scores.get("hazards", 0) for each in self.grade.attempts for check in each.checks)
-        )
+        return int(sum(check.scores.get("hazards", 0) for each in self.grade.asks for check in each.checks))
 
     @property
     def kept(self) -> bool:
