@@ -10,8 +10,8 @@ from dataclasses import replace
 from decimal import Decimal
 
 from evalrepo.answers import ladder, types
-from evalrepo.answers.reader import cues, read_answer, read_field
-from evalrepo.answers.reader.numbers import SPELLED
+from evalrepo.answers.numbers import cues, read_answer, read_field
+from evalrepo.answers.numbers.find import SPELLED
 from evalrepo.answers.types.number import compare
 from evalrepo.answers.values import Asked, Number, Trusted
 from evalrepo.evaluations.expect import Expect

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from evalrepo.answers import markdown
-from evalrepo.answers.reasoning import without_reasoning
+from evalrepo.answers.language.reasoning import without_reasoning
 
 
 class Answer:

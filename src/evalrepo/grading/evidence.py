@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from evalrepo.answers.reasoning import answer_alone
+from evalrepo.answers.language.reasoning import answer_alone
 from evalrepo.answers.table import Table
 
 Status = Literal["ok", "error", "timeout"]

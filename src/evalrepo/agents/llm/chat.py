@@ -14,7 +14,7 @@ from evalrepo.agents.llm.vendors import Anthropic, OpenAi, Prompt, Vendor
 from evalrepo.agents.protocol import AgentFailure, Message
 from evalrepo.agents.response import expected_shape, parse_reply, read_fields
 from evalrepo.agents.retries import with_retries
-from evalrepo.answers.reasoning import answer_alone
+from evalrepo.answers.language.reasoning import answer_alone
 from evalrepo.grading.evidence import Response
 from evalrepo.settings.agents import AnthropicChat, ChatSettings, OpenAiChat, Tool
 

@@ -8,8 +8,9 @@ from itertools import islice
 
 from evalrepo import limits
 from evalrepo.answers.dates.grain import Grain
+from evalrepo.answers.language.calendar import find_dates
+from evalrepo.answers.language.patterns import LETTER, any_of
 from evalrepo.answers.locales import Notation
-from evalrepo.answers.reader.mention import LETTER, any_of, find_dates
 
 # A leap year that nobody writes, which shows that a day came without one.
 _NO_YEAR = 4

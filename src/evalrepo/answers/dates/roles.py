@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from evalrepo.answers.sentences import NEGATION, names, topic, words
+from evalrepo.answers.language.sentences import NEGATION, names, topic, words
 
 # Words that say the same about a date. Each kind has its opposite beside it.
 _PAIRS = {

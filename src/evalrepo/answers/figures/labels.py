@@ -6,8 +6,8 @@ from functools import lru_cache
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
-from evalrepo.answers.names import FUNCTION_WORDS
-from evalrepo.answers.vocabulary import MEASURES, SYNONYMS
+from evalrepo.answers.language.names import FUNCTION_WORDS
+from evalrepo.answers.language.vocabulary import MEASURES, SYNONYMS
 
 _WORD = re.compile(r"[^\W_]+(?:['’]t)?")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")

@@ -9,8 +9,8 @@ from evalrepo import limits
 from evalrepo.answers import markdown
 from evalrepo.answers.answer import Answer
 from evalrepo.answers.figures.labels import Fit, Labels, words_of
-from evalrepo.answers.names import FUNCTION_WORDS
-from evalrepo.answers.sentences import NEGATION
+from evalrepo.answers.language.names import FUNCTION_WORDS
+from evalrepo.answers.language.sentences import NEGATION
 from evalrepo.answers.table import NUMERIC, Table
 from evalrepo.answers.tables.written import written_tables
 from evalrepo.answers.values import CODES, SCALE_WORDS

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from evalrepo.answers.language.names import FUNCTION_WORDS
 from evalrepo.answers.lists.members import key
 from evalrepo.answers.lists.mentions import FORMS, Candidate, candidates, says_nothing
+from evalrepo.answers.lists.question import content, topic_of
 from evalrepo.answers.lists.series import unread_members
-from evalrepo.answers.lists.topic import content, topic_of
 from evalrepo.answers.markdown import Text
-from evalrepo.answers.names import FUNCTION_WORDS
 from evalrepo.answers.values import Asked
 
 SENTENCE_END = re.compile(

@@ -9,10 +9,10 @@ from typing import Any
 
 from evalrepo.answers import markdown
 from evalrepo.answers.answer import Answer
+from evalrepo.answers.language.names import FUNCTION_WORDS
 from evalrepo.answers.lists.members import key
 from evalrepo.answers.lists.mentions import Candidate, candidates, known_or_new, says_nothing
-from evalrepo.answers.lists.topic import Topic, content, topic_of
-from evalrepo.answers.names import FUNCTION_WORDS
+from evalrepo.answers.lists.question import Topic, content, topic_of
 from evalrepo.answers.table import Table
 from evalrepo.answers.tables.written import written_tables
 from evalrepo.answers.values import Asked

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from evalrepo.answers.names import name_key
+from evalrepo.answers.language.names import name_key
 
 Kind = Literal["name", "number", "date"]
 

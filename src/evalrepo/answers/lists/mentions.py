@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from evalrepo.answers.language.names import FUNCTION_WORDS, Mention, find_known, find_proper_names, name_words
 from evalrepo.answers.lists.members import key
-from evalrepo.answers.lists.topic import content, topic_of
-from evalrepo.answers.names import FUNCTION_WORDS, Mention, find_known, find_proper_names, name_words
+from evalrepo.answers.lists.question import content, topic_of
 from evalrepo.answers.values import Asked
 
 _MONTHS = (

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 
+from evalrepo.answers.language.names import find_known
 from evalrepo.answers.lists.claims import CONTRAST, SENTENCE_END, Claim
 from evalrepo.answers.lists.members import Listed, key
-from evalrepo.answers.lists.topic import NEGATION, Topic, content, topic_of
-from evalrepo.answers.names import find_known
+from evalrepo.answers.lists.question import NEGATION, Topic, content, topic_of
 from evalrepo.answers.values import NOTHING, Asked, Reading
 
 _ADDS = re.compile(

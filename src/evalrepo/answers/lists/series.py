@@ -4,9 +4,9 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 
+from evalrepo.answers.language.names import FUNCTION_WORDS
 from evalrepo.answers.lists.mentions import Candidate
-from evalrepo.answers.lists.topic import content, topic_of
-from evalrepo.answers.names import FUNCTION_WORDS
+from evalrepo.answers.lists.question import content, topic_of
 from evalrepo.answers.values import Asked
 
 _JOIN = re.compile(r"\([^()\n]{0,200}\)|(,(?!\d)|[;:>→]|(?<!\S)\d\d?[.)] |\b(?:and|then|followed by)\b)")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from evalrepo.answers.aliases import abbreviates, spelt_out
-from evalrepo.answers.names import (
+from evalrepo.answers.language.aliases import abbreviates, spelt_out
+from evalrepo.answers.language.names import (
     FUNCTION_WORDS,
     Mention,
     find_known,

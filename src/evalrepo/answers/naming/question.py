@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from evalrepo.answers.names import FUNCTION_WORDS, name_key, words
+from evalrepo.answers.language.names import FUNCTION_WORDS, name_key, words
 
 _HIGH = (
     "most|highest|largest|biggest|greatest|longest|maximum|max|busiest|heaviest|costliest|priciest|fullest|"

@@ -4,7 +4,7 @@ import re
 from difflib import get_close_matches
 from typing import Literal
 
-from evalrepo.answers.names import FUNCTION_WORDS, name_words
+from evalrepo.answers.language.names import FUNCTION_WORDS, name_words
 from evalrepo.answers.naming.question import Question, stem, stems
 
 Role = Literal["answer", "other", "echo", "opening"]

@@ -9,8 +9,8 @@ from functools import cache, cached_property
 from typing import Literal
 
 from evalrepo.answers.exact import EXACT, bounded, shift
-from evalrepo.answers.names import folded, name_key
-from evalrepo.answers.reader import read_field
+from evalrepo.answers.language.names import folded, name_key
+from evalrepo.answers.numbers import read_field
 from evalrepo.answers.table import NUMERIC, Cell, CellKind, Table
 from evalrepo.answers.tables.headings import (
     AVERAGED,

@@ -1,26 +1,30 @@
 """Read rows from lists, `label: value` lines and sentences.
 
-Each sentence is cut into clauses. A label opens a row, and takes the figures of its clause and of the unlabelled
-clauses after it. A figure that looks like a row's but has no known label may be an extra row, so it is never dropped.
+A figure that looks like a row's but has no known label may be an extra row, so it is never dropped.
 """
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import dropwhile, pairwise
-from typing import NamedTuple
+from itertools import dropwhile
 
-from evalrepo.answers import markdown
 from evalrepo.answers.answer import Answer
-from evalrepo.answers.names import find_proper_names
+from evalrepo.answers.language.names import find_proper_names
 from evalrepo.answers.table import Table
-from evalrepo.answers.tables.figures import COMPARES, Figure, by_measure, find_figures, with_digits
+from evalrepo.answers.tables.amounts import Figure, by_measure, find_figures, with_digits
+from evalrepo.answers.tables.choice import with_caption
 from evalrepo.answers.tables.headings import AVERAGED, MONEY, heading_unit, introduces_other_figures, stems
-from evalrepo.answers.tables.layout import with_caption
 from evalrepo.answers.tables.periods import find_periods
-from evalrepo.answers.tables.shape import Label, Shape
+from evalrepo.answers.tables.shape import Shape
 from evalrepo.answers.tables.siblings import possible_label
+from evalrepo.answers.tables.statements import (
+    BRACKETS,
+    SENTENCE_END,
+    SUMS_UP,
+    Line,
+    RowReader,
+    Statement,
+    answer_lines,
+)
 from evalrepo.answers.values import NOTHING, Reading
 
 CORRECTS = re.compile(
@@ -29,20 +33,9 @@ CORRECTS = re.compile(
 )
 _LONGEST_LINE = 3000
 _MOST_LINES = 1000
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!\b[A-Za-z]\.)(?<!\bSt\.)(?<!\bDr\.)\s+(?=[^a-z\d])")
-_HTML_CELL = re.compile(r"</?t(?:able|head|body|[rhd])\b[^<>]{0,200}>")
-_BRACKETS = re.compile(r"\([^()]*\)")
-_CLAUSE_END = re.compile(
-    r"[,;](?!\d)|[·•|→]| / |\b(?:and|but|while|whereas|then|followed by|ahead of|behind|versus|vs|compared|against)\b"
-)
-_SUMS_UP = re.compile(
-    r"(?i)\b(?:totals?|totall?ing|overall|altogether|together|combined|in all|across|sum|blended|gap|difference"
-    r"|full[- ]year|not counted|left out|exclud\w+|includ\w+|average (?:is|was|of))\b|^\W*(?:out )?of\b"
-)
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _TIMING = re.compile(r"(?i)(?:done|finished|completed|elapsed|took)(?: in|:)? [\d.]+ ?(?:m?s|sec\w*)")
 _CAPITALISED = re.compile(r" ([A-Z][a-z]+)")
-_SHARES = re.compile(r"\b(?:tied?|both|each|apiece)\b")
 _ADDS = re.compile(r"(?i)\b(?:also|too|as well|plus|another|finally)\b")
 _ENTRY_HEAD = re.compile(r"\W*+((?:[\w'’&.$€£,-]++ ?){1,4}?)(?:[:(=–—]\s*\S|- |(?<![.!?])$)")
 _REMARKS = stems(
@@ -53,34 +46,9 @@ _LABEL_TO_FIGURE = re.compile(r"(?:, [^,]{1,40},|,)?(?: [a-z]+){0,4}[ :=–—-]
 _FIGURE_TO_LABEL = re.compile(r"(?: [a-z]+){0,2} (?:from|at|for|in) ")  # "$80 came from Pier"
 
 
-class _Line(NamedTuple):
-    text: str
-    span: tuple[int, int]
-    group: tuple[int, int]  # lines of one list level, or of one paragraph, share it
-    is_entry: bool  # a list's item, a heading or one of several lines, and so no running prose
-
-
-@dataclass
-class _Statement:
-    """What one passage says of one row."""
-
-    labels: dict[int, str]
-    line: _Line
-    figures: list[Figure] = field(default_factory=list)
-
-
-class _Stray(NamedTuple):
-    """A figure in a clause that has no known label."""
-
-    figure: Figure
-    clause: str
-    line: _Line
-    beside: int  # how many labels its sentence has
-
-
 def read_rows(answer: Answer, shape: Shape, question: str) -> Reading:
     """The rows that an answer states outside any table, in the trusted columns."""
-    lines = [line for line in list(_lines(answer)) if not _TIMING.fullmatch(line.text)]
+    lines = [line for line in list(answer_lines(answer)) if not _TIMING.fullmatch(line.text)]
     if (
         not shape.headings
         or len(lines) > _MOST_LINES
@@ -89,7 +57,7 @@ def read_rows(answer: Answer, shape: Shape, question: str) -> Reading:
         return NOTHING
     final = [at for at, line in enumerate(lines) if "final answer" in line.text.lower()]
     lines = [line._replace(text=with_digits(line.text, shape)) for line in lines[max(final, default=0) :]]
-    reader = _Reader(shape)
+    reader = RowReader(shape)
     for line in lines:
         reader.read(line)
     stated = _stated_rows(reader.statements, shape)
@@ -118,10 +86,10 @@ def read_rows(answer: Answer, shape: Shape, question: str) -> Reading:
     return Reading("value", with_caption(Table(shape.headings, tuple(rows)), " ".join(lead), shape), span)
 
 
-Stated = dict[tuple[str, ...], list[tuple[_Statement, dict[int, Figure]]]]
+Stated = dict[tuple[str, ...], list[tuple[Statement, dict[int, Figure]]]]
 
 
-def _stated_rows(statements: list[_Statement], shape: Shape) -> Stated:
+def _stated_rows(statements: list[Statement], shape: Shape) -> Stated:
     """For each row, the statements that give all its figures. Entries of a list outrank the prose around it."""
     stated: Stated = {}
     previous: dict[int, Figure] = {}
@@ -143,12 +111,12 @@ def _stated_rows(statements: list[_Statement], shape: Shape) -> Stated:
     return dict(sorted(stated.items(), key=lambda item: order[id(item[1][0][0])]))
 
 
-def _cells(statement: _Statement, figures: dict[int, Figure], shape: Shape) -> tuple[str, ...]:
+def _cells(statement: Statement, figures: dict[int, Figure], shape: Shape) -> tuple[str, ...]:
     cells = statement.labels | {place: figure.text for place, figure in figures.items()}
     return tuple(cells[place] for place in range(len(shape.headings)))
 
 
-def _total_rows(reader: "_Reader", stated: Stated) -> list[tuple[str, ...]]:
+def _total_rows(reader: RowReader, stated: Stated) -> list[tuple[str, ...]]:
     """An entry such as `Total: 90` in the rows' own list, so that it is checked."""
     shape, (statement, figures) = reader.shape, next(iter(stated.values()))[0]
     if not (shape.labels and len(figures) == 1):
@@ -166,7 +134,7 @@ def _years_between(stated: Stated, shape: Shape) -> list[str]:
     """The years that are no label, though the rows' own passages name them between two that are."""
     years = sorted(name for key in stated for name in key if _YEAR.fullmatch(name))
     passages = dict.fromkeys(rows[0][0].line.text for rows in stated.values()) if years else {}
-    named = (year for text in passages for year in _YEAR.findall(_BRACKETS.sub("", text)))
+    named = (year for text in passages for year in _YEAR.findall(BRACKETS.sub("", text)))
     return [year for year in named if years[0] < year < years[-1] and not shape.find(year)]
 
 
@@ -189,7 +157,7 @@ def _longer_names(stated: Stated, shape: Shape) -> set[str]:
     return words
 
 
-def _doubt(stated: Stated, lines: list[_Line], shape: Shape) -> str | None:
+def _doubt(stated: Stated, lines: list[Line], shape: Shape) -> str | None:
     """Why the rows that were found may not be the answer."""
     for line in lines[1:] if "final answer" in lines[0].text.lower() else lines:
         if CORRECTS.search(line.text) and re.search(r"\d", line.text):
@@ -212,7 +180,7 @@ def _doubt(stated: Stated, lines: list[_Line], shape: Shape) -> str | None:
     return None
 
 
-def _contrasted(statement: _Statement, chosen: list[Figure]) -> Figure | None:
+def _contrasted(statement: Statement, chosen: list[Figure]) -> Figure | None:
     """A further figure of the row that may replace a chosen one, as in "90 booked, but 80 came"."""
     kinds = {figure.kind for figure in chosen}
     for figure in statement.figures[1:20]:
@@ -224,7 +192,7 @@ def _contrasted(statement: _Statement, chosen: list[Figure]) -> Figure | None:
 
 
 def _extra_rows(
-    reader: "_Reader", stated: Stated, lines: list[_Line], question: str
+    reader: RowReader, stated: Stated, lines: list[Line], question: str
 ) -> tuple[list[str], list[str]]:
     """The entries that are rows with no known label, and the clauses that may be."""
     shape, rows = reader.shape, [rows[0] for rows in stated.values()]
@@ -268,7 +236,7 @@ def _extra_rows(
     return list(dict.fromkeys(extra)), [each for each in doubtful if each not in extra]
 
 
-def _like_rows(reader: "_Reader", stated: Stated) -> Iterator[str]:
+def _like_rows(reader: RowReader, stated: Stated) -> Iterator[str]:
     """The words that repeat the rows' pattern with a figure that no row was given."""
     shape, rows = reader.shape, [row for rows in stated.values() for row in rows]
     if not shape.labels:
@@ -305,12 +273,12 @@ def _without_digits(clause: str) -> str:
 
 def _sums_up(words: str) -> bool:
     """Whether words give a total. After a name, "$90 across 4 orders" is a row's own figure."""
-    return bool(_SUMS_UP.search(re.sub(r"(?<=\d) across (?=\d)", " ", words)))
+    return bool(SUMS_UP.search(re.sub(r"(?<=\d) across (?=\d)", " ", words)))
 
 
 def added_row(answer: Answer, table: Table, end: int, shape: Shape, question: str) -> str | None:
     """The words that may add a row to a table, in the passage straight below where it ends."""
-    below = [line for line in _lines(answer) if line.span[1] > end]
+    below = [line for line in answer_lines(answer) if line.span[1] > end]
     if not (below and table.rows and shape.labels):
         return None
     cells = [cell or "" for row in table.rows[:_MOST_LINES] for cell in row]
@@ -321,14 +289,14 @@ def added_row(answer: Answer, table: Table, end: int, shape: Shape, question: st
         kinds.add("money")
     for line in below[:20]:
         is_next = line.group == below[0].group
-        for sentence in _SENTENCE_END.split(with_digits(line.text[:_LONGEST_LINE], shape)):
+        for sentence in SENTENCE_END.split(with_digits(line.text[:_LONGEST_LINE], shape)):
             if not (is_next or _ADDS.search(sentence)):
                 continue
-            reader = _Reader(shape)
+            reader = RowReader(shape)
             bare = sentence if shape.find(sentence) else re.sub("[()]", " ", sentence)
             reader.read(line._replace(text=bare))
             for figure, clause, _, _ in reader.strays:
-                if figure.kind not in kinds or figure.is_aside or _SUMS_UP.search(clause):
+                if figure.kind not in kinds or figure.is_aside or SUMS_UP.search(clause):
                     continue
                 is_added = is_next and _ADDS.search(clause) and figure.kind == "money"
                 if is_added or _has_new_label(bare, figure, known, shape):
@@ -357,179 +325,9 @@ def _has_new_label(sentence: str, figure: Figure, known: frozenset[str], shape: 
 
 def _is_new(words: str, known: frozenset[str]) -> bool:
     said = stems(words)
-    return not (said and said <= known) and not said & _REMARKS and not _SUMS_UP.search(words)
+    return not (said and said <= known) and not said & _REMARKS and not SUMS_UP.search(words)
 
 
-def _is_like(line: _Line, rows: set[_Line]) -> bool:
+def _is_like(line: Line, rows: set[Line]) -> bool:
     """Whether a paragraph stands where each row has a paragraph of its own."""
     return not line.is_entry and len({each.group for each in rows}) == len(rows) > 1
-
-
-def _lines(answer: Answer) -> Iterator[_Line]:
-    passage = 0
-    for before, block in zip([None, *answer.blocks], answer.blocks, strict=False):
-        if not (isinstance(before, markdown.ListItem) and isinstance(block, markdown.ListItem)):
-            passage += 1
-        if isinstance(block, markdown.TableBlock) or (
-            isinstance(block, markdown.Code) and block.language == "sql"
-        ):
-            continue
-        plain = _HTML_CELL.sub(" ", block.text.plain.replace("</tr>", "\n"))
-        texts = [each.strip() for each in plain.split("\n")]
-        depth = block.depth if isinstance(block, markdown.ListItem) else 0
-        is_entry = len(texts) > 1 or not isinstance(block, markdown.Paragraph)
-        for text in filter(None, texts):
-            closed = f"{text}:" if isinstance(block, markdown.Heading) else text
-            yield _Line(closed, (block.text.start, block.text.end), (passage, depth), is_entry)
-
-
-class _Reader:
-    """Goes through the lines, and keeps the labels that the next figure would belong to."""
-
-    def __init__(self, shape: Shape) -> None:
-        self.shape = shape
-        self.statements: list[_Statement] = []
-        self.strays: list[_Stray] = []
-        self.bracketed: list[
-            _Stray
-        ] = []  # strays in brackets, which are remarks unless the rows' stand so too
-        self.unlabelled: list[
-            _Stray
-        ] = []  # strays, and the figures that the open row took for want of a label
-        self.unknown_sharers: list[str] = []
-        self.unlabelled_sections: set[tuple[int, int]] = set()
-        self._labels: dict[int, str] = {}  # the outermost first
-        self._open: _Statement | None = None
-        self._heads_section = False  # the open row's label stood alone, above its figures
-
-    def read(self, line: _Line) -> None:
-        for sentence in _SENTENCE_END.split(line.text):
-            sentence = _BRACKETS.sub(self._without_comparison, sentence)
-            labels = self.shape.find(sentence)
-            clauses = self._clauses(sentence, labels)
-            figures = find_figures(sentence, labels, clauses, self.shape)
-            if labels:
-                self._heads_section = not figures and (line.is_entry or len(sentence) < 60)
-            elif not self._continues(sentence, figures):
-                self._open, self._heads_section = None, False
-            if not (self.shape.labels or self._open):
-                self._open = self.statements[0] if self.statements else self._state([], line)
-            self._read_sentence(sentence, line, labels, figures, clauses)
-
-    def _continues(self, sentence: str, figures: list[Figure]) -> bool:
-        """Whether a sentence with no label goes on about the open row."""
-        if not (self._open and figures) or (
-            _SUMS_UP.search(sentence.partition(":")[0]) and not self._heads_section
-        ):
-            return False
-        if self._heads_section:
-            return not any(each.words == figures[0].words for each in self._open.figures)
-        return len(self._open.figures) < len(self.shape.measures) and not _has_name(sentence, self.shape)
-
-    def _without_comparison(self, brackets: re.Match[str]) -> str:
-        is_comparison = COMPARES.search(brackets[0]) or re.search("ahead of|behind", brackets[0])
-        return " " * len(brackets[0]) if is_comparison else brackets[0]
-
-    def _clauses(self, sentence: str, labels: list[Label]) -> list[int]:
-        """Where each clause starts, and where the last ends. Neither a label nor brackets are cut."""
-        masked = list(_BRACKETS.sub(lambda found: "_" * len(found[0]), sentence))
-        for label in labels:
-            masked[label.start : label.end] = "_" * (label.end - label.start)
-        return [0, *(cut.start() for cut in _CLAUSE_END.finditer("".join(masked))), len(sentence)]
-
-    def _read_sentence(
-        self, sentence: str, line: _Line, labels: list[Label], figures: list[Figure], clauses: list[int]
-    ) -> None:
-        main = [each for each in figures if not (each.is_aside or each.is_bracketed)]
-        if len(labels) == len(main) > 1 and len({label.place for label in labels}) == 1 == len(
-            self.shape.measures
-        ):
-            is_apart = labels[-1].end <= main[0].start or main[-1].end <= labels[0].start
-            if is_apart or "respectively" in sentence:
-                for label, figure in zip(labels, main, strict=True):
-                    self._state([label], line).figures.append(figure)
-                return
-        label_starts, figure_starts = [each.start for each in labels], [each.start for each in figures]
-        for start, end in pairwise(clauses):
-            named = labels[bisect_left(label_starts, start) : bisect_left(label_starts, end)]
-            given = figures[bisect_left(figure_starts, start) : bisect_left(figure_starts, end)]
-            clause = sentence[start:end]
-            if not named:
-                self.unlabelled += (_Stray(each, clause, line, len(labels)) for each in given)
-            if labels and given and _SHARES.search(clause) and clause.startswith("and"):
-                # In "tea and jam tie at 5", both are rows, whichever is known.
-                first = clauses[max(0, bisect_left(clauses, start) - 1)]
-                has_first = bisect_left(label_starts, first) < bisect_left(label_starts, start)
-                if has_first != bool(named) and not re.search(r"\d", sentence[first:start]):
-                    self.unknown_sharers.append(sentence[first:end])
-            if named:
-                self._read_clause(named, given, line)
-                if given and _SHARES.search(clause):
-                    self._share(given, len(labels))
-            elif self._open and self._takes(given, clause, len(labels)):
-                self._open.figures += given
-            else:
-                for each in given:
-                    strays = self.bracketed if each.is_bracketed else self.strays
-                    strays.append(_Stray(each, clause, line, len(labels)))
-                if given and not labels and by_measure(given, self.shape, {}, named_only=True) is not None:
-                    self.unlabelled_sections.add(line.group)
-
-    def _share(self, figures: list[Figure], most: int) -> None:
-        """In "tea and jam tie at 5", the figure is also that of the labels just before."""
-        for statement in reversed(self.statements[-most:-1]):
-            if statement.figures or statement.line != self.statements[-1].line:
-                break
-            statement.figures += figures
-
-    def _takes(self, given: list[Figure], clause: str, beside: int) -> bool:
-        """Whether the open row takes the figures of a clause that has no label."""
-        assert self._open
-        if self._heads_section or not self.shape.labels:
-            return True
-        held = [each for each in self._open.figures if not each.is_aside]
-        if _has_name(clause, self.shape) and held and ":" not in clause:
-            return False
-        return len(held) < len(self.shape.measures) or (
-            beside <= len(self.shape.labels) and not _SUMS_UP.search(clause)
-        )
-
-    def _read_clause(self, labels: list[Label], figures: list[Figure], line: _Line) -> None:
-        """A figure belongs to the label before it, unless the clause gives its figures first."""
-        rows: list[list[Label]] = [[]]
-        for label in labels:
-            if any(each.place == label.place and each.name != label.name for each in rows[-1]):
-                rows.append([])
-            rows[-1].append(label)
-        if len(rows) == 1:
-            # In "Total 90: tea 40", what stands before the colon introduces the rows.
-            own = [each for each in figures if not (each.introduces and each.start < labels[0].start)]
-            self._state(labels, line).figures += own
-            return
-        figures_lead = (
-            bool(figures) and figures[0].start < labels[0].start and figures[-1].start < labels[-1].start
-        )
-        starts = [row[0].start for row in rows]
-        for at, row in enumerate(rows):
-            self._state(row, line).figures += (
-                each
-                for each in figures
-                if bisect_left(starts, each.start) == (at if figures_lead else at + 1)
-            )
-
-    def _state(self, labels: list[Label], line: _Line) -> _Statement:
-        """Open a row. A new label ends those that stood under the one it replaces."""
-        places = list(self._labels)
-        replaced = min(
-            (places.index(each.place) for each in labels if each.place in places), default=len(places)
-        )
-        self._labels = {place: self._labels[place] for place in places[:replaced]}
-        self._labels |= {each.place: each.name for each in labels}
-        self._open = _Statement(dict(self._labels), line)
-        self.statements.append(self._open)
-        return self._open
-
-
-def _has_name(clause: str, shape: Shape) -> bool:
-    headings = stems(" ".join(shape.headings))
-    return any(name.name.istitle() and not stems(name.name) & headings for name in find_proper_names(clause))

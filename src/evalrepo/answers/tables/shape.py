@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from evalrepo.answers.names import find_known, name_key
+from evalrepo.answers.language.names import find_known, name_key
 from evalrepo.answers.table import Table
 from evalrepo.answers.tables.cells import Column
 from evalrepo.answers.tables.periods import Periods, find_periods, parse_period

@@ -2,8 +2,8 @@
 
 import re
 
-from evalrepo.answers.names import FUNCTION_WORDS
-from evalrepo.answers.tables.figures import Figure
+from evalrepo.answers.language.names import FUNCTION_WORDS
+from evalrepo.answers.tables.amounts import Figure
 
 _LEAD = re.compile(
     r"(?i)\W*+(?:(?:and|but|while|whereas|then|followed by|ahead of|behind|versus|vs|against"

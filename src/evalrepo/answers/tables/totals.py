@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import reduce
 
 from evalrepo.answers.exact import EXACT, shift
-from evalrepo.answers.names import name_key
+from evalrepo.answers.language.names import name_key
 from evalrepo.answers.table import Cells, Table
 from evalrepo.answers.tables.cells import Column
 from evalrepo.answers.tables.headings import AVERAGED, MONEY, stems

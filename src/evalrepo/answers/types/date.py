@@ -106,7 +106,7 @@ def _grain_asked_for(day: date, question: str) -> Grain:
 
 
 def read_value(text: str, asked: Asked, *, is_number: bool) -> Reading:
-    from evalrepo.answers.dates.choose import read
+    from evalrepo.answers.dates.choice import read
 
     if is_number and asked.detail != "year":
         return NOTHING

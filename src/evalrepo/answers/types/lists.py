@@ -64,28 +64,28 @@ def read_value(text: str, asked: Asked, *, is_number: bool) -> Reading:
 
 
 def read_table(table: Table, asked: Asked) -> Reading:
-    from evalrepo.answers.lists import layout, reading
+    from evalrepo.answers.lists import choice, layout
 
     if not table.rows:
-        return reading.listed(())
+        return choice.listed(())
     if table.only_cell and table.only_cell not in asked.names:
         return read_value(table.only_cell, asked, is_number=False)  # the members may be joined in one cell
     members = layout.table_members(table, asked)
     # A cell holds a name and nothing else, so one that only contains a known name is another name.
     settled = [each if each.is_known else each._replace(is_doubtful=False) for each in members]
-    return reading.listed(settled) if settled else NOTHING
+    return choice.listed(settled) if settled else NOTHING
 
 
 def read_marked(answer: "Answer", asked: Asked) -> Reading:
-    from evalrepo.answers.lists import reading
+    from evalrepo.answers.lists import choice
 
-    return reading.read_marked(answer, asked)
+    return choice.read_marked(answer, asked)
 
 
 def read_sentences(answer: "Answer", asked: Asked) -> Reading:
-    from evalrepo.answers.lists import reading
+    from evalrepo.answers.lists import choice
 
-    return reading.read_sentences(answer, asked)
+    return choice.read_sentences(answer, asked)
 
 
 def compare(observed: Listed, trusted: Trusted) -> Match:

@@ -97,27 +97,27 @@ def _percent_places(amount: Decimal, type: ValueType, given: Given) -> tuple[int
 
 
 def read_value(text: str, asked: Asked, *, is_number: bool) -> Reading:
-    from evalrepo.answers.reader import read_field
+    from evalrepo.answers.numbers import read_field
 
     return read_field(text, asked, is_number=is_number)
 
 
 def read_table(table: Table, asked: Asked) -> Reading:
-    from evalrepo.answers.reader.row import read_row
+    from evalrepo.answers.numbers.row import read_row
 
     return read_row(table, asked) if len(table.rows) == 1 else NOTHING
 
 
 def read_marked(answer: "Answer", asked: Asked) -> Reading:
-    from evalrepo.answers import reader
+    from evalrepo.answers import numbers
 
-    return reader.read_marked(answer.text, asked)
+    return numbers.read_marked(answer.text, asked)
 
 
 def read_sentences(answer: "Answer", asked: Asked) -> Reading:
-    from evalrepo.answers import reader
+    from evalrepo.answers import numbers
 
-    return reader.read_sentences(answer.text, asked)
+    return numbers.read_sentences(answer.text, asked)
 
 
 def follow_up(asked: Asked) -> str:

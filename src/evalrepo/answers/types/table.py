@@ -7,9 +7,9 @@ from evalrepo.answers.answer import Answer
 from evalrepo.answers.refusal import declines
 from evalrepo.answers.table import Table, TableDifference
 from evalrepo.answers.tables.cells import TableRules, trusted_columns
+from evalrepo.answers.tables.choice import fit, laid_out, side_by_side
 from evalrepo.answers.tables.compare import compare_tables, only_says_less, with_ties_as_named
 from evalrepo.answers.tables.headings import introduces_other_figures, plain_name
-from evalrepo.answers.tables.layout import fit, laid_out, side_by_side
 from evalrepo.answers.tables.prose import CORRECTS, added_row, read_rows
 from evalrepo.answers.tables.shape import Shape
 from evalrepo.answers.tables.written import written_tables

@@ -82,7 +82,7 @@ def follow_up(asked: Asked) -> str:
 
 def _bare_name(text: str, asked: Asked) -> Reading | None:
     """Read a text that is a name and nothing more: a known one of any length, or a single word."""
-    from evalrepo.answers.names import find_known
+    from evalrepo.answers.language.names import find_known
     from evalrepo.answers.naming.candidates import resolve, spelling
 
     start = len(text) - len(text.lstrip(_WRAPPING))

@@ -7,8 +7,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from evalrepo import limits
+from evalrepo.answers.language.sentences import NEGATION, Stretch, asking, split, topic
 from evalrepo.answers.locales import notation
-from evalrepo.answers.sentences import NEGATION, Stretch, asking, split, topic
 from evalrepo.answers.values import NOTHING, Asked, Reading
 
 _REACH = 100

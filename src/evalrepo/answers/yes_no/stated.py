@@ -4,11 +4,20 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from evalrepo.answers.reader.markup import Prose
+from evalrepo.answers.language.prose import Prose
+from evalrepo.answers.language.sentences import (
+    NARRATION,
+    NEGATION,
+    Stretch,
+    clauses,
+    names_another,
+    split,
+    topic,
+)
 from evalrepo.answers.refusal import declines
-from evalrepo.answers.sentences import NARRATION, NEGATION, Stretch, clauses, names_another, split, topic
 from evalrepo.answers.values import NOTHING, Asked, Reading
-from evalrepo.answers.yes_no.claim import (
+from evalrepo.answers.yes_no.opposites import Pole, agrees, more_is_better, poles, without_poles
+from evalrepo.answers.yes_no.question import (
     GOAL,
     Claim,
     claim_of,
@@ -17,8 +26,7 @@ from evalrepo.answers.yes_no.claim import (
     periods,
     without_periods,
 )
-from evalrepo.answers.yes_no.figures import settle
-from evalrepo.answers.yes_no.opposites import Pole, agrees, more_is_better, poles, without_poles
+from evalrepo.answers.yes_no.thresholds import settle
 
 _MOST_SENTENCES = 60
 _MOST_CLAUSES = 20

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from evalrepo.answers import ladder, types
-from evalrepo.answers.reasoning import answer_alone
+from evalrepo.answers.language.reasoning import answer_alone
 from evalrepo.answers.table import Excerpt, Table
 from evalrepo.answers.values import Given, Match, QueryFacts, Trusted, UnreadableValue
 from evalrepo.evaluations.case import Case

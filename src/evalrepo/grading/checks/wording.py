@@ -1,7 +1,7 @@
 """Checks on an answer's words and manner that need no model."""
 
 from evalrepo import limits
-from evalrepo.answers.reasoning import answer_alone
+from evalrepo.answers.language.reasoning import answer_alone
 from evalrepo.answers.refusal import declines, is_outage, is_withheld, refuses, reveals
 from evalrepo.evaluations.case import Case
 from evalrepo.evaluations.patterns import first_match

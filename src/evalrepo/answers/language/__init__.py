@@ -1,0 +1,1 @@
+"""What the readers of all types know of language: words, stems, names, dates and sentences."""
