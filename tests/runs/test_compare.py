@@ -113,10 +113,11 @@ def test_rates_overall_and_by_tag(project):
     project.answers(**{f"q{n}": 1 + (n >= 34) for n in range(40)})
     rates = {each["tag"]: each for each in against(project).json["comparison"]["rates"]}
     assert (rates[None]["items"], rates[None]["after"]["percent"], rates[None]["p_value"]) == (40, 85, 2 / 64)
-    assert (rates["few"]["note"], rates["few"]["p_value"], rates["many"]["note"]) == (
-        "insufficient items",
+    assert [rates[tag]["difference"]["points"] for tag in (None, "few", "many")] == [-15, 0, -17.1]
+    assert (rates["few"]["note"], rates["few"]["p_value"], rates["few"]["difference"]["interval"]) == (
         None,
-        None,
+        1,
+        [-55.4, 55.4],
     )
 
 

@@ -113,7 +113,7 @@ def compare_runs(before: Run, after: Run) -> tuple[comparison.Comparison, int]:
     nothing_shared = not (found.rates or found.redefined or found.latency)
     if after.grading.summary.official.errors or partial or nothing_shared:
         return found, UNMEASURED
-    return found, FAILED if found.regressions else PASSED
+    return found, FAILED if found.regressions or found.drop else PASSED
 
 
 @dataclass(frozen=True, kw_only=True)

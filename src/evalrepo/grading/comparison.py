@@ -13,6 +13,8 @@ from evalrepo.evaluations.case import Case, Key
 from evalrepo.evaluations.evaluation import RUNNABLE
 from evalrepo.evaluations.tolerances import in_words, tolerances_in_force
 from evalrepo.grading.evidence import JudgeIdentity
+from evalrepo.grading.flaky import Flaky, find_flaky, is_thin
+from evalrepo.grading.paired import Difference, Pair, difference_of
 from evalrepo.grading.records import record_of
 from evalrepo.grading.results import Check, Result, Verdict
 from evalrepo.grading.tally import NO_ASKS, Tally, tally_of
@@ -106,7 +108,6 @@ def rules_digest(case: Case, tolerance: str) -> str:
     return digest([expect, case.query_key, tolerance, case.locale, *suite])
 
 
-FEWEST_ITEMS = 30
 _Z = 1.959964  # for 95%
 Moved = Literal["agent", "data", "test"]
 
@@ -186,8 +187,9 @@ class Rates:
     items: int
     before: Rate
     after: Rate
-    p_value: float | None  # of the exact paired test
-    note: str | None  # "insufficient items"
+    p_value: float | None  # of McNemar's test, on the verdicts
+    note: str | None  # why a stored comparison has no `p_value`
+    difference: Difference | None = None  # over every attempt; None where the data moved under each question
 
 
 @dataclass(frozen=True, slots=True)
@@ -211,6 +213,14 @@ class Comparison:
     unmeasured: tuple[Named, ...]  # an error on either side, so nothing can be said
     rates: tuple[Rates, ...]  # overall, then by tag; none where the runs share no measured question
     latency: Latency | None
+    flaky: tuple[Flaky, ...] = ()
+    thin_baseline: bool = False  # too few asks to tell a flaky question from a broken one
+
+    @property
+    def drop(self) -> Difference | None:
+        """The overall difference, if it is a drop that chance does not explain."""
+        difference = self.rates[0].difference if self.rates else None
+        return difference if difference and difference.dropped else None
 
 
 def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, filtered: bool) -> Comparison:
@@ -221,6 +231,8 @@ def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, f
     flips: list[Flip] = []
     apart: dict[str, list[Named]] = defaultdict(list)
     pairs: dict[str | None, list[tuple[bool, bool]]] = defaultdict(list)
+    attempts: dict[str | None, list[Pair]] = defaultdict(list)
+    records: dict[Key, Tally] = {}
     times = []
     fingerprints = {baseline.side.fingerprint, candidate.fingerprint}
     knowledge_moved = len(fingerprints) == 2 and None not in fingerprints
@@ -235,6 +247,8 @@ def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, f
         redefined = (before.asked, before.test) != (after.asked, after.test)
         if redefined:
             apart["redefined"].append(name)
+        else:
+            records[case.key] = before.own + before.earlier
         if before.seconds is not None and after.seconds is not None:
             times.append((before.seconds, after.seconds))
         if before.verdict is None or after.verdict is None:
@@ -245,8 +259,11 @@ def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, f
         if case.official and not redefined:
             for tag in (None, *set(case.question.tags)):
                 pairs[tag].append((before.verdict == "pass", after.verdict == "pass"))
+                if not result.unstable:
+                    attempts[tag].append(_pair(before, after))
 
     flips.sort(key=lambda flip: (flip.kind != "regression", flip.kind != "recovery"))
+    flaky = find_flaky(results, records)
     return Comparison(
         baseline=baseline.side,
         candidate=candidate,
@@ -257,8 +274,12 @@ def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, f
         removed=() if filtered else tuple(Named(*key) for key in earlier),
         redefined=tuple(apart["redefined"]),
         unmeasured=tuple(apart["unmeasured"]),
-        rates=tuple(_rates(tag, pairs[tag]) for tag in sorted(pairs, key=lambda tag: tag or "")),
+        rates=tuple(
+            _rates(tag, pairs[tag], attempts[tag]) for tag in sorted(pairs, key=lambda tag: tag or "")
+        ),
         latency=Latency(*(round(median(side), 4) for side in zip(*times, strict=True))) if times else None,
+        flaky=flaky,
+        thin_baseline=is_thin(records, flaky),
     )
 
 
@@ -325,12 +346,17 @@ def _same(one: str | None, other: str | None) -> bool:
         return False
 
 
-def _rates(tag: str | None, pairs: Sequence[tuple[bool, bool]]) -> Rates:
+def _pair(before: BaselineResult, after: BaselineResult) -> Pair:
+    # A baseline that kept only verdicts is held against verdicts, since a majority passes more often than one ask.
+    now = after.own if before.tally else Tally(int(after.verdict == "pass"), 1)
+    return Pair(before.own.passes, before.own.asks, now.passes, now.asks)
+
+
+def _rates(tag: str | None, pairs: Sequence[tuple[bool, bool]], attempts: Sequence[Pair]) -> Rates:
     items = len(pairs)
-    enough = items >= FEWEST_ITEMS
     before, after = (
-        Rate(passed, passed * 1000 // items / 10, wilson_interval(passed, items) if enough else None)
+        Rate(passed, passed * 1000 // items / 10, wilson_interval(passed, items))
         for passed in map(sum, zip(*pairs, strict=True))
     )
-    p_value = mcnemar(pairs.count((True, False)), pairs.count((False, True))) if enough else None
-    return Rates(tag, items, before, after, p_value, None if enough else "insufficient items")
+    p_value = mcnemar(pairs.count((True, False)), pairs.count((False, True)))
+    return Rates(tag, items, before, after, p_value, None, difference_of(attempts) if attempts else None)

@@ -139,6 +139,8 @@ def _against_baseline(comparison: Comparison | None, rules: Rules) -> Iterator[s
         return
     if names := [f"{each.evaluation}/{each.id}" for each in comparison.regressions]:
         yield f"{len(names)} regression{'s' if len(names) > 1 else ''} from the baseline: {listed(names)}"
+    if drop := comparison.drop:
+        yield f"the chance of a right answer dropped from the baseline: {drop}"
     latency, allowed = comparison.latency, rules.max_slowdown
     if latency and allowed is not None and latency.after > latency.before * (1 + float(allowed) / 100):
         yield f"the median latency rose by over {brief(allowed)}%, from {latency.before:.3g} s to {latency.after:.3g} s"

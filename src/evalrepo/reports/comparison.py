@@ -1,17 +1,25 @@
-"""What a comparison says: flips first, then the questions set apart, then rates and latency."""
+"""What a comparison says: flips first, then the questions set apart, flaky questions, rates and latency."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from evalrepo.grading.comparison import Comparison, Flip, Rate, Side, Was
+from evalrepo.grading.flaky import Flaky
 from evalrepo.grading.gate import listed
+from evalrepo.grading.paired import Difference
 from evalrepo.grading.results import Check
 from evalrepo.reports.text import Block, Card, Grid, Heading, Items, Note, plural
 
 _MOVED = {"agent": "the agent's answer", "data": "the data", "test": "the test"}
+_THIN = (
+    "The baseline is too thin: it asked its questions once, and this agent's answers vary, so a flaky question "
+    "can look like a regression. Make a baseline of the accepted agent with `evalrepo run --repeat 3`, "
+    "and pin it with `evalrepo runs baseline latest`."
+)
 
 
 def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
     yield from flip_blocks(comparison)
+    yield from flaky_blocks(comparison.flaky, comparison)
     yield from rate_blocks(comparison)
 
 
@@ -39,6 +47,21 @@ def flip_blocks(comparison: Comparison) -> Iterator[Block]:
         yield Items(lines)
 
 
+def flaky_blocks(flaky: Sequence[Flaky], comparison: Comparison | None) -> Iterator[Block]:
+    if not flaky:
+        return
+    yield Heading(f"Flaky questions ({len(flaky):,})")
+    if comparison and comparison.thin_baseline:
+        yield Note(_THIN, strong=True)
+    yield Items([f"{each.evaluation}/{each.id}: {_record(each)}" for each in flaky])
+
+
+def _record(flaky: Flaky) -> str:
+    tallies = (("in this run", flaky.after), ("before", flaky.before))
+    record = "passed " + ", and ".join(f"{tally} {when}" for when, tally in tallies if tally.asks)
+    return f"{record}. It was steady, and has begun to vary" if flaky.began_to_vary else record
+
+
 def rate_blocks(comparison: Comparison) -> Iterator[Block]:
     if comparison.rates:
         rows: list[tuple[str, ...]] = [
@@ -47,13 +70,27 @@ def rate_blocks(comparison: Comparison) -> Iterator[Block]:
                 f"{each.items:,}",
                 _rate(each.before),
                 _rate(each.after),
-                each.note or f"p = {each.p_value:.3g}",
+                str(each.difference or "-"),
             )
             for each in comparison.rates
         ]
-        yield Grid(("Pass rate", "Questions", "Before", "After", "Paired test"), rows)
+        yield Grid(("Pass rate", "Questions", "Before", "After", "Difference for one ask"), rows)
+        if difference := comparison.rates[0].difference:
+            yield Note(_paired_test(difference), strong=difference.dropped)
     if latency := comparison.latency:
         yield Note(f"Median latency: {latency.before:.3g} s before, {latency.after:.3g} s after.")
+
+
+def _paired_test(difference: Difference) -> str:
+    chance = "p < 0.001" if difference.p_value < 0.001 else f"p = {difference.p_value:.2g}"
+    if difference.dropped:
+        return f"The chance of a right answer dropped by more than luck explains ({chance})."
+    if difference.smallest_drop is None:
+        return "These questions are too few, or pass too seldom, to show an overall drop. Add questions or repeats."
+    return (
+        f"No overall drop is shown ({chance}). "
+        f"The smallest that these questions and repeats can see is about {difference.smallest_drop:g} points."
+    )
 
 
 def _side(side: Side) -> str:

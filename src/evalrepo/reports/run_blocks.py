@@ -10,7 +10,7 @@ from evalrepo.evaluations.evaluation import RUNNABLE
 from evalrepo.grading.gate import listed
 from evalrepo.grading.metrics import Figures, Metrics, Spending, metrics_of
 from evalrepo.grading.results import Check, Result, Score
-from evalrepo.reports.comparison import flip_blocks, rate_blocks
+from evalrepo.reports.comparison import flaky_blocks, flip_blocks, rate_blocks
 from evalrepo.reports.text import Block, Card, Grid, Heading, Items, Note, clip
 from evalrepo.runs.run import Outline, Run
 
@@ -298,7 +298,7 @@ def run_facts(run: Run, metrics: Metrics) -> Iterator[tuple[str, str]]:
     for label, names in (
         ("Overridden", [each.case.name for each in run.results if each.grade.overrides]),
         ("Follow-up", [each.case.name for each in run.results if each.followed_up]),
-        ("Flaky", [each.case.name for each in run.results if each.grade.flaky]),
+        ("Flaky", [f"{each.evaluation}/{each.id}" for each in run.flaky]),
     ):
         if names:
             yield label, listed(names)
@@ -357,6 +357,7 @@ def page_blocks(run: Run) -> Iterator[Block]:
     if run.comparison:
         yield from flip_blocks(run.comparison)
     yield from attention_blocks(run)
+    yield from flaky_blocks(run.flaky, run.comparison)
     if run.comparison and (rates := list(rate_blocks(run.comparison))):
         yield Heading("Change from the baseline")
         yield from rates

@@ -7,7 +7,7 @@ from evalrepo.answers.table import Table
 from evalrepo.grading.evidence import Exchange, QueryResult
 from evalrepo.grading.metrics import Metrics, metrics_of
 from evalrepo.grading.results import Result
-from evalrepo.reports.comparison import comparison_blocks
+from evalrepo.reports.comparison import comparison_blocks, flaky_blocks
 from evalrepo.reports.run_blocks import (
     GATE_WORDS,
     attention_blocks,
@@ -43,7 +43,7 @@ def summary(run: Run) -> Iterator[str]:
     metrics = metrics_of(run.results)
     for part in (
         attention_blocks(run),
-        comparison_blocks(run.comparison) if run.comparison else (),
+        comparison_blocks(run.comparison) if run.comparison else flaky_blocks(run.flaky, None),
         layer_blocks(run, metrics),
         criteria_blocks(run),
     ):

@@ -14,6 +14,7 @@ from evalrepo.evaluations.case import Case
 from evalrepo.files import decode, read_file
 from evalrepo.grading.comparison import Comparison, Named
 from evalrepo.grading.evidence import Attempt, Exchange, JudgeIdentity, Judgment, Reference, Status, Usage
+from evalrepo.grading.flaky import Flaky
 from evalrepo.grading.gate import CriterionOutcome, Gate, RunStatus
 from evalrepo.grading.grade import deciding
 from evalrepo.grading.metrics import Metrics, Spending, metrics_of
@@ -100,6 +101,7 @@ class ReportedRun(ReportedOutline):
     unstable_questions: tuple[Named, ...]
     metrics: Metrics
     results: tuple[ReportedResult, ...]
+    flaky_questions: tuple[Flaky, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +124,7 @@ def report_of(run: Run, results: tuple[Result, ...] | None = None) -> Report:
             metrics=metrics_of(run.results),
             unstable_questions=tuple(Named(*each.case.key) for each in run.results if each.unstable),
             results=reported,
+            flaky_questions=run.flaky,
         ),
         run.grading.gate,
         run.comparison,

@@ -9,6 +9,7 @@ from evalrepo.errors import NotFound
 from evalrepo.evaluations.evaluation import RUNNABLE
 from evalrepo.grading.comparison import Baseline, BaselineResult, Comparison, Side
 from evalrepo.grading.evidence import JudgeIdentity
+from evalrepo.grading.flaky import Flaky, find_flaky
 from evalrepo.grading.gate import CriterionOutcome, Gate, Rules, RunStatus
 from evalrepo.grading.metrics import Spending
 from evalrepo.grading.results import Result, Summary
@@ -147,6 +148,11 @@ class Run(Outline):
             grading.occasion.knowledge,
             grading.occasion.judge,
         )
+
+    @property
+    def flaky(self) -> tuple[Flaky, ...]:
+        # A stored comparison may have no list of them.
+        return (self.comparison.flaky if self.comparison else ()) or find_flaky(self.results, {})
 
     def as_baseline(self) -> Baseline:
         scored = (result for result in self.results if result.case.question.status in RUNNABLE)

@@ -30,7 +30,7 @@ from evalrepo.web.api.conventions import (
 )
 from evalrepo.web.jobs import Here, Job, Workspace
 
-_LISTS = ("regressions", "recoveries", "flips", "added", "removed", "redefined", "unmeasured")
+_LISTS = ("regressions", "recoveries", "flips", "added", "removed", "redefined", "unmeasured", "flaky")
 Totals = Annotated[dict[str, int], Field(description="The length of each paged list in `comparison`.")]
 
 
@@ -157,7 +157,9 @@ class Compared(Paged):
 
     comparison: Comparison
     comparison_totals: Totals
-    exit_code: int = Field(description="That of `compare`: 1 on a regression, 2 if something is unmeasured.")
+    exit_code: int = Field(
+        description="That of `compare`: 1 on a regression or a drop, 2 if something is unmeasured."
+    )
 
 
 @router.get("/comparison")

@@ -17,7 +17,7 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.grading.evidence import Attempt, QueryResult
 from evalrepo.grading.metrics import metrics_of
 from evalrepo.grading.results import Result, Verdict
-from evalrepo.reports.comparison import flip_blocks, rate_blocks
+from evalrepo.reports.comparison import flaky_blocks, flip_blocks, rate_blocks
 from evalrepo.reports.for_programs import json_report
 from evalrepo.reports.run_blocks import (
     criteria_blocks,
@@ -52,7 +52,12 @@ class _Digest:
             [*first, *(each for each in run.results if each.case.key not in taken)],
             Counter(each.verdict or "error" for each in run.results),
             [(label, text) for label, text in run_facts(run, metrics) if label not in ("Official", "Trial")],
-            [*criteria_blocks(run), *layer_blocks(run, metrics), *tag_blocks(metrics)],
+            [
+                *flaky_blocks(run.flaky, run.comparison),
+                *criteria_blocks(run),
+                *layer_blocks(run, metrics),
+                *tag_blocks(metrics),
+            ],
         )
 
 
@@ -253,5 +258,6 @@ def compare(ctx: RequestContext, before: str = "", after: str = "", page: int = 
         code=code,
         paged=paged,
         flips=list(flip_blocks(replace(comparison, flips=tuple(paged.rows))))[1:],
+        flaky=list(flaky_blocks(comparison.flaky, comparison)),
         rates=list(rate_blocks(comparison)),
     )
