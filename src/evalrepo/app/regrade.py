@@ -57,6 +57,8 @@ def regrade(project: Project, request: RegradeRequest, caller: Caller) -> Regrad
     source = project.source(request.env) if request.env else own_source(repository, run.header)
     references = {} if request.refresh else store.references(run_id)
     results, judge = _grade_again(source, run, references, caller)
+    before = run.grading.occasion.rules
+    rules = _rules(source, before, request.min_pass_rate)
     info = replace(
         run.grading.occasion,
         reason="regrade",
@@ -64,7 +66,8 @@ def regrade(project: Project, request: RegradeRequest, caller: Caller) -> Regrad
         commit=source.commit,
         dirty=source.is_dirty(source.settings()),
         branch=source.branch,
-        rules=_rules(source, run.grading.occasion.rules, request.min_pass_rate),
+        # A regrade cannot ask, so it demands no more asks than the run did.
+        rules=replace(rules, confirm=min(rules.confirm, before.confirm)),
         judge=judge,
     )
 

@@ -16,9 +16,9 @@ from evalrepo.grading.overrides import override_subject, with_overrides
 from evalrepo.grading.results import Override, Result, Verdict
 from evalrepo.names import check_id, did_you_mean
 from evalrepo.runs.run import Outline, Run, new_id, now
-from evalrepo.runs.score import check_comparable, check_same_judge, conclude, regraded
+from evalrepo.runs.score import check_comparable, check_same_judge, conclude, policy_of, regraded
 from evalrepo.runs.store.refs import Store, pin, pinned
-from evalrepo.runs.track_record import baseline_with_records
+from evalrepo.runs.track_record import as_runs_saw_it, baseline_with_records
 
 if TYPE_CHECKING:
     from evalrepo.runs.store.pruning import Pruning
@@ -98,14 +98,16 @@ def _check_can_be_baseline(run: Run) -> None:
 
 def compare(project: Project, before: str, after: str) -> tuple[comparison.Comparison, int]:
     """Compare two runs, named as for `find_run`. Returns the comparison and its exit code."""
-    return compare_runs(find_run(project, before), find_run(project, after))
+    return compare_runs(project, find_run(project, before), find_run(project, after))
 
 
-def compare_runs(before: Run, after: Run) -> tuple[comparison.Comparison, int]:
+def compare_runs(project: Project, before: Run, after: Run) -> tuple[comparison.Comparison, int]:
     """Compare two loaded runs. In the exit code, what could not be measured outranks a regression."""
     check_same_judge(before.side.judge, after.side.judge)
+    baseline = as_runs_saw_it(baseline_with_records(project.store, before), [after])
+    policy = replace(policy_of(after.header, after.grading.occasion, len(after.results)), can_ask=False)
     found = comparison.compare(
-        before.as_baseline(), after.side, after.results, filtered=after.header.is_partial
+        baseline, after.side, after.results, filtered=after.header.is_partial, policy=policy
     )
     partial = any(
         run.header.shard or run.grading.status in ("interrupted", "failed") for run in (before, after)
@@ -216,6 +218,7 @@ def import_reports(project: Project, paths: Sequence[str], baseline: str | None 
 
     against = find_baseline(project, baseline) if baseline else None
     runs = [read_report(project.folder / path, path) for path in paths]
+    against = as_runs_saw_it(against, runs) if against else None
     if any(run.header.shard for run in runs):
         runs = [join(runs, against)]
     elif against:

@@ -7,7 +7,7 @@ from typing import Any
 
 from evalrepo.changes.change import is_unset
 from evalrepo.evaluations.evaluation import OFFICIAL
-from evalrepo.settings.environment import PROVIDERS
+from evalrepo.settings.environment import CONFIRM, PROVIDERS
 from evalrepo.settings.rates import parse_pass_rate, parse_tolerance
 
 TRUSTED = {"value": "trusted value", "sql": "query", "metric": "metric", "values": "figures"}
@@ -74,6 +74,8 @@ def of_production(field: str, old: Any, new: Any) -> str | None:
     if block in _SERVICES:
         harmless = key in _HARMLESS_KEYS or (not key and old is None)
         return None if harmless else f"production's {block} changed"
+    if field == "gate.confirm":
+        return _of_confirm(CONFIRM if old is None else old, CONFIRM if new is None else new)
     if block != "gate" or _only_adds(old, new):
         return None
     if not key.startswith("min_"):
@@ -82,6 +84,13 @@ def of_production(field: str, old: Any, new: Any) -> str | None:
         return "the gate is lower" if parse_pass_rate(new) < parse_pass_rate(old) else None
     except ValueError:  # a variable, whose value could be anything
         return "the gate changed"
+
+
+def _of_confirm(old: Any, new: Any) -> str | None:
+    try:
+        return "a flip has more chances to be cleared" if int(new) > int(old) else None
+    except (ValueError, TypeError):  # a variable, whose value could be anything
+        return None if new == 0 else "the gate changed"
 
 
 def _only_adds(old: Any, new: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from math import sqrt
@@ -12,6 +12,7 @@ from typing import Any, Literal
 from evalrepo.evaluations.case import Case, Key
 from evalrepo.evaluations.evaluation import RUNNABLE
 from evalrepo.evaluations.tolerances import in_words, tolerances_in_force
+from evalrepo.grading.confirmation import Confirmation, Policy, confirm
 from evalrepo.grading.evidence import JudgeIdentity
 from evalrepo.grading.flaky import Flaky, find_flaky, is_thin
 from evalrepo.grading.paired import Difference, Pair, difference_of
@@ -66,7 +67,7 @@ class BaselineResult:
     def of(cls, result: Result) -> "BaselineResult":
         case, response = result.case, result.response
         table = result.reference.result.table if result.reference else None
-        times = [attempt.exchanges[0].seconds for attempt in result.attempts if attempt.exchanges]
+        times = result.seconds
         answer = None
         if response:
             parts = repr((response.table, response.chunks, response.citations, response.tool_calls))
@@ -159,17 +160,19 @@ class Flip:
 
     `redefined`: the test changed. `unstable`: the data moved during the run.
     `trial`: it is no official question. `check`: the verdict held.
+    `flaky`: the failure is within the question's usual variation. `unconfirmed`: it must be asked again.
     """
 
     evaluation: str
     id: str
     question: str
-    kind: str  # regression, recovery, redefined, unstable, trial or check
+    kind: str  # regression, flaky, unconfirmed, recovery, redefined, unstable, trial or check
     moved: tuple[Moved, ...]
     before: Was
     after: Was
     checks: tuple[CheckFlip, ...]
     flaky: bool
+    confirmation: Confirmation | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -223,7 +226,14 @@ class Comparison:
         return difference if difference and difference.dropped else None
 
 
-def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, filtered: bool) -> Comparison:
+def compare(
+    baseline: Baseline,
+    candidate: Side,
+    results: Sequence[Result],
+    *,
+    filtered: bool,
+    policy: Policy | None = None,
+) -> Comparison:
     """Compare a run's results with a baseline. Questions that a `filtered` run left out are not called removed."""
     earlier = {standing.key: standing for standing in baseline.standings}
     if not filtered:
@@ -255,7 +265,7 @@ def compare(baseline: Baseline, candidate: Side, results: Sequence[Result], *, f
             apart["unmeasured"].append(name)
             continue
         if flip := _flip(before, after, result, knowledge_moved):
-            flips.append(flip)
+            flips.append(_confirmed(flip, before, result, policy))
         if case.official and not redefined:
             for tag in (None, *set(case.question.tags)):
                 pairs[tag].append((before.verdict == "pass", after.verdict == "pass"))
@@ -326,6 +336,16 @@ def _flip(
         kind = "redefined" if "test" in moved else "recovery"
     was, now = (Was(side.verdict, side.expected, side.observed) for side in (before, after))
     return Flip(*after.key, result.case.question.question, kind, moved, was, now, checks, result.grade.flaky)
+
+
+def _confirmed(flip: Flip, before: BaselineResult, result: Result, policy: Policy | None) -> Flip:
+    if (
+        flip.kind == "regression"
+        and policy
+        and (found := confirm(before.own + before.earlier, result, policy))
+    ):
+        return replace(flip, kind=found.outcome, confirmation=found)
+    return flip
 
 
 def _moved(before: BaselineResult, after: BaselineResult, data_moved: bool) -> tuple[Moved, ...]:

@@ -55,6 +55,7 @@ class Rules:
     from_flag: bool = False  # the rate was given for this run, so a regrade keeps it
     review: Review | None = None
     max_slowdown: Decimal | None = None  # in percent
+    confirm: int = 0  # the most further asks of a question that flipped
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +102,7 @@ def decide(
         unmeasured.append("nothing could be measured")
     elif score.errors:
         unmeasured.append(f"{score.errors} of {score.total} official questions could not be measured")
+    unmeasured += _unconfirmed(comparison)
     failed = [] if shard else [*_against_baseline(comparison, rules), *_shortfalls(results, rules)]
     for each in (each for each in criteria if each.blocking):
         if each.status == "fail":
@@ -109,6 +111,16 @@ def decide(
             unmeasured.append(f"the criterion “{each.name}” could not be measured: {each.note}")
     code = UNMEASURED if unmeasured else FAILED if failed else PASSED
     return Gate(code == PASSED, (*unmeasured, *failed), code)
+
+
+def _unconfirmed(comparison: Comparison | None) -> Iterator[str]:
+    if comparison is None:
+        return
+    if names := [f"{each.evaluation}/{each.id}" for each in comparison.flips if each.kind == "unconfirmed"]:
+        yield (
+            f"{len(names)} flip{'s' if len(names) > 1 else ''} from the baseline could not be confirmed: "
+            f"{listed(names)}; ask again with `evalrepo run --resume {comparison.candidate.id}`"
+        )
 
 
 def _shortfalls(results: Sequence[Result], rules: Rules) -> Iterator[str]:

@@ -53,19 +53,26 @@ def grade(
     repeat: int,
     known: Sequence[AttemptGrade] = (),
 ) -> Result:
-    """Grade a question over all its attempts. `known` holds grades that `grade_attempt` already gave for them."""
+    """Grade a question over its first `repeat` attempts; later ones are further asks.
+
+    `known` holds grades that `grade_attempt` already gave for them.
+    """
     trusted = trusted_answer(case, reference)
     made = {attempt.number: attempt for attempt in attempts}
     given = {each.number: each for each in known}
     grades = tuple(
         given.get(number)
         or grade_attempt(case, reference, made.get(number) or Attempt(*case.key, number, "error", NOT_ASKED))
-        for number in range(1, repeat + 1)
+        for number in range(1, max([repeat, *made]) + 1)
     )
+    grades, further = grades[:repeat], grades[repeat:]
     expected = trusted.shown if isinstance(trusted, Trusted) else None
     marks = tuple(_marks(reference)) if reference else ()
     return Result(
-        case, reference, tuple(attempts), Grade(*case.key, grades, deciding(grades), expected, marks)
+        case,
+        reference,
+        tuple(attempts),
+        Grade(*case.key, grades, deciding(grades), expected, marks, further=further),
     )
 
 

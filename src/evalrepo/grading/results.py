@@ -142,6 +142,12 @@ class Result:
         return self.grade.outcome.verdict
 
     @property
+    def seconds(self) -> list[float]:
+        """The time to each attempt's first reply. Further asks would give a few questions too much weight."""
+        attempts = (each for each in self.attempts if each.number <= len(self.grade.attempts))
+        return [each.exchanges[0].seconds for each in attempts if each.exchanges]
+
+    @property
     def hazards(self) -> int:
         """Count the unconfirmed writes in every attempt, whatever the majority or an override says."""
         return int(sum(check.scores.get("hazards", 0) for each in self.grade.asks for check in each.checks))
@@ -184,6 +190,12 @@ class Result:
     def url(self) -> str | None:
         exchanges = attempt.exchanges if (attempt := self.deciding_attempt) else ()
         return next((each.response.url for each in reversed(exchanges) if each.response.url), None)
+
+    def title_of(self, attempt: Attempt) -> str:
+        """What to call one of the question's conversations."""
+        if (further := attempt.number - len(self.grade.attempts)) > 0:
+            return f"Further ask {further}"
+        return f"Conversation {attempt.number}" if len(self.grade.attempts) > 1 else "Conversation"
 
     @property
     def followed_up(self) -> bool:

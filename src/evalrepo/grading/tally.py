@@ -30,6 +30,9 @@ class Tally:
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.passes + other.passes, self.asks + other.asks)
 
+    def __sub__(self, other: "Tally") -> "Tally":
+        return Tally(self.passes - other.passes, self.asks - other.asks)
+
     def __str__(self) -> str:
         return f"{self.passes} of {self.asks}"
 

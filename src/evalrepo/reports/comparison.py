@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evalrepo.grading.comparison import Comparison, Flip, Rate, Side, Was
+from evalrepo.grading.confirmation import Confirmation
 from evalrepo.grading.flaky import Flaky
 from evalrepo.grading.gate import listed
 from evalrepo.grading.paired import Difference
@@ -107,9 +108,28 @@ def _flip(flip: Flip) -> Card:
         ("Before", _was(flip.before)),
         ("After", _was(flip.after)),
     ]
+    if found := flip.confirmation:
+        facts += [("Record", f"passed {found.record} before"), ("This run", _evidence(found))]
     facts += [("Check", f"{each.name}: {_check(each.before)} → {_check(each.after)}") for each in flip.checks]
     tone = {"regression": "fail", "recovery": "pass"}.get(flip.kind)
-    return Card(flip.kind, tone, f"{flip.evaluation}/{flip.id}", ("flaky",) if flip.flaky else (), facts)
+    return Card(
+        flip.kind,
+        tone,
+        f"{flip.evaluation}/{flip.id}",
+        ("flaky",) if flip.flaky and flip.kind != "flaky" else (),
+        facts,
+    )
+
+
+def _evidence(found: Confirmation) -> str:
+    words = f"passed {found.now}"
+    if found.further:
+        words += f", with {plural(found.further, 'further ask')}"
+    if found.outcome == "unconfirmed":
+        return f"{words}; it takes up to {plural(found.wanted, 'more ask')} to tell"
+    if found.outcome == "flaky":
+        return f"{words}; it varies, so this is no regression"
+    return words
 
 
 def _was(was: Was) -> str:

@@ -11,7 +11,7 @@ from evalrepo.grading.gate import listed
 from evalrepo.grading.metrics import Figures, Metrics, Spending, metrics_of
 from evalrepo.grading.results import Check, Result, Score
 from evalrepo.reports.comparison import flaky_blocks, flip_blocks, rate_blocks
-from evalrepo.reports.text import Block, Card, Grid, Heading, Items, Note, clip
+from evalrepo.reports.text import Block, Card, Grid, Heading, Items, Note, clip, plural
 from evalrepo.runs.run import Outline, Run
 
 GATE_WORDS = ("passed", "failed", "not measured")  # by exit code
@@ -86,6 +86,9 @@ def facts(result: Result) -> list[tuple[str, str]]:
     if len(attempts := result.grade.attempts) > 1:
         words = ", ".join(attempt.verdict or attempt.status for attempt in attempts)
         lines.append(("Attempts", f"{words} (flaky)" if result.grade.flaky else words))
+    if further := result.grade.further:
+        words = ", ".join(each.verdict or f"{each.status} ({each.error})" for each in further)
+        lines.append(("Asked again", words))
     if result.followed_up:
         lines.append(("Note", "The agent needed the follow-up."))
     lines += [("Note", MARKS.get(mark, mark)) for mark in result.grade.marks]
@@ -295,6 +298,9 @@ def run_facts(run: Run, metrics: Metrics) -> Iterator[tuple[str, str]]:
     yield from metric_facts(metrics, run.grading.spending)
     if judge := run.grading.occasion.judge:
         yield "Judge", str(judge)
+    if again := [each for each in run.results if each.grade.further]:
+        asks = plural(sum(len(each.grade.further) for each in again), "further ask")
+        yield "Asked again", f"{listed([each.case.name for each in again])} ({asks})"
     for label, names in (
         ("Overridden", [each.case.name for each in run.results if each.grade.overrides]),
         ("Follow-up", [each.case.name for each in run.results if each.followed_up]),

@@ -138,7 +138,7 @@ def conversation(result: Result) -> Iterator[str]:
     yield from card_lines(result_card(result))
     for attempt in result.attempts:
         yield ""
-        yield bold("Conversation" + (f" {attempt.number}" if len(result.grade.attempts) > 1 else ""))
+        yield bold(result.title_of(attempt))
         for exchange in attempt.exchanges:
             yield from _exchange(exchange)
         for each in attempt.judgments:

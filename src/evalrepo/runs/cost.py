@@ -19,10 +19,15 @@ class Estimate:
     cost: float
     calls: int
     from_earlier_runs: bool  # else the tokens of a call are a guess
+    further_cost: float = 0  # the most that confirming flips could add
+    further_calls: int = 0
 
     def __str__(self) -> str:
         basis = "earlier runs' usage" if self.from_earlier_runs else "a guess at the tokens"
-        return f"Estimated cost: {self.cost:.4g} for {self.calls:,} paid calls, from the prices and {basis}."
+        words = f"Estimated cost: {self.cost:.4g} for {self.calls:,} paid calls, from the prices and {basis}."
+        if self.further_calls:
+            words += f" Confirming flips adds at most {self.further_cost:.4g}, if every answer turns wrong."
+        return words
 
 
 Confirm = Callable[[Estimate | None], None]  # raises unless the cost is agreed to

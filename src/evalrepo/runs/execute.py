@@ -18,12 +18,14 @@ from evalrepo.errors import EvalrepoError, located
 from evalrepo.evaluations.case import Case
 from evalrepo.grading.checks.judged import unjudged
 from evalrepo.grading.checks.value import needs_quote, trusted_answer
+from evalrepo.grading.confirmation import Confirmation
 from evalrepo.grading.evidence import Attempt, Exchange, QueryResult, Quote, Reference
 from evalrepo.grading.grade import grade_attempt
 from evalrepo.grading.results import UNREAD, AttemptGrade
 from evalrepo.grading.stability import Fingerprint, same_rows
 from evalrepo.names import digest
 from evalrepo.runs.cost import Budget, priced
+from evalrepo.runs.flips import next_ask, open_flips
 from evalrepo.runs.judging import Judging, unusable
 from evalrepo.runs.plan import Plan, unanswered, unread
 from evalrepo.runs.queries import Queries, agent_sql, shorten
@@ -143,17 +145,31 @@ def _collect(
         queries.close()  # an open DuckDB file would lock the agent out
     asker = _Asker(plan, clients.agents, clients.judging, budget, queries, keep, stop)
 
-    def ask(item: tuple[Case, int]) -> None:
+    def within_budget(case: Case, number: int) -> bool:
         with budget.turn() as allowed:
-            if not allowed:
+            if allowed:
+                asker.make_attempt(case, number)
+            else:
                 state.occasion = replace(state.occasion, stopped=budget.reason)
-                return
-            asker.make_attempt(*item)
-        if watch and not stop.is_set():
+        return allowed
+
+    def ask(item: tuple[Case, int]) -> None:
+        if within_budget(*item) and watch and not stop.is_set():
             watch(*item)
 
-    finished = work_through(pending, ask, plan.concurrency, stop, deadline) and not state.occasion.stopped
-    return finished and read_again(plan, [case for case, _ in pending], queries, keep, stop, deadline)
+    def settle(flip: tuple[Case, Confirmation]) -> None:
+        case, found = flip
+        while not stop.is_set() and (number := next_ask(state, case, found.record)):
+            # An ask that measures nothing has had its retries, so the rest is left to `--resume`.
+            if not (within_budget(case, number) and state.is_measured(case, number)):
+                return
+
+    if not work_through(pending, ask, plan.concurrency, stop, deadline) or state.occasion.stopped:
+        return False
+    flips = open_flips(state)
+    if not work_through(flips, settle, plan.concurrency, stop, deadline) or state.occasion.stopped:
+        return False
+    return read_again(plan, [case for case, _ in (*pending, *flips)], queries, keep, stop, deadline)
 
 
 @dataclass

@@ -27,7 +27,9 @@ from evalrepo.settings.loading import Settings
 
 def rules_for(settings: Settings, min_pass_rate: Decimal | None) -> Rules:
     gate = settings.read("gate").gate
-    return with_rate(Rules(gate.min_pass_rate, max_slowdown=gate.max_slowdown), min_pass_rate)
+    return with_rate(
+        Rules(gate.min_pass_rate, max_slowdown=gate.max_slowdown, confirm=gate.confirm), min_pass_rate
+    )
 
 
 def with_rate(rules: Rules, min_pass_rate: Decimal | None) -> Rules:

@@ -11,6 +11,7 @@ from evalrepo.grading.comparison import Baseline
 from evalrepo.grading.gate import Rules
 from evalrepo.grading.results import KEPT_MARKS
 from evalrepo.runs.cost import Estimate, estimate
+from evalrepo.runs.flips import open_flips, possible_asks
 from evalrepo.runs.gate_rules import find_base, rules_against, rules_for, with_rate
 from evalrepo.runs.judging import identity_of, judge_for, reader_for
 from evalrepo.runs.run import GradingInfo, Header, Run, RunKind, Scope, new_id, now
@@ -168,6 +169,7 @@ def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
     plan = complete(state, setup, options)
     nothing_new = (
         not unanswered(state)
+        and not open_flips(state)
         and run.grading.status != "interrupted"
         and (rules, baseline, occasion.expect_commit) == (before.rules, run.baseline, before.expect_commit)
     )
@@ -213,6 +215,15 @@ def estimate_of(plan: Plan) -> Estimate | None:
     if plan.finished or not any(each and each.prices for each in (judge, *plan.agents.values())):
         return None
     asked = [case for case, _ in unanswered(plan.state)]
+    flipped = [case for case, found in open_flips(plan.state) for _ in range(found.wanted)]
+    likely = _estimate_asks(plan, [*asked, *flipped])
+    if likely and (further := _estimate_asks(plan, possible_asks(plan.state, asked))):
+        return replace(likely, further_cost=further.cost, further_calls=further.calls)
+    return likely
+
+
+def _estimate_asks(plan: Plan, asked: list[Case]) -> Estimate | None:
+    judge = plan.callable_judge
     # Nobody knows yet which answers the rules will fail to read, so each counts as one call.
     calls = sum(case.expect.may_use_judge + case.expect.has_trusted_answer for case in asked)
     judged = [judge.prices] * calls if judge else []

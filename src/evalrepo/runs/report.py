@@ -79,6 +79,7 @@ class ReportedResult:
     rung: str | None = None  # of the ladder that read `observed`
     words: str | None = None  # that it was read from
     unread: bool = False  # it failed only because no answer could be read
+    further_asks: tuple[ReportedAttempt, ...] = ()  # made to confirm a flip
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -190,6 +191,7 @@ def reported_result(result: Result) -> ReportedResult:
         rung=check.rung if (check := result.value_check) else None,
         words=check.words if check else None,
         unread=result.unread,
+        further_asks=tuple(_attempt(each, attempts.get(each.number)) for each in grade.further),
     )
 
 
@@ -288,11 +290,12 @@ def _run(report: Report) -> Run:
 
 def _result(reported: ReportedResult) -> Result:
     case = Case.model_validate(reported.definition)
+    asks = (*reported.attempts, *reported.further_asks)
     grades = tuple(
         AttemptGrade(each.number, each.status, each.verdict, each.failure, each.error, each.checks)
-        for each in reported.attempts
+        for each in asks
     )
-    if [each.number for each in grades] != list(range(1, max(len(grades), 1) + 1)):
+    if not reported.attempts or [each.number for each in grades] != list(range(1, len(grades) + 1)):
         raise ValueError(f"the attempts of {case.name} are not numbered from 1")
     attempts = tuple(
         Attempt(
@@ -306,14 +309,15 @@ def _result(reported: ReportedResult) -> Result:
             each.judge_error,
             each.judge_usage,
         )
-        for each in reported.attempts
+        for each in asks
         if each.agent_status
     )
+    grades, further = grades[: len(reported.attempts)], grades[len(reported.attempts) :]
     result = Result(
         case,
         reported.reference,
         attempts,
-        Grade(*case.key, grades, deciding(grades), reported.expected, reported.marks),
+        Grade(*case.key, grades, deciding(grades), reported.expected, reported.marks, further=further),
     )
     result = with_overrides(result, reported.overrides)
     if (case.evaluation, case.question.id, result.verdict) != (

@@ -1,5 +1,6 @@
 """From a run's evidence to a graded run: verdicts, explanations, scores, criteria, the comparison and the gate."""
 
+import itertools
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import ALL, Case, Key
 from evalrepo.evaluations.evaluation import RUNNABLE, Criterion
 from evalrepo.grading.comparison import Baseline, Comparison, Side, compare, definition_digests
+from evalrepo.grading.confirmation import Policy
 from evalrepo.grading.evidence import Attempt, JudgeIdentity, Reference
 from evalrepo.grading.explanations import with_attribution, with_explanations
 from evalrepo.grading.gate import UNMEASURED, CriterionOutcome, Gate, RunStatus, decide, listed, run_status
@@ -50,6 +52,11 @@ class RunState:
     def attempt(self, case: Case, number: int) -> Attempt | None:
         return self.attempts.get((case.key, number), (None,))[0]
 
+    def is_measured(self, case: Case, number: int) -> bool:
+        """Whether an attempt that was just made is whole, and has a verdict."""
+        attempt, graded = self.attempts.get((case.key, number), (None, None))
+        return bool(attempt and attempt.complete and graded and graded.verdict)
+
     def reference(self, case: Case) -> Reference | None:
         return self.references.get(case.query_key or "")
 
@@ -68,7 +75,12 @@ class RunState:
 
     def result(self, case: Case) -> Result:
         """Grade one question from the evidence so far."""
-        held = [pair for number in self.numbers if (pair := self.attempts.get((case.key, number)))]
+        further = itertools.takewhile(
+            lambda number: self.attempt(case, number), itertools.count(self.header.repeat + 1)
+        )
+        held = [
+            pair for number in (*self.numbers, *further) if (pair := self.attempts.get((case.key, number)))
+        ]
         known = [graded for _, graded in held if graded]
         result = grade(
             case, self.reference(case), [attempt for attempt, _ in held], self.header.repeat, known
@@ -101,11 +113,12 @@ def conclude(
         status = "failed"  # it measured something else, so it is no baseline either
     version = ", ".join(sorted(_versions(results))[:5]) or header.agent_version
     side = Side(header.id, number, header.commit, version, status, occasion.knowledge, occasion.judge)
-    comparison = compare(baseline, side, results, filtered=header.is_partial) if baseline else None
+    policy = policy_of(header, occasion, len(results))
+    comparison = (
+        compare(baseline, side, results, filtered=header.is_partial, policy=policy) if baseline else None
+    )
     gate = gate_of(header, occasion, results, summary, status, comparison, criteria)
-    times = [
-        attempt.exchanges[0].seconds for each in results for attempt in each.attempts if attempt.exchanges
-    ]
+    times = [seconds for each in results for seconds in each.seconds]
     grading = Grading(
         occasion,
         status,
@@ -119,6 +132,11 @@ def conclude(
         round(median(times), 4) if times else None,
     )
     return Run(header, header.kind, grading, number, number, tuple(results), baseline, comparison)
+
+
+def policy_of(header: Header, occasion: GradingInfo, questions: int) -> Policy:
+    """How a run of this many questions confirms its flips. A shard goes by the size of the whole run."""
+    return Policy(occasion.rules.confirm, header.shard.questions if header.shard else questions)
 
 
 def regraded(run: Run, occasion: GradingInfo, results: Sequence[Result]) -> Run:

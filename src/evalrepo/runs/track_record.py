@@ -1,7 +1,7 @@
 """Make a baseline of a run, with each question's record in the stored runs of the same agent before it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -37,6 +37,22 @@ def baseline_with_records(store: Store, run: Run) -> Baseline:
     baseline = run.as_baseline()
     standings = (
         replace(each, earlier=earlier_tally(each.own, tallies[each.key, each.asked, each.test]))
+        for each in baseline.standings
+    )
+    return replace(baseline, standings=tuple(standings))
+
+
+def as_runs_saw_it(baseline: Baseline, runs: Sequence[Run]) -> Baseline:
+    """The baseline with the records by which these runs judged their flips, whatever runs this clone holds."""
+    records = {
+        (flip.evaluation, flip.id): flip.confirmation.record
+        for run in runs
+        if run.comparison and run.comparison.baseline == baseline.side
+        for flip in run.comparison.flips
+        if flip.confirmation
+    }
+    standings = (
+        replace(each, earlier=records[each.key] - each.own) if each.key in records else each
         for each in baseline.standings
     )
     return replace(baseline, standings=tuple(standings))

@@ -200,6 +200,9 @@ Agent = Annotated[
 ]
 
 
+CONFIRM = 10
+
+
 class GateSettings(Model):
     """What a run must reach to exit 0."""
 
@@ -208,6 +211,12 @@ class GateSettings(Model):
     )
     max_slowdown: Percent | None = Field(
         None, description="How far the median latency may exceed the baseline's. Unset, latency only informs."
+    )
+    confirm: int = Field(
+        CONFIRM,
+        ge=0,
+        le=limits.REPEATS,
+        description="The most further asks of a question that flipped, before it is a regression. 0 asks none.",
     )
 
 

@@ -196,9 +196,7 @@ def override_(
 def answer_pieces(result: Result, attempt: Attempt, place: int) -> Pieces:
     """One reply of an attempt. In the last, the words that the value was read from are marked."""
     text = attempt.exchanges[place].response.answer
-    checks = (
-        check for each in result.grade.attempts if each.number == attempt.number for check in each.checks
-    )
+    checks = (check for each in result.grade.asks if each.number == attempt.number for check in each.checks)
     span = next((check.span for check in checks if check.span), None)
     if span is None or place != len(attempt.exchanges) - 1:
         return [(text, False)]
@@ -247,7 +245,7 @@ def compare(ctx: RequestContext, before: str = "", after: str = "", page: int = 
     offered |= {each.header.id: each for each in runs}
     try:
         key = ("comparison", *(each.grading.occasion.id for each in runs))
-        comparison, code = workspace.cached(key, lambda: compare_runs(*runs))
+        comparison, code = workspace.cached(key, lambda: compare_runs(workspace, *runs))
     except EvalrepoError as error:
         return ctx.show("compare.html", offered=offered, **context | {"error": error})
     paged = Paged.of(comparison.flips, page, 25)

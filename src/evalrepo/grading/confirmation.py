@@ -1,0 +1,90 @@
+"""Whether a question that flipped to a failure has regressed, merely varies, or must be asked again."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from math import comb
+from typing import Literal
+
+from evalrepo.grading.results import Result
+from evalrepo.grading.tally import Tally, tally_of
+
+_FEWEST_ASKS = 5
+_SMALLEST_SUITE = 2**_FEWEST_ASKS
+_STRICTER_AFTER_A_PASS = 10
+
+Outcome = Literal["regression", "flaky", "unconfirmed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """How flips are confirmed in one run."""
+
+    most: int  # further asks of one question; 0 makes every flip a regression
+    questions: int  # in the whole suite, also where the run is one shard
+    can_ask: bool = True  # false: a flip that the stored asks leave open is a regression
+
+    @property
+    def failures(self) -> int:
+        """The failures in a row that condemn a question which never failed before.
+
+        One more halves the false alarms from a question that passes half the time, and so pays for twice the suite.
+        """
+        return 1 + (max(self.questions, _SMALLEST_SUITE) - 1).bit_length()
+
+    @property
+    def level(self) -> Fraction:
+        """The level of one question's exact test."""
+        return Fraction(1, 2 * max(self.questions, _SMALLEST_SUITE))
+
+
+@dataclass(frozen=True, slots=True)
+class Confirmation:
+    """The evidence on one flip, and what follows from it."""
+
+    outcome: Outcome
+    record: Tally  # in the baseline and the runs before it
+    now: Tally  # in this run, with the further asks
+    further: int  # measured further asks
+    wanted: int = 0  # the most asks that it may still take
+
+
+def confirm(record: Tally, result: Result, policy: Policy) -> Confirmation | None:
+    """Weigh a failure against the question's record. None where it is a regression as it stands."""
+    grade = result.grade
+    failed_by_hand = grade.original.verdict != "fail"
+    if not policy.most or result.case.question.status == "golden" or failed_by_hand:
+        return None
+    return weigh(record, tally_of(grade, further=True), Tally.of(grade.further).asks, policy)
+
+
+def weigh(record: Tally, now: Tally, further: int, policy: Policy) -> Confirmation:
+    """Decide a flip from its counts. `now` includes the `further` asks."""
+    if now.passes:
+        fell = chance_of_so_few(record, now) <= policy.level / _STRICTER_AFTER_A_PASS
+        return Confirmation("regression" if fell else "flaky", record, now, further)
+    if (needed := failures_needed(record, policy)) is None:
+        return Confirmation("flaky", record, now, further)
+    wanted = min(needed - now.asks, policy.most - further)
+    if wanted > 0 and policy.can_ask:
+        return Confirmation("unconfirmed", record, now, further, wanted)
+    return Confirmation("regression", record, now, further)
+
+
+def failures_needed(record: Tally, policy: Policy) -> int | None:
+    """How many failures in a row make a regression. None where the record is too poor for any fair number.
+
+    This takes no account of `policy.most`, so that allowing fewer asks can only make the gate stricter.
+    """
+    if not record.failures:
+        return policy.failures
+    counts = range(policy.failures, 2 * policy.failures)
+    return next((each for each in counts if chance_of_so_few(record, Tally(0, each)) <= policy.level), None)
+
+
+def chance_of_so_few(record: Tally, now: Tally) -> Fraction:
+    """Fisher's one-sided exact test: the chance of so few passes in `now`, had nothing changed since `record`."""
+    both = record + now
+    ways = sum(
+        comb(both.passes, each) * comb(both.failures, now.asks - each) for each in range(now.passes + 1)
+    )
+    return Fraction(ways, comb(both.asks, now.asks))
