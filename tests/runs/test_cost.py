@@ -24,6 +24,8 @@ def test_a_paid_run_needs_confirmation_and_reports_its_real_cost(project, paid):
         "cost": 5,
         "calls": 10,
         "from_earlier_runs": True,
+        "further_cost": 0,
+        "further_calls": 0,
     }
     assert "5 (agent 5)" in project.ok("runs", "show", "latest").out
 

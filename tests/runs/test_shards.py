@@ -29,7 +29,7 @@ def test_four_shards_joined_give_the_same_results_and_gate_as_one_run(ten, tmp_p
     ten.answers(**{f"q{n}": n + (n in (2, 7)) for n in range(10)})
     ten.commit()
     whole = ten("run", "--baseline", tmp_path / "base.json", "--json")
-    codes, reports = run_shards(ten, 4)
+    codes, reports = run_shards(ten, 4, "--baseline", tmp_path / "base.json")
     clone = ten.clone(tmp_path / "clone")
     arguments = (
         "runs",
