@@ -12,6 +12,7 @@ __all__ = [
     "Report",
     "Result",
     "RunSummary",
+    "Trend",
     "Validation",
     "Version",
     "compare",
@@ -21,6 +22,7 @@ __all__ = [
     "regrade",
     "restore",
     "run",
+    "trend",
     "validate",
 ]
 

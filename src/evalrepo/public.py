@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Literal
@@ -15,6 +15,7 @@ from evalrepo.app import definitions, results, versions
 from evalrepo.app import history as app_history
 from evalrepo.app import regrade as app_regrade
 from evalrepo.app import run as app_run
+from evalrepo.app import trend as app_trend
 from evalrepo.app.caller import Caller
 from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, Problem
@@ -22,6 +23,7 @@ from evalrepo.grading.results import Result as GradedResult
 from evalrepo.reports.comparison import comparison_blocks
 from evalrepo.reports.terminal import block_lines, summary
 from evalrepo.runs.run import Run
+from evalrepo.runs.trend import Trend as Trend
 from evalrepo.settings.rates import pass_rate_option
 
 PathLike = str | os.PathLike[str]
@@ -267,6 +269,20 @@ def history(evaluation: str, *, root: PathLike = ".", env: str | None = None) ->
         )
         for entry in app_history.history(_project(root, env=env), evaluation, env).entries
     ]
+
+
+def trend(
+    *,
+    root: PathLike = ".",
+    env: str | None = None,
+    since: str | date | None = None,
+    by: Literal["day", "week"] = "day",
+    tag: str | None = None,
+) -> Trend:
+    """An environment's pass rate, cost and latency over time. `since` is a date, or a span such as `"30d"`."""
+    start = f"{since:%Y-%m-%d}" if isinstance(since, date) else since
+    request = app_trend.TrendRequest(env=env, since=start, by=by, tag=tag)
+    return app_trend.measure_trend(_project(root, env=env, since=start, tag=tag), request)
 
 
 def restore(

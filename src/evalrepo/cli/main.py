@@ -47,6 +47,7 @@ _JOBS = {
         "runs": "run",
         "regrade": "run",
         "override": "run",
+        "trend": "trend",
         "compare": "run",
     },
     "Find causes": {

@@ -27,7 +27,11 @@ def run_markdown(run: Run, limit: int | None = None) -> str:
 
 
 def comparison_markdown(comparison: Comparison) -> str:
-    return "\n".join(_lines(comparison_blocks(comparison))).strip()
+    return blocks_markdown(comparison_blocks(comparison))
+
+
+def blocks_markdown(blocks: Iterable[Block]) -> str:
+    return "\n".join(_lines(blocks)).strip()
 
 
 def _text(text: str) -> str:

@@ -67,6 +67,14 @@ def block_lines(blocks: Iterable[Block]) -> Iterator[str]:
                 yield from ("", *card_lines(block))
 
 
+def section_lines(blocks: Iterable[Block]) -> Iterator[str]:
+    """Lay out blocks with a blank line before each heading but the first."""
+    for place, block in enumerate(blocks):
+        if place and isinstance(block, Heading):
+            yield ""
+        yield from block_lines([block])
+
+
 def card_lines(card: Card) -> Iterator[str]:
     notes = dim(safe(" · ".join(card.notes)))
     yield f"{coloured(card.word.upper(), card.tone)} {bold(safe(card.title))}" + (

@@ -168,7 +168,7 @@ class Store:
                 for each in from_lines(Reference, required(files, f"{folder}/references.jsonl"))
             }
             attempts: dict[Key, list[Attempt]] = defaultdict(list)
-            for attempt in from_lines(Attempt, required(files, f"{folder}/evidence.jsonl")):
+            for attempt in self.attempts(outline):
                 attempts[attempt.evaluation, attempt.id].append(attempt)
             results = tuple(
                 Result(case, references.get(case.query_key or ""), tuple(attempts[case.key]), grade)
@@ -195,6 +195,9 @@ class Store:
 
     def grades(self, outline: Outline) -> list[Grade]:
         return self._lines(Grade, outline, "grades.jsonl")
+
+    def attempts(self, outline: Outline) -> list[Attempt]:
+        return self._lines(Attempt, outline, "evidence.jsonl")
 
     def comparison(self, outline: Outline) -> Comparison | None:
         with reading(f"run {outline.header.id}"):
@@ -290,13 +293,13 @@ def _noted(path: Path) -> list[str]:
     return path.read_text("ascii", "replace").split() if path.exists() else []
 
 
-def scored_runs(store: Store) -> Iterator[Outline]:
+def scored_runs(store: Store, among: Sequence[Outline] | None = None) -> Iterator[Outline]:
     """The runs that count as an environment's score, newest first.
 
     Each comes with its newest grading on its own environment's committed files.
     Dirty, filtered, interrupted, `--target` and suite runs never count.
     """
-    for outline in store.outlines():
+    for outline in store.outlines() if among is None else among:
         header = outline.header
         if not header.environment or header.is_partial or header.target or header.kind == "submitted":
             continue
