@@ -24,6 +24,7 @@ from evalrepo.runs.execute import collect_unstored
 from evalrepo.runs.plan import Options, Plan, estimate_of, plan_cases, plan_source
 from evalrepo.runs.run import Run, Scope
 from evalrepo.runs.source import at_commit, environment_names, of_environment, own_source
+from evalrepo.runs.track_record import baseline_with_records
 from evalrepo.versions import environments
 from evalrepo.yamlfile.editing import Set
 
@@ -157,7 +158,11 @@ def approve_fix(project: Project, request: ApproveRequest, caller: Caller) -> tu
             f"Fix {fix.cause.replace('_', ' ')} ({fix.id})\n\n{fix.evidence}",
         )
     after = execute_plan(
-        caller, plan_source(of_environment(repository, name), replace(options, baseline=before.as_baseline()))
+        caller,
+        plan_source(
+            of_environment(repository, name),
+            replace(options, baseline=baseline_with_records(project.store, before)),
+        ),
     )
     if after.grading.gate.exit_code == UNMEASURED:
         raise EvalrepoError(

@@ -28,6 +28,7 @@ from evalrepo.runs.run import Run, Scope, now
 from evalrepo.runs.selection import select_cases, select_files
 from evalrepo.runs.source import Source
 from evalrepo.runs.store.refs import Store, scored_runs
+from evalrepo.runs.track_record import baseline_with_records
 from evalrepo.settings.environment import CorpusMeasure, DriftSettings
 from evalrepo.versions.sync_runs import sync_ref
 
@@ -151,7 +152,7 @@ def _baseline(store: Store, source: Source, name: str) -> Baseline | None:
         earlier = next(own, None)
     with suppress(EvalrepoError):
         if earlier and (run := store.load(earlier)).grading.status == "succeeded":
-            return run.as_baseline()
+            return baseline_with_records(store, run)
     return None
 
 
