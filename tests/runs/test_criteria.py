@@ -42,7 +42,8 @@ def assess(project):
         ({"check": "every(finish_reason = 'stop')"}, "fail", "2 of 3", 1),
         ({"check": "coalesce(max(absent), 0) = 0"}, "error", None, 2),
         ({"check": "max(top_score) < 1"}, "error", None, 2),
-        ({"check": "median(latency_ms) - baseline(median(latency_ms)) <= 600"}, "skipped", None, 0),
+        ({"check": "median(latency_ms) - baseline(median(latency_ms)) <= 600"}, "error", None, 2),
+        ({"check": "baseline(count(*)) > 0", "blocking": False}, "skipped", None, 0),
     ],
 )
 def test_criteria(assess, criterion, status, value, code):

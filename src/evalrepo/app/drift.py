@@ -20,8 +20,9 @@ from evalrepo.evaluations.evaluation import OFFICIAL
 from evalrepo.grading.comparison import Baseline
 from evalrepo.grading.gate import FAILED, PASSED, UNMEASURED
 from evalrepo.grading.results import Score
-from evalrepo.names import digest
+from evalrepo.names import PRODUCTION, digest
 from evalrepo.runs.execute import file_digests
+from evalrepo.runs.pins import pinned_run
 from evalrepo.runs.plan import Options, plan_cases
 from evalrepo.runs.queries import Queries, open_queries, shorten
 from evalrepo.runs.run import Run, Scope, now
@@ -30,6 +31,7 @@ from evalrepo.runs.source import Source
 from evalrepo.runs.store.refs import Store, scored_runs
 from evalrepo.runs.track_record import baseline_with_records
 from evalrepo.settings.environment import CorpusMeasure, DriftSettings
+from evalrepo.settings.rates import BASELINE
 from evalrepo.versions.sync_runs import sync_ref
 
 _SECONDS = 60
@@ -109,7 +111,11 @@ def _check(store: Store, source: Source, caller: Caller) -> Drift:
     if drift.questions and len(cases) > drift.questions:
         cases = _sample(cases, drift.questions, drift.tags)
         scope = Scope(questions=tuple(case.name for case in cases))
-    options = Options(scope, budget=drift.budget, scheduled=True)
+    # The run is compared with the last check, whose failures must not become accepted ones.
+    rate = (
+        _pinned_rate(store, source, cases) if settings.read("gate").gate.min_pass_rate == BASELINE else None
+    )
+    options = Options(scope, budget=drift.budget, scheduled=True, min_pass_rate=rate)
     try:
         plan = plan_cases(source, cases, replace(options, baseline=_baseline(store, source, name)), "saved")
     except EvalrepoError:  # such as another judge than the last check's; a fault of the settings comes again
@@ -141,6 +147,13 @@ def _sample(cases: list[Case], size: int, tags: Iterable[str]) -> list[Case]:
     ranked = sorted(cases, key=lambda case: (case.question.status != "golden", digest(case.name)))
     groups = [*([case for case in ranked if tag in case.question.tags] for tag in tags), ranked]
     return list({case.key: case for case in interleave(groups)}.values())[:size]
+
+
+def _pinned_rate(store: Store, source: Source, cases: list[Case]) -> Decimal:
+    """The pass rate of these questions if only the pinned baseline's failures fail."""
+    run = pinned_run(store, _watched_name(source)) or pinned_run(store, PRODUCTION)
+    known = {each.case.key for each in run.results if each.verdict == "fail"} if run else set()
+    return Decimal(sum(case.key not in known for case in cases) * 1000 // len(cases)) / 10
 
 
 def _baseline(store: Store, source: Source, name: str) -> Baseline | None:

@@ -29,6 +29,7 @@ class MergeRequest:
     accept: str | None = None  # why weakened expectations are right
     dry_run: bool = False  # run the gate, and move nothing
     seen: str | None = None  # the environment's commit that a person reviewed; no other is merged
+    no_baseline: bool = False  # go without production's pinned baseline
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,10 @@ def merge(project: Project, request: MergeRequest, caller: Caller) -> MergeResul
                 candidate.head if candidate.remote else candidate.base, candidate.merged.commit or ""
             )
 
-    run = execute_plan(caller, plan_source(candidate.merged, candidate.options))
+    plan = plan_source(candidate.merged, candidate.options)
+    for problem in plan.warnings:
+        caller.warn(problem)
+    run = execute_plan(caller, plan)
     result = replace(result, run=run)
     if request.dry_run or not run.grading.gate.passed:
         return replace(result, outcome="would_merge" if run.grading.gate.passed else "gate_failed")
@@ -124,7 +128,8 @@ def _prepare(repository: Repository, request: MergeRequest) -> tuple[MergeResult
         review=rules.review,
         agent=_describe_agent(merged),
     )
-    return result, _Candidate(head, base, merged, by_lines, Options(rules=rules), remote)
+    options = Options(rules=rules, pinned=not request.no_baseline, pin_of=PRODUCTION)
+    return result, _Candidate(head, base, merged, by_lines, options, remote)
 
 
 def _subject(environment: str) -> str:

@@ -6,5 +6,8 @@ agent:
   url: ${AGENT_URL}
   # headers: {Authorization: "Bearer ${AGENT_TOKEN}"}
 
+gate:
+  min_pass_rate: baseline    # no worse than the pinned run, or 100% with none; or a rate, such as 95%
+
 # warehouse:                 # needed for `sql` and `metric` answers
 #   url: ${WAREHOUSE_URL}    # or `files: data/*.csv`

@@ -1,10 +1,9 @@
 """Grade a run's stored answers against today's definitions. The agent is never called."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from pathlib import Path
 
 from evalrepo.app.caller import Caller, approve_cost
@@ -20,15 +19,17 @@ from evalrepo.grading.grade import grade
 from evalrepo.grading.overrides import with_overrides
 from evalrepo.grading.results import KEPT_MARKS, Result
 from evalrepo.runs.cost import Budget, estimate
-from evalrepo.runs.gate_rules import find_base, rules_against, rules_for, with_rate
+from evalrepo.runs.gate_rules import find_base, rules_against, rules_for, with_rate, with_rate_of
 from evalrepo.runs.judging import Judging, identity_of, judge_for
 from evalrepo.runs.queries import read_references
 from evalrepo.runs.run import Outline, Run, now
 from evalrepo.runs.score import regraded
+from evalrepo.runs.selection import in_scope, select_files
 from evalrepo.runs.source import Setup, Source, own_source
 from evalrepo.runs.store.journal import open_store
 from evalrepo.runs.store.refs import Store
 from evalrepo.runs.workers import work_through
+from evalrepo.settings.rates import LeastRate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +38,7 @@ class RegradeRequest:
     env: str | None = None  # whose definitions to use; by default those of the run's own branch
     refresh: bool = False  # run the trusted queries again
     dry_run: bool = False
-    min_pass_rate: Decimal | None = None
+    min_pass_rate: LeastRate | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ def regrade(project: Project, request: RegradeRequest, caller: Caller) -> Regrad
         # A regrade cannot ask, so it demands no more asks than the run did.
         rules=replace(rules, confirm=min(rules.confirm, before.confirm)),
         judge=judge,
+        unasked=_unasked(source, run),
     )
 
     def with_current_overrides() -> Run:
@@ -159,14 +161,37 @@ def _judge_again(
     return attempts, identity_of(judge)
 
 
-def _rules(source: Source, before: Rules, min_pass_rate: Decimal | None) -> Rules:
+def _rules(source: Source, before: Rules, min_pass_rate: LeastRate | None) -> Rules:
     """The gate's rules today. A run against a base keeps the base's, and today's files are reviewed again."""
-    if min_pass_rate is None and before.from_flag:
-        min_pass_rate = before.min_pass_rate
     if before.review is None:
-        return rules_for(source.settings(), min_pass_rate)
-    base = replace(find_base(source.repository, before.review.base), environment=before.review.environment)
-    return with_rate(rules_against(base, source), min_pass_rate)
+        rules = rules_for(source.settings(), None)
+    else:
+        base = replace(
+            find_base(source.repository, before.review.base), environment=before.review.environment
+        )
+        rules = rules_against(base, source)
+    if min_pass_rate is None and before.from_flag:
+        return with_rate_of(rules, before)
+    return with_rate(rules, min_pass_rate)
+
+
+def _unasked(source: Source, run: Run) -> tuple[str, ...]:
+    """The official questions that the run would ask today, and that its answers are not answers to."""
+    scope, asked = run.header.scope, {result.case.key: result.case for result in run.results}
+    today: Iterable[Case] = _todays_cases(source, run).values()
+    if run.kind != "submitted" and not scope.evaluations:
+        cases = (case for file in select_files(source.catalog, scope) for case in file.cases)
+        today = in_layers(cases, {case.layer for case in asked.values()})
+    return tuple(
+        case.name
+        for case in today
+        if case.official
+        and (
+            not case.asks_the_same_as(asked[case.key])
+            if case.key in asked
+            else in_scope(case, scope) and not run.header.shard
+        )
+    )
 
 
 def _todays_cases(source: Source, run: Run) -> dict[Key, Case]:

@@ -1,6 +1,7 @@
 """Find, compare and keep stored runs. A run's name is its id, a unique prefix of that, or `latest`."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -15,9 +16,10 @@ from evalrepo.grading.gate import FAILED, PASSED, UNMEASURED
 from evalrepo.grading.overrides import override_subject, with_overrides
 from evalrepo.grading.results import Override, Result, Verdict
 from evalrepo.names import check_id, did_you_mean
+from evalrepo.runs.pins import STRONG_REPEAT, baseline_of_shards, pinned_run
 from evalrepo.runs.run import Outline, Run, new_id, now
 from evalrepo.runs.score import check_comparable, check_same_judge, conclude, policy_of, regraded
-from evalrepo.runs.store.refs import Store, pin, pinned
+from evalrepo.runs.store.refs import Store, pin
 from evalrepo.runs.track_record import as_runs_saw_it, baseline_with_records
 
 if TYPE_CHECKING:
@@ -43,14 +45,8 @@ def find_run(project: Project, name: str) -> Run:
         from evalrepo.runs.report import read_report
 
         return read_report(project.folder / name, name)
-    if name != "latest" and (baseline := pinned(project.store, name)):
-        gradings = project.store.grading_ids(baseline.run)
-        if baseline.grading not in gradings:
-            raise EvalrepoError(
-                f"{name}'s baseline, run {baseline.run}, is not in this clone",
-                fix="Run `evalrepo sync --runs`.",
-            )
-        return project.store.load(baseline.run, gradings.index(baseline.grading) + 1)
+    if name != "latest" and (run := pinned_run(project.store, name)):
+        return run
     if name in environment_names(project.repository):
         fix = "Pin a run with `evalrepo runs baseline RUN`, or fetch one with `evalrepo sync --runs`."
         raise NotFound(f"{name} has no baseline", fix=fix)
@@ -63,7 +59,12 @@ def deciding_chunks(result: Result) -> Sequence[Chunk] | None:
     return chunks_of(result.case, attempt) if attempt and attempt.exchanges else None
 
 
-def find_baseline(project: Project, name: str) -> Baseline:
+def named_baseline(project: Project, name: str | None, *, no_baseline: bool) -> Baseline | None:
+    """The baseline that a request names, if it names one."""
+    if name is None:
+        return None
+    if no_baseline:
+        raise EvalrepoError("--baseline and --no-baseline contradict each other", fix="Give one of them.")
     run = find_run(project, name)
     _check_can_be_baseline(run)
     return baseline_with_records(project.store, run)
@@ -83,6 +84,29 @@ def pin_baseline(project: Project, name: str, env: str | None = None) -> tuple[R
             )
         pin(project.store, env, run.header.id, run.grading.occasion.id)
     return run, env
+
+
+def baseline_caveats(run: Run, env: str) -> Iterator[str]:
+    """Say where a run that was pinned for `env` gives the gate too little, and how to make a better one."""
+    header = run.header
+    if run.dirty or header.is_partial or run.grading.status != "succeeded":
+        yield "It is dirty, filtered or has errors. Only questions that passed in it can regress."
+    recorded = (header.settings.get("agent") or {}).get("kind") == "recorded"
+    if header.repeat < STRONG_REPEAT and not recorded:
+        asked = "once" if header.repeat == 1 else "twice"
+        suites = dict.fromkeys(each.case.path or "SUITE-FILE" for each in run.results)
+        words = ["evalrepo", "run", *(suites if run.kind == "submitted" else header.scope.evaluations)]
+        if header.environment and not header.working_tree:
+            words += ["--env", header.environment]
+        if header.target:
+            words += ["--target", header.target]
+        if header.scope.layer != "e2e":
+            words += ["--layer", header.scope.layer]
+        yield (
+            f"It is thin: each question was asked {asked}, so a lucky pass can raise false alarms. "
+            f"For a strong one, run `{shlex.join(words)} --repeat {STRONG_REPEAT} --no-baseline`, "
+            f"then `evalrepo runs baseline latest --env {env}`."
+        )
 
 
 def _check_can_be_baseline(run: Run) -> None:
@@ -211,15 +235,20 @@ def prune(project: Project, request: PruneRequest) -> "Pruning":
         return drop_old_runs(project.store, keep, older_than)
 
 
-def import_reports(project: Project, paths: Sequence[str], baseline: str | None = None) -> list[Run]:
+def import_reports(
+    project: Project, paths: Sequence[str], baseline: str | None = None, *, no_baseline: bool = False
+) -> list[Run]:
     """Store the runs in JSON reports, joining shards into one run. All are checked before any is stored."""
     from evalrepo.runs.report import read_report
     from evalrepo.runs.shards import join
 
-    against = find_baseline(project, baseline) if baseline else None
+    against = named_baseline(project, baseline or None, no_baseline=no_baseline)
     runs = [read_report(project.folder / path, path) for path in paths]
+    sharded = any(run.header.shard for run in runs)
+    if sharded and not (against or no_baseline):
+        against = baseline_of_shards(project.store, runs)
     against = as_runs_saw_it(against, runs) if against else None
-    if any(run.header.shard for run in runs):
+    if sharded:
         runs = [join(runs, against)]
     elif against:
         runs = [_graded_against(run, against) for run in runs]

@@ -14,14 +14,14 @@ from filelock import FileLock, Timeout
 from evalrepo import limits
 from evalrepo.app.caller import Caller, execute_plan
 from evalrepo.app.project import Project
-from evalrepo.app.results import find_baseline
+from evalrepo.app.results import named_baseline
 from evalrepo.errors import Conflict, EvalrepoError, Location, Problem, raise_errors
 from evalrepo.evaluations.case import ALL, LAYERS, Case
 from evalrepo.evaluations.catalog import EvaluationFile
 from evalrepo.evaluations.evaluation import Evaluation, QuestionStatus
 from evalrepo.names import did_you_mean, digest
 from evalrepo.runs.cost import Estimate as Estimate
-from evalrepo.runs.gate_rules import find_base, rules_against
+from evalrepo.runs.gate_rules import find_base, for_suites, rules_against
 from evalrepo.runs.plan import (
     Options,
     Plan,
@@ -37,6 +37,7 @@ from evalrepo.runs.selection import select_cases
 from evalrepo.runs.source import Source
 from evalrepo.runs.store.codec import from_json, to_line
 from evalrepo.runs.store.journal import open_store
+from evalrepo.settings.rates import LeastRate
 
 if TYPE_CHECKING:
     from evalrepo.formats.suite import SuiteFile
@@ -62,8 +63,9 @@ class RunRequest:
     concurrency: int | None = None
     timeout: float | None = None  # seconds for the whole run
     budget: float | None = None
-    min_pass_rate: Decimal | None = None  # from 0 to 100
-    baseline: str | None = None  # a run, an environment or a report's file
+    min_pass_rate: LeastRate | None = None  # from 0 to 100, or `baseline`
+    baseline: str | None = None  # a run, an environment or a report's file; by default the pinned one
+    no_baseline: bool = False
     base: str | None = None  # a revision whose gate and expectations the run is held to
     expect_commit: str | None = None
     frozen: bool = False
@@ -131,7 +133,8 @@ def plan_run(project: Project, request: RunRequest) -> Plan:
         frozen=request.frozen,
         timeout=request.timeout,
         base=request.base,
-        baseline=find_baseline(project, request.baseline) if request.baseline else None,
+        baseline=named_baseline(project, request.baseline, no_baseline=request.no_baseline),
+        pinned=not request.no_baseline,
         shard=request.shard,
         expect_commit=request.expect_commit,
         budget=request.budget,
@@ -236,7 +239,7 @@ def _plan_suites(source: Source, suites: "Sequence[SuiteFile]", options: Options
     if options.base:
         base = find_base(source.repository, options.base)
         rules = rules_against(base, source, [each.cases for each in suites])
-        options = replace(options, base=None, rules=replace(rules, min_pass_rate=rate, from_flag=True))
+        options = replace(options, base=None, rules=for_suites(rules, rate))
     return plan_cases(source, cases, options, "submitted", warnings)
 
 
@@ -302,7 +305,7 @@ def _rejoin_or_claim(caller: Caller, plan: Plan, key: str) -> Plan:
         caller.tell(f"Rejoining run {run_id}, which has this idempotency key.")
         if store.outline(run_id).grading.status == "interrupted":
             return plan_resume(
-                repository, run_id, Options(concurrency=plan.concurrency, timeout=plan.timeout)
+                repository, run_id, Options(concurrency=plan.concurrency, timeout=plan.timeout, pinned=True)
             )
         run = store.load(run_id)
         return replace(plan, state=RunState(run.header, run.grading.occasion, []), finished=run)

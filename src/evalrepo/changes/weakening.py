@@ -8,7 +8,7 @@ from typing import Any
 from evalrepo.changes.change import is_unset
 from evalrepo.evaluations.evaluation import OFFICIAL
 from evalrepo.settings.environment import CONFIRM, PROVIDERS
-from evalrepo.settings.rates import parse_pass_rate, parse_tolerance
+from evalrepo.settings.rates import BASELINE, parse_gate_rate, parse_tolerance
 
 TRUSTED = {"value": "trusted value", "sql": "query", "metric": "metric", "values": "figures"}
 
@@ -81,9 +81,13 @@ def of_production(field: str, old: Any, new: Any) -> str | None:
     if not key.startswith("min_"):
         return "the gate changed"
     try:
-        return "the gate is lower" if parse_pass_rate(new) < parse_pass_rate(old) else None
+        before, after = parse_gate_rate(old), parse_gate_rate(new)
     except ValueError:  # a variable, whose value could be anything
         return "the gate changed"
+    if after == BASELINE:
+        return None if before == BASELINE else "the gate lets the baseline's failures pass"
+    # Any rate under 100% lets a new question fail, which `baseline` does not.
+    return "the gate is lower" if after < (100 if before == BASELINE else before) else None
 
 
 def _of_confirm(old: Any, new: Any) -> str | None:

@@ -20,6 +20,7 @@ from evalrepo.evaluations.catalog import Catalog
 from evalrepo.files import FolderFiles, decode, read_file
 from evalrepo.git.repository import Repository
 from evalrepo.names import DEFAULT_BRANCH, ENVIRONMENT_BRANCHES
+from evalrepo.runs.pins import STRONG_REPEAT
 from evalrepo.settings import variables
 
 _OPTIONS = re.compile(r"^# options: (.*)$", re.M)
@@ -62,6 +63,7 @@ class Needs:
     version_variables: list[str]  # those that take the agent's version, in a run on demand
     extras: set[str]
     warnings: list[Problem]
+    repeat: int = STRONG_REPEAT  # asks of each question, in a run that may become a baseline
 
 
 def needs_of(catalog: Catalog) -> Needs:
@@ -69,9 +71,12 @@ def needs_of(catalog: Catalog) -> Needs:
     versions: set[str] = set()
     extras: set[str] = set()
     warnings = []
+    repeat = STRONG_REPEAT
     for environment in catalog.environment_folder.paths:
         settings = catalog.settings(environment)
         tree = settings.tree
+        if isinstance(own_repeat := tree.get("repeat"), int):
+            repeat = max(repeat, own_repeat)
         names |= _variables_in(tree)
         listed = (text.strip("${}") for _, text in variables.strings(tree.get("secrets")))
         names |= {name for name in listed if name.isascii() and name.isidentifier()}
@@ -91,7 +96,7 @@ def needs_of(catalog: Catalog) -> Needs:
         for name in sorted(own)
     ]
     return Needs(
-        sorted(names - own), sorted(versions) or ["AGENT_VERSION"], extras, [*dict.fromkeys(warnings)]
+        sorted(names - own), sorted(versions) or ["AGENT_VERSION"], extras, [*dict.fromkeys(warnings)], repeat
     )
 
 

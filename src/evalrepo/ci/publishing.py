@@ -25,6 +25,7 @@ from evalrepo.reports.markdown import run_markdown
 from evalrepo.reports.text import clip, escape
 from evalrepo.runs.report import parse_report, read_report
 from evalrepo.runs.run import Run
+from evalrepo.runs.score import NO_BASELINE
 from evalrepo.runs.store.codec import from_json
 
 _SUMMARY_BYTES = 1_000_000
@@ -180,8 +181,17 @@ def _read(candidate: Candidate, branch: str, root: str) -> tuple[bytes, Run]:
         f"it is of the target {header.target}": header.target,
         # A pipeline names the same evaluations and layer in every run.
         "it is of a filtered run": replace(header.scope, evaluations=(), layer="e2e").filtered,
-        f"it is incomplete ({run.grading.status})": run.grading.gate.exit_code == UNMEASURED,
+        f"it is incomplete ({run.grading.status})": run.grading.gate.exit_code == UNMEASURED
+        and not _lacks_only_a_baseline(run),
     }
     if fault := next((words for words, holds in faults.items() if holds), None):
         raise EvalrepoError(fault)
     return data, run
+
+
+def _lacks_only_a_baseline(run: Run) -> bool:
+    """Whether a run is unmeasured only because a criterion needs a baseline. It must serve as the first one."""
+    grading = run.grading
+    faults = {each.note for each in grading.criteria if each.blocking and each.status == "error"}
+    whole = grading.status in ("succeeded", "degraded") and not grading.summary.official.errors
+    return whole and faults == {NO_BASELINE}

@@ -49,10 +49,11 @@ accept = word("--accept-changes", "REASON", "Record why weakened expectations ar
 baseline = word(
     "--baseline",
     "RUN|ENV|REPORT",
-    "Fail on a regression from this run, this environment's baseline, or this report.",
+    "Fail on a regression from this run, this environment's baseline, or this report. Default: the pinned one.",
 )
+no_baseline = flag("--no-baseline", "Do not compare with the pinned baseline.")
 min_pass_rate = click.option(
-    "--min-pass-rate", metavar="RATE", help="The gate's pass rate, such as 95 or 95%."
+    "--min-pass-rate", metavar="RATE", help="The gate's pass rate, such as 95 or 95%, or `baseline`."
 )
 
 

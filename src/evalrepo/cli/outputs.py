@@ -14,10 +14,9 @@ from evalrepo.cli.invocation import Invocation, json_bytes
 from evalrepo.errors import EvalrepoError, Location, Problem
 
 if TYPE_CHECKING:
-    from decimal import Decimal
-
     from evalrepo.grading.results import Result
     from evalrepo.runs.run import Run
+    from evalrepo.settings.rates import LeastRate
 
 _STEP_SUMMARY_LIMIT = 250_000  # GitHub takes 1 MiB from a step, which may run several suites
 _A_REPORT = re.compile(rb'\s*(\{\s*"schema_version"|<\?xml|<testsuite|\xef\xbb\xbfrun,evaluation,id,|$)')
@@ -178,7 +177,7 @@ def with_outputs(command: Callable[..., None]) -> Callable[..., None]:
     return wrapped
 
 
-def pass_rate(written: str | None) -> "Decimal | None":
+def pass_rate(written: str | None) -> "LeastRate | None":
     from evalrepo.settings.rates import pass_rate_option
 
     return pass_rate_option("--min-pass-rate", written)

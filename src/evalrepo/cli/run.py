@@ -41,6 +41,7 @@ def _shard(_: click.Context, __: click.Parameter, value: str | None) -> tuple[in
 @options.number("--repeat", (1, limits.REPEATS), "Attempts at each; the majority decides.")
 @options.min_pass_rate
 @options.baseline
+@options.no_baseline
 @options.word("--base", "REV", "Use REV's gate, and refuse expectations weakened since REV.")
 @click.option(
     "--shard", metavar="I/N", callback=_shard, help="Ask one of N parts, for `runs import` to join."
@@ -229,23 +230,27 @@ def prune(invocation: Invocation, keep: int | None, older_than: int | None, dry_
 @options.with_json
 def baseline(invocation: Invocation, name: str, env: str | None) -> None:
     """Make a run, as it is graded now, an environment's baseline."""
-    from evalrepo.app.results import pin_baseline
+    from evalrepo.app.results import baseline_caveats, pin_baseline
     from evalrepo.runs.report import reported_outline
 
     run, env = pin_baseline(invocation.project, name, env)
-    lines = [f"Run {run.header.id} is {env}'s baseline. Compare with it by `evalrepo run --baseline {env}`."]
-    if run.dirty or run.header.is_partial or run.grading.status != "succeeded":
-        lines.append(
-            "Note: it is dirty, filtered or has errors. Only questions that passed in it can regress."
-        )
-    invocation.emit({"environment": env, "run": reported_outline(run)}, lines)
+    notes = [*baseline_caveats(run, env)]
+    lines = [f"Run {run.header.id} is {env}'s baseline: its later runs are compared with it.", *notes]
+    invocation.emit({"environment": env, "run": reported_outline(run), "notes": notes}, lines)
 
 
 @runs.command("import")
 @click.argument("reports", nargs=-1, required=True, metavar="REPORT...")
 @options.baseline
+@options.no_baseline
 @with_outputs
-def import_(invocation: Invocation, outputs: Outputs, reports: tuple[str, ...], baseline: str | None) -> None:
+def import_(
+    invocation: Invocation,
+    outputs: Outputs,
+    reports: tuple[str, ...],
+    baseline: str | None,
+    no_baseline: bool,
+) -> None:
     """Store runs from their JSON reports. Shards are joined into one run, with one gate.
 
     It reports the last run, and exits with the worst of the gates.
@@ -254,7 +259,7 @@ def import_(invocation: Invocation, outputs: Outputs, reports: tuple[str, ...], 
     from evalrepo.reports.terminal import summary, totals
 
     keep_inputs(invocation, *reports, baseline)
-    *earlier, last = imported = import_reports(invocation.project, reports, baseline)
+    *earlier, last = imported = import_reports(invocation.project, reports, baseline, no_baseline=no_baseline)
     invocation.exit_code = max(run.grading.gate.exit_code for run in imported)
     outputs.report(last, chain(*map(totals, earlier), summary(last)))
 

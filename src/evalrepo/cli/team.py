@@ -59,10 +59,13 @@ def switch(invocation: Invocation, name: str) -> None:
 @env.command()
 @click.argument("name")
 @options.accept
+@options.no_baseline
 @options.yes
 @options.flag("--dry-run", "Run the gate and show the result, but move nothing.")
 @options.with_json
-def merge(invocation: Invocation, name: str, accept: str | None, dry_run: bool, yes: bool) -> None:
+def merge(
+    invocation: Invocation, name: str, accept: str | None, no_baseline: bool, dry_run: bool, yes: bool
+) -> None:
     """Merge an environment into production, if the merged files pass production's gate.
 
     Where production is protected, it pushes the environment for a pull request instead.
@@ -70,7 +73,7 @@ def merge(invocation: Invocation, name: str, accept: str | None, dry_run: bool, 
     from evalrepo.app import merge as merging
     from evalrepo.reports.environments import merge_data, merge_lines
 
-    request = merging.MergeRequest(name, accept, dry_run)
+    request = merging.MergeRequest(name, accept, dry_run, no_baseline=no_baseline)
     result = merging.merge(invocation.project, request, invocation.caller(yes))
     invocation.exit_code = result.exit_code
     invocation.emit(merge_data(result) if invocation.as_json else {}, merge_lines(result))

@@ -56,6 +56,7 @@ class Rules:
     review: Review | None = None
     max_slowdown: Decimal | None = None  # in percent
     confirm: int = 0  # the most further asks of a question that flipped
+    no_new_failures: bool = False  # `min_pass_rate: baseline`; with no baseline, every failure is new
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +105,8 @@ def decide(
         unmeasured.append(f"{score.errors} of {score.total} official questions could not be measured")
     unmeasured += _unconfirmed(comparison)
     failed = [] if shard else [*_against_baseline(comparison, rules), *_shortfalls(results, rules)]
+    if rules.no_new_failures and not shard:
+        failed += _new_failures(results, comparison)
     for each in (each for each in criteria if each.blocking):
         if each.status == "fail":
             failed.append(f"the criterion “{each.name}” is not met ({each.value})")
@@ -144,6 +147,29 @@ def _shortfalls(results: Sequence[Result], rules: Rules) -> Iterator[str]:
     if rules.review and rules.review.refused:
         changes = [each.change for each in rules.review.weakened]
         yield f"expectations were weakened, and no commit has an Accept-Changes trailer: {listed(changes, 3)}"
+
+
+def _new_failures(results: Sequence[Result], comparison: Comparison | None) -> Iterator[str]:
+    """Name the failures that the baseline has no verdict on. Flips are left to the rule for regressions."""
+    failing = [each.case for each in results if each.case.official and each.verdict == "fail"]
+    if comparison is None:
+        if failing:
+            score = Score.of(each for each in results if each.case.official)
+            yield (
+                f"the pass rate is {score.rate} ({score.passed} of {score.total}), below 100%, and there is no "
+                "baseline: to accept known failures, pin a run with `evalrepo runs baseline RUN`"
+            )
+        return
+    counted = set(comparison.regressions)
+    for what, group in (
+        ("is new", comparison.added),
+        ("was redefined", comparison.redefined),
+        ("the baseline could not measure", comparison.unmeasured),
+    ):
+        keys = {(each.evaluation, each.id) for each in group if each not in counted}
+        counted.update(group)
+        if names := [case.name for case in failing if case.key in keys]:
+            yield f"a question that {what} must pass: {listed(names)}"
 
 
 def _against_baseline(comparison: Comparison | None, rules: Rules) -> Iterator[str]:

@@ -273,6 +273,8 @@ def gate_title(run: Run) -> str:
     gate = run.grading.gate
     if gate.passed and (shard := run.header.shard):
         return f"Shard {shard.index} of {shard.count} was measured; the gate is decided when the shards are joined"
+    if gate.passed and not run.grading.summary.official.total:
+        return "Nothing was gated: the run has no approved or golden question"
     return f"Gate {GATE_WORDS[gate.exit_code]}"
 
 

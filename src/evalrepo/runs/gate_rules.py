@@ -23,20 +23,40 @@ from evalrepo.runs.source import (
     production_branch,
 )
 from evalrepo.settings.loading import Settings
+from evalrepo.settings.rates import BASELINE, LeastRate
 
 
-def rules_for(settings: Settings, min_pass_rate: Decimal | None) -> Rules:
+def rules_for(settings: Settings, min_pass_rate: LeastRate | None) -> Rules:
     gate = settings.read("gate").gate
-    return with_rate(
-        Rules(gate.min_pass_rate, max_slowdown=gate.max_slowdown, confirm=gate.confirm), min_pass_rate
-    )
+    rules = Rules(max_slowdown=gate.max_slowdown, confirm=gate.confirm)
+    return with_rate(_at_rate(rules, gate.min_pass_rate), min_pass_rate)
 
 
-def with_rate(rules: Rules, min_pass_rate: Decimal | None) -> Rules:
+def with_rate(rules: Rules, min_pass_rate: LeastRate | None) -> Rules:
     """Apply `--min-pass-rate`. It may raise a base's gate, and never lower it."""
-    if min_pass_rate is None or (rules.review and min_pass_rate < rules.min_pass_rate):
-        return rules
-    return replace(rules, min_pass_rate=min_pass_rate, from_flag=True)
+    return rules if min_pass_rate is None else with_rate_of(rules, _at_rate(rules, min_pass_rate))
+
+
+def with_rate_of(rules: Rules, flagged: Rules) -> Rules:
+    """Apply the rate of `flagged`. A number and `baseline` have no order, so under a base both must hold."""
+    rate, no_new_failures = flagged.min_pass_rate, flagged.no_new_failures
+    if rules.review:
+        adds_a_rule = no_new_failures and not rules.no_new_failures and rules.min_pass_rate < 100
+        if rate < rules.min_pass_rate and not adds_a_rule:
+            return rules
+        rate, no_new_failures = max(rate, rules.min_pass_rate), no_new_failures or rules.no_new_failures
+    return replace(rules, min_pass_rate=rate, no_new_failures=no_new_failures, from_flag=True)
+
+
+def _at_rate(rules: Rules, rate: LeastRate) -> Rules:
+    if rate == BASELINE:
+        return replace(rules, min_pass_rate=Decimal(0), no_new_failures=True)
+    return replace(rules, min_pass_rate=rate, no_new_failures=False)
+
+
+def for_suites(rules: Rules, rate: LeastRate) -> Rules:
+    """A base's rules at a suite's rate, which no environment sets."""
+    return replace(_at_rate(rules, rate), from_flag=True)
 
 
 TRAILER = "Accept-Changes"

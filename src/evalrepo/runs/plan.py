@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 
 from evalrepo.errors import EvalrepoError, Problem
 from evalrepo.evaluations.case import Case
@@ -14,6 +13,7 @@ from evalrepo.runs.cost import Estimate, estimate
 from evalrepo.runs.flips import open_flips, possible_asks
 from evalrepo.runs.gate_rules import find_base, rules_against, rules_for, with_rate
 from evalrepo.runs.judging import identity_of, judge_for, reader_for
+from evalrepo.runs.pins import NEW_BASELINE, pin_names, pinned_baseline
 from evalrepo.runs.run import GradingInfo, Header, Run, RunKind, Scope, new_id, now
 from evalrepo.runs.score import RunState, check_comparable, check_same_judge, mismatch
 from evalrepo.runs.selection import agents_for, layered, select_cases, select_files
@@ -23,6 +23,7 @@ from evalrepo.runs.store.journal import Journal, open_store
 from evalrepo.runs.store.refs import Store
 from evalrepo.settings.agents import AgentSettings, RecordedAgent
 from evalrepo.settings.environment import FingerprintSettings, JudgeSettings
+from evalrepo.settings.rates import LeastRate
 
 _SUITE_SECONDS = 1800.0
 
@@ -35,12 +36,14 @@ class Options:
     target: str | None = None
     concurrency: int | None = None
     repeat: int | None = None
-    min_pass_rate: Decimal | None = None
+    min_pass_rate: LeastRate | None = None
     frozen: bool = False
     timeout: float | None = None
     rules: Rules | None = None  # a base's gate, in place of the run's own
     base: str | None = None
     baseline: Baseline | None = None
+    pinned: bool = False  # with no `baseline`, a new run takes the pinned one and a resumed run keeps its own
+    pin_of: str | None = None  # the only environment whose pin may apply
     shard: tuple[int, int] | None = None
     expect_commit: str | None = None
     budget: float | None = None
@@ -115,12 +118,16 @@ def plan_cases(
         scheduled=options.scheduled
         or "schedule" in map(os.environ.get, ("GITHUB_EVENT_NAME", "CI_PIPELINE_SOURCE")),
     )
-    if options.baseline:
-        check_comparable(options.baseline, header, cases)
     if options.base:
         rules = with_rate(rules_against(find_base(repository, options.base), source), options.min_pass_rate)
     else:
         rules = options.rules or rules_for(settings, options.min_pass_rate)
+    if options.pinned and not options.baseline:
+        names = [options.pin_of] if options.pin_of else pin_names(header, rules)
+        baseline, passed_over = pinned_baseline(Store(repository), names, header, cases)
+        options, warnings = replace(options, baseline=baseline), warnings + passed_over
+    if options.baseline:
+        check_comparable(options.baseline, header, cases)
     occasion = GradingInfo(
         header.id,
         "run",
@@ -144,7 +151,8 @@ def plan_resume(repository: Repository, name: str, options: Options) -> Plan:
     source = _source_to_resume(repository, header)
     setup = Setup.of(source, header.target)
     mixed = before.mixed or source.commit != header.commit or source.is_dirty(setup.settings)
-    rules, baseline = with_rate(before.rules, options.min_pass_rate), options.baseline or run.baseline
+    rules = with_rate(before.rules, options.min_pass_rate)
+    baseline = options.baseline or (run.baseline if options.pinned else None)
     occasion = replace(
         before,
         id=new_id(before.id),
@@ -184,7 +192,7 @@ def complete(state: RunState, setup: Setup, options: Options, warnings: tuple[Pr
         check_same_judge(state.occasion.judge, identity_of(judge))
         state.occasion = replace(state.occasion, judge=identity_of(judge))
     if state.baseline:
-        check_same_judge(state.baseline.side.judge, state.occasion.judge)
+        check_same_judge(state.baseline.side.judge, state.occasion.judge, NEW_BASELINE)
     # Recorded answers were made at another time, so a second reading would say nothing of them.
     queried = any(
         case.query_key and not isinstance(agents[case.layer], RecordedAgent) for case in state.cases

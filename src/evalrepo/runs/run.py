@@ -90,6 +90,7 @@ class GradingInfo:
     fingerprint: Fingerprint | None = None
     judge: JudgeIdentity | None = None
     stopped: str | None = None  # why the run was left incomplete, where it knows
+    unasked: tuple[str, ...] = ()  # official questions that a regrade found new or reworded
 
     @property
     def knowledge(self) -> str | None:

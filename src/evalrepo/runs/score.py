@@ -21,7 +21,9 @@ from evalrepo.grading.overrides import with_overrides
 from evalrepo.grading.records import FAILED_MEASURES, record_of
 from evalrepo.grading.results import AttemptGrade, Override, Result, Summary
 from evalrepo.grading.stability import with_fingerprint
-from evalrepo.runs.run import Grading, GradingInfo, Header, Run
+from evalrepo.runs.run import Grading, GradingInfo, Header, Run, Scope
+
+NO_BASELINE = "there is no baseline; pin one, such as this run, with `evalrepo runs baseline RUN`"
 
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
 
@@ -106,7 +108,7 @@ def conclude(
     results = with_explanations(with_fingerprint(results, occasion.fingerprint))
     results = with_attribution(results) if header.scope.layer == ALL else results
     if criteria is None:
-        criteria = () if header.shard else _check_criteria(results, baseline)
+        criteria = () if header.shard else _check_criteria(results, baseline, header.scope)
     summary = Summary.of(results)
     status = run_status(summary, interrupted=interrupted)
     if status != "interrupted" and _version_fault(header, occasion, results):
@@ -176,17 +178,26 @@ def gate_of(
     gate = decide(
         results, summary, status, occasion.rules, comparison, criteria, shard=header.shard is not None
     )
+    if occasion.unasked:
+        reason = (
+            f"the agent was never asked these as they stand, so make a new run: {listed(occasion.unasked)}"
+        )
+        gate = Gate(False, (reason, *gate.reasons), UNMEASURED)
     return replace(gate, reasons=(occasion.stopped, *gate.reasons)) if occasion.stopped else gate
 
 
-def _check_criteria(results: Sequence[Result], baseline: Baseline | None) -> tuple[CriterionOutcome, ...]:
+def _check_criteria(
+    results: Sequence[Result], baseline: Baseline | None, scope: Scope
+) -> tuple[CriterionOutcome, ...]:
     """Check each evaluation's criteria against its official results."""
     by_evaluation: dict[str, list[Result]] = {}
     for result in results:
         if result.case.criteria and result.case.official and result.case.layer == "e2e":
             by_evaluation.setdefault(result.case.evaluation, []).append(result)
     return tuple(
-        _check_criterion(criterion, some, baseline)
+        _check_criterion(
+            criterion, some, baseline, whole=not (scope.tags or scope.statuses or scope.questions)
+        )
         for some in by_evaluation.values()
         # A question that a regrade left as it was still carries the criteria of its day.
         for criterion in min(some, key=lambda each: each.kept).case.criteria
@@ -194,8 +205,9 @@ def _check_criteria(results: Sequence[Result], baseline: Baseline | None) -> tup
 
 
 def _check_criterion(
-    criterion: Criterion, results: Sequence[Result], baseline: Baseline | None
+    criterion: Criterion, results: Sequence[Result], baseline: Baseline | None, *, whole: bool
 ) -> CriterionOutcome:
+    """Check one criterion. `whole` says that no filter left out any of its evaluation's questions."""
     from evalrepo.evaluations.criteria_sql import BadCriterion, read
 
     case = min(results, key=lambda each: each.kept).case
@@ -210,8 +222,10 @@ def _check_criterion(
         reading = read(criterion, case.measures, records, before)
     except BadCriterion as error:
         return CriterionOutcome(*named, "error", note=str(error))
-    if reading.uses_baseline and not before:
-        return CriterionOutcome(*named, "skipped", note="there is no baseline")
+    if reading.uses_baseline and baseline is None:
+        return CriterionOutcome(*named, "error" if criterion.blocking else "skipped", note=NO_BASELINE)
+    if reading.uses_baseline and not before:  # or a new evaluation could never be merged
+        return CriterionOutcome(*named, "skipped", note="the baseline has none of these questions")
     if failed := reading.filled.keys() & {name for each in records for name in each.get(FAILED_MEASURES, ())}:
         return CriterionOutcome(
             *named, "error", note=f"the measure {min(failed)} timed out or failed on an answer"
@@ -224,7 +238,9 @@ def _check_criterion(
         if count < len(records)
     )
     if not reading.records:
-        return CriterionOutcome(*named, "skipped", note="no result meets its `where`")
+        return CriterionOutcome(
+            *named, "error" if criterion.blocking and whole else "skipped", note="no result meets its `where`"
+        )
     if reading.holds is None:
         return CriterionOutcome(*named, "error", note="it is NULL: the records lack what it needs")
     value = f"{float(reading.value):.6g}" if isinstance(reading.value, float | Decimal) else reading.value
@@ -246,13 +262,17 @@ def check_comparable(baseline: Baseline, header: Header, cases: Sequence[Case]) 
     if differing := sorted("/".join(key) for key in keys if before.get(key) != now.get(key)):
         raise EvalrepoError(
             f"the suite's questions, answers or tolerances differ from its baseline's: {listed(differing)}",
-            fix="Make a new baseline by running this suite.",
+            fix="Make a new baseline by running this suite with --no-baseline.",
         )
 
 
-def check_same_judge(one: JudgeIdentity | None, other: JudgeIdentity | None) -> None:
+def check_same_judge(
+    one: JudgeIdentity | None,
+    other: JudgeIdentity | None,
+    advice: str = "Use one judge, or make a new baseline.",
+) -> None:
     if one and other and one != other:
-        fix = "A change of judge moves verdicts by itself. Use one judge, or make a new baseline."
+        fix = f"A change of judge moves verdicts by itself. {advice}"
         raise EvalrepoError(f"these were judged by different judges: {one} and {other}", fix=fix)
 
 

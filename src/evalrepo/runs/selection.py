@@ -42,6 +42,17 @@ def select_cases(files: Sequence[EvaluationFile], scope: Scope) -> list[Case]:
     return chosen
 
 
+def in_scope(case: Case, scope: Scope) -> bool:
+    """Whether a question meets the scope's tags, ids and statuses."""
+    question = case.question
+    filters = (
+        (scope.tags, question.tags),
+        (scope.questions, (question.id, f"{case.evaluation}/{question.id}")),
+        (scope.statuses, (question.status,)),
+    )
+    return all(not wanted or not set(wanted).isdisjoint(labels) for wanted, labels in filters)
+
+
 def _having(
     what: str,
     wanted: Sequence[str],

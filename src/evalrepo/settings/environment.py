@@ -22,7 +22,7 @@ from evalrepo.settings.agents import (
     as_argv,
     settings_model,
 )
-from evalrepo.settings.rates import PassRate, Percent
+from evalrepo.settings.rates import GateRate, PassRate, Percent
 from evalrepo.yamlfile.model import AlsoWritten, Format, JsonTree, Model, Scalar, Text, Texts, invalid
 
 Finite = Annotated[float, Field(allow_inf_nan=False)]
@@ -206,8 +206,9 @@ CONFIRM = 10
 class GateSettings(Model):
     """What a run must reach to exit 0."""
 
-    min_pass_rate: PassRate = Field(
-        Decimal(100), description="The share of official questions that must pass."
+    min_pass_rate: GateRate = Field(
+        Decimal(100),
+        description="The share of official questions that must pass, or `baseline` for no worse than that.",
     )
     max_slowdown: Percent | None = Field(
         None, description="How far the median latency may exceed the baseline's. Unset, latency only informs."

@@ -2,7 +2,7 @@
 
 import re
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 from pydantic_core import PydanticCustomError
@@ -12,6 +12,9 @@ from evalrepo.answers.values import Tolerance
 from evalrepo.errors import EvalrepoError
 from evalrepo.names import did_you_mean
 from evalrepo.yamlfile.model import invalid, unknown_key
+
+BASELINE: Final = "baseline"  # a gate's rate that means no worse than the baseline
+LeastRate = Decimal | Literal["baseline"]
 
 _AMOUNT = re.compile(r"\s*((?:[0-9]{1,30}\.?|[0-9]{0,30}\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?)\s*(%?)\s*")
 _SPELLINGS = "Write 3%, 0 for exact, or {absolute: 0.5}."
@@ -80,10 +83,18 @@ def parse_pass_rate(value: Any) -> Decimal:
     return amount
 
 
-def pass_rate_option(name: str, value: object) -> Decimal | None:
+def parse_gate_rate(value: Any) -> LeastRate:
+    """Read a gate's pass rate: one in percent, or `baseline`."""
+    if value == BASELINE:
+        return BASELINE
+    _amount(value, "a pass rate", "Write it as 95, 95% or baseline.")
+    return parse_pass_rate(value)
+
+
+def pass_rate_option(name: str, value: object) -> LeastRate | None:
     """Read a pass rate that was given to a command or a function, whose option `name` the error names."""
     try:
-        return None if value is None else parse_pass_rate(value)
+        return None if value is None else parse_gate_rate(value)
     except PydanticCustomError as error:
         raise EvalrepoError(f"{name}: {error.message()}", fix=(error.context or {}).get("fix")) from None
 
@@ -107,9 +118,16 @@ Percent = Annotated[
     PlainSerializer(lambda rate: f"{brief(rate)}%"),
     WithJsonSchema(_PERCENT),
 ]
+_PASS_RATES = [_PERCENT, {"type": "number", "minimum": 0, "maximum": 100}]
+GateRate = Annotated[
+    LeastRate,
+    PlainValidator(parse_gate_rate),
+    PlainSerializer(lambda rate: rate if rate == BASELINE else f"{brief(rate)}%"),
+    WithJsonSchema({"anyOf": [*_PASS_RATES, {"const": BASELINE}]}),
+]
 PassRate = Annotated[
     Decimal,
     PlainValidator(parse_pass_rate),
     PlainSerializer(lambda rate: f"{brief(rate)}%"),
-    WithJsonSchema({"anyOf": [_PERCENT, {"type": "number", "minimum": 0, "maximum": 100}]}),
+    WithJsonSchema({"anyOf": _PASS_RATES}),
 ]

@@ -15,7 +15,7 @@ from evalrepo.grading.gate import Gate
 from evalrepo.grading.results import Override, Result, Verdict
 from evalrepo.runs.report import ReportedRun, report_of
 from evalrepo.runs.run import Run
-from evalrepo.settings.rates import PassRate
+from evalrepo.settings.rates import GateRate
 from evalrepo.web.api.conventions import (
     ApiCaller,
     Asked,
@@ -97,7 +97,7 @@ router = resource("runs")
 class RegradeRequest(Asked):
     dry_run: bool = Field(False, description="Store nothing. It works on any kind of run.")
     refresh: bool = Field(False, description="Run the trusted queries again.")
-    min_pass_rate: PassRate | None = None
+    min_pass_rate: GateRate | None = None
     yes: Yes = False
 
 

@@ -20,7 +20,7 @@ from evalrepo.errors import Conflict, problem_data
 from evalrepo.evaluations.evaluation import QuestionStatus
 from evalrepo.names import PRODUCTION
 from evalrepo.runs.report import ReportedOutline, reported_outline
-from evalrepo.settings.rates import PassRate
+from evalrepo.settings.rates import GateRate
 from evalrepo.web.api.conventions import (
     ApiCaller,
     Asked,
@@ -127,8 +127,9 @@ class RunRequest(Asked):
     target: Name | None = None
     repeat: int | None = Field(None, ge=1, le=limits.REPEATS)
     concurrency: int | None = Field(None, ge=1, le=limits.CONCURRENCY)
-    min_pass_rate: PassRate | None = None
+    min_pass_rate: GateRate | None = None
     baseline: Name | None = Field(None, description="A stored run, or an environment for its baseline.")
+    no_baseline: bool = Field(False, description="Do not compare with the pinned baseline.")
     expect_commit: Name | None = None
     frozen: bool = False
     timeout: float | None = Field(None, gt=0, le=_WEEK, description="Seconds for the whole run.")

@@ -25,6 +25,7 @@ class _Choice:
     question: Words = None
     layer: str = "e2e"
     repeat: Annotated[str, Query(pattern=r"^[0-9]{0,9}$")] = ""
+    no_baseline: bool = False
 
     def request(self, env: str) -> RunRequest:
         lists = (self.evaluation, self.tag, self.status, self.question)
@@ -36,6 +37,7 @@ class _Choice:
             questions=questions,
             layer=self.layer,
             repeat=int(self.repeat) if self.repeat else None,
+            no_baseline=self.no_baseline,
             env=env,
         )
 

@@ -11,7 +11,14 @@ from fastapi import APIRouter, Form, Response
 
 from evalrepo.app.diagnose import list_fixes
 from evalrepo.app.regrade import RegradeRequest, regrade
-from evalrepo.app.results import OverrideRequest, compare_runs, deciding_chunks, override, pin_baseline
+from evalrepo.app.results import (
+    OverrideRequest,
+    baseline_caveats,
+    compare_runs,
+    deciding_chunks,
+    override,
+    pin_baseline,
+)
 from evalrepo.app.run import RunRequest
 from evalrepo.errors import EvalrepoError
 from evalrepo.grading.evidence import Attempt, QueryResult
@@ -147,7 +154,8 @@ def resume(ctx: RequestContext, name: str) -> Response:
 @router.post("/runs/{name}/baseline")
 def baseline(ctx: RequestContext, name: str) -> Response:
     found, env = pin_baseline(ctx.workspace, name)
-    return ctx.tell(f"This run is now {env}'s baseline.", "runs", found.header.id)
+    notice = ctx.notice([f"This run is now {env}'s baseline.", *baseline_caveats(found, env)])
+    return ctx.go(ctx.link("runs", found.header.id, notice=notice))
 
 
 Pieces = list[tuple[str, bool]]  # text, and whether it is marked; the templates escape each piece

@@ -103,8 +103,9 @@ def start_merge(
     seen: Annotated[str, Form()],
     accept: Annotated[str, Form()] = "",
     dry_run: Annotated[bool, Form()] = False,
+    no_baseline: Annotated[bool, Form()] = False,
 ) -> Response:
-    request = MergeRequest(ctx.env, accept.strip() or None, dry_run, seen)
+    request = MergeRequest(ctx.env, accept.strip() or None, dry_run, seen, no_baseline=no_baseline)
     job = Job(f"Running production's gate on {ctx.env}", ctx.env)
     job.template = "merged.html"
     return ctx.start(job, lambda job: merge(ctx.workspace.fork(), request, job))
