@@ -11,6 +11,7 @@ __all__ = [
     "EvalrepoError",
     "Report",
     "Result",
+    "RunFigures",
     "RunSummary",
     "Trend",
     "Validation",

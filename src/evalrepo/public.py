@@ -11,6 +11,7 @@ from typing import Literal
 
 import click
 
+from evalrepo.app import compare as app_compare
 from evalrepo.app import definitions, results, versions
 from evalrepo.app import history as app_history
 from evalrepo.app import regrade as app_regrade
@@ -20,9 +21,10 @@ from evalrepo.app.caller import Caller
 from evalrepo.app.project import Project
 from evalrepo.errors import EvalrepoError, Problem
 from evalrepo.grading.results import Result as GradedResult
-from evalrepo.reports.comparison import comparison_blocks
-from evalrepo.reports.terminal import block_lines, summary
+from evalrepo.reports.side_by_side import compared_blocks
+from evalrepo.reports.terminal import section_lines, summary
 from evalrepo.runs.run import Run
+from evalrepo.runs.side_by_side import RunFigures as RunFigures
 from evalrepo.runs.trend import Trend as Trend
 from evalrepo.settings.rates import pass_rate_option
 
@@ -86,15 +88,17 @@ class RunSummary:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Comparison:
-    """What changed from one run to another. Questions are named as `evaluation/question`."""
+    """How runs differ. Only two runs have regressions and recoveries. Questions are named as `evaluation/question`."""
 
     exit_code: int
     regressions: tuple[str, ...]
     recoveries: tuple[str, ...]
+    runs: tuple[RunFigures, ...] = ()
+    differences: tuple[str, ...] = ()  # the questions that tell the runs apart
     text: str = field(repr=False)
 
     def __bool__(self) -> bool:
-        """True only if both runs were measured and nothing regressed."""
+        """True only if every run was measured and nothing regressed."""
         return self.exit_code == 0
 
 
@@ -236,14 +240,17 @@ def list_runs(*, root: PathLike = ".", env: str | None = None, limit: int | None
     ]
 
 
-def compare(before: PathLike, after: PathLike, *, root: PathLike = ".") -> Comparison:
-    """Compare two runs. Each is a run, an environment for its baseline, or a report's path from `root`."""
-    found, exit_code = results.compare(_project(root), os.fspath(before), os.fspath(after))
+def compare(before: PathLike, after: PathLike, *more: PathLike, root: PathLike = ".") -> Comparison:
+    """Compare two runs or more. Each is a run, an environment for its baseline, or a report's path from `root`."""
+    done = app_compare.compare(_project(root), [os.fspath(each) for each in (before, after, *more)])
+    found = done.comparison
     return Comparison(
-        exit_code=exit_code,
-        regressions=tuple(f"{each.evaluation}/{each.id}" for each in found.regressions),
-        recoveries=tuple(f"{each.evaluation}/{each.id}" for each in found.recoveries),
-        text=_plain(block_lines(comparison_blocks(found))),
+        exit_code=done.exit_code,
+        regressions=tuple(f"{each.evaluation}/{each.id}" for each in found.regressions) if found else (),
+        recoveries=tuple(f"{each.evaluation}/{each.id}" for each in found.recoveries) if found else (),
+        runs=done.figures.runs,
+        differences=tuple(f"{each.evaluation}/{each.id}" for each in done.figures.differences),
+        text=_plain(section_lines(compared_blocks(done.figures, found))),
     )
 
 

@@ -120,11 +120,6 @@ def _check_can_be_baseline(run: Run) -> None:
         )
 
 
-def compare(project: Project, before: str, after: str) -> tuple[comparison.Comparison, int]:
-    """Compare two runs, named as for `find_run`. Returns the comparison and its exit code."""
-    return compare_runs(project, find_run(project, before), find_run(project, after))
-
-
 def compare_runs(project: Project, before: Run, after: Run) -> tuple[comparison.Comparison, int]:
     """Compare two loaded runs. In the exit code, what could not be measured outranks a regression."""
     check_same_judge(before.side.judge, after.side.judge)

@@ -205,7 +205,7 @@ def _add_completers(context: click.Context) -> None:
     for parameter in command.params:
         if not isinstance(parameter.type, click.Choice):
             kinds = set(re.findall("[A-Z]+", parameter.make_metavar(context)))
-            if parameter.name in ("env", "target") or (
+            if parameter.name in ("env", "target", "targets") or (
                 command.name in _TAKE_AN_ENVIRONMENT and "NAME" in kinds
             ):
                 kinds = {"ENV"}

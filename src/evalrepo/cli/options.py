@@ -42,8 +42,20 @@ def number(name: str, bounds: tuple[int, int | None], help: str, **more: Any) ->
     return click.option(name, type=click.IntRange(*bounds), metavar="N", help=help, **more)
 
 
+def _only_one(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> str | None:
+    if len(values) > 1:
+        raise click.BadParameter("this command takes only one")
+    return values[0] if values else None
+
+
 env = word("--env", "NAME", "Use that environment's branch, not the working tree.")
-target = word("--target", "NAME", "Use that environment's agent, judge and warehouse.")
+target = word(
+    "--target",
+    "NAME",
+    "Use that environment's agent, judge and warehouse.",
+    multiple=True,
+    callback=_only_one,
+)
 yes = flag("--yes", "Start paid calls without asking.")
 accept = word("--accept-changes", "REASON", "Record why weakened expectations are right.", "accept")
 baseline = word(

@@ -66,30 +66,48 @@ class Outputs:
         return path.resolve() in {each.resolve() for each in self._paths.values()}
 
     def report(self, run: "Run", text: Iterable[str], only: "Result | None" = None) -> None:
+        from evalrepo.reports.for_programs import csv_report, json_report, junit
+
+        def folder(document: bytes) -> dict[str, bytes]:
+            from evalrepo.reports.html import run_files
+
+            return run_files(run, document)
+
+        self.deliver(
+            text,
+            json=lambda: json_report(run, (only,) if only else None),
+            junit=lambda: junit(run),
+            csv=lambda: csv_report(run),
+            folder=folder,
+        )
+
+    def deliver(
+        self,
+        text: Iterable[str],
+        *,
+        json: Callable[[], bytes],
+        junit: Callable[[], bytes],
+        csv: Callable[[], bytes],
+        folder: Callable[[bytes], dict[str, bytes]],
+    ) -> None:
+        """Print the result, and make and write the reports that were asked for. `folder` is given the JSON."""
         invocation, document = self._invocation, b""
         invocation.on_failure = None
         if invocation.as_json or self._paths.keys() & {"output", "report-dir"}:
-            from evalrepo.reports.for_programs import json_report
-
-            document = json_report(run, (only,) if only else None)
+            document = json()
         if invocation.as_json:
             invocation.write(document)
         else:
             invocation.say(text)
         if path := self._paths.get("output"):
             _write(path, document)
-        if path := self._paths.get("junit"):
-            from evalrepo.reports.for_programs import junit
-
-            _write(path, junit(run))
-        if path := self._paths.get("csv"):
-            from evalrepo.reports.for_programs import csv_report
-
-            _write(path, csv_report(run))
+        for option, make in (("junit", junit), ("csv", csv)):
+            if path := self._paths.get(option):
+                _write(path, make())
         if path := self._paths.get("report-dir"):
             from evalrepo.reports.html import write_folder
 
-            click.echo(f"The reports are in {write_folder(path, run, document)}", err=True)
+            click.echo(f"The reports are in {write_folder(path, folder(document))}", err=True)
 
     def preview(self, data: dict[str, Any], text: Iterable[str]) -> None:
         self._invocation.emit(data, text)

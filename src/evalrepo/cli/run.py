@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,7 @@ from evalrepo.errors import EvalrepoError, Location
 from evalrepo.reports.text import plural
 
 if TYPE_CHECKING:
-    from evalrepo.app.run import Preview
+    from evalrepo.app.run import Preview, RunRequest
 
 
 def _shard(_: click.Context, __: click.Parameter, value: str | None) -> tuple[int, int] | None:
@@ -30,7 +31,13 @@ def _shard(_: click.Context, __: click.Parameter, value: str | None) -> tuple[in
 @click.command()
 @click.argument("evaluations", nargs=-1, metavar="[ID[@VERSION] | SUITE-FILE]...")
 @options.env
-@options.target
+@options.word(
+    "--target",
+    "NAME",
+    "Use that environment's agent, judge and warehouse. Repeat it to run each and compare them.",
+    "targets",
+    multiple=True,
+)
 @options.words("--tag", "TAG", "Only questions with one of these tags.", "tags")
 @options.choice(
     "--status", options.STATUSES, "Only questions with one of these statuses.", "statuses", multiple=True
@@ -81,6 +88,7 @@ def run(
     dry_run: bool,
     yes: bool,
     min_pass_rate: str | None,
+    targets: tuple[str, ...],
     **chosen: Any,
 ) -> None:
     """Ask the agent, grade its answers, and store the run.
@@ -97,6 +105,10 @@ def run(
     if suites and min_pass_rate == "1":
         min_pass_rate = "1%"  # Dot's rates go from 0 to 100
     request = app.RunRequest(min_pass_rate=pass_rate(min_pass_rate), **chosen)
+    if len(targets) > 1:
+        _run_targets(invocation, outputs, request, targets, dry_run=dry_run, yes=yes)
+        return
+    request = replace(request, target=targets[0] if targets else None)
     if dry_run:
         _show_preview(outputs, app.dry_run(invocation.project, request, invocation.caller()))
         return
@@ -117,22 +129,54 @@ def _refuse_reports_over(invocation: Invocation, outputs: Outputs, suites: Itera
             )
 
 
+def _run_targets(
+    invocation: Invocation,
+    outputs: Outputs,
+    request: "RunRequest",
+    targets: tuple[str, ...],
+    *,
+    dry_run: bool,
+    yes: bool,
+) -> None:
+    from evalrepo.app.targets import dry_run_targets
+    from evalrepo.cli.targets import run_each
+    from evalrepo.reports.definitions import question_list
+
+    if not dry_run:
+        run_each(invocation, outputs, request, targets, yes)
+        return
+    previews, estimate = dry_run_targets(invocation.project, request, targets, invocation.caller())
+    lines = [*question_list(previews[0].questions)]
+    lines += [f"{each.header.target}: {_plan_words(each)}" for each in previews]
+    if estimate:
+        lines.append(f"All together: {estimate}")
+    data = {"dry_run": True, "plans": [*map(_plan_data, previews)], "estimate": estimate}
+    outputs.preview(data, [*lines, "Nothing was asked or stored."])
+
+
 def _show_preview(outputs: Outputs, preview: "Preview") -> None:
-    from evalrepo.reports.definitions import question_data, question_list
+    from evalrepo.reports.definitions import question_list
+
+    lines = [*question_list(preview.questions), f"{_plan_words(preview)} Nothing was asked or stored."]
+    outputs.preview({"dry_run": True, "plan": _plan_data(preview)}, lines)
+
+
+def _plan_data(preview: "Preview") -> dict[str, Any]:
+    from evalrepo.reports.definitions import question_data
 
     header_fields = ("environment", "target", "branch", "commit", "dirty", "repeat")
-    data = {name: getattr(preview.header, name) for name in header_fields} | {
+    return {name: getattr(preview.header, name) for name in header_fields} | {
         "questions": [*map(question_data, preview.questions)],
         "attempts": preview.attempts,
         "queries": preview.queries,
         "estimate": preview.estimate,
     }
+
+
+def _plan_words(preview: "Preview") -> str:
     asked, read = plural(preview.attempts, "question"), plural(preview.queries, "trusted result")
-    closing = f"A run would ask {asked} and read {read}."
-    if preview.estimate:
-        closing += f" {preview.estimate}"
-    lines = [*question_list(preview.questions), f"{closing} Nothing was asked or stored."]
-    outputs.preview({"dry_run": True, "plan": data}, lines)
+    words = f"A run would ask {asked} and read {read}."
+    return f"{words} {preview.estimate}" if preview.estimate else words
 
 
 @click.group()
@@ -310,24 +354,32 @@ def override(invocation: Invocation, outputs: Outputs, /, **chosen: Any) -> None
 
 
 @click.command()
-@click.argument("before", metavar="RUN")
-@click.argument("after", metavar="RUN")
+@click.argument("names", nargs=-1, required=True, metavar="RUN RUN...")
 @options.flag("--markdown", "Print Markdown.")
+@options.flag("--html", "Print one HTML page with a plot, which needs no other file.")
 @options.with_json
-def compare(invocation: Invocation, before: str, after: str, markdown: bool) -> None:
-    """Compare two runs, flips first. It exits 1 on a regression from the first to the second.
+def compare(invocation: Invocation, names: tuple[str, ...], markdown: bool, html: bool) -> None:
+    """Compare runs by accuracy, cost and latency. With two, a regression is exit 1.
 
-    Each RUN may also be an environment, for its baseline, or a report's file.
+    Each RUN may also be an environment, for its baseline, or a report's file. With two, the flips from the
+    first to the second come first.
     """
-    from evalrepo.app import results
-    from evalrepo.reports.comparison import comparison_blocks
-    from evalrepo.reports.markdown import comparison_markdown
-    from evalrepo.reports.terminal import block_lines
+    from evalrepo.app import compare as app
+    from evalrepo.reports.markdown import blocks_markdown
+    from evalrepo.reports.side_by_side import compared_blocks, compared_html
+    from evalrepo.reports.terminal import section_lines
 
-    comparison, invocation.exit_code = results.compare(invocation.project, before, after)
+    if html and (markdown or invocation.as_json):
+        raise click.UsageError("--html goes with neither --json nor --markdown")
+    done = app.compare(invocation.project, names)
+    invocation.exit_code = done.exit_code
+    if html:
+        invocation.write(compared_html(done.figures, done.comparison).encode())
+        return
+    blocks = compared_blocks(done.figures, done.comparison)
     invocation.emit(
-        {"comparison": comparison},
-        [comparison_markdown(comparison)] if markdown else block_lines(comparison_blocks(comparison)),
+        {"comparison": done.comparison, "figures": done.figures},
+        [blocks_markdown(blocks)] if markdown else section_lines(blocks),
     )
 
 

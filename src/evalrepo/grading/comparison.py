@@ -51,6 +51,7 @@ class BaselineResult:
     seconds: float | None
     rows: str | None = None  # of a trusted table
     record: dict[str, Any] | None = None
+    override: str | None = None  # who changed the outcome by hand, and why
     tally: Tally | None = None  # of the baseline's attempts; read it as `own`
     earlier: Tally = NO_ASKS  # in the stored runs of the same definition and agent before the baseline
 
@@ -85,6 +86,7 @@ class BaselineResult:
             if table and case.expect.type in ("table", "list")
             else None,
             record=record_of(result) if response else None,
+            override=result.grade.override_note,
             tally=tally_of(result.grade),
         )
 
@@ -110,10 +112,10 @@ def rules_digest(case: Case, tolerance: str) -> str:
 
 
 _Z = 1.959964  # for 95%
-Moved = Literal["agent", "data", "test"]
+Moved = Literal["agent", "data", "test", "override"]
 
 
-def wilson_interval(passed: int, total: int) -> tuple[float, float]:
+def wilson_interval(passed: float, total: float) -> tuple[float, float]:
     """The 95% interval of a pass rate, in percent. Unlike the usual one, it holds at 0% and 100%."""
     centre = passed + _Z**2 / 2
     spread = _Z * sqrt(passed * (total - passed) / total + _Z**2 / 4)
@@ -143,6 +145,7 @@ class Was:
     verdict: Verdict | None
     expected: str | None
     observed: str | None
+    override: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -334,7 +337,7 @@ def _flip(
         kind = "redefined" if excused else "regression"
     else:
         kind = "redefined" if "test" in moved else "recovery"
-    was, now = (Was(side.verdict, side.expected, side.observed) for side in (before, after))
+    was, now = (Was(side.verdict, side.expected, side.observed, side.override) for side in (before, after))
     return Flip(*after.key, result.case.question.question, kind, moved, was, now, checks, result.grade.flaky)
 
 
@@ -355,7 +358,9 @@ def _moved(before: BaselineResult, after: BaselineResult, data_moved: bool) -> t
     )
     by_value = all(check.name == "value" for check in after.checks) and (before.observed or after.observed)
     agent = not _same(before.observed, after.observed) if by_value else before.answer != after.answer
-    causes: dict[Moved, bool] = {"agent": agent or not (test or data), "data": data, "test": test}
+    override = before.override != after.override
+    agent = agent or not (test or data or override)
+    causes: dict[Moved, bool] = {"agent": agent, "data": data, "test": test, "override": override}
     return tuple(cause for cause, holds in causes.items() if holds)
 
 

@@ -124,6 +124,13 @@ class Grade:
         return self.attempts[self.deciding - 1]
 
     @property
+    def override_note(self) -> str | None:
+        """Who changed the outcome by hand, and why. None where nobody did."""
+        if self.outcome == self.original:
+            return None
+        return "; ".join(f"{each.by}: {each.reason}" for each in self.overrides) or None
+
+    @property
     def flaky(self) -> bool:
         return {"pass", "fail"} <= {attempt.verdict for attempt in self.attempts}
 

@@ -10,7 +10,7 @@ from evalrepo.grading.paired import Difference
 from evalrepo.grading.results import Check
 from evalrepo.reports.text import Block, Card, Grid, Heading, Items, Note, plural
 
-_MOVED = {"agent": "the agent's answer", "data": "the data", "test": "the test"}
+_MOVED = {"agent": "the agent's answer", "data": "the data", "test": "the test", "override": "an override"}
 _THIN = (
     "The baseline is too thin: it asked its questions once, and this agent's answers vary, so a flaky question "
     "can look like a regression. Make a baseline of the accepted agent with `evalrepo run --repeat 3`, "
@@ -133,9 +133,10 @@ def _evidence(found: Confirmation) -> str:
 
 
 def _was(was: Was) -> str:
+    by_hand = f" (overridden by {was.override})" if was.override else ""
     if was.expected is None:
-        return str(was.verdict)
-    return f"{was.verdict}: expected {was.expected}, observed {was.observed or 'no value'}"
+        return f"{was.verdict}{by_hand}"
+    return f"{was.verdict}: expected {was.expected}, observed {was.observed or 'no value'}{by_hand}"
 
 
 def _check(check: Check | None) -> str:

@@ -79,6 +79,12 @@ def csv_report(run: Run) -> bytes:
     return write_delimited([COLUMNS, *(_row(run, result) for result in run.results)])
 
 
+def csv_by_target(runs: dict[str, Run]) -> bytes:
+    """Several targets' rows in one file, with the target in a last column."""
+    rows = ([*_row(run, result), target] for target, run in runs.items() for result in run.results)
+    return write_delimited([(*COLUMNS, "target"), *rows])
+
+
 def csv_without_run() -> bytes:
     """A CSV file with no rows, so that an earlier run's file is not taken for this one's."""
     return write_delimited([COLUMNS])
@@ -120,6 +126,23 @@ def _cut(text: str) -> str:
 
 
 def junit(run: Run) -> bytes:
+    return _document(f"evalrepo {run.header.id}", _suites(run))
+
+
+def junit_by_target(runs: dict[str, Run], not_run: dict[str, str]) -> bytes:
+    """Several targets' cases in one file. Each name starts with its target, since CI pages merge equal names."""
+    by_target = {target: _suites(run) for target, run in runs.items()}
+    by_target |= {target: {"(gate)": [_extra_case("start", "error", why)]} for target, why in not_run.items()}
+    suites = {}
+    for target, own in by_target.items():
+        for name, cases in own.items():
+            suites[f"{target}.{name}"] = cases
+            for case in cases:
+                case.set("classname", f"{target}.{case.get('classname')}")
+    return _document("evalrepo", suites)
+
+
+def _suites(run: Run) -> dict[str, list[Element]]:
     suites: dict[str, list[Element]] = defaultdict(list)
     for result in run.results:
         suites[result.case.evaluation].append(_case(result))
@@ -129,7 +152,7 @@ def junit(run: Run) -> bytes:
     told = any(case.find(kind) is not None for cases in suites.values() for case in cases)
     if not gate.passed and (not told or run.kind == "submitted"):
         suites["(gate)"].append(_extra_case("gate", kind, "; ".join(gate.reasons)))
-    return _document(f"evalrepo {run.header.id}", suites)
+    return suites
 
 
 def junit_without_run(message: str) -> bytes:

@@ -37,15 +37,19 @@ def _shown(value: object) -> object:
     return "" if value is None else visible(str(value))
 
 
-def write_folder(parent: Path, run: Run, json_report: bytes) -> Path:
-    files = {
+def run_files(run: Run, json_report: bytes) -> dict[str, bytes]:
+    return {
         "report.json": json_report,
         "report.md": run_markdown(run).encode(),
         "report.html": run_html(run).encode(),
     }
+
+
+def write_folder(parent: Path, files: dict[str, bytes]) -> Path:
     try:
         folder = _new_folder(parent)
         for name, data in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(data)
     except OSError as error:
         fix = "`evalrepo runs show latest --report-dir DIR` can write them again."

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
-from evalrepo.grading.comparison import Comparison
-from evalrepo.reports.comparison import comparison_blocks
 from evalrepo.reports.run_blocks import gate_title, page_blocks
 from evalrepo.reports.text import Block, Card, Grid, Heading, Items, Note, clip, escape
 from evalrepo.runs.run import Run
@@ -24,10 +22,6 @@ def run_markdown(run: Run, limit: int | None = None) -> str:
             return "".join(kept) + _CUT
         kept.append(f"{line}\n")
     return "".join(kept)
-
-
-def comparison_markdown(comparison: Comparison) -> str:
-    return blocks_markdown(comparison_blocks(comparison))
 
 
 def blocks_markdown(blocks: Iterable[Block]) -> str:

@@ -240,6 +240,8 @@ def _cause(text: str, error: ValueError) -> str:
         return f"this report has the newer schema version {data['schema_version']}; upgrade evalrepo"
     if isinstance(data.get("error"), dict):
         return f"this report holds no run, since none could start: {data['error'].get('message')}"
+    if "reports" in data:
+        return "this report holds the runs of several targets; `runs show RUN --output FILE` writes one"
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         return f"this report is malformed at {'.'.join(map(str, first['loc']))}: {first['msg']}"

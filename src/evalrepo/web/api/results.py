@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from fastapi import Query, Response
 from pydantic import Field
 
+from evalrepo.app import compare as app_compare
 from evalrepo.app import regrade as app
 from evalrepo.app import results
 from evalrepo.errors import Conflict, EvalrepoError
@@ -15,6 +16,7 @@ from evalrepo.grading.gate import Gate
 from evalrepo.grading.results import Override, Result, Verdict
 from evalrepo.runs.report import ReportedRun, report_of
 from evalrepo.runs.run import Run
+from evalrepo.runs.side_by_side import SideBySide
 from evalrepo.settings.rates import GateRate
 from evalrepo.web.api.conventions import (
     ApiCaller,
@@ -157,6 +159,7 @@ class Compared(Paged):
 
     comparison: Comparison
     comparison_totals: Totals
+    figures: SideBySide = Field(description="Accuracy, cost and latency over the shared questions.")
     exit_code: int = Field(
         description="That of `compare`: 1 on a regression or a drop, 2 if something is unmeasured."
     )
@@ -164,11 +167,13 @@ class Compared(Paged):
 
 @router.get("/comparison")
 def compare(workspace: Here, before: Side, after: Side, page: Page) -> Compared:
-    comparison, exit_code = results.compare(workspace, before, after)
-    part = ComparisonPage.of(comparison, page)
+    done = app_compare.compare(workspace, (before, after))
+    assert done.comparison
+    part, differences = ComparisonPage.of(done.comparison, page), done.figures.differences
     return Compared(
         comparison=part.comparison,
         comparison_totals=part.totals,
-        exit_code=exit_code,
-        **page.extent(part.longest),
+        figures=replace(done.figures, differences=tuple(page.of(differences))),
+        exit_code=done.exit_code,
+        **page.extent(max(part.longest, differences, key=len)),
     )

@@ -35,8 +35,10 @@ from evalrepo.reports.run_blocks import (
     tag_blocks,
     verdict_changes,
 )
+from evalrepo.reports.side_by_side import figure_blocks
 from evalrepo.reports.text import Block, plural
 from evalrepo.runs.run import Run
+from evalrepo.runs.side_by_side import side_by_side
 from evalrepo.web.jobs import Job
 from evalrepo.web.pages.context import Paged, RequestContext
 
@@ -266,4 +268,5 @@ def compare(ctx: RequestContext, before: str = "", after: str = "", page: int = 
         flips=list(flip_blocks(replace(comparison, flips=tuple(paged.rows))))[1:],
         flaky=list(flaky_blocks(comparison.flaky, comparison)),
         rates=list(rate_blocks(comparison)),
+        figures=workspace.cached(("figures", *key), lambda: list(figure_blocks(side_by_side(runs)))),
     )
