@@ -67,6 +67,7 @@ def test_green_then_a_regression_then_an_outage(project, pipeline, answers, host
     good = run(branch, base="main")
     assert good.last.code == 0, good.last.log
     assert report(good)["comparison"]["regressions"] == []
+    assert (report(first)["run"]["repeat"], report(good)["run"]["repeat"]) == (3, 1)
     (green,) = run.host.bodies
 
     answers["refunds"] = "9"
@@ -110,6 +111,14 @@ def test_a_fork_is_validated_but_not_green_even_with_a_committed_report(project,
     assert outcome.last.code == 2
     assert "Nothing was measured" in outcome.last.log
     assert not any(outcome.artifacts.values())
+
+
+def test_a_run_that_lacks_only_a_baseline_becomes_the_first(project, pipeline):
+    run = pipeline("github")
+    criteria = "criteria: [{name: Same, check: 'count(*) = baseline(count(*))'}]\n"
+    project.write("evaluations/sales.yaml", project.read("evaluations/sales.yaml") + criteria)
+    project.commit()
+    assert [run().last.code, run().last.code] == [2, 0]
 
 
 @pytest.mark.parametrize("host", HOSTS)
