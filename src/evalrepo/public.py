@@ -215,7 +215,7 @@ def regrade(
 
 
 def read_run(run: str = "latest", *, root: PathLike = ".", grading: int | None = None) -> Report:
-    """Read a stored run with its newest grading, or with an earlier one. The first is 1."""
+    """Read a stored run as its own branch last graded it, or with another grading. The first is 1."""
     return _report(results.load_run(_project(root), run, grading))
 
 

@@ -68,9 +68,11 @@ def test_the_merged_tree_is_what_runs(base):
 
 
 def test_it_runs_on_the_environments_agent_under_productions_gate(base):
+    base.settings("agent: {url: '${PRODUCTION_URL}'}\n")
+    base.commit()
     with staging(base):
         base.write("other.jsonl", '{"id": "a", "answer": "1"}\n{"id": "b", "answer": "9"}\n')
-        base.settings("agent: {path: other.jsonl}\ngate: {min_pass_rate: 0%}\n", "staging")
+        base.settings("agent: {kind: recorded, path: other.jsonl}\ngate: {min_pass_rate: 0%}\n", "staging")
     done = base("env", "merge", "staging")
     assert done.code == 1
     assert "recorded agent other.jsonl from environments/staging.yaml" in done.out

@@ -12,6 +12,7 @@ from evalrepo.files import FolderFiles, NoFiles
 from evalrepo.git.merging import merge_base
 from evalrepo.git.repository import Repository
 from evalrepo.names import PRODUCTION, did_you_mean
+from evalrepo.runs.data_files import data_changes
 from evalrepo.runs.source import environment_names, of_environment
 from evalrepo.versions.blame import Blame, blame_questions
 from evalrepo.versions.history import History, is_environment, list_versions, resolve_version, revision_of
@@ -53,20 +54,20 @@ def diff(project: Project, names: Sequence[str] = (), env: str | None = None) ->
         _sides_of_merge(repository, env) if env else (_last_commit(repository), _working_tree(repository))
     )
     if not words:
-        return _between(old, new)
+        return _with_data(repository, old, new)
     known = {*old.catalog.evaluation_folder.paths, *new.catalog.evaluation_folder.paths}
     if len(words) == 1 and words[0] in known:
-        return _between(old, new, words[0])
+        return _with_data(repository, old, new, words[0])
     for word in words:
         if env or not (
             is_environment(repository, word) or repository.commit_of(word) or repository.find_branch(word)
         ):
             raise _unknown(repository, word, known, env)
     if len(words) == 2:
-        return _between(_named(repository, words[0]), _named(repository, words[1]))
+        return _with_data(repository, _named(repository, words[0]), _named(repository, words[1]))
     if is_environment(repository, words[0]):
-        return _between(*_sides_of_merge(repository, words[0]))
-    return _between(_named(repository, words[0]), new)
+        return _with_data(repository, *_sides_of_merge(repository, words[0]))
+    return _with_data(repository, _named(repository, words[0]), new)
 
 
 def _between_versions(repository: Repository, words: Sequence[str], env: str | None) -> Diff:
@@ -91,6 +92,15 @@ def _between_versions(repository: Repository, words: Sequence[str], env: str | N
 
 def _between(old: Side, new: Side, evaluation_id: str | None = None) -> Diff:
     return Diff(old, new, diff_catalogs(old.catalog, new.catalog, [evaluation_id] if evaluation_id else None))
+
+
+def _with_data(repository: Repository, old: Side, new: Side, evaluation_id: str | None = None) -> Diff:
+    """Compare the definitions, and the data files that their queries read."""
+    found = _between(old, new, evaluation_id)
+    in_data = (
+        data_changes(repository, old.catalog, old.commit, new.commit, evaluation_id) if old.commit else []
+    )
+    return replace(found, changes=found.changes + in_data)
 
 
 def _sides_of_merge(repository: Repository, env: str) -> tuple[Side, Side]:

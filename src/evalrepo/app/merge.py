@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from evalrepo.app.caller import Caller, execute_plan
 from evalrepo.app.project import Project
-from evalrepo.changes.diff import diff_catalogs
 from evalrepo.changes.merge import MergeConflict, merge_definition
 from evalrepo.errors import Conflict, EvalrepoError, raise_errors
 from evalrepo.evaluations.catalog import Catalog, validate
@@ -17,7 +16,9 @@ from evalrepo.git.repository import Repository
 from evalrepo.grading.gate import listed
 from evalrepo.names import FOLDERS, PRODUCTION, is_definition
 from evalrepo.runs.gate_rules import rules_from_base
+from evalrepo.runs.merged_agent import as_gated
 from evalrepo.runs.plan import Options, plan_source
+from evalrepo.runs.review import changes_between, review, weakened_since_fork, weakenings
 from evalrepo.runs.source import Source, at_commit, of_environment
 from evalrepo.settings.variables import strings
 from evalrepo.versions.environments import MergeResult, is_protected, move_branch, with_trailers
@@ -39,7 +40,7 @@ class _Candidate:
     head: Source  # the environment
     base: Source  # production
     merged: Source  # a commit on no branch, for the run to name
-    by_lines: bool  # whether a hosting site's merge would give the same files
+    by_lines: bool  # whether the merge can be left to a hosting site, which merges by lines
     options: Options
     remote: str | None  # where production is protected, the remote to push the environment to
 
@@ -114,8 +115,13 @@ def _prepare(repository: Repository, request: MergeRequest) -> tuple[MergeResult
     draft = repository.draft_commit(tree, [ours, theirs], _subject(name))
     merged = Source(repository, Catalog(repository.files(draft, "merged:")), draft, head.branch, name)
     raise_errors(validate(merged.catalog).problems)
-    changes = diff_catalogs(base.catalog, merged.catalog)
-    rules = rules_from_base(base, changes, theirs, request.accept)
+    merged = as_gated(base, merged)
+    changes = changes_between(base, merged)
+    weakened = weakenings(changes, merged.catalog)
+    rules = rules_from_base(base, review(base, weakened, theirs, request.accept))
+    # A reason accepts only what its commit holds, and some weakenings show only in the merge.
+    if remote and request.accept and weakened.keys() - weakened_since_fork(base, head, {}).keys():
+        by_lines = False
     definitions = tuple(f"{repository.prefix}{folder}/" for folder in FOLDERS)
     others = sorted(
         path for path in changed_paths(repository, ours, draft) if not path.startswith(definitions)

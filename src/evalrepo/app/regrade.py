@@ -50,12 +50,13 @@ class Regrading:
 def regrade(project: Project, request: RegradeRequest, caller: Caller) -> Regrading:
     """Grade again and, unless it is a dry run, store the outcome as a new grading."""
     repository = project.repository
-    store = open_store(repository)  # not one environment's view: only the newest grading has all the answers
-    run = store.load(store.resolve(request.run))
-    run_id = run.header.id
+    store = open_store(repository)
+    outline = store.outline(run_id := store.resolve(request.run))
     if not request.dry_run:
-        _check_can_be_regraded(run)
-    source = project.source(request.env) if request.env else own_source(repository, run.header)
+        _check_can_be_regraded(outline)
+    source = project.source(request.env) if request.env else own_source(repository, outline.header)
+    store = Store(repository, source.branch)  # so that no other branch's grades, rows or rules carry over
+    run = store.load(run_id)
     references = {} if request.refresh else store.references(run_id)
     results, judge = _grade_again(source, run, references, caller)
     before = run.grading.occasion.rules

@@ -33,7 +33,7 @@ def list_runs(project: Project, env: str | None = None, limit: int | None = None
 
 
 def load_run(project: Project, name: str, grading: int | None = None) -> Run:
-    """A stored run with its newest grading, or with an earlier one. The first is 1."""
+    """A stored run with the grading that counts, or with another. The first is 1."""
     return project.store.load(project.store.resolve(name), grading)
 
 
@@ -51,6 +51,11 @@ def find_run(project: Project, name: str) -> Run:
         fix = "Pin a run with `evalrepo runs baseline RUN`, or fetch one with `evalrepo sync --runs`."
         raise NotFound(f"{name} has no baseline", fix=fix)
     return load_run(project, name)
+
+
+def _as_its_branch_graded(project: Project, name: str) -> Run:
+    """A stored run with its own branch's grading, from whichever environment the project is seen."""
+    return Store(project.repository).load(project.store.resolve(name))
 
 
 def deciding_chunks(result: Result) -> Sequence[Chunk] | None:
@@ -75,7 +80,7 @@ def pin_baseline(project: Project, name: str, env: str | None = None) -> tuple[R
     if env:
         check_id(env, "an environment")
     with project.lock():
-        run = load_run(project, name)
+        run = _as_its_branch_graded(project, name)
         _check_can_be_baseline(run)
         if not (env := env or (None if run.header.target else run.header.environment)):
             raise EvalrepoError(
@@ -158,12 +163,19 @@ def override(project: Project, request: OverrideRequest) -> Run:
         at, subject = now(), override_subject(result, claim)
         new = Override(*result.case.key, request.verdict, claim, reason, f"{author} <{email}>", at, subject)
         overrides = [*project.store.overrides(run.header.id), new]
-        previous = run.grading.occasion
-        info = replace(
-            previous, id=project.store.new_grading_id(run.header.id), reason="override", at=at, by=author
-        )
-        after = regraded(run, info, [with_overrides(each, overrides) for each in run.results])
-        return project.store.add(after, onto=previous.id)
+        own = _as_its_branch_graded(project, run.header.id)
+        if own.number != run.number and any(
+            with_overrides(each, [new]).grade.overrides for each in own.results
+        ):
+            _store_overridden(project.store, own, overrides, author, at)
+        return _store_overridden(project.store, run, overrides, author, at)
+
+
+def _store_overridden(store: Store, run: Run, overrides: Sequence[Override], by: str, at: str) -> Run:
+    previous = run.grading.occasion
+    info = replace(previous, id=store.new_grading_id(run.header.id), reason="override", at=at, by=by)
+    after = regraded(run, info, [with_overrides(each, overrides) for each in run.results])
+    return store.add(after, onto=previous.id)
 
 
 def _overridable_result(run: Run, question: str) -> Result:

@@ -98,12 +98,13 @@ def _weakenings(run: Run) -> Iterator[Annotation]:
     if not (review := run.grading.occasion.rules.review):
         return
     lines = {(each.case.path, each.case.question.id): each.case.line for each in run.results}
-    closing = [f"Accepted: {each.reason}" for each in review.accepted[:3]] or [
-        "If this is right, say why in an Accept-Changes: trailer of a commit."
-    ]
+    reasons = [f"Accepted: {each.reason}" for each in review.accepted[:3]]
+    advice = ["If this is right, say why in an Accept-Changes: trailer of a new commit."]
+    lacking = set(review.lacking_reason)
     for each in review.weakened:
         where = from_top(run.header.root, each.path, lines.get((each.path, each.question or "")))
-        level: Level = "error" if review.refused else "warning"
+        level: Level = "error" if each in lacking else "warning"
+        closing = advice if each in lacking else reasons
         yield annotation(level, "Weakened expectation", each.change, each.reason, *closing, where=where)
 
 

@@ -9,8 +9,6 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pygit2
-
 from evalrepo.errors import Conflict, EvalrepoError
 from evalrepo.git.checkout import OperationMarker, edited_in, leftovers_in, link_untracked
 from evalrepo.git.command import git, literal, try_git
@@ -295,16 +293,3 @@ def commit_tree(repository: Repository, tree: str, parents: Sequence[str], messa
         fix = "Apply the hook's changes in a commit of their own first."
         raise EvalrepoError("a commit hook changed the files, so the commit was not used", fix=fix)
     return commit
-
-
-def trailers(repository: Repository, key: str, base: str, tip: str) -> list[tuple[str, str]]:
-    """List a trailer's values, each with its commit, in the commits that `tip` has and `base` lacks."""
-    shown = f"--format=%H%n%(trailers:key={key},valueonly,unfold)"
-    span = [f"{base}..{tip}"]
-    if repository.is_shallow and not repository.try_git("merge-base", base, tip).text:
-        # Here the base's own ancestors cannot be told from the tip's, other than by their age.
-        span.append(f"--since=@{repository.objects[base].peel(pygit2.Commit).commit_time}")
-    found = repository.git("-c", "log.showSignature=false", "log", "-z", shown, *span, "--").records
-    return [
-        (record[:40], value.strip()) for record in found for value in record[41:].split("\n") if value.strip()
-    ]

@@ -56,6 +56,10 @@ class TreeFiles:
             return []
         return sorted(f"{child.name}{'' if isinstance(child, pygit2.Blob) else '/'}" for child in entry)
 
+    def has(self, path: str) -> bool:
+        """Whether there is a file at this path."""
+        return isinstance(self._follow(posixpath.normpath(self._prefix + path)), pygit2.Blob)
+
     def blob_id(self, path: str) -> str | None:
         entry = self._follow(self._prefix + path)
         return str(entry.id) if isinstance(entry, pygit2.Blob) else None

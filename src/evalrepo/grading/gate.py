@@ -41,10 +41,16 @@ class Review:
     weakened: tuple[Weakening, ...]
     accepted: tuple[Acceptance, ...]
     environment: str | None = None  # the base's, whose gate applies
+    unaccepted: tuple[Weakening, ...] = ()
+
+    @property
+    def lacking_reason(self) -> tuple[Weakening, ...]:
+        """The weakenings that no reason accepts. A stored run may list none as unaccepted, and have no reason."""
+        return self.unaccepted if self.accepted else self.weakened
 
     @property
     def refused(self) -> bool:
-        return bool(self.weakened and not self.accepted)
+        return bool(self.lacking_reason)
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,8 +151,8 @@ def _shortfalls(results: Sequence[Result], rules: Rules) -> Iterator[str]:
     ]:
         yield f"golden question{'s' if len(golden) > 1 else ''} failed: {listed(golden)}"
     if rules.review and rules.review.refused:
-        changes = [each.change for each in rules.review.weakened]
-        yield f"expectations were weakened, and no commit has an Accept-Changes trailer: {listed(changes, 3)}"
+        changes = [each.change for each in rules.review.lacking_reason]
+        yield f"expectations were weakened, and no commit since has an Accept-Changes trailer: {listed(changes, 3)}"
 
 
 def _new_failures(results: Sequence[Result], comparison: Comparison | None) -> Iterator[str]:

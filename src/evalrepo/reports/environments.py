@@ -47,6 +47,7 @@ def merge_data(result: MergeResult) -> dict[str, Any]:
         "merged": result.outcome == "merged",
         "weakened": result.review.weakened if result.review else (),
         "accepted": result.review.accepted if result.review else (),
+        "unaccepted": result.review.lacking_reason if result.review else (),
     }
     if result.run:
         report = report_of(result.run)
@@ -65,6 +66,9 @@ def merge_lines(result: MergeResult) -> Iterator[str]:
         yield bold("Changes to production")
         yield from change_lines(result.changes)
         yield ""
+    if result.review and result.review.accepted and result.review.refused and not result.run:
+        later = [each.change for each in result.review.unaccepted]
+        yield from (safe(f"Weakened after the last reason was given: {listed(later)}"), "")
     if result.other_files:
         yield from (safe(f"Other files that change: {listed(result.other_files)}"), "")
     if result.run:

@@ -318,9 +318,10 @@ def run_facts(run: Run, metrics: Metrics) -> Iterator[tuple[str, str]]:
     if (review := run.grading.occasion.rules.review) and review.weakened:
         # The reasons first: a long list may be cut short.
         yield from (("Accepted", each.reason) for each in review.accepted)
-        yield from (
-            ("Weakened", f"{each.evaluation or each.path}: {each.change}") for each in review.weakened
-        )
+        later = set(review.unaccepted if review.accepted else ())
+        for each in sorted(review.weakened, key=lambda each: each not in later):
+            note = " (no reason accepts this)" if each in later else ""
+            yield "Weakened", f"{each.evaluation or each.path}: {each.change}{note}"
 
 
 def result_card(result: Result) -> Card:

@@ -1,19 +1,14 @@
 """The rules of a run's gate: its environment's, or those of the base that its changes are judged by."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from evalrepo.changes.change import Change
-from evalrepo.changes.diff import diff_catalogs
 from evalrepo.errors import EvalrepoError
 from evalrepo.evaluations.case import Case
-from evalrepo.evaluations.catalog import Catalog
-from evalrepo.git.commits import trailers
-from evalrepo.git.merging import merge_base
 from evalrepo.git.repository import Repository
-from evalrepo.grading.comparison import definition_digests
-from evalrepo.grading.gate import Acceptance, Review, Rules, Weakening
+from evalrepo.grading.gate import Review, Rules
+from evalrepo.runs.review import review, weakened_since_fork
 from evalrepo.runs.source import (
     Source,
     at_commit,
@@ -59,9 +54,6 @@ def for_suites(rules: Rules, rate: LeastRate) -> Rules:
     return replace(_at_rate(rules, rate), from_flag=True)
 
 
-TRAILER = "Accept-Changes"
-
-
 def find_base(repository: Repository, revision: str) -> Source:
     """Find the base that a branch, an environment or a commit names."""
     branch = revision.removeprefix("refs/heads/").removeprefix("refs/remotes/")
@@ -78,49 +70,12 @@ def find_base(repository: Repository, revision: str) -> Source:
 
 def rules_against(base: Source, source: Source, suites: Sequence[Sequence[Case]] = ()) -> Rules:
     """The base's rules, with the expectations that `source` has weakened since it branched from the base."""
-    repository = source.repository
-    try:
-        fork = merge_base(repository, base.commit or "", source.commit or "")
-    except EvalrepoError:
-        if not repository.is_shallow:
-            raise
-        fork = base.commit or ""
-    before = at_commit(repository, fork, None, None).catalog
-    in_suites = [each for cases in suites for each in _weakened_in_suite(before, cases)]
-    return rules_from_base(base, diff_catalogs(before, source.catalog), source.commit, also=in_suites)
+    by_path = {cases[0].path or "": cases for cases in suites}
+    weakened = weakened_since_fork(base, source, by_path)
+    return rules_from_base(base, review(base, weakened, source.commit, suites=[*by_path]))
 
 
-def _weakened_in_suite(before: Catalog, cases: Sequence[Case]) -> Iterator[Weakening]:
-    """Each question of a suite that was changed or removed. A suite has no finer diff."""
-    from evalrepo.formats.suite import check_suite
-
-    path = cases[0].path or ""
-    old = check_suite(data, path, path)[0] if (data := before.files.read(path)) else None
-    now = {case.question.id: definition_digests(case) for case in cases}
-    for case in old.cases if old else ():
-        if now.get(name := case.question.id) != definition_digests(case):
-            what = "changed" if name in now else "removed"
-            yield Weakening(path, case.evaluation, name, f"{name}: {what}", f"a suite's question was {what}")
-
-
-def rules_from_base(
-    base: Source,
-    changes: Sequence[Change],
-    tip: str | None,
-    accept: str | None = None,
-    also: Sequence[Weakening] = (),
-) -> Rules:
-    """The base's rules, with the weakening `changes`, and the commits up to `tip` that accept them."""
-    start = base.commit or ""
-    weakened = tuple(
-        Weakening(each.path, each.evaluation, each.question, each.words, each.weakens)
-        for each in changes
-        if each.weakens
-    )
-    accepted = [
-        Acceptance(reason, commit)
-        for commit, reason in trailers(base.repository, TRAILER, start, tip or start)
-    ]
-    accepted += [Acceptance(accept, None)] if accept else []
+def rules_from_base(base: Source, reviewed: Review) -> Rules:
+    """The base's rules, with the review of a branch's changes."""
     rules = rules_for(base.catalog.check_settings(base.environment)[0], None)
-    return replace(rules, review=Review(start, (*weakened, *also), tuple(accepted), base.environment))
+    return replace(rules, review=reviewed)

@@ -13,6 +13,7 @@ from evalrepo.runs.cost import Estimate, estimate
 from evalrepo.runs.flips import open_flips, possible_asks
 from evalrepo.runs.gate_rules import find_base, rules_against, rules_for, with_rate
 from evalrepo.runs.judging import identity_of, judge_for, reader_for
+from evalrepo.runs.merged_agent import as_gated
 from evalrepo.runs.pins import NEW_BASELINE, pin_names, pinned_baseline
 from evalrepo.runs.run import GradingInfo, Header, Run, RunKind, Scope, new_id, now
 from evalrepo.runs.score import RunState, check_comparable, check_same_judge, mismatch
@@ -91,6 +92,8 @@ def plan_cases(
     source: Source, cases: list[Case], options: Options, kind: RunKind, warnings: tuple[Problem, ...] = ()
 ) -> Plan:
     """Plan a new run of these questions."""
+    if options.base and not options.target:
+        source = as_gated(find_base(source.repository, options.base), source)
     repository, setup = source.repository, Setup.of(source, options.target)
     settings = setup.settings
     cases, left_out = layered(cases, options.scope.layer, settings)
@@ -270,7 +273,7 @@ def _source_to_resume(repository: Repository, header: Header) -> Source:
     """The files to resume with: the working tree if it is on the run's branch, so that a fixed setting counts."""
     here = working_tree(repository)
     if header.working_tree and here.branch == header.branch:
-        return here
+        return replace(here, environment=header.environment)
     if header.commit and repository.commit_of(header.commit) and not header.dirty:
         return at_commit(repository, header.commit, header.branch, header.environment)
     raise EvalrepoError(

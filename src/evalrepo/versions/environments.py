@@ -15,7 +15,7 @@ from evalrepo.git.merging import tree_of, tree_with
 from evalrepo.git.repository import Repository
 from evalrepo.grading.gate import FAILED, PASSED, Review
 from evalrepo.names import PRODUCTION
-from evalrepo.runs.gate_rules import TRAILER
+from evalrepo.runs.review import TRAILER
 from evalrepo.runs.source import (
     Source,
     at_commit,

@@ -38,8 +38,8 @@ ROOT_WORD = "root-[0-9a-f]{16}"  # in refs/evalrepo/<kind>/<root>, which only th
 class Store:
     """The runs of one evaluation repository.
 
-    A run is read with its newest grading. Seen from a `branch`, that is the newest by that branch's definitions,
-    or else by those of the run's own: a correction that is not merged yet must not change what others see.
+    A run is read with its newest grading by its own branch's definitions: a correction that is not merged yet must
+    not change what others see. Seen from a `branch`, a grading by that branch's definitions comes first.
     """
 
     def __init__(self, repository: Repository, branch: str | None = None) -> None:
@@ -139,13 +139,14 @@ class Store:
     def outline(self, run_id: str, number: int | None = None) -> Outline:
         tip = self._tip(run_id)
         found = self.outline_at(run_id, tip, number)
-        if number or not (self.branch and found.header.branch) or found.graded_on == self.branch:
+        own = found.header.branch
+        if number or not own or found.graded_on == (self.branch or own):
             return found
-        older = (self.outline_at(run_id, tip, each) for each in range(found.number - 1, 0, -1))
-        return max(
-            (found, *older),
-            key=lambda each: (each.graded_on == self.branch, each.graded_on == each.header.branch),
-        )
+        candidates = [found]
+        # Gradings from before a resume lack its answers.
+        while (last := candidates[-1]).number > 1 and last.grading.occasion.reason != "resume":
+            candidates.append(self.outline_at(run_id, tip, last.number - 1))
+        return max(candidates, key=lambda each: (each.graded_on == self.branch, each.graded_on == own))
 
     def outline_at(self, run_id: str, commit: str, number: int | None = None) -> Outline:
         files = self.repository.stored_files(commit)
@@ -159,7 +160,7 @@ class Store:
             return Outline(header, "frozen" if is_frozen(files) else header.kind, grading, number, len(ids))
 
     def load(self, run_id: str, number: int | None = None) -> Run:
-        """A run with one of its gradings: by default the newest."""
+        """A run with one of its gradings: by default the one that counts."""
         outline, files = self.outline(run_id, number), self.files_of(run_id)
         folder = f"gradings/{outline.grading.occasion.id}"
         with reading(f"run {run_id}"):
@@ -209,12 +210,14 @@ class Store:
             return from_lines(kind, required(self.files_of(outline.header.id), _path(outline, name)))
 
     def references(self, run_id: str) -> dict[str, Reference]:
-        """The newest rows of each query that any grading has read."""
-        files = self.files_of(run_id)
+        """The newest rows of each query, as read on the run's own branch or, before those, on this store's."""
+        files, tip = self.files_of(run_id), self._tip(run_id)
+        gradings = [self.outline_at(run_id, tip, at + 1) for at in range(len(ordered_gradings(files)))]
+        own = gradings[0].header.branch
+        usable = [each for each in gradings if not own or each.graded_on in (own, self.branch)]
+        usable.sort(key=lambda each: each.graded_on == self.branch)
         with reading(f"run {run_id}"):
-            stored = (
-                required(files, f"gradings/{each}/references.jsonl") for each in ordered_gradings(files)
-            )
+            stored = (required(files, _path(each, "references.jsonl")) for each in usable)
             return {
                 each.key: each for data in stored for each in from_lines(Reference, data) if each.result.table
             }
@@ -254,11 +257,11 @@ class Store:
                 return commit
 
     def _check_evidence(self, run_id: str, used: str) -> None:
-        files = self.repository.stored_files(self._tip(run_id))
-        newest = ordered_gradings(files)[-1]
-        if files.blob_id(f"gradings/{newest}/evidence.jsonl") != files.blob_id(
-            f"gradings/{used}/evidence.jsonl"
-        ):
+        """Raise if the grading that counts for `used`'s branch holds other answers than `used` does."""
+        files = self.files_of(run_id)
+        before = self.outline(run_id, ordered_gradings(files).index(used) + 1)
+        newest = Store(self.repository, before.graded_on).outline(run_id)
+        if files.blob_id(_path(newest, "evidence.jsonl")) != files.blob_id(_path(before, "evidence.jsonl")):
             raise Conflict(f"run {run_id} gained answers in the meantime", fix="Repeat the command.")
 
     def _tip(self, run_id: str) -> str:
