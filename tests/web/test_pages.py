@@ -324,3 +324,16 @@ def test_archiving_on_a_protected_production_goes_to_a_new_environment(project, 
     assert "Saved to tidy" in send(server, address, archived="True", new_env="tidy").text
     assert "archived: true" in project.git("show", "env/tidy:evaluations/sales.yaml")
     assert "archived" not in project.read("evaluations/sales.yaml")
+
+
+def test_the_merge_form_asks_again_after_a_later_weakening(project, serve):
+    project.questions(a=1)
+    project.commit()
+    project.git("switch", "-c", "env/x")
+    project.questions(a=2)
+    project.commit("Restate\n\nAccept-Changes: restated")
+    server = serve(project)
+    assert "accept" not in Page(server.get("/merge?env=x")).forms["/merge"]
+    project.questions(a=3)
+    project.commit()
+    assert "accept" in Page(server.get("/merge?env=x")).forms["/merge"]
