@@ -122,5 +122,5 @@ def _cost_left(plan: Plan, key: str | None) -> Estimate | None:
     if not (key and (run_id := claimed_run(plan, key)) and (store := open_store(repository)).has(run_id)):
         return estimate_of(plan)
     if store.outline(run_id).grading.status == "interrupted":
-        return estimate_of(plan_resume(repository, run_id, Options()))
+        return estimate_of(plan_resume(repository, run_id, Options(pinned=True)))
     return None
