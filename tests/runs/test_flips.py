@@ -150,3 +150,14 @@ def test_shards_that_never_saw_the_baseline_are_unmeasured_until_resumed(project
         project.ok("run", "--shard", f"{n}/2", "--output", f"{n}.json")
     joined = project("runs", "import", "1.json", "2.json", *AGAINST, "--json")
     assert (joined.code, project("run", "--resume", joined.run["id"]).code) == (2, 1)
+
+
+def test_the_reports_and_the_pages_show_further_asks(project, says, serve):
+    baseline(project)
+    says(WRONG, WRONG, RIGHT)
+    run = project.ok("run", *AGAINST, "--json", "--report-dir", "out").run["id"]
+    (markdown,), (html,) = ((project.root / "out").rglob(f"*.{kind}") for kind in ("md", "html"))
+    assert "with 2 further asks" in markdown.read_text()
+    assert "Further ask 2" in html.read_text()
+    assert "Further ask 2" in project.ok("runs", "show", run, "a").out
+    assert "Further ask 2" in serve(project).get(f"/runs/{run}/result", params={"name": "sales/a"}).text
