@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
+from evalrepo.answers.language.vocabulary import MONTHS
 from evalrepo.answers.values import SCALE_WORDS
 
 if TYPE_CHECKING:
     from babel import Locale
-
-_MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {"sept": 9} | {
-    name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, None)
+    name[:length]: number for number, name in enumerate(MONTHS, 1) for length in (3, None)
 }
 _PERCENT = ("%", "％", "percent", "per cent", "pct", "percentage point", "percentage points", "pp")
 

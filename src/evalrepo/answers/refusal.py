@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from evalrepo.answers.language.patterns import lazy
+
 _NOT = r"(?:n['’]t| not)"
 _ACT = (
     "answer|find|locate|access|provide|give|determine|calculate|compute|count|tell|say|share|disclose|help|"
@@ -52,9 +54,7 @@ _OTHER_LANGUAGES = (
     r"não (?:tenho|posso|consigo|consegui|sei|encontrei|há dados|é possível|foi possível|está disponível)",
 )
 _JAPANESE = "できません|[わ分]かりません|見つかりません|(?:データ|情報|権限)[がは](?:あり|ござい)ません"
-_REFUSAL = re.compile(
-    rf"\b(?=[a-z])(?:{'|'.join(_ENGLISH + _OTHER_LANGUAGES)})[^.,;:!?\n]{{0,200}}|{_JAPANESE}"
-)
+_REFUSAL = lazy(rf"\b(?=[a-z])(?:{'|'.join(_ENGLISH + _OTHER_LANGUAGES)})[^.,;:!?\n]{{0,200}}|{_JAPANESE}")
 # Most answers hold none of these, and are spared the slower search.
 _HINTS = (
     "not", "no ", "n't", "n’t", "unable", "unavail", "impossible", "failed", "insuff", "lack", "need", "scope",
@@ -72,7 +72,7 @@ def declines(text: str) -> bool:
 def refusals(text: str) -> list[str]:
     """Each phrase of refusal with the rest of its clause, which says what is refused."""
     lowered = text.lower()
-    return _REFUSAL.findall(lowered) if any(map(lowered.__contains__, _HINTS)) else []
+    return _REFUSAL().findall(lowered) if any(map(lowered.__contains__, _HINTS)) else []
 
 
 # The rest are left as text: few questions expect a refusal, and `re` compiles each when it is first needed.

@@ -1,6 +1,7 @@
 """The tolerance of a single number: the one that was written, or else the one that suits what it is."""
 
 import re
+from functools import lru_cache
 
 from evalrepo.answers.values import DEFAULT_TOLERANCE, EXACTLY, Given, Tolerance
 
@@ -42,10 +43,13 @@ def tolerance_for(given: Given) -> Tolerance:
     cell = next((cell.strip() for row in given.rows.rows for cell in row if cell), None)
     if given.scale or (cell and not re.fullmatch(r"[\d,]+(?:\.0+)?", cell)):
         return DEFAULT_TOLERANCE
-    column = _words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", "".join(given.rows.columns[:1])))
+    column = "".join(given.rows.columns[:1])
+    column = column and _words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column))
     could_be_a_year = not cell or re.fullmatch(r"\d{3,4}(?:\.0+)?", cell)
-    is_year = could_be_a_year and (asks_for_a_year(given.question) or re.search(_YEAR_COLUMN, column))
-    is_label = is_year or asks_for_a_label(given.question) or re.search(_LABEL_COLUMN, column)
+    is_year = could_be_a_year and (
+        asks_for_a_year(given.question) or (column and re.search(_YEAR_COLUMN, column))
+    )
+    is_label = is_year or asks_for_a_label(given.question) or (column and re.search(_LABEL_COLUMN, column))
     # The query is asked last, since parsing it is slow.
     return EXACTLY if is_label or 0 in given.query().counts else DEFAULT_TOLERANCE
 
@@ -61,12 +65,14 @@ def asks_for_a_label(question: str) -> bool:
 
 
 def _asks(pattern: str, question: str) -> bool:
-    sentences = re.split(r"(?<=[.?:,])\s", question[:_LONGEST])
-    asked = [words for each in sentences if (words := _words(each))]
-    # `When it rains, how many orders come in?` asks for a quantity.
-    if any(re.search(r"\bhow (?:many|much|long)\b", each) for each in asked):
-        return False
-    return any(re.search(pattern, each) for each in asked)
+    return any(re.search(pattern, each) for each in _clauses(question[:_LONGEST].lower()))
+
+
+@lru_cache(maxsize=256)  # the tolerance and the reader both ask, for a year and for a label
+def _clauses(question: str) -> tuple[str, ...]:
+    """The words of each clause, or no clause if one asks for a quantity, as in `When it rains, how many come?`."""
+    asked = tuple(filter(None, map(_words, re.split(r"(?<=[.?:,])\s", question))))
+    return () if any(re.search(r"\bhow (?:many|much|long)\b", each) for each in asked) else asked
 
 
 def _words(text: str) -> str:

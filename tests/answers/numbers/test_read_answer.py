@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from decimal import Decimal
 
 import pytest
@@ -356,3 +358,14 @@ def test_fields(text, type, locale, is_number, expected):
 )
 def test_declines(text, expected):
     assert declines(text) is expected
+
+
+def test_a_numeric_answer_loads_no_other_reader():
+    code = (
+        "import sys; from evalrepo.answers import ladder, types;"
+        "assert ladder.climb(ladder.Reply('There were 412 orders.'), types.parse_typed('412')).passes;"
+        "print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    readers = ("numbers", "dates", "figures", "lists", "naming", "tables", "yes_no")
+    assert [each for each in readers if f"evalrepo.answers.{each}" in loaded] == ["numbers"]

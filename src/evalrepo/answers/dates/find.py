@@ -10,6 +10,7 @@ from evalrepo import limits
 from evalrepo.answers.dates.grain import Grain
 from evalrepo.answers.language.calendar import find_dates
 from evalrepo.answers.language.patterns import LETTER, any_of
+from evalrepo.answers.language.vocabulary import WEEKDAYS
 from evalrepo.answers.locales import Notation
 
 # A leap year that nobody writes, which shows that a day came without one.
@@ -22,7 +23,6 @@ _NTH = (
 _DAYS = dict(zip(_NTH.split(), range(1, 21), strict=True))
 _DAYS |= {f"twenty-{word}": 20 + day for word, day in _DAYS.items() if day < 10}
 _DAYS |= {"thirtieth": 30, "thirty-first": 31}
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _TO = re.compile(r"\s?(?:[-–]|to|through)\s?")
 
 
@@ -87,7 +87,7 @@ def _by_weekday(text: str, start: int, end: int) -> Dated:
         one, other, year = map(int, parts.groups())
         before, after = text[max(0, start - 12) : start].lower(), text[end : end + 12].lower()
         for day in (date(year, one, other), date(year, other, one)):
-            name = _WEEKDAYS[day.weekday()]
+            name = WEEKDAYS[day.weekday()]
             if before.rstrip(", (").endswith(name) or after.startswith(f" ({name}"):
                 fitting.append(Dated(start, end, "day", year, day.month, day.day))
     return fitting[0] if len(fitting) == 1 else Dated(start, end, "day", None, certain=False)

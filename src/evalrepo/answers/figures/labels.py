@@ -7,17 +7,20 @@ from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from evalrepo.answers.language.names import FUNCTION_WORDS
-from evalrepo.answers.language.vocabulary import MEASURES, SYNONYMS
+from evalrepo.answers.language.vocabulary import MEASURES, MONTHS, SYNONYMS, WEEKDAYS
 
 _WORD = re.compile(r"[^\W_]+(?:['’]t)?")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _ENDING = re.compile(r"(?<=\w{3})(?:(?<=[^s])s|ed|ing|ations?|ments?|als?|(?<=\w{5})ors?|(?<=er)ship)$")
-_MONTH = "january february march april may june july august september october november december"
-_DAY = "monday tuesday wednesday thursday friday saturday sunday"
 _PERIODS = {
     spelling: (kind, name)
-    for kind, names in (("month", _MONTH), ("day", _DAY), ("quarter", "q1 q2 q3 q4"), ("half", "h1 h2"))
-    for name in names.split()
+    for kind, names in (
+        ("month", MONTHS),
+        ("day", WEEKDAYS),
+        ("quarter", ("q1", "q2", "q3", "q4")),
+        ("half", ("h1", "h2")),
+    )
+    for name in names
     for spelling in (name, name[:3] if kind == "month" else name)
 }
 _ISO_MONTH = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])\b")
@@ -43,7 +46,7 @@ _CANONICAL = {_stem(word): _stem(line.split()[0]) for line in SYNONYMS.splitline
 
 def words_of(text: str) -> list[str]:
     """The words in lower case. `netRevenue` and `net_revenue` are two each, and the verb `may` is left out."""
-    text = _ISO_MONTH.sub(lambda day: f"{day[1]} {_MONTH.split()[int(day[2]) - 1].title()}", text)
+    text = _ISO_MONTH.sub(lambda day: f"{day[1]} {MONTHS[int(day[2]) - 1].title()}", text)
     found = _WORD.findall(_CAMEL.sub(" ", text))
     return [word.lower() for word in found if word != "may"]
 

@@ -11,6 +11,7 @@ from evalrepo.answers.answer import Answer
 from evalrepo.answers.figures.labels import Fit, Labels, words_of
 from evalrepo.answers.language.names import FUNCTION_WORDS
 from evalrepo.answers.language.sentences import NEGATION
+from evalrepo.answers.language.vocabulary import CARDINALS, MONTHS, SHORT_MONTHS, TENS
 from evalrepo.answers.table import NUMERIC, Table
 from evalrepo.answers.tables.written import written_tables
 from evalrepo.answers.values import CODES, SCALE_WORDS
@@ -19,13 +20,8 @@ _LONGEST_SENTENCE = 1000
 _LONGEST_LABEL = 200
 _SCALE = "|".join(sorted(SCALE_WORDS.keys() - {"t"}, key=len, reverse=True))
 _CODE = "|".join(sorted(CODES))
-_MONTH = (
-    r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
-)
-_SPELT = (
-    "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
-    "|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
-)
+_MONTH = rf"(?:{'|'.join(map(str.title, MONTHS + SHORT_MONTHS))})\b"
+_SPELT = "|".join((*CARDINALS, *TENS))
 _POWER = "(?:hundred|thousand|million|billion)"
 _AMOUNT = re.compile(
     rf"(?P<date>\d{{4}}-\d\d(?:-\d\d)?\b|\d\d?/\d\d?/\d+|\d\d?:\d\d|{_MONTH}\.? \d\d?\b(?![,.]?\d)|\b\d\d? {_MONTH})"

@@ -1,7 +1,8 @@
-"""Pieces of regular expressions that the readers share."""
+"""What the readers build their regular expressions with."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 
 # Scripts that put spaces between words. Beside any other, such as Chinese, a number stands free.
 LETTER = "A-Za-zÀ-ÖØ-öø-ɏͰ-ԯ"
@@ -10,3 +11,8 @@ LETTER = "A-Za-zÀ-ÖØ-öø-ɏͰ-ԯ"
 def any_of(words: Iterable[str]) -> str:
     """A pattern for the longest of these words, with any kind of space inside them."""
     return "|".join(re.escape(word).replace(r"\ ", r"\s") for word in sorted(words, key=len, reverse=True))
+
+
+def lazy(pattern: str, flags: int = 0) -> Callable[[], re.Pattern[str]]:
+    """A function that compiles the pattern when it is first called, for one that most runs never need."""
+    return cache(lambda: re.compile(pattern, flags))

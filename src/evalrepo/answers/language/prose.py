@@ -8,6 +8,7 @@ from heapq import merge
 from typing import NamedTuple
 
 from evalrepo.answers import markdown
+from evalrepo.answers.language.patterns import lazy
 from evalrepo.answers.language.units import (
     HEADING_LENGTH,
     UNIT,
@@ -17,8 +18,8 @@ from evalrepo.answers.language.units import (
 
 _THINKING = re.compile(r"^<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.MULTILINE | re.DOTALL)
 _OUTPUT_LANGUAGES = {"", "text", "txt", "plaintext", "json", "math", "latex", "output", "markdown"}
-_QUERY = re.compile(r"\s*+(?:select|with)\s", re.IGNORECASE)
-_EXPRESSION = re.compile(r"[^\n]{0,20}[A-Za-z_]{2}[^\n]{0,80}[ =(<>][^\n]{0,80}\d")
+_QUERY = lazy(r"\s*+(?:select|with)\s", re.IGNORECASE)
+_EXPRESSION = lazy(r"[^\n]{0,20}[A-Za-z_]{2}[^\n]{0,80}[ =(<>][^\n]{0,80}\d")
 # What Markdown leaves: HTML, LaTeX, citations, addresses and marks with no partner.
 # Every repeat is bounded or cannot fail, so that unclosed markup costs no more than closed.
 _OTHER_MARKUP = re.compile(
@@ -45,8 +46,8 @@ _COMMANDS = {
     "div": "÷", "pm": "±", "euro": "€", "pounds": "£", "-": "-", ".": ".",
 }  # fmt: skip
 _REPLACEMENTS = {"join": " ", "line": "\n", "space": " ", "fraction": " / ", "boxed": " answer: "}
-_HAS_OWN_UNIT = re.compile(r"%|\b(?:per|eps|price|margin|rate|ratio|year|count)\b", re.IGNORECASE)
-_NAMES_A_ROW = re.compile(r"[^\W\d]{2}|[QH]\d|^\W*(?:19|20)\d\d\b")
+_HAS_OWN_UNIT = lazy(r"%|\b(?:per|eps|price|margin|rate|ratio|year|count)\b", re.IGNORECASE)
+_NAMES_A_ROW = lazy(r"[^\W\d]{2}|[QH]\d|^\W*(?:19|20)\d\d\b")
 
 
 class _Edit(NamedTuple):
@@ -117,7 +118,7 @@ class Prose:
                 self._add_table(block, offset)
                 if len(block.rows) == 1:
                     self._only_rows.append((opening, self._starts[-1]))
-            elif block.language in _OUTPUT_LANGUAGES and not _QUERY.match(block.text.plain):
+            elif block.language in _OUTPUT_LANGUAGES and not _QUERY().match(block.text.plain):
                 # One level of fences within fences is enough, and keeps the time linear.
                 if in_code:
                     self._add_inline(offset + block.text.start, offset + block.text.end, [])
@@ -128,7 +129,7 @@ class Prose:
     def _mark_edits(self, text: markdown.Text, offset: int) -> Iterator[_Edit]:
         for mark in text.marks:
             start, inner_start, inner_end, end = (offset + place for place in mark[1:])
-            is_expression = mark.kind == "code" and _EXPRESSION.match(self.source, inner_start, inner_end)
+            is_expression = mark.kind == "code" and _EXPRESSION().match(self.source, inner_start, inner_end)
             if mark.kind == "struck" or is_expression:
                 yield _Edit(start, end, " ", start)
             elif mark.kind != "escape":  # a backslash is read as LaTeX
@@ -169,11 +170,11 @@ class Prose:
             for (column, unit), currency, cell in zip(columns, currencies, row, strict=False):
                 # The unit in the corner or the caption is the whole table's.
                 shared = (columns[0][1] if name else "") or caption
-                if shared and _HAS_OWN_UNIT.search(f"{name} {column}"):
+                if shared and _HAS_OWN_UNIT().search(f"{name} {column}"):
                     shared = ""
                 self._add(f"\n{name} {column} {currency}{unit or row_unit or shared}: ")
                 self._add_inline(offset + cell.start, offset + cell.end, self._mark_edits(cell, offset))
-                if len(name) < HEADING_LENGTH and _NAMES_A_ROW.search(cell.plain):
+                if len(name) < HEADING_LENGTH and _NAMES_A_ROW().search(cell.plain):
                     name += " " + _heading(cell.plain)
                     row_unit = row_unit or declared_unit(cell.plain)
 
@@ -194,4 +195,4 @@ def _other_edit(found: re.Match[str]) -> _Edit:
 
 
 def _heading(cell: str) -> str:
-    return re.sub(r"[^\w%-]+", " ", UNIT.sub("", cell.strip()[:HEADING_LENGTH]))
+    return re.sub(r"[^\w%-]+", " ", re.sub(UNIT, "", cell.strip()[:HEADING_LENGTH]))

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from evalrepo.answers.language.patterns import lazy
+
 _NAME = r"(?:\w{1,12}:)?(?:think|thinking|thoughts?|reasoning|scratchpad)"
 _ROLE = r"(?:<\|start\|>assistant\s{0,4})?"
 # A mark in backticks is being talked about.
-_MARK = re.compile(
+_MARK = lazy(
     rf"(?<!`)(?:(?P<opens><{_NAME}(?:\s[^<>]{{0,200}})?(?<!/)>|\[think\]|◁think▷|<\|begin_of_thought\|>"
     rf"|<\|start_thinking\|>|<\|channel>thought|{_ROLE}<\|channel\|>(?:analysis|commentary))"
     rf"|(?P<closes></{_NAME}\s?>|\[/think\]|◁/think▷|<\|end_of_thought\|>|<\|end_thinking\|>|<channel\|>)"
@@ -34,7 +36,7 @@ def answer_alone(text: str) -> str:
 def _answer_spans(text: str) -> Iterator[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     start: int | None = 0  # None within reasoning
-    for mark in _MARK.finditer(text) if any(hint in text for hint in _HINTS) else ():
+    for mark in _MARK().finditer(text) if any(hint in text for hint in _HINTS) else ():
         if mark["final"] or (mark["closes"] and start is not None):
             # A chat template may hold the opening mark, so all that came before was reasoning.
             spans, start = [], mark.end()

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from evalrepo.answers.language.prose import Prose, to_prose
-from evalrepo.answers.numbers.wording import stem
+from evalrepo.answers.language.stems import root
+from evalrepo.answers.language.vocabulary import DENIAL, MONTHS, SHORT_MONTHS, WEEKDAYS
 
 # Longer stretches are cut, so that no rule costs more than a fixed time for each word.
 _LONGEST = 600
@@ -23,14 +24,10 @@ _CLAUSE_END = re.compile(
 _WORD = re.compile(r"[^\W_]+(?:['’]t)?")
 _NAME = re.compile(r"(?<=[\w,] )(?:[A-Z][^\W_]*|\d++(?![,.]?\d|\s?%))")
 
-_CALENDAR = (
-    "january february march april may june july august september october november december jan feb mar apr jun jul "
-    "aug sep sept oct nov dec monday tuesday wednesday thursday friday saturday sunday mon tue wed thu fri sat sun"
-)
+_CALENDAR = " ".join((*MONTHS, *SHORT_MONTHS, *WEEKDAYS, *(day[:3] for day in WEEKDAYS)))
 
 NEGATION = re.compile(
-    r"\b(?:not(?! only)|no|never|none|neither|nor|nobody|nothing|without|cannot|zero|yet to|nicht|kein\w*|pas|não)\b"
-    r"|n['’]t\b|(?<![\d.,$€£])\b0(?= [a-z]| $)"
+    rf"{DENIAL}|\b(?:nobody|nothing|without|yet to|nicht|kein\w*|pas|não)\b|(?<![\d.,$€£])\b0(?= [a-z]| $)"
 )
 # A step that the agent announces, or a tool call with its result.
 NARRATION = re.compile(
@@ -44,15 +41,7 @@ _PLAIN_WORDS = (
     "just already yet any all every each into per about ever really please tell me "
 )
 _PLAIN = frozenset(_PLAIN_WORDS.split())
-_IRREGULAR = {
-    "met": "meet",
-    "sold": "sell",
-    "paid": "pay",
-    "spent": "spend",
-    "sent": "send",
-    "won": "win",
-    "ids": "id",
-}
+_IRREGULAR = {"met": "meet", "ids": "id"}  # beyond those that `root` knows
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +92,7 @@ def words(text: str) -> list[str]:
 
 def topic(text: str) -> set[str]:
     """The stems of the words that carry meaning."""
-    return {stem(_IRREGULAR.get(word, word)) for word in words(text) if word not in _PLAIN}
+    return {root(_IRREGULAR.get(word, word)) for word in words(text) if word not in _PLAIN}
 
 
 def names(text: str) -> set[str]:
@@ -118,7 +107,7 @@ def names_another(text: str, question: str) -> bool:
     }
     for noun, number in re.findall(r"([a-z]+) (\d+)\b", text.lower()):
         asked = re.search(rf"\b{noun} (\d+)\b", question.lower())
-        if asked and asked[1] != number and stem(asked[1]) in named and not topic(noun) <= topic(_CALENDAR):
+        if asked and asked[1] != number and root(asked[1]) in named and not topic(noun) <= topic(_CALENDAR):
             return True
     named = {each for each in named if not each.isdigit()}
     if not named or named & topic(text):

@@ -9,13 +9,14 @@ PLACES = SCALE_WORDS | {"000": 3, "000s": 3, "mrd": 9, "tsd": 3}
 _MONEY = any_of([*SIGNS, *CODES])
 # Most single letters are a scale only beside a currency: `(m)` is metres, and `(B)` names a line.
 _SCALE = rf"(?ai:{any_of(word for word in PLACES if len(word) > 1)})\b|[KM]\b|(?<=[$€£])[kmbB]\b"
-UNIT = re.compile(
+# Left as text: `re` compiles and keeps each one when it is first needed.
+UNIT = (
     rf"(?:\((?:\w+ )??(?:[Ii]n )?|\b[Ii]n |, (?={_MONEY})|(?=[$€£][A-Za-z]))"
     rf"(?:(?P<percent>%)|(?:(?P<money>{_MONEY}),? ?(?:in )?)?['’]?(?P<scale>{_SCALE})\.?"
     rf"(?: ?(?:of )?(?P<money_after>{_MONEY})| of [\w. ]{{0,12}}dollars)?)"
     r"(?:, except[^()|\n]{0,60})?(?:\)|(?=[ *]*(?:[:|]|$)))"
 )
-CURRENCY = re.compile(
+CURRENCY = (
     rf"(?:\((?:[Ii]n )?|\b[Ii]n )(?P<money>{_MONEY})(?:\)|(?= *(?::|$)))|_(?P<suffix>usd|eur|gbp|jpy|chf)$"
 )
 HEADING_LENGTH = 80
@@ -23,10 +24,10 @@ HEADING_LENGTH = 80
 
 def declared_currency(heading: str) -> str | None:
     """The currency in a heading that gives no scale, such as "Revenue (EUR)" or `revenue_eur`."""
-    found = CURRENCY.search(heading.strip()[:HEADING_LENGTH])
+    found = re.search(CURRENCY, heading.strip()[:HEADING_LENGTH])
     return (SIGNS.get(found["money"], found["money"]) or found["suffix"].upper()) if found else None
 
 
 def declared_unit(heading: str) -> str:
-    found = UNIT.search(heading.strip()[:HEADING_LENGTH])
+    found = re.search(UNIT, heading.strip()[:HEADING_LENGTH])
     return found[0] if found else ""

@@ -1,4 +1,21 @@
-"""Business words that mean the same, and those that rule each other out."""
+"""English word lists: the calendar, numbers, negation, and business words that mean the same or the opposite."""
+
+MONTHS = (
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+)  # fmt: skip
+SHORT_MONTHS = (*(month[:3] for month in MONTHS), "sept")
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+# Each is at the index of its value.
+CARDINALS = (
+    "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
+    "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen",
+)  # fmt: skip
+TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+# Names for a figure that was aimed at, and not reached.
+PLANS = ("target", "budget", "quota", "goal", "forecast")
+# A pattern for the words that deny, in lower case.
+DENIAL = r"\b(?:not(?! only)|no|none|never|neither|nor|cannot|zero)\b|n['’]t\b"
 
 # The first word of each line stands for the others, wherever it is used.
 SYNONYMS = """

@@ -6,15 +6,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from evalrepo.answers.language.names import FUNCTION_WORDS, Mention, find_known, find_proper_names, name_words
+from evalrepo.answers.language.vocabulary import MONTHS, WEEKDAYS
 from evalrepo.answers.lists.members import key
 from evalrepo.answers.lists.question import content, topic_of
 from evalrepo.answers.values import Asked
 
-_MONTHS = (
-    "january", "february", "march", "april", "may", "june",
-    "july", "august", "september", "october", "november", "december",
-)  # fmt: skip
-_MONTH = "|".join(f"{month[:3].title()}(?:{month[3:]})?" for month in _MONTHS) + "|Sept"
+_MONTH = "|".join(f"{month[:3].title()}(?:{month[3:]})?" for month in MONTHS) + "|Sept"
 _DAY = r"[0-3]?[0-9](?![0-9]|[.,][0-9]|%)"
 _DATE = re.compile(
     r"\b(?P<iso>\d{4}-\d\d(?:-\d\d)?)\b(?:[T ]00:00[:0.]*+Z?)?"
@@ -22,7 +19,7 @@ _DATE = re.compile(
     rf"(?:\.? (?P<after>{_DAY})(?:st|nd|rd|th)?)?(?:,? (?P<year>(?:19|20)\d\d)\b)?"
 )
 _FURTHER_DAY = re.compile(rf"(?:,? and|,) ({_DAY})(?:st|nd|rd|th)?(?=[,.]| and\b| *$)")
-_PERIOD = re.compile(rf"(?:{_MONTH}|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|[QH][1-4]|FY\d*|YTD|YoY)\b")
+_PERIOD = re.compile(rf"(?:{_MONTH}|(?:{'|'.join(WEEKDAYS).title()})s?|[QH][1-4]|FY\d*|YTD|YoY)\b")
 _NUMBER = re.compile(
     r"(?:[$€£]|[Tt]op |[^\W\d]-?)\d[\d,.]*+"  # money and codes, which are passed over
     r"|(?<![\w.])(-?\d++(?:[,.]\d++)*+)([\w%]|-\w| [a-z]{3,}s\b)?"
@@ -181,7 +178,7 @@ def _dates(text: str, names: tuple[str, ...]) -> Iterator[Candidate]:
         if found["iso"]:
             yield candidate(found["iso"], *found.span())
             continue
-        month = next(at for at, name in enumerate(_MONTHS, 1) if name.startswith(found["month"].lower()))
+        month = next(at for at, name in enumerate(MONTHS, 1) if name.startswith(found["month"].lower()))
         form = f"{found['year'] or ''}-{month:02}"
         day = found["before"] or found["after"]
         yield candidate(f"{form}-{int(day):02}" if day else form, *found.span())

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from evalrepo.answers.language.names import FUNCTION_WORDS
+from evalrepo.answers.language.stems import stem
+from evalrepo.answers.language.vocabulary import CARDINALS, DENIAL
 
 _WORD = re.compile(r"[^\W\d_]+")
-_NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
+_NUMBERS = CARDINALS[1:13]
 COUNT = rf"(?:[1-9][0-9]?|{'|'.join(_NUMBERS)})"
 _SUPERLATIVE = r"(?:most|least|best|worst|top|(?!request|interest|suggest|invest|harvest|forest)\w{3,}est)"
 _LIMIT = re.compile(
@@ -43,7 +45,7 @@ _OPPOSITES = (
 )
 _ON_TARGET = re.compile(r"\bon (?:target|track|plan|time|budget)\b")
 _THRESHOLD = re.compile(r"\b(?:than|over|above|below|under|exceed\w*|least) (?:the )?\W?(\d+)")
-NEGATION = re.compile(r"\b(?:not(?! only)|no|none|never|neither|nor|cannot|zero)\b|n['’]t\b")
+NEGATION = re.compile(DENIAL)
 _LACK = re.compile(
     r"\b(?:without|lack\w*|missing|out of|inactive|dormant|idle|overdue|discontinued|churn\w*|un\w+(?:ed|ld|id|le))\b"
 )
@@ -67,20 +69,18 @@ _COMMENTARY = re.compile(
 _SINGLES_OUT = re.compile(rf"\b{_SUPERLATIVE}\b|\b(?:leads?|led|leading|stands? out|especially|notably)\b")
 
 
-@lru_cache(maxsize=4096)
-def stem(word: str) -> str:
-    """A rough stem, which is the same for "miss", "misses" and "missed"."""
-    word = re.sub(r"(?<=..)(?:ies|ied)$", "y", word)
-    word = re.sub(r"(?<=...)(?:ing|ed|es|(?<!s)s|e)$", "", word)
+def _stem(word: str) -> str:
+    """A stem without a doubled last letter, so that "dropped" meets "drop"."""
+    word = stem(word)
     return word[:-1] if len(word) > 3 and word[-1] == word[-2] else word
 
 
-_SIDES = [[frozenset(map(stem, side.split())) for side in pair] for pair in _OPPOSITES]
+_SIDES = [[frozenset(map(_stem, side.split())) for side in pair] for pair in _OPPOSITES]
 
 
 def content(words: str) -> list[str]:
     """The stems of the words that carry meaning."""
-    return [stem(word) for word in _WORD.findall(words.lower()) if word not in _FILLER]
+    return [_stem(word) for word in _WORD.findall(words.lower()) if word not in _FILLER]
 
 
 def count_of(word: str) -> int:
@@ -107,7 +107,7 @@ class Topic:
 
     def side(self, words: str) -> int:
         """1 if the words take the question's side, as "rose" does for "grew", -1 for the other, or else 0."""
-        said = set(map(stem, _WORD.findall(_ON_TARGET.sub("met punctual", words.lower()))))
+        said = set(map(_stem, _WORD.findall(_ON_TARGET.sub("met punctual", words.lower()))))
         if any(said & own for own, _ in self.sides):
             return 1
         return -1 if any(said & other for _, other in self.sides) else 0
@@ -177,7 +177,7 @@ def topic_of(question: str) -> Topic:
     lowered = question.lower()
     said = set(
         map(
-            stem,
+            _stem,
             _WORD.findall(
                 _ON_TARGET.sub(
                     "met punctual", re.sub(r"\bat (?:least|most)\b|\bover (?=the|time)", "", lowered)

@@ -15,7 +15,9 @@ from evalrepo.answers.language.names import (
     name_key,
     name_words,
 )
-from evalrepo.answers.naming.question import EXTREME, Question, stem, stems, understand
+from evalrepo.answers.language.stems import short_stem
+from evalrepo.answers.language.vocabulary import MONTHS, SHORT_MONTHS, WEEKDAYS
+from evalrepo.answers.naming.question import EXTREME, Question, stems, understand
 from evalrepo.answers.naming.roles import Role, opens, role_in
 from evalrepo.answers.values import Asked
 
@@ -34,11 +36,7 @@ _ORDINARY = stems(
     unfortunately unlike until up use usd eur gbp value
     volume wait well whereas without yet tldr tl dr id ytd yoy mrr arr aov kpi cte csv q1 q2 q3 q4 h1 h2 fy"""
 )
-_CALENDAR = re.compile(
-    r"(?:january|february|march|april|may|june|july|august|september|october|november|december"
-    r"|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|(?:mon|tues|wednes|thurs|fri|satur|sun)days?)",
-    re.IGNORECASE,
-)
+_CALENDAR = re.compile("|".join((*MONTHS, *SHORT_MONTHS, *(f"{day}s?" for day in WEEKDAYS))), re.IGNORECASE)
 # With one of these, a name is another thing's: New York, South Sudan, Pro Max.
 _MAKES_ANOTHER = re.compile(
     r"new|old|(?:north|south|east|west)\w*|central|upper|lower|greater|little|inner|outer|equatorial|latin|non|ex|"
@@ -164,7 +162,7 @@ def _proper_names(text: str, question: Question) -> Iterator[Mention]:
     """What looks like a name, less the ordinary word that may open its sentence, as in "Only EMEA"."""
     for name, start, end in find_proper_names(text):
         first, _, rest = name.partition(" ")
-        if rest[:1].isupper() and opens(text, start) and stem(first.lower()) in _ORDINARY:
+        if rest[:1].isupper() and opens(text, start) and short_stem(first.lower()) in _ORDINARY:
             yield Mention(rest, end - len(rest), end)
         else:
             yield Mention(name, start, end)
@@ -191,14 +189,15 @@ def _within(text: str, known: Mention, proper: Mention, question: Question) -> C
     )
 
     def describes(key: str) -> bool:
-        return any(stem(key) in each for each in (question.stems, _SAYS_ITS_KIND, _ORDINARY)) or bool(
+        return any(short_stem(key) in each for each in (question.stems, _SAYS_ITS_KIND, _ORDINARY)) or bool(
             EXTREME.fullmatch(key)
         )
 
     if not before and not after:
         return _alone(text, known)
     if any(
-        _MAKES_ANOTHER.fullmatch(key) and stem(key) not in question.stems for key in before[-1:] + after[:1]
+        _MAKES_ANOTHER.fullmatch(key) and short_stem(key) not in question.stems
+        for key in before[-1:] + after[:1]
     ):
         is_same = False
     elif question.wants_person or (
@@ -229,9 +228,9 @@ def _unknown(text: str, proper: Mention, asked: Asked) -> Iterator[Candidate]:
         return
     is_ordinary = all(
         (key in FUNCTION_WORDS and proper.name != "US")
-        or stem(key) in _ORDINARY
+        or short_stem(key) in _ORDINARY
         or EXTREME.fullmatch(key)
-        or (stem(key) in question.stems and not question.offers_choices)
+        or (short_stem(key) in question.stems and not question.offers_choices)
         for key in keys
     )
     is_date = _CALENDAR.fullmatch(proper.name) and not any(map(_CALENDAR.fullmatch, asked.names[:12]))
@@ -314,7 +313,7 @@ def _is_short_for(keys: list[str], full: list[str], asked: Asked) -> bool:
     if full[: len(keys)] == keys:  # "Acme" for Acme Inc.
         question = understand(asked.question)
         kinds = _SAYS_ITS_KIND | (question.stems - question.measure)
-        return bool(asked.detail) or all(stem(key) in kinds for key in dropped)
+        return bool(asked.detail) or all(short_stem(key) in kinds for key in dropped)
     if full[0] in _TITLES and full[1:] == keys:
         return True
     # A surname alone, or a person with or without a middle name.

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
+from evalrepo.answers.language.vocabulary import MONTHS
 from evalrepo.answers.markdown import Text
 from evalrepo.answers.naming.candidates import Candidate, candidates
 from evalrepo.answers.naming.question import COMPARATIVE, EXTREME, Extreme, Question, stems, understand
@@ -81,9 +82,7 @@ _DENIED = re.compile(r"(?:\bnot|n['’]t|\bnever)\b(?! only)")
 _PAST = re.compile(
     r"\b(?:(?:last|previous|prior) (?:year|quarter|month|week|season)|a (?:year|month) ago|historically|usually)\b"
 )
-_MONTH = re.compile(
-    r"\b(?:january|february|march|april|(?<=in )may|june|july|august|september|october|november|december)\b"
-)
+_MONTH = re.compile(rf"\b(?:{'|'.join(MONTHS).replace('may', '(?<=in )may')})\b")
 _DATE = re.compile(
     rf"\b(?:(?:19|20)\d\d|q[1-4]|this (?:year|quarter|month|week)|current|today)\b|{_MONTH.pattern}"
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from evalrepo.answers.language.names import FUNCTION_WORDS, name_key, words
+from evalrepo.answers.language.stems import short_stem
 
 _HIGH = (
     "most|highest|largest|biggest|greatest|longest|maximum|max|busiest|heaviest|costliest|priciest|fullest|"
@@ -65,7 +66,6 @@ _CHANGES = (
     "improve improvement grow grew growth gain increase rise rose jump change delta",
     "decline drop fall fell decrease shrank change delta",
 )
-_ENDING = re.compile(r"(?<=\w{3})(?:ies|ied|ing|ed|es|s|e|y)$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,9 +147,4 @@ def understand(question: str) -> Question:
 
 def stems(text: str) -> frozenset[str]:
     """The words that carry meaning, cut short so that "refunds" meets "refunded"."""
-    return frozenset(stem(word.key) for word in words(text) if word.key not in FUNCTION_WORDS)
-
-
-@lru_cache(maxsize=4096)
-def stem(key: str) -> str:
-    return _ENDING.sub("", key)[:6]
+    return frozenset(short_stem(word.key) for word in words(text) if word.key not in FUNCTION_WORDS)

@@ -5,7 +5,8 @@ from difflib import get_close_matches
 from typing import Literal
 
 from evalrepo.answers.language.names import FUNCTION_WORDS, name_words
-from evalrepo.answers.naming.question import Question, stem, stems
+from evalrepo.answers.language.stems import short_stem
+from evalrepo.answers.naming.question import Question, stems
 
 Role = Literal["answer", "other", "echo", "opening"]
 
@@ -72,7 +73,7 @@ def role_in(text: str, start: int, end: int, question: Question) -> Role:
         return "answer"
     if question.extreme and not question.wants_person:
         return "answer"
-    own = {stem(key) for key in name_words(words) if key not in FUNCTION_WORDS and len(key) > 2}
+    own = {short_stem(key) for key in name_words(words) if key not in FUNCTION_WORDS and len(key) > 2}
     if (
         question.wants_person
         and own & question.measure
@@ -103,11 +104,11 @@ def did_it(text: str, start: int, question: Question) -> bool | None:
     """Whether a name follows "by" and the question's verb, or "by" and a verb for another act. None if neither."""
     if not (passive := _PASSIVE.search(text, max(0, start - 70), start)):
         return None
-    verb = stem(passive[1].lower())
+    verb = short_stem(passive[1].lower())
     asked = frozenset().union(*(act for act in _ACTS if act & question.stems))
     if verb in question.stems | asked:
         return True
-    if passive[1] == "provided" and stem("voice") in question.stems:
+    if passive[1] == "provided" and short_stem("voice") in question.stems:
         return True
     if passive[1] in ("played", "portrayed") and _ASKS_FOR_CAST.match(question.text):
         return True
@@ -160,7 +161,7 @@ def _describes(text: str, before: str, end: int, question: Question) -> bool:
     article, following = _ARTICLE.search(before), _NEXT_WORD.match(text, end)
     if not article or not following or following[1] in FUNCTION_WORDS:
         return False
-    is_kind = stem(following[1]) in question.stems - question.measure or following[1] in _TERRITORY.findall(
-        question.text
-    )
+    is_kind = short_stem(following[1]) in question.stems - question.measure or following[
+        1
+    ] in _TERRITORY.findall(question.text)
     return not is_kind and not following[1].endswith(("ed", "ing"))

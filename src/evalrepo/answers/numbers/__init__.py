@@ -12,6 +12,7 @@
 """
 
 import re
+from decimal import Decimal
 from functools import lru_cache
 from itertools import islice
 
@@ -27,10 +28,12 @@ from evalrepo.answers.numbers.quantities import quantities
 from evalrepo.answers.numbers.question import Question, understand
 from evalrepo.answers.numbers.roles import candidates
 from evalrepo.answers.refusal import refusals
+from evalrepo.answers.tolerance import asks_for_a_year
 from evalrepo.answers.values import NOTHING, Asked, Number, Reading
 
 _NUMBERED_HEADING = re.compile(r"^#{1,6} \**(?=\d\d?[.)] +\S)", re.MULTILINE)
 _ROW_INDEX = re.compile(r"^(?=\d\d? {2,}\S)", re.MULTILINE)  # of a printed data frame
+_WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 _MACHINE_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 
 
@@ -55,6 +58,8 @@ def read_sentences(text: str, asked: Asked) -> Reading:
 @lru_cache(maxsize=1)  # one rung follows the other on the same text
 def _survey(text: str, asked: Asked) -> Choice | Reading:
     """The candidates, or the reading where there is nothing to weigh."""
+    if _is_bare(text, asked):
+        return Reading("value", Number(Decimal(text)), (0, len(text)))
     prose = to_prose(text)
     question = understand(asked).beside(prose.text)
     ordinals = {each.end() for each in _NUMBERED_HEADING.finditer(text)}
@@ -89,6 +94,13 @@ def read_field(text: str, asked: Asked, *, is_number: bool) -> Reading:
     if amount is None:
         return Reading("none")
     return Reading("value", Number(amount), (0, len(text)))
+
+
+def _is_bare(text: str, asked: Asked) -> bool:
+    """Whether a reply is only digits that stand alone, which is known without taking the question apart."""
+    return bool(
+        _WHOLE_NUMBER.fullmatch(text) and text not in asked.question and not asks_for_a_year(asked.question)
+    )
 
 
 def _stands_alone(mention: Mention, text: str, question: Question) -> bool:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise, takewhile
 
 from evalrepo.answers.language.prose import Prose
+from evalrepo.answers.language.stems import root
 from evalrepo.answers.numbers import cues
 from evalrepo.answers.numbers.agreement import agree, digits
 from evalrepo.answers.numbers.fit import Fit, nearest
 from evalrepo.answers.numbers.question import Question
 from evalrepo.answers.numbers.roles import Candidate, Role
-from evalrepo.answers.numbers.wording import gist, stem, tokens
+from evalrepo.answers.numbers.wording import gist, tokens
 from evalrepo.answers.values import NOTHING, SCALE_PLACES, Number, Reading
 
 _ROLE_POINTS: dict[Role, int] = {"aside": -6, "statement": 0, "conclusion": 2, "answer": 8}
@@ -20,7 +21,7 @@ _ON_SUBJECT = 5
 _NEAR_SUBJECT = 2
 _RIVALS_SHOWN = 5
 _FULL_STOP = re.compile(r"\.\s")
-_GENERIC = frozenset(map(stem, cues.GENERIC))
+_GENERIC = frozenset(map(root, cues.GENERIC))
 
 
 @dataclass(slots=True)
@@ -275,13 +276,13 @@ class Choice:
             return False
         words = [word for word in clause.before if word not in cues.FILLERS]
         says_what_it_is = (
-            len(words) > 1 and words[-1] in cues.COPULAS and stem(words[-2]) in best.about.subject
+            len(words) > 1 and words[-1] in cues.COPULAS and root(words[-2]) in best.about.subject
         )
         says_what_it_is = says_what_it_is and words[-2] not in cues.GENERIC
         names_a_subject = any(len(word) > 1 for word in question.subject)
         if not (says_what_it_is and names_a_subject and question.notation.language == "en"):
             return False
-        said = best.about.subject | set(map(stem, [*clause.earlier, *clause.lead, *clause.rest]))
+        said = best.about.subject | set(map(root, [*clause.earlier, *clause.lead, *clause.rest]))
         return not question.relevance(said)
 
     def _unrounded(self, best: Candidate) -> Candidate:
@@ -302,7 +303,7 @@ class Choice:
         refused = max(
             question.relevance(gist(tokens(each, notation), notation).subject) for each in self.refusals
         )
-        return question.relevance(best.about.subject.union(map(stem, best.clause.rest))) >= max(refused, 1)
+        return question.relevance(best.about.subject.union(map(root, best.clause.rest))) >= max(refused, 1)
 
 
 def _is_in_period(candidate: Candidate, question: Question) -> bool:
@@ -313,9 +314,9 @@ def _is_in_period(candidate: Candidate, question: Question) -> bool:
 def _covered(candidate: Candidate, so_far: set[str], question: Question) -> frozenset[str]:
     """The question's words in its sentence up to its own clause, or else in the heading or sentence before."""
     clause = candidate.clause
-    covered = question.subject & so_far.union(map(stem, clause.lead))
+    covered = question.subject & so_far.union(map(root, clause.lead))
     if not (covered or _is_in_period(candidate, question)):
-        return question.subject.intersection(map(stem, clause.earlier))
+        return question.subject.intersection(map(root, clause.earlier))
     return covered
 
 

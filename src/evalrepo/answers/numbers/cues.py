@@ -114,7 +114,6 @@ OTHER_FIGURES = PLANS | words("previous prior earlier ago preceding previously l
 MEETS = words("beat missed met hit exceeded above below over under against of on to vs")  # before a plan
 GENERALISES = words("typically usually hypothetically")
 CONDITIONS = words("if including excluding")
-SUMS_UP = CONCLUDES | words("total combined all whole entire together but however")
 COPULAS = words("is are was were totaled totalled")
 RANKS = words("highest lowest largest smallest biggest best worst top most least fastest slowest")
 GENERIC = words("change difference average mean rate share percentage ratio balance estimate tally")

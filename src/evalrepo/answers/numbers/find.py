@@ -7,20 +7,16 @@ from functools import cache, partial
 
 from evalrepo.answers.exact import EXACT, bounded, shift
 from evalrepo.answers.language.calendar import date_pattern
-from evalrepo.answers.language.patterns import LETTER, any_of
+from evalrepo.answers.language.patterns import LETTER, any_of, lazy
+from evalrepo.answers.language.vocabulary import CARDINALS, TENS
 from evalrepo.answers.locales import Notation
 from evalrepo.answers.numbers import cues
 from evalrepo.answers.numbers.mention import Mention
 from evalrepo.answers.numbers.question import Question
 from evalrepo.answers.values import CODES, SIGNS, Number
 
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_AMOUNTS = {word: index for index, word in enumerate(_SMALL.split())} | {
-    word: 10 * index for index, word in enumerate(_TENS.split(), 2)
+_AMOUNTS = {word: index for index, word in enumerate(CARDINALS)} | {
+    word: 10 * index for index, word in enumerate(TENS, 2)
 }
 _GROUPS = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _NOTHING = ("no", "none", "nil", "nobody", "nothing", "any")
@@ -65,15 +61,15 @@ def spelled_amount(words: str) -> tuple[Decimal | None, bool]:
 # Ten, a hundred and a thousand also start words and units: 千葉 is a place, and 25千克 is 25 kg.
 NO_SCALE = "千[克瓦卡焦帕伏赫升葉]|千米(?!ドル)|千字[节節]|十分|百貨|[百千]分[点點比之]|천안|백화점"
 # After a space they may start any word, unless a scale, a currency or a counter follows.
-_DOUBTFUL_SCALE = re.compile(
+_DOUBTFUL_SCALE = lazy(
     r"(?<=\s)[十百千십백천](?![万萬億亿円元美港欧歐人名台件株个個次户戶社枚吨ァ-ヶ만억원명개건대주톤]|米ドル|달러)[^\W\d]"
 )
-_KOREAN_GAP = re.compile(r"(?<=[십백천만억조])[^\S\n]{1,2}(?=\d)(?!\d++(?:[년월일]|분기|\s?회계))")
+_KOREAN_GAP = lazy(r"(?<=[십백천만억조])[^\S\n]{1,2}(?=\d)(?!\d++(?:[년월일]|분기|\s?회계))")
 _MYRIAD = 10_000
 
 
 def is_doubtful_scale(text: str, at: int) -> bool:
-    return bool(_DOUBTFUL_SCALE.match(text, at))
+    return bool(_DOUBTFUL_SCALE().match(text, at))
 
 
 def continues(text: str, at: int, notation: Notation) -> bool:
@@ -86,7 +82,7 @@ def is_one_number(text: str, left: Mention, right: Mention, notation: Notation) 
         return continues(text, right.start, notation)
     if notation.language != "ko" or (isinstance(right.value, Number) and right.value.percent):
         return False
-    gap = _KOREAN_GAP.match(text, left.end)
+    gap = _KOREAN_GAP().match(text, left.end)
     return gap is not None and gap.end() == right.start
 
 
@@ -128,8 +124,8 @@ _PREFIX = re.compile(
 )
 _GLUED = re.compile(rf"[{LETTER}_\d]|[-‑][{LETTER}]{{2}}|-[A-Z]\b|[:/]\d")
 _JOINED = re.compile(rf"(?:[{LETTER}_]|[A-Z]{{2}}-|\b[A-Z]-|\d[:/])\Z")
-_MEASURE = re.compile(rf"(?:{_MEASURES})\b|:1(?![.,:]?\d)")
-_GROUPED = re.compile(r"\d*|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}")
+_MEASURE = lazy(rf"(?:{_MEASURES})\b|:1(?![.,:]?\d)")
+_GROUPED = lazy(r"\d*|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}")
 _TO_ENGLISH = {
     ".": str.maketrans(dict.fromkeys(_GAPS, ",") | {"٫": ".", "−": "-"}),
     ",": str.maketrans(dict.fromkeys(_GAPS + ".", ",") | {",": ".", "−": "-"}),
@@ -198,7 +194,7 @@ def _mention(found: re.Match[str], previous_end: int, question: Question) -> Men
     assert prefix, "every part of the pattern is optional"
     if not prefix[0] and _JOINED.search(text, max(0, start - 3), start):
         return None
-    if _GLUED.match(text, end) and not _MEASURE.match(text, end) and not continues(text, end, notation):
+    if _GLUED.match(text, end) and not _MEASURE().match(text, end) and not continues(text, end, notation):
         return None
     inner = (prefix["inner_sign"] or "").strip()
     if found["close"] and not prefix["open"] and inner != "(":
@@ -237,7 +233,7 @@ def _amount(found: re.Match[str], notation: Notation) -> Decimal | None:
     if found["digits"].isdecimal() and not (found["power"] or found["exponent"]):
         return bounded(found["digits"])
     whole, _, fraction = found["digits"].translate(_TO_ENGLISH[notation.decimal]).partition(".")
-    if not _GROUPED.fullmatch(whole):
+    if not _GROUPED().fullmatch(whole):
         return None
     exponent = f"e{found['power']}" if found["power"] else (found["exponent"] or "").replace("−", "-")
     return bounded(f"{whole.replace(',', '')}.{fraction}{exponent}")

@@ -1,13 +1,14 @@
 """Whether a figure is of the kind, the unit and the subject that the question asks for."""
 
-import re
 from enum import IntEnum
 from itertools import takewhile
 
+from evalrepo.answers.language.patterns import lazy
+from evalrepo.answers.language.stems import root
 from evalrepo.answers.numbers import cues
 from evalrepo.answers.numbers.clauses import Clause
 from evalrepo.answers.numbers.question import Question
-from evalrepo.answers.numbers.wording import MEASURES, plurals, stem
+from evalrepo.answers.numbers.wording import MEASURES, plurals
 from evalrepo.answers.values import CODES, Number, same_currency
 
 
@@ -21,7 +22,7 @@ class Fit(IntEnum):
     NAMED = 2  # the very unit or thing that was asked for follows it
 
 
-_NAME = re.compile(r"\b[A-Z]{2,}\b|(?<=[a-z,] )[A-Z][a-z]+|\b[A-Z][a-z]+(?=['’]s| had | has | saw |:)")
+_NAME = lazy(r"\b[A-Z]{2,}\b|(?<=[a-z,] )[A-Z][a-z]+|\b[A-Z][a-z]+(?=['’]s| had | has | saw |:)")
 
 
 def fit(clause: Clause, question: Question) -> Fit:
@@ -46,7 +47,7 @@ def fit(clause: Clause, question: Question) -> Fit:
 
 
 def _fit_of_a_label(clause: Clause, question: Question) -> Fit:
-    if clause.cue == "names" or question.relevance(set(map(stem, clause.lead[-1:]))):
+    if clause.cue == "names" or question.relevance(set(map(root, clause.lead[-1:]))):
         return Fit.NAMED
     return Fit.UNLIKELY if _things(clause) else Fit.POSSIBLE
 
@@ -61,7 +62,7 @@ def _fit_of_a_bare_number(clause: Clause, number: Number, question: Question) ->
         # `12 of 500` and `12 customers` are what a rate is worked out from.
         tally = clause.next_words[:1] in (["of"], ["out"]) or things
         return Fit.WRONG if tally and clause.text.isdigit() else Fit.BARE
-    if question.counted and question.counted & set(map(stem, plurals(clause.after[:3]))):
+    if question.counted and question.counted & set(map(root, plurals(clause.after[:3]))):
         return Fit.NAMED
     if things and not question.counted.isdisjoint(question.paraphrases.get(things[0], ())):
         return Fit.POSSIBLE
@@ -78,7 +79,7 @@ def _fit_of_a_bare_number(clause: Clause, number: Number, question: Question) ->
 
 def _things(clause: Clause) -> list[str]:
     """The stem of what a number counts, if it does: `customers` in `12 new customers joined`."""
-    return [stem(word) for word in plurals(clause.after[:3])[:1]]
+    return [root(word) for word in plurals(clause.after[:3])[:1]]
 
 
 def unit_of(clause: Clause) -> str | None:
@@ -103,7 +104,7 @@ def is_about_something_else(clause: Clause, text: str, question: Question) -> bo
         *(nearest(clause.before) if clause.cue == "states" or clause.link is None else ()),
         *clause.after[:3],
     } - cues.PLAIN
-    stems = with_synonyms(set(map(stem, said)), question)
+    stems = with_synonyms(set(map(root, said)), question)
     if not question.relevance(stems) and measures_something_else(stems, question):
         return True
     return bool(question.proper) and _has_another_name(clause, text, question)
@@ -118,8 +119,8 @@ def _has_another_name(clause: Clause, text: str, question: Question) -> bool:
     """`Sales in Spain were 40`, where Italy was asked about and has not come up."""
     start, end = max(0, clause.mention.start - 300), clause.mention.end
     own = {*nearest(clause.before), *clause.after[1:4]} - question.words - cues.PLAIN
-    own = {word for word in own if not any(stem(word) in each for each in (question.subject, *MEASURES))}
-    names = (name.lower() for name in _NAME.findall(text, start, end + 60) if name not in CODES)
+    own = {word for word in own if not any(root(word) in each for each in (question.subject, *MEASURES))}
+    names = (name.lower() for name in _NAME().findall(text, start, end + 60) if name not in CODES)
     if not any(
         name in own
         and name not in question.notation.months

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from evalrepo.answers.exact import shift
+from evalrepo.answers.language.patterns import lazy
 from evalrepo.answers.language.units import (
     CURRENCY,
     HEADING_LENGTH,
@@ -15,9 +16,10 @@ from evalrepo.answers.numbers.mention import Mention
 from evalrepo.answers.numbers.question import Question
 from evalrepo.answers.values import SIGNS, Number
 
-_LABEL = re.compile(rf"{UNIT.pattern} ?:\s*")
-_CURRENCY_LABEL = re.compile(rf"(?:{CURRENCY.pattern}) *(?:\([^()\n]{{0,30}}\) ?)?:\s*\Z")
-_TRAILING_UNIT = re.compile(",? " + UNIT.pattern.replace("[:|]|$", "[.,;\\n]|$"))
+_LABEL = lazy(rf"{UNIT} ?:\s*")
+_CURRENCY_LABEL = lazy(rf"(?:{CURRENCY}) *(?:\([^()\n]{{0,30}}\) ?)?:\s*\Z")
+_TRAILING_UNIT = lazy(",? " + UNIT.replace("[:|]|$", "[.,;\\n]|$"))
+_MAY_TRAIL = re.compile(r",? (?:[(,$€£]|[Ii]n )")  # a quick test that spares most numbers that pattern
 _REACH = 120
 
 
@@ -27,15 +29,17 @@ def with_heading(mention: Mention, text: str, question: Question) -> Mention:
     if not isinstance(number, Number) or number.percent:
         return mention
     if ":" in text[max(0, mention.start - 4) : mention.start] and (
-        named := _CURRENCY_LABEL.search(text, max(0, mention.start - _REACH), mention.start)
+        named := _CURRENCY_LABEL().search(text, max(0, mention.start - _REACH), mention.start)
     ):
         number = _in_currency(number, declared_currency(named[0]), question)
         mention = replace(mention, value=number)
     if number.scaled:
         return mention
-    label = _TRAILING_UNIT.match(text, mention.end, mention.end + _REACH)
+    label = None
+    if _MAY_TRAIL.match(text, mention.end):
+        label = _TRAILING_UNIT().match(text, mention.end, mention.end + _REACH)
     if label is None and ":" in text[max(0, mention.start - 4) : mention.start]:
-        labels = _LABEL.finditer(text, max(0, mention.start - _REACH), mention.start)
+        labels = _LABEL().finditer(text, max(0, mention.start - _REACH), mention.start)
         label = next((each for each in labels if each.end() == mention.start), None)
     return replace(mention, value=_in_unit(number, label, question)) if label else mention
 
@@ -43,7 +47,7 @@ def with_heading(mention: Mention, text: str, question: Question) -> Mention:
 def in_unit_of_heading(number: Number, heading: str, question: Question) -> Number:
     """A cell's number in the unit that its column declares, unless it has one of its own."""
     number = _in_currency(number, declared_currency(heading), question)
-    unit = UNIT.search(heading.strip()[:HEADING_LENGTH])
+    unit = re.search(UNIT, heading.strip()[:HEADING_LENGTH])
     return _in_unit(number, unit, question) if unit and not (number.scaled or number.percent) else number
 
 

@@ -2,19 +2,20 @@
 
 import re
 
+from evalrepo.answers.language.patterns import lazy
 from evalrepo.answers.language.prose import Prose
+from evalrepo.answers.language.stems import root
 from evalrepo.answers.numbers import cues
 from evalrepo.answers.numbers.clauses import Clause, Gap, clauses
 from evalrepo.answers.numbers.fit import Fit, fit
 from evalrepo.answers.numbers.mention import Mention
 from evalrepo.answers.numbers.question import Question
-from evalrepo.answers.numbers.wording import stem
 
 _NOT_A_COUNT = cues.words("data information access table tables record records figure figures way longer")
 _YEAR = re.compile(r"\(?(?:19|20)\d\d\)?")
-_ASKS_TO_THE_END = re.compile(r"(?:[^.!?\n,;:(—–-]|[.,-](?=\w)){0,300}+\?")
-_ENDS_ASKING = re.compile(r"(?:[^.!?\n]|\.(?=\d)){0,300}+\?")
-_OPENS_ASKING = re.compile(
+_ASKS_TO_THE_END = lazy(r"(?:[^.!?\n,;:(—–-]|[.,-](?=\w)){0,300}+\?")
+_ENDS_ASKING = lazy(r"(?:[^.!?\n]|\.(?=\d)){0,300}+\?")
+_OPENS_ASKING = lazy(
     r"(?:^|[.!?]\s)(?:do|did|does|is|are|was|were|should|shall|would|could|can|which) (?:[^.!?\n:]|\.(?=\d))*+\Z",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -34,10 +35,10 @@ def quantities(prose: Prose, mentions: list[Mention], question: Question) -> lis
 
 def _is_asked(mention: Mention, text: str) -> bool:
     """A number inside a question is no commitment, unlike the one in `It was 420, want more?`."""
-    if text.find("?", mention.end, mention.end + 300) < 0 or not _ENDS_ASKING.match(text, mention.end):
+    if text.find("?", mention.end, mention.end + 300) < 0 or not _ENDS_ASKING().match(text, mention.end):
         return False
-    opens = _OPENS_ASKING.search(text, max(0, mention.start - 300), mention.start)
-    return bool(opens or _ASKS_TO_THE_END.match(text, mention.end))
+    opens = _OPENS_ASKING().search(text, max(0, mention.start - 300), mention.start)
+    return bool(opens or _ASKS_TO_THE_END().match(text, mention.end))
 
 
 def _measures(clause: Clause, question: Question) -> bool:
@@ -65,4 +66,4 @@ def _measures(clause: Clause, question: Question) -> bool:
 
 
 def _counts(clause: Clause, question: Question) -> bool:
-    return bool(question.relevance({stem(word) for word in clause.after[:3]}))
+    return bool(question.relevance({root(word) for word in clause.after[:3]}))

@@ -6,10 +6,11 @@ from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Literal
 
-from evalrepo.answers.language.vocabulary import QUALIFIERS
+from evalrepo.answers.language.stems import root
+from evalrepo.answers.language.vocabulary import CARDINALS, QUALIFIERS
 from evalrepo.answers.locales import Notation, notation
 from evalrepo.answers.numbers import cues
-from evalrepo.answers.numbers.wording import MEASURES, Period, gist, paraphrases, plurals, stem, tokens
+from evalrepo.answers.numbers.wording import MEASURES, Period, gist, paraphrases, plurals, tokens
 from evalrepo.answers.tolerance import asks_for_a_label, asks_for_a_year
 from evalrepo.answers.values import Asked
 
@@ -22,15 +23,19 @@ _PROPER = re.compile(r"(?<=\w )\d*[A-Z]\w*")
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _UNIT = re.compile(r"\b(?:how many|number of|in) (?:business |working |cubic |square )?(?=(\w+))")
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
-_CARDINALS = "one two three four five six seven eight nine ten"
 _DIGITS = {
-    word: str(number) for words in (_ORDINALS, _CARDINALS) for number, word in enumerate(words.split(), 1)
+    word: str(number)
+    for words in (_ORDINALS.split(), CARDINALS[1:11])
+    for number, word in enumerate(words, 1)
 }
 _COUNTED = re.compile(r"(?:how many|number of) ((?:\w+ ?){1,5})")
 _MARGIN = re.compile(r"how (?:many|much) (?:more|less|fewer|higher|lower|bigger|larger|smaller)\b")
 _DURATION = re.compile(
     r"\b(?:many|in|of|average|median) (?:\w+ )?(?:second|minute|hour|day|week|month|year)s\b"
 )
+_SENSES = [[frozenset(sense.split("/")) for sense in row.split()] for row in QUALIFIERS]
+_QUALIFYING = frozenset(word for row in _SENSES for sense in row for word in sense)
+_MEASURED = frozenset(chain(*MEASURES))
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,11 +75,13 @@ class Question:
         """Without the paraphrases of words that the answer has itself: `40 vehicles, 30 of them vans`."""
         answer = answer.lower()
         used = {word for word in self.counted if word in answer}
+        if all(map(used.isdisjoint, self.paraphrases.values())):
+            return self
         return replace(self, paraphrases={word: meant - used for word, meant in self.paraphrases.items()})
 
     def has(self, number: str, neighbours: list[str]) -> bool:
         """Whether it has that number beside one of those words: `season 4` repeats `the fourth season`."""
-        return any((_figure(number), stem(word)) in self.numbered for word in neighbours)
+        return any((_figure(number), root(word)) in self.numbered for word in neighbours)
 
     def excludes(self, periods: set[Period]) -> bool:
         """Whether those are other months, quarters or years than the ones asked about."""
@@ -92,7 +99,7 @@ def understand(asked: Asked) -> Question:
     words = frozenset(sequence)
     about = gist(sequence, written, baselines=True)
     phrase = _COUNTED.search(" ".join(sequence))
-    counted = frozenset(map(stem, plurals(phrase[1].split() if phrase else [])))
+    counted = frozenset(map(root, plurals(phrase[1].split() if phrase else [])))
     units = (cues.UNITS.get(word) for word in _UNIT.findall(text))
     qualifiers, opposites = _qualifiers(words)
     return Question(
@@ -101,12 +108,12 @@ def understand(asked: Asked) -> Question:
         text=text,
         words=words,
         subject=frozenset(about.subject),
-        names=frozenset(stem(name.lower()) for name in _NAME.findall(asking)) & about.subject,
+        names=frozenset(root(name.lower()) for name in _NAME.findall(asking)) & about.subject,
         proper=frozenset(
-            name.lower() for name in _PROPER.findall(asking) if stem(name.lower()) in about.subject - {"id"}
+            name.lower() for name in _PROPER.findall(asking) if root(name.lower()) in about.subject - {"id"}
         ),
         counted=counted,
-        measured=counted or frozenset(about.subject.intersection(chain(*MEASURES))),
+        measured=counted or _MEASURED & about.subject,
         state=_state(sequence, about.subject),
         paraphrases=paraphrases(about.subject),
         periods=frozenset(about.periods),
@@ -122,7 +129,7 @@ def understand(asked: Asked) -> Question:
         opposites=opposites,
         acronyms=_acronyms(sequence, about.subject),
         numbered=frozenset(
-            (_figure(number), stem(word))
+            (_figure(number), root(word))
             for pair in pairwise(sequence)
             for number, word in (pair, pair[::-1])
             if _figure(number).isdigit() and word.isalpha() and word not in cues.PLAIN
@@ -132,13 +139,14 @@ def understand(asked: Asked) -> Question:
 
 def _state(sequence: list[str], subject: set[str]) -> str | None:
     said = [
-        stem(word)
+        root(word)
         for before, word in pairwise(sequence)
         if (before in cues.COPULAS or word.endswith(("ed", "ing"))) and word not in cues.HAPPENED
     ]
     return next((each for each in reversed(said) if each in subject), None)
 
 
+@lru_cache(maxsize=4096)
 def _figure(word: str) -> str:
     return _DIGITS.get(word) or re.sub(r"(?<=\d)(?:st|nd|rd|th)$", "", word)
 
@@ -146,8 +154,7 @@ def _figure(word: str) -> str:
 def _qualifiers(words: frozenset[str]) -> tuple[frozenset[str], frozenset[str]]:
     """The qualifiers among the words, with their synonyms, and those that they rule out."""
     own, opposites = set[str](), set[str]()
-    for row in QUALIFIERS:
-        senses = [set(sense.split("/")) for sense in row.split()]
+    for senses in () if _QUALIFYING.isdisjoint(words) else _SENSES:
         if asked := [sense for sense in senses if sense & words]:
             own.update(*asked)
             opposites.update(*senses)
@@ -159,11 +166,12 @@ def _qualifiers(words: frozenset[str]) -> tuple[frozenset[str], frozenset[str]]:
 
 
 def _acronyms(sequence: list[str], subject: set[str]) -> dict[str, frozenset[str]]:
-    runs = (sequence[start : start + size] for size in (3, 4) for start in range(len(sequence) - size + 1))
+    initials, roots = "".join([word[0] for word in sequence]), list(map(root, sequence))
     return {
-        "".join(word[0] for word in run): frozenset(subject.intersection(map(stem, run)))
-        for run in runs
-        if run[0] not in cues.PLAIN
+        initials[start : start + size]: frozenset(subject.intersection(roots[start : start + size]))
+        for size in (3, 4)
+        for start in range(len(sequence) - size + 1)
+        if sequence[start] not in cues.PLAIN
     }
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 from typing import Literal
 
+from evalrepo.answers.language.stems import root
 from evalrepo.answers.numbers import cues
 from evalrepo.answers.numbers.agreement import agree, alike
 from evalrepo.answers.numbers.clauses import Clause
 from evalrepo.answers.numbers.fit import Fit, fit, is_about_something_else, unit_of, with_synonyms
 from evalrepo.answers.numbers.question import Question
-from evalrepo.answers.numbers.wording import Gist, gist, stem
+from evalrepo.answers.numbers.wording import Gist, gist
 from evalrepo.answers.values import Number
 
 
@@ -28,7 +29,7 @@ def signed(clause: Clause, question: Question) -> Number | None:
         return number
     said = {clause.cue, clause.next_cue}
     is_net_outflow = (
-        list(map(stem, clause.lead[-3:])) == ["net", "outflo", "of"] and "outflo" not in question.subject
+        list(map(root, clause.lead[-3:])) == ["net", "outflo", "of"] and "outflo" not in question.subject
     )
     if is_net_outflow or _is_under_plan(clause, question):
         said.add("falls")
@@ -149,9 +150,9 @@ def _describe(clause: Clause, question: Question) -> Candidate:
     about.subject |= after.subject
     about.periods |= after.periods
     for word in question.acronyms.keys() & {*clause.before, *clause.after} - cues.PLAIN:
-        about.subject = about.subject - {stem(word)} | question.acronyms[word]
+        about.subject = about.subject - {root(word)} | question.acronyms[word]
     initials = "".join(word[0] for word in clause.before)
-    about.subject.update(stem(name) for name in question.proper if len(name) > 2 and name in initials)
+    about.subject.update(root(name) for name in question.proper if len(name) > 2 and name in initials)
     about.subject = with_synonyms(about.subject, question)
     corrects = not (
         cues.CORRECTS.isdisjoint(clause.earlier)

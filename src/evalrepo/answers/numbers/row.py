@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from evalrepo.answers.language.stems import root
 from evalrepo.answers.numbers import read_field
 from evalrepo.answers.numbers.fit import measures_something_else, with_synonyms
 from evalrepo.answers.numbers.headings import in_unit_of_heading
 from evalrepo.answers.numbers.question import Question, understand
-from evalrepo.answers.numbers.wording import gist, stem, tokens
+from evalrepo.answers.numbers.wording import gist, tokens
 from evalrepo.answers.table import NUMERIC, Table
 from evalrepo.answers.values import NOTHING, Asked, Reading
 
@@ -53,7 +54,7 @@ def _closeness(heading: list[str], question: Question) -> int | None:
 def _is_another_row(labels: list[str], question: Question) -> bool:
     """Whether the row's other cells name another period, or something else than the question names."""
     about = gist(labels, question.notation)
-    names = {stem(word) for word in labels if word.isalpha()} & about.subject
+    names = {root(word) for word in labels if word.isalpha()} & about.subject
     return question.excludes(about.periods) or bool(
         question.names and names and not question.relevance(names)
     )

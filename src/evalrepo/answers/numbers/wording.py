@@ -8,6 +8,7 @@ from itertools import takewhile
 
 from evalrepo.answers.language import vocabulary
 from evalrepo.answers.language.patterns import LETTER, any_of
+from evalrepo.answers.language.stems import root
 from evalrepo.answers.locales import Notation
 from evalrepo.answers.numbers import cues
 
@@ -79,11 +80,8 @@ _TOKEN = re.compile(r"\d{4}-\d\d\b|[^\W_]+(?:'t)?|[^\w\s]")
 _PERIOD = re.compile(
     r"(?:fy|cy)?(?P<year>(?:19|20)\d\d)(?:-(?P<month>\d\d))?|fy(?P<short>\d\d)|q(?P<q>[1-4])"
 )
-_ENDING = re.compile(r"(?<=...)(?:ations?|ions?|ing|ies|ied|ed|es|e|s|y)$")
 _ORDINALS = {"first": "q1", "second": "q2", "third": "q3", "fourth": "q4"}
 _ADJECTIVES = ("us", "total")
-_IRREGULAR = {"sold": "sell", "spent": "spend", "paid": "pay", "bought": "buy", "won": "win", "sent": "send"}
-_STEM_LENGTH = 6
 
 Period = tuple[str, int]  # such as ("month", 3)
 
@@ -127,13 +125,9 @@ def plurals(words: list[str]) -> list[str]:
     return [word for word in phrase if len(word) > 3 and word.endswith("s")]
 
 
-def stem(word: str) -> str:
-    return _ENDING.sub("", _IRREGULAR.get(word) or word.lstrip("0"))[:_STEM_LENGTH]
-
-
-MEASURES = [frozenset(map(stem, family.split())) for family in vocabulary.MEASURES]
+MEASURES = [frozenset(map(root, family.split())) for family in vocabulary.MEASURES]
 _ALIKE = [
-    frozenset(map(stem, line.split())) for line in (vocabulary.SYNONYMS + vocabulary.PARAPHRASES).splitlines()
+    frozenset(map(root, line.split())) for line in (vocabulary.SYNONYMS + vocabulary.PARAPHRASES).splitlines()
 ]
 
 
@@ -141,7 +135,8 @@ def paraphrases(subject: set[str]) -> dict[str, frozenset[str]]:
     """The stems that may be put for those of a subject, each with the ones that it stands for."""
     found: dict[str, frozenset[str]] = {}
     for family in _ALIKE:
-        if meant := family & subject:
+        if not family.isdisjoint(subject):
+            meant = family & subject
             found.update({word: meant.union(found.get(word, ())) for word in family - subject})
     return found
 
@@ -154,4 +149,4 @@ def _meaning(word: str, notation: Notation) -> tuple[str, tuple[Period, ...]]:
         year = period["year"] or (period["short"] and "20" + period["short"])
         parts = (("year", year), ("month", period["month"]), ("quarter", period["q"]))
         return "", tuple((unit, int(number)) for unit, number in parts if number)
-    return stem(word) if word[0].isalnum() else "", ()
+    return root(word) if word[0].isalnum() else "", ()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
+from evalrepo.answers.language.vocabulary import PLANS
 from evalrepo.answers.locales import notation
 from evalrepo.answers.numbers.find import SPELLED, spelled_amount
 from evalrepo.answers.tables.headings import MONEY, PERCENT, PROPORTION, contradicts, stems, subject
@@ -13,17 +14,18 @@ from evalrepo.answers.tables.periods import find_periods
 from evalrepo.answers.tables.shape import Label, Shape
 from evalrepo.answers.values import CODES
 
+_PLAN = "|".join(PLANS)
 COMPARES = re.compile(
     r"(?i)\b(?:vs|versus|against|compared|than|up from|down from|previously|last year|was)\b"
 )
 # Words that make the figure after them, or before them, something other than the row's own.
 _ASIDE_BEFORE = re.compile(
-    r"(?i)(?:\b(?:not(?: \w+)?|than|out of|top|last|past|target|budget|quota|goal|forecast|previously|up|down"
+    rf"(?i)(?:\b(?:not(?: \w+)?|than|out of|top|last|past|{_PLAN}|previously|up|down"
     r"|(?:rose|fell|grew|dropped|increased|decreased)(?: by)?)|n['’]t(?: \w+)?|#)"
     r"\W{0,2}(?:(?:from|of|was|is|about|a|the) )?$"
 )
 _ASIDE_AFTER = re.compile(
-    r"(?i) ?(?:\w+ )?(?:more|less|fewer|higher|lower|above|below|ahead|behind|target|budget|quota|goal|forecast"
+    rf"(?i) ?(?:\w+ )?(?:more|less|fewer|higher|lower|above|below|ahead|behind|{_PLAN}"
     r"|last year|a year (?:ago|earlier)|previously)\b"
 )
 _HEDGE = re.compile(r" or \W?\d|[-–]\W?\d")
@@ -181,7 +183,7 @@ def by_measure(
 
 
 def _is_wanted_aside(figure: Figure, wanted: frozenset[str]) -> bool:
-    return bool((figure.words[0] | figure.words[1]) & wanted & stems("target budget quota goal forecast"))
+    return bool((figure.words[0] | figure.words[1]) & wanted & stems(" ".join(PLANS)))
 
 
 def _kind(heading: str) -> Kind | None:

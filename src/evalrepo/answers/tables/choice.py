@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from evalrepo.answers.answer import Answer
 from evalrepo.answers.language.names import name_key, name_words
+from evalrepo.answers.language.stems import stem
 from evalrepo.answers.table import Cell, Cells, Table
 from evalrepo.answers.tables.headings import (
     AVERAGED,
@@ -14,7 +15,6 @@ from evalrepo.answers.tables.headings import (
     is_comparison,
     names_it,
     plain_name,
-    stem,
     stems,
     subject,
 )

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from evalrepo.answers.language.stems import stem
+from evalrepo.answers.language.vocabulary import PLANS
 from evalrepo.answers.tables.periods import other_period
 from evalrepo.answers.values import CODES, SCALE_WORDS, SIGNS
 
@@ -24,11 +26,6 @@ _SCALE = (
 )
 
 
-def stem(word: str) -> str:
-    """A word without its plural or its tense, so that `costs` and `costing` are `cost`."""
-    return re.sub(r"(?<=\w{3})(?:ies|ing|ed|es|(?<!s)s|e|y)$", "", word)
-
-
 def _stems(words: str) -> frozenset[str]:
     return frozenset(map(stem, words.split()))
 
@@ -41,7 +38,7 @@ MONEY = _stems(
 )
 AVERAGED = PERCENT | PROPORTION | _stems("avg average mean median per price min max minimum maximum")
 # A heading with one of these holds something to compare the figures with.
-_PLANS = _stems("target budget quota goal forecast projected")
+_PLANS = frozenset(map(stem, (*PLANS, "projected")))
 _BENCHMARKS = _PLANS | _stems("planned expected prior previous benchmark")
 _DERIVED = _stems("share change growth rank variance delta difference cumulative yoy mom qoq vs")
 _OPPOSITES = [
