@@ -61,9 +61,11 @@ def test_an_answer_stays_text_in_html_and_nothing_is_loaded(reports):
 def test_an_answer_stays_text_in_markdown(reports):
     text = (reports / "report.md").read_text("utf-8")
     page = Page(MarkdownIt().enable("table").render(text))
-    assert not page.tags & {"script", "img", "code", "h1", "b"}
+    assert not page.tags & {"script", "img", "h1", "b"}
     assert page.addresses == ["https://example.com/c?a=%3C1%3E"]
-    assert "@everyone" not in page.text
+    assert page.text.count("@everyone") == text.count(" `@everyone` ") > 0
+    assert "6 <script>alert(1)</script> @everyone [x](http://a.example) ![i](x) | `" in page.text
+    assert "\u2060" not in text
     assert not any(line.lstrip().startswith(("::", "/")) for line in text.splitlines())
     assert text.index("REGRESSION") < text.index("Needs attention")
 

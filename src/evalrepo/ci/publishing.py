@@ -1,6 +1,7 @@
 """What a pipeline exchanges with its host: it fetches the baseline's report, and tells reviewers what its own says."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -30,6 +31,9 @@ from evalrepo.runs.store.codec import from_json
 
 _SUMMARY_BYTES = 1_000_000
 _PROBLEMS_SHOWN = 10
+# Bots obey a mention in a comment's source, even in code. A link's address is left whole.
+_LINK_OR_MENTION = re.compile(r"(<http[^\s>]*>)|@")
+_JOINER = "\u2060"
 _NO_BASELINE = (
     "This run was not compared with the target branch, so regressions could not be detected. "
     "The pipeline's log says why no baseline was found."
@@ -104,7 +108,9 @@ def _post_comment(content: _Content, host: Host, name: str) -> None:
     marker = f"<!-- evalrepo:{quote(name, safe='')} -->"
     link = f" · [log and reports]({quote(host.job_url, safe=':/')})" if host.job_url else ""
     foot = f"\n\n<sub>{escape(name)}{link}</sub>\n"
-    host.keep_comment(marker, content.markdown(host.comment_bytes, f"{marker}\n\n", foot))
+    write = partial(content.markdown, head=f"{marker}\n\n", foot=foot)
+    room = host.comment_bytes - write(host.comment_bytes).count("@") * len(_JOINER.encode())
+    host.keep_comment(marker, _LINK_OR_MENTION.sub(lambda found: found[1] or f"@{_JOINER}", write(room)))
 
 
 def _content(report: Path, root: str, *, in_request: bool) -> _Content:

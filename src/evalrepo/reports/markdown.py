@@ -1,5 +1,6 @@
 """A run or a comparison as Markdown, for a file, a step summary or a comment."""
 
+import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
@@ -9,6 +10,7 @@ from evalrepo.runs.run import Run
 
 _CUT = "\n**This is cut short to fit. The report's files hold the rest.**\n"
 _LONGEST_TEXT = 1000
+_LONG_FRACTION = re.compile(r"((?<!\d)0\.0*[1-9]\d{5}|(?<!\d)[1-9]\d*\.\d{6})\d{4,}")
 
 
 def run_markdown(run: Run, limit: int | None = None) -> str:
@@ -29,7 +31,12 @@ def blocks_markdown(blocks: Iterable[Block]) -> str:
 
 
 def _text(text: str) -> str:
-    return escape(clip(text, _LONGEST_TEXT))
+    return escape(_without_float_noise(clip(text, _LONGEST_TEXT)))
+
+
+def _without_float_noise(text: str) -> str:
+    """Cut a float's long fraction after six digits that count, and mark the cut."""
+    return _LONG_FRACTION.sub(r"\1…", text)
 
 
 def _lines(blocks: Iterable[Block]) -> Iterator[str]:

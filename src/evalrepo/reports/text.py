@@ -12,11 +12,11 @@ _UNSAFE = re.compile(
 )
 # CI runners obey `::command` at the start of a line, and `##[command]` anywhere.
 _LOG_COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)|^([^\S\n]*):(?=:)", re.M)
-_MARKUP = re.compile(r"[\\`*_\[\]|~$#!{}]|^[-+=]|(?<=\d)[.)](?= |$)")
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-# Hosts find mentions, references, emoji and addresses in the rendered text, where no backslash is left.
-_LINKED = re.compile(r"[@#](?=\S)|[!&~%$](?=[\w\"])|:(?=[/a-z+-])|\bwww(?=\.)|\bGH(?=-\d)", re.I)
-_WORD_JOINER = "\u2060"
+_WORD = re.compile(r"(?:`[^`|<]*`|[^\s|<])+")
+_MARKUP = re.compile(r"[\\`*\[\]~$#]|(?<![^\W_])_|_(?![^\W_])|\{[+-]|[+-]\}")
+_OPENS_BLOCK = re.compile(r">|(?:[-=]+|\+|\d+[.)])(?: |$)")
+# Hosts find mentions, references, emoji and addresses in the rendered text, but not in code.
+_LINKED = re.compile(r"@|[!&%][\w\"]|:[/a-z+-]|\bwww\.|\bGH-\d", re.I)
 
 
 def visible(text: str) -> str:
@@ -72,8 +72,18 @@ def columns(heading: Sequence[str], rows: Iterable[Sequence[object]], indent: st
 
 def escape(text: str) -> str:
     """Escape text as one line of Markdown that reads as typed, in a paragraph, a list or a table's cell."""
-    line = _LINKED.sub(rf"\g<0>{_WORD_JOINER}", " ".join(visible(text).split()))
-    return _MARKUP.sub(r"\\\g<0>", line).translate(_ENTITIES)
+    line = " ".join(visible(text).split())
+    return _WORD.sub(_inert, line).replace("|", r"\|").replace("<", "&lt;")
+
+
+def _inert(found: re.Match[str]) -> str:
+    """Write a word as code if Markdown or a host would act on it. Unlike escapes, that leaves it searchable."""
+    word = found[0]
+    opens_block = found.start() == 0 and _OPENS_BLOCK.match(found.string)
+    if not (opens_block or _MARKUP.search(word) or _LINKED.search(word)):
+        return word
+    fence = "`" * (max(map(len, re.findall("`+", word)), default=0) + 1)
+    return f"{fence} {word} {fence}" if "`" in word else f"`{word}`"
 
 
 @dataclass(frozen=True)

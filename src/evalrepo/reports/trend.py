@@ -67,7 +67,7 @@ def _summary(trend: Trend) -> Iterator[Note]:
         yield Note("No run counts yet." if not trend.since else "No run counts in this time.", strong=True)
         earlier = ", or give an earlier --since" if trend.since else ""
         yield Note(
-            "Commit your changes and ask every question with 'evalrepo run', "
+            f"On {trend.environment}'s branch, commit your changes and ask every question with 'evalrepo run', "
             f"or fetch your team's runs with 'evalrepo sync --runs'{earlier}."
         )
     if trend.left_out:
