@@ -49,7 +49,7 @@ def test_a_changed_or_removed_question_keeps_its_grade(failed, old, new, mark):
     failed.replace(FILE, old, new)
     failed.replace(FILE, "100", "104")
     done = failed("regrade", "latest", "--json")
-    assert (done.code, done.verdicts, done.results["a"]["marks"]) == (1, {"a": "fail", "b": "pass"}, [mark])
+    assert (done.code, done.verdicts, done.results["a"]["marks"]) == (2, {"a": "fail", "b": "pass"}, [mark])
 
 
 def test_the_definitions_come_from_the_runs_own_branch(failed):

@@ -59,7 +59,8 @@ def test_green_then_a_regression_then_an_outage(project, pipeline, answers, host
     run = pipeline(host, "--shards", shards, folder=folder)
     first = run()
     assert all(map(first.passed, first.jobs)), first.last.log
-    assert "No baseline" in first.last.log
+    asking = list(first.jobs.values())[1]  # the run, or its shards
+    assert all("No baseline" in job.log for job in asking)
     kept = {name.rpartition("/")[2] for files in first.artifacts.values() for name in files}
     assert {"report.json", "junit.xml", "report.html"} <= kept
 
