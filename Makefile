@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo serve test test-fast lint bench fuzz docs metricflow model
+.PHONY: demo serve test test-fast lint bench bench-gate fuzz docs metricflow model
 
 demo: $(VENV)/.installed
 	$(BIN)/evalrepo run
@@ -51,6 +51,10 @@ bench: $(VENV)/.installed-web .venv-peers/.installed
 	for name in startup growth history reader tables review pages; do run $$name; done; \
 	$(if $(DATA),run answers "$(DATA)"; run acme "$(DATA)";) \
 	test -z "$$failed" || { echo "Failed or missed a target:$$failed" >&2; exit 1; }
+
+# How often the gate is red for an agent whose answers vary. It takes several minutes.
+bench-gate: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.gate
 
 .venv-peers/.installed:
 	$(PYTHON) -m venv .venv-peers
