@@ -108,3 +108,14 @@ def test_a_baseline_of_single_asks_is_thin_for_an_agent_that_varies(
     done = run({"a": answers}, "--repeat", 3, "--baseline", "latest")
     assert done.json["comparison"]["thin_baseline"] == thin
     assert ("too thin" in project("runs", "show", "latest").out) == thin
+
+
+def test_a_cleared_flip_is_a_finding_and_its_further_asks_leave_the_difference_alone(project, run):
+    baseline(project, run, {"a": "1", "b": "1"}, 3)
+    done = run({"a": "01"}, "--baseline", "base.json")
+    (found,) = done.run["flaky_questions"]
+    assert (done.code, found["after"], found["began_to_vary"]) == (0, {"passes": 1, "asks": 2}, True)
+    assert overall(done)["points"] == -50
+    for arguments in (("runs", "show", "latest"), ("compare", "base.json", "latest")):
+        shown = project.ok(*arguments).out
+        assert ("FLAKY sales/a" in shown, "REGRESSION" in shown) == (True, False)
