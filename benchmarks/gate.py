@@ -1,4 +1,4 @@
-"""How often the gate is red for an agent whose answers vary: unchanged, with one question broken, or worse all round."""
+"""How often the gate is red for an agent that varies: unchanged, with one question broken, or worse all round."""
 
 import io
 import os

@@ -98,7 +98,7 @@ class Comparison:
     text: str = field(repr=False)
 
     def __bool__(self) -> bool:
-        """True only if every run was measured and nothing regressed."""
+        """True only if every run was measured, nothing regressed, and there is no overall drop."""
         return self.exit_code == 0
 
 

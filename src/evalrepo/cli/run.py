@@ -359,7 +359,7 @@ def override(invocation: Invocation, outputs: Outputs, /, **chosen: Any) -> None
 @options.flag("--html", "Print one HTML page with a plot, which needs no other file.")
 @options.with_json
 def compare(invocation: Invocation, names: tuple[str, ...], markdown: bool, html: bool) -> None:
-    """Compare runs by accuracy, cost and latency. With two, a regression is exit 1.
+    """Compare runs by accuracy, cost and latency. With two, a regression or an overall drop is exit 1.
 
     Each RUN may also be an environment, for its baseline, or a report's file. With two, the flips from the
     first to the second come first.

@@ -47,7 +47,7 @@ def summary(run: Run) -> Iterator[str]:
         layer_blocks(run, metrics),
         criteria_blocks(run),
     ):
-        if lines := list(block_lines(part)):
+        if lines := list(section_lines(part)):
             yield from (*lines, "")
     yield from totals(run, metrics)
 
