@@ -10,8 +10,9 @@ from dataclasses import replace
 from decimal import Decimal
 
 from evalrepo.answers import ladder, types
-from evalrepo.answers.numbers import cues, read_answer, read_field
+from evalrepo.answers.numbers import cues
 from evalrepo.answers.numbers.find import SPELLED
+from evalrepo.answers.numbers.reading import read_answer, read_field
 from evalrepo.answers.types.number import compare
 from evalrepo.answers.values import Asked, Number, Trusted
 from evalrepo.evaluations.expect import Expect

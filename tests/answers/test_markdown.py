@@ -97,7 +97,8 @@ def test_marks_stand_at_their_offsets(pieces):
 
 def test_a_plain_line_loads_no_parser():
     code = (
-        "import sys; from evalrepo.answers.numbers import read_answer; from evalrepo.answers.types import Asked;"
+        "import sys; from evalrepo.answers.numbers.reading import read_answer;"
+        "from evalrepo.answers.values import Asked;"
         "print(read_answer('We had 412 orders (net_new).\\n', Asked('How many orders?', 'count')).outcome,"
         "'markdown_it' in sys.modules)"
     )

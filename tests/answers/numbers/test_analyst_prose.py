@@ -3,7 +3,7 @@
 import pytest
 
 from evalrepo import limits
-from evalrepo.answers.numbers import read_answer
+from evalrepo.answers.numbers.reading import read_answer
 from evalrepo.answers.values import Asked
 from tests.answers.numbers.test_read_answer import read
 

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from evalrepo.answers.numbers import read_answer
+from evalrepo.answers.numbers.reading import read_answer
 from evalrepo.answers.values import Asked
 
 CHURN = Asked("What was the churn rate in May?", "percent")

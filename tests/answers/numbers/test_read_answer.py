@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from evalrepo.answers.numbers import read_answer, read_field
+from evalrepo.answers.numbers.reading import read_answer, read_field
 from evalrepo.answers.refusal import declines
 from evalrepo.answers.values import Asked, Number
 from tests.answers.types.test_date import read as read_date

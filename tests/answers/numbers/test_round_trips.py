@@ -7,7 +7,7 @@ from babel.numbers import format_compact_decimal, format_currency, format_decima
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from evalrepo.answers.numbers import read_answer
+from evalrepo.answers.numbers.reading import read_answer
 from evalrepo.answers.values import CODES, SCALE_WORDS, SIGNS, Asked, Number
 from tests.answers.types.test_date import read as read_date
 

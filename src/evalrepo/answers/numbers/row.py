@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from evalrepo.answers.language.stems import root
-from evalrepo.answers.numbers import read_field
 from evalrepo.answers.numbers.fit import measures_something_else, with_synonyms
 from evalrepo.answers.numbers.headings import in_unit_of_heading
 from evalrepo.answers.numbers.question import Question, understand
+from evalrepo.answers.numbers.reading import read_field
 from evalrepo.answers.numbers.wording import gist, tokens
 from evalrepo.answers.table import NUMERIC, Table
 from evalrepo.answers.values import NOTHING, Asked, Reading

@@ -10,7 +10,7 @@ from typing import Literal
 
 from evalrepo.answers.exact import EXACT, bounded, shift
 from evalrepo.answers.language.names import folded, name_key
-from evalrepo.answers.numbers import read_field
+from evalrepo.answers.numbers.reading import read_field
 from evalrepo.answers.table import NUMERIC, Cell, CellKind, Table
 from evalrepo.answers.tables.headings import (
     AVERAGED,

@@ -97,7 +97,7 @@ def _percent_places(amount: Decimal, type: ValueType, given: Given) -> tuple[int
 
 
 def read_value(text: str, asked: Asked, *, is_number: bool) -> Reading:
-    from evalrepo.answers.numbers import read_field
+    from evalrepo.answers.numbers.reading import read_field
 
     return read_field(text, asked, is_number=is_number)
 
@@ -109,15 +109,15 @@ def read_table(table: Table, asked: Asked) -> Reading:
 
 
 def read_marked(answer: "Answer", asked: Asked) -> Reading:
-    from evalrepo.answers import numbers
+    from evalrepo.answers.numbers import reading
 
-    return numbers.read_marked(answer.text, asked)
+    return reading.read_marked(answer.text, asked)
 
 
 def read_sentences(answer: "Answer", asked: Asked) -> Reading:
-    from evalrepo.answers import numbers
+    from evalrepo.answers.numbers import reading
 
-    return numbers.read_sentences(answer.text, asked)
+    return reading.read_sentences(answer.text, asked)
 
 
 def follow_up(asked: Asked) -> str:
