@@ -19,13 +19,13 @@ from evalrepo.app import run as app_run
 from evalrepo.app import trend as app_trend
 from evalrepo.app.caller import Caller
 from evalrepo.app.project import Project
+from evalrepo.app.trend import Trend as Trend
 from evalrepo.errors import EvalrepoError, Problem
 from evalrepo.grading.results import Result as GradedResult
 from evalrepo.reports.side_by_side import compared_blocks
 from evalrepo.reports.terminal import section_lines, summary
 from evalrepo.runs.run import Run
 from evalrepo.runs.side_by_side import RunFigures as RunFigures
-from evalrepo.runs.trend import Trend as Trend
 from evalrepo.settings.rates import pass_rate_option
 
 PathLike = str | os.PathLike[str]

@@ -13,7 +13,8 @@ from evalrepo.errors import EvalrepoError, NotFound
 from evalrepo.names import PRODUCTION, did_you_mean
 from evalrepo.runs.run import Outline
 from evalrepo.runs.store.refs import scored_runs
-from evalrepo.runs.trend import Interval, Measurements, Trend, day_of
+from evalrepo.runs.trend import Interval, Measurements, day_of
+from evalrepo.runs.trend import Trend as Trend
 
 # An outage leaves this much more of a run unmeasured than is usual, or over half of it.
 _OUTAGE_SHARE = 0.1
