@@ -161,3 +161,14 @@ def test_the_reports_and_the_pages_show_further_asks(project, says, serve):
     assert "Further ask 2" in html.read_text()
     assert "Further ask 2" in project.ok("runs", "show", run, "a").out
     assert "Further ask 2" in serve(project).get(f"/runs/{run}/result", params={"name": "sales/a"}).text
+
+
+def test_a_question_whose_file_moved_is_confirmed_in_a_filtered_run_and_in_shards(project, says):
+    baseline(project)
+    project.git("mv", "evaluations/sales.yaml", "evaluations/moved.yaml")
+    project.commit()
+    says(WRONG)
+    assert flip(project("run", "moved", *AGAINST, "--json"))["kind"] == "regression"
+    for index in (1, 2):
+        project.ok("run", "--shard", f"{index}/2", "--output", f"{index}.json", *AGAINST)
+    assert project("runs", "import", "1.json", "2.json", *AGAINST).code == 1

@@ -239,8 +239,7 @@ def compare(
 ) -> Comparison:
     """Compare a run's results with a baseline. Questions that a `filtered` run left out are not called removed."""
     earlier = {standing.key: standing for standing in baseline.standings}
-    if not filtered:
-        _follow_moves(earlier, results)
+    _follow_moves(earlier, results)
     flips: list[Flip] = []
     apart: dict[str, list[Named]] = defaultdict(list)
     pairs: dict[str | None, list[tuple[bool, bool]]] = defaultdict(list)
