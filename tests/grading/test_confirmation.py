@@ -46,6 +46,11 @@ def test_a_pass_clears_a_flip_unless_a_long_record_says_otherwise(record, now, o
     assert weigh(Tally(*record), Tally(*now), 1, Policy(10, 60)).outcome == outcome
 
 
+@pytest.mark.parametrize(("failures", "outcome"), [(11, "flaky"), (20, "regression")])
+def test_enough_repeats_outweigh_a_poor_record(failures, outcome):
+    assert weigh(Tally(2, 3), Tally(0, failures), 0, Policy(10, 20)).outcome == outcome
+
+
 def test_the_exact_test_gives_the_textbook_chance():
     assert chance_of_so_few(Tally(3, 4), Tally(1, 4)) == Fraction(17, 70)
 

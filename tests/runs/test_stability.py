@@ -60,3 +60,14 @@ def test_a_fingerprint_does_the_same_for_a_knowledge_base(project, shop, kind):
 def test_a_fingerprint_that_matches_nothing_is_refused(project, shop):
     project.settings(project.read("environments/production.yaml") + "fingerprint: nowhere/*.md\n")
     assert (project("run").code, project.run_refs()) == (2, [])
+
+
+@pytest.mark.parametrize(("answer", "code"), [("7", 0), ("8", 2)])
+def test_a_failure_under_moving_data_is_no_known_failure(project, shop, answer, code):
+    project.write("handbook/a.md", "first")
+    project.settings(project.read("environments/production.yaml") + "fingerprint: handbook/*.md\n")
+    project.ok("run")
+    project.ok("runs", "baseline", "latest")
+    shop.update(still=answer, meanwhile=lambda: project.write("handbook/a.md", "second"))
+    done = project("run", "--min-pass-rate", "baseline")
+    assert (done.code, "so make a new run: sales/still" in done.out) == (code, bool(code))

@@ -63,7 +63,9 @@ def weigh(record: Tally, now: Tally, further: int, policy: Policy) -> Confirmati
         fell = chance_of_so_few(record, now) <= policy.level / _STRICTER_AFTER_A_PASS
         return Confirmation("regression" if fell else "flaky", record, now, further)
     if (needed := failures_needed(record, policy)) is None:
-        return Confirmation("flaky", record, now, further)
+        # Too many asks to make unbidden, but the run's own repeats may have made them.
+        fell = chance_of_so_few(record, now) <= policy.level
+        return Confirmation("regression" if fell else "flaky", record, now, further)
     wanted = min(needed - now.asks, policy.most - further)
     if wanted > 0 and policy.can_ask:
         return Confirmation("unconfirmed", record, now, further, wanted)

@@ -113,6 +113,7 @@ def decide(
     failed = [] if shard else [*_against_baseline(comparison, rules), *_shortfalls(results, rules)]
     if rules.no_new_failures and not shard:
         failed += _new_failures(results, comparison)
+        unmeasured += _unstable_failures(comparison)
     for each in (each for each in criteria if each.blocking):
         if each.status == "fail":
             failed.append(f"the criterion “{each.name}” is not met ({each.value})")
@@ -176,6 +177,17 @@ def _new_failures(results: Sequence[Result], comparison: Comparison | None) -> I
         counted.update(group)
         if names := [case.name for case in failing if case.key in keys]:
             yield f"a question that {what} must pass: {listed(names)}"
+
+
+def _unstable_failures(comparison: Comparison | None) -> Iterator[str]:
+    """Name the flips to a failure under moving data: they are neither regressions nor known failures."""
+    flips = comparison.flips if comparison else ()
+    if names := [
+        f"{each.evaluation}/{each.id}"
+        for each in flips
+        if each.kind == "unstable" and each.after.verdict == "fail"
+    ]:
+        yield f"these passed in the baseline and failed while the data moved, so make a new run: {listed(names)}"
 
 
 def _against_baseline(comparison: Comparison | None, rules: Rules) -> Iterator[str]:
