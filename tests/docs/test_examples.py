@@ -1,7 +1,7 @@
 """Follow each page from top to bottom, in a fresh demo repository of its own.
 
 sh       `evalrepo`, `git`, `pytest`, `cd` and `export` lines are run, with no shell; other lines are not.
-         Each must exit 0, or as a closing `# exit 1` says.
+         A redirection is left off. Each must exit 0, or as a closing `# exit 1` says.
 console  The same after `$ `. The lines beneath must be in the output, in order; `...` stands for anything.
 yaml     Is validated: an evaluation, a list of questions, a metric or settings, told apart by its keys.
          With a first line such as `# evaluations/refunds.yaml`, it is written there and stays.
@@ -46,7 +46,7 @@ class Reader:
 
     def run(self, line):
         wanted = int(said[1]) if (said := re.search(r"# exit (\d+)", line)) else 0
-        match shlex.split(line, comments=True):
+        match shlex.split(line.partition(" > ")[0], comments=True):
             case ["evalrepo", *arguments]:
                 done = self.project(*arguments)
                 assert done.code == wanted, f"{line}\n{done.text}"

@@ -121,7 +121,9 @@ def test_resume_respects_a_regrade_and_adds_nothing_to_a_finished_run(five, http
     five.replace("evaluations/sales.yaml", "What is q3", "What was q3")
     five("regrade", "latest")
     for _ in range(2):
-        done = five.ok("run", "--resume", "latest", "--json")
+        done = five("run", "--resume", "latest", "--json")
+        (reason,) = done.json["gate"]["reasons"]
+        assert (done.code, "sales/q3" in reason) == (2, True)  # its new wording was never asked
         assert (agent.asked[5:], done.run["gradings"], done.results["q3"]["marks"]) == (
             ["q2"],
             3,
