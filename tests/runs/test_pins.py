@@ -151,6 +151,18 @@ def test_pinning_a_thin_run_gives_the_command_for_a_strong_one(
     assert ("`evalrepo run --repeat 3 --no-baseline`" in project.ok("runs", "baseline", "latest").out) == thin
 
 
+@pytest.mark.parametrize(
+    ("wrong", "named"), [(0, None), (1, "sales/a."), (5, "sales/b, sales/c and 2 more.")]
+)
+def test_pinning_a_red_run_names_the_failures_that_it_accepts(project, wrong, named):
+    project.questions(**dict.fromkeys("abcde", "{value: 1}"))
+    project.answers(**{name: 9 if index < wrong else 1 for index, name in enumerate("abcde")})
+    project.commit()
+    project("run")
+    said = project.ok("runs", "baseline", "latest").out
+    assert named in said if named else "known failure" not in said
+
+
 def criterion(project, text):
     project.questions(a="{value: 1}", b="{value: 2}")
     project.answers(a=1, b=2)

@@ -96,6 +96,10 @@ def baseline_caveats(run: Run, env: str) -> Iterator[str]:
     header = run.header
     if run.dirty or header.is_partial or run.grading.status != "succeeded":
         yield "It is dirty, filtered or has errors. Only questions that passed in it can regress."
+    failed = [each.case.name for each in run.results if each.case.official and each.verdict == "fail"]
+    if failed:
+        more = f" and {len(failed) - 3} more" if len(failed) > 3 else ""
+        yield f"What failed in it is now a known failure, and cannot regress: {', '.join(failed[:3])}{more}."
     recorded = (header.settings.get("agent") or {}).get("kind") == "recorded"
     if header.repeat < STRONG_REPEAT and not recorded:
         asked = "once" if header.repeat == 1 else "twice"
