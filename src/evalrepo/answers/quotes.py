@@ -8,7 +8,7 @@ from itertools import islice
 from evalrepo.answers.answer import Answer
 from evalrepo.answers.markdown import TableBlock
 from evalrepo.answers.types import AnswerType
-from evalrepo.answers.values import CODES, NOTHING, SCALE_WORDS, SIGNS, Asked, Reading
+from evalrepo.answers.values import CODES, NOTHING, NUMBER_TYPES, SCALE_WORDS, SIGNS, Asked, Reading
 
 Span = tuple[int, int]
 
@@ -19,7 +19,6 @@ _MARKS = re.compile(r"[*_`]")
 _COMPARED = re.compile(r"[^\s*_`|#\\\"“”]")
 _SAME = str.maketrans("‘’‐‑–—−", "''-----")
 _IN_A_WORD = re.compile(r"(?:[a-zà-ÿ\d]{2}|\d[.,]\d)", re.IGNORECASE)
-_NUMBERS = ("number", "count", "currency", "percent", "ratio")
 
 _MONEY = "|".join(map(re.escape, sorted((*SIGNS, *CODES), key=len, reverse=True)))
 _SCALE = "|".join(("hundred", *SCALE_WORDS))
@@ -155,7 +154,7 @@ def _stands_alone(text: str, span: Span, asked: Asked) -> bool:
         return False  # a day before its month, or thousands set off by a space
     if _BOUND_BEFORE.search(before) or _BOUND_AFTER.match(after):
         return False
-    return asked.type not in _NUMBERS or not _scale_is_elsewhere(text, words, asked)
+    return asked.type not in NUMBER_TYPES or not _scale_is_elsewhere(text, words, asked)
 
 
 def _name_is_cut(before: str, words: str, after: str, asked: Asked) -> bool:

@@ -11,6 +11,7 @@ from evalrepo.answers.table import CellKind, Table, TableDifference
 ValueType = Literal[
     "number", "count", "currency", "percent", "ratio", "date", "text", "boolean", "list", "table", "values"
 ]
+NUMBER_TYPES: tuple[ValueType, ...] = ("number", "count", "currency", "percent", "ratio")
 Scale = Literal["thousands", "millions", "billions"]
 
 

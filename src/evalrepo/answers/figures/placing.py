@@ -14,9 +14,8 @@ from evalrepo.answers.figures.statements import Statement
 from evalrepo.answers.ladder import read_prose
 from evalrepo.answers.table import Table
 from evalrepo.answers.types import answer_type
-from evalrepo.answers.values import Asked, Number
+from evalrepo.answers.values import NUMBER_TYPES, Asked, Number
 
-_AMOUNTS = ("number", "count", "currency", "percent", "ratio")
 _MOST_READ = 20  # statements of one figure
 
 
@@ -118,7 +117,7 @@ def _is_of_kind(statement: Statement, name: str, figure: Asked, labels: Labels) 
 
 
 def _labels(asked: Asked) -> tuple[Labels, set[str]]:
-    numeric = {name for name, each in asked.detail if each.type in _AMOUNTS}
+    numeric = {name for name, each in asked.detail if each.type in NUMBER_TYPES}
     return Labels((name for name, _ in asked.detail), asked.question), numeric
 
 
@@ -140,7 +139,7 @@ def _choose(found: Iterable[Statement], asked: Asked) -> Placed:
 def _read(statement: Statement, asked: Asked) -> Any:
     """A statement's value, by the reader of the figure's own type. None if it has none of that type."""
     kind = answer_type(asked.type)
-    if asked.type not in _AMOUNTS and not statement.is_marked:
+    if asked.type not in NUMBER_TYPES and not statement.is_marked:
         reading = read_prose(Answer(statement.value), (), kind, asked).reading
     else:
         reading = kind.read_value(statement.value, asked, is_number=statement.is_number)

@@ -5,14 +5,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol
 
 from evalrepo.answers.table import Table
-from evalrepo.answers.values import Asked, Given, Match, Reading, Scale, Trusted, UnreadableValue, ValueType
+from evalrepo.answers.values import (
+    NUMBER_TYPES,
+    Asked,
+    Given,
+    Match,
+    Reading,
+    Scale,
+    Trusted,
+    UnreadableValue,
+    ValueType,
+)
 
 if TYPE_CHECKING:
     from evalrepo.answers.answer import Answer
 
 # In the order in which a type is inferred. Only the modules that are needed are imported.
 _MODULES: dict[ValueType, str] = {
-    **dict.fromkeys(("number", "count", "currency", "percent", "ratio"), "number"),
+    **dict.fromkeys(NUMBER_TYPES, "number"),
     "date": "date",
     "boolean": "boolean",
     "text": "text",
